@@ -1,0 +1,13 @@
+from .circuit.builder import CircuitBuilder as CircuitBuilder
+from .circuit.circuit import Circuit as Circuit
+from .circuit.variables import Variable as Variable
+from .distance.result import Distance as Distance
+from .errors import IncompatibleCircuits as IncompatibleCircuits
+from .errors import InvalidCircuit as InvalidCircuit
+from .errors import InvalidFile as InvalidFile
+from .errors import InvalidInput as InvalidInput
+from .errors import InvalidQuery as InvalidQuery
+from .errors import InvalidTable as InvalidTable
+from .errors import LimitExceeded as LimitExceeded
+from .errors import PcdistError as PcdistError
+from .errors import Unsupported as Unsupported

@@ -1,0 +1,1 @@
+"""Circuits: their parts, properties, queries and transforms."""

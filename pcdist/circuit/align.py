@@ -1,0 +1,85 @@
+"""Puts two circuits over one tuple of variables, so that their arrays speak of the same values."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pcdist.circuit.circuit import Circuit
+from pcdist.circuit.variables import LARGEST_INTEGER, Variable
+from pcdist.errors import IncompatibleCircuits
+
+HASH_RECIPE = """\
+In the Python process that saves the model, make the mapping from labels to hashes:
+    from random_events.variable import Symbolic
+    labels = [label for v in model.variables if isinstance(v, Symbolic) for label in v.domain.all_elements]
+    label_hashes = {str(getattr(label, "name", label)): str(hash(label)) for label in labels}
+and pass it as `label_hashes` with the file. Or train and save with PYTHONHASHSEED=0."""
+
+
+def align(p: Circuit, q: Circuit) -> tuple[Circuit, Circuit]:
+    """Variables match by name and labels by value. A label that one side lacks has probability 0 there."""
+    if p.variables == q.variables:
+        return p, q
+    variables = common_variables(p.variables, q.variables)
+    return _over(p, variables), _over(q, variables)
+
+
+def common_variables(p: tuple[Variable, ...], q: tuple[Variable, ...]) -> tuple[Variable, ...]:
+    """The variables of an aligned pair, or the reason why there is none."""
+    p_names, q_names = ({variable.name for variable in side} for side in (p, q))
+    if p_names != q_names:
+        sides = (("p", p_names - q_names), ("q", q_names - p_names))
+        extras = "; ".join(f"only {side} has {_listed(names)}" for side, names in sides if names)
+        raise IncompatibleCircuits(
+            f"The circuits are over different variables: {extras}. "
+            "To compare what they share, name those variables in `variables`."
+        )
+    pairs = list(zip(p, q, strict=True))
+    _check_hashes([(left, right) for left, right in pairs if left.hashed or right.hashed])
+    return tuple(_common(left, right) for left, right in pairs)
+
+
+def _listed(names: set[str]) -> str:
+    shown = ", ".join(repr(name) for name in sorted(names)[:10])
+    return shown + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+
+
+def _check_hashes(pairs: list[tuple[Variable, Variable]]) -> None:
+    """One shared hash shows that one process saved both files. Without it, equal labels would look disjoint."""
+    for left, right in pairs:
+        if left.hashed != right.hashed:
+            raise IncompatibleCircuits(
+                f"The labels of {left.name!r} are unresolved hashes in {'p' if left.hashed else 'q'}, "
+                f"and cannot be matched with the other circuit's. {HASH_RECIPE}"
+            )
+    if pairs and all(set(left.labels).isdisjoint(right.labels) for left, right in pairs):
+        raise IncompatibleCircuits(
+            f"The labels of {pairs[0][0].name!r} are hashes, and the circuits share none, so they may have "
+            f"been saved by two processes. {HASH_RECIPE}"
+        )
+
+
+def _common(left: Variable, right: Variable) -> Variable:
+    if left.kind == right.kind:
+        return replace(left, labels=tuple(dict.fromkeys(left.labels + right.labels)))
+    labels = left.labels + right.labels
+    whole = all(isinstance(label, int) and abs(label) <= LARGEST_INTEGER for label in labels)
+    if {left.kind, right.kind} == {"integer", "symbolic"} and whole:
+        return Variable(left.name, "integer")
+    raise IncompatibleCircuits(
+        f"The variable {left.name!r} is {left.kind} in p but {right.kind} in q. "
+        "Learn both with the same kind, or leave it out of `variables`."
+    )
+
+
+def _over(circuit: Circuit, variables: tuple[Variable, ...]) -> Circuit:
+    """Labels are sorted on both sides, so renumbering them keeps each leaf's points in order."""
+    if circuit.variables == variables:
+        return circuit
+    owner = np.repeat(circuit.graph.variable, np.diff(circuit.points.start))
+    values = circuit.points.value.copy()
+    for index, (old, new) in enumerate(zip(circuit.variables, variables, strict=True)):
+        if old != new and old.labels:
+            numbers = np.array([new.label_index.get(label, label) for label in old.labels], np.float64)
+            values[owner == index] = numbers[values[owner == index].astype(np.int64)]
+    return replace(circuit, variables=variables, points=circuit.points._replace(value=values))

@@ -1,0 +1,74 @@
+"""Lays valid, normalised nodes out as the arrays of a Circuit."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pcdist.circuit.circuit import Circuit, Floats, Graph, Integers, Intervals, Points
+from pcdist.circuit.leaves import CLOSED, LEFT_CLOSED, RIGHT_CLOSED, Interval, Leaf, Point
+from pcdist.circuit.variables import Variable
+
+
+class Node(NamedTuple):
+    kind: int
+    children: Sequence[int] = ()
+    weights: Sequence[float] = ()
+    variable: int = -1
+    leaf: Leaf = Leaf()
+
+
+def assemble(
+    variables: Sequence[Variable], nodes: Sequence[Node], root: int, warnings: tuple[str, ...] = ()
+) -> Circuit:
+    """Number what `root` reaches in depth-first order, so that the id does not depend on a file's order."""
+    order = _depth_first(nodes, root)
+    position = np.zeros(len(nodes), np.int64)
+    position[order] = np.arange(len(order))
+    kinds, children, weights, leaf_variables, leaves = zip(*(nodes[node] for node in order), strict=True)
+    variable = np.array(leaf_variables, np.int64)
+    used = np.unique(variable[variable >= 0])
+    graph = Graph(
+        kind=np.array(kinds, np.int64),
+        variable=np.where(variable >= 0, np.searchsorted(used, variable), -1),
+        start=_starts(children),
+        child=position[np.fromiter(chain.from_iterable(children), np.int64)],
+        weight=np.fromiter(chain.from_iterable(weights), np.float64),
+    )
+    points, intervals = zip(*leaves, strict=True)
+    lower, upper, mass, location, scale, closed = _columns(intervals, len(Interval._fields))
+    # Whether an infinite end is closed means nothing, so it must not change the id.
+    finite_ends = CLOSED - LEFT_CLOSED * np.isinf(lower) - RIGHT_CLOSED * np.isinf(upper)
+    return Circuit(
+        tuple(variables[index] for index in used),
+        graph,
+        Points(_starts(points), *_columns(points, len(Point._fields))),
+        Intervals(_starts(intervals), lower, upper, mass, location, scale, closed.astype(int) & finite_ends),
+        warnings,
+    )
+
+
+def _depth_first(nodes: Sequence[Node], root: int) -> list[int]:
+    order, seen, stack = [], {root}, [(root, iter(nodes[root].children))]
+    while stack:
+        for child in stack[-1][1]:
+            if child not in seen:
+                seen.add(child)
+                if nodes[child].children:
+                    stack.append((child, iter(nodes[child].children)))
+                    break
+                order.append(child)
+        else:
+            order.append(stack.pop()[0])
+    return order
+
+
+def _starts(lists: Sequence[Sequence[Any]]) -> Integers:
+    return np.cumsum([0, *map(len, lists)], dtype=np.int64)
+
+
+def _columns(tables: Sequence[Sequence[tuple[float, ...]]], width: int) -> list[Floats]:
+    cells = np.fromiter(chain.from_iterable(chain.from_iterable(tables)), np.float64).reshape(-1, width)
+    # Adding zero turns -0.0 into 0.0.
+    return [cells[:, column] + 0.0 for column in range(width)]

@@ -1,0 +1,31 @@
+"""The one way in which we compile a function."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use, and keep the machine code on disk.
+
+    Kernels are serial and release the GIL, because numba's own thread pools do not survive a fork: spread
+    them with `pcdist.threads`. The disk cache does not notice an edit to a callee in another file.
+    """
+    return _compile(function)
+
+
+def inner_kernel(function: Function) -> Function:
+    """A kernel for inner loops. It cannot allocate, and so skips reference counting on its arrays."""
+    return _compile(function, _nrt=False)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    # Where no cache directory is writable, each process compiles for itself.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)

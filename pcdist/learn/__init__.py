@@ -1,0 +1,1 @@
+"""Learners that turn tables into circuits."""

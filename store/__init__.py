@@ -1,0 +1,1 @@
+"""Redis: circuits, datasets, job records, leases and caches."""

@@ -1,0 +1,1 @@
+"""Celery: the job runner, and one module for each kind of job."""
