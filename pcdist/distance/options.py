@@ -1,0 +1,25 @@
+"""What a caller can ask of a comparison."""
+
+from typing import Any
+
+from pydantic import Field
+
+from pcdist.model import Options
+
+
+class ScopeOptions(Options):
+    """Narrows a comparison to some variables, or to where an event holds."""
+
+    variables: list[str] | None = Field(None, min_length=1, description="Compare these variables' marginals.")
+    given: Any = Field(None, description="An event on which both circuits are conditioned.")
+
+
+class ComparisonOptions(ScopeOptions):
+    threshold: float | None = Field(None, ge=0, le=2, description="Stop as soon as L1 is known to be on one side.")
+
+
+class ExactOptions(ComparisonOptions):
+    tolerance: float = Field(
+        1e-6, ge=0, description="The widest `upper − lower` wanted. 0 demands an exact answer."
+    )
+    time_limit: float | None = Field(600, gt=0, description="Seconds of computing, or null for no limit.")
