@@ -8,7 +8,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats, Graph, Integers, Intervals, Points
 from pcdist.circuit.leaves import CLOSED, LEFT_CLOSED, RIGHT_CLOSED, Interval, Leaf, Point
-from pcdist.circuit.variables import Variable
+from pcdist.circuit.variables import Variable, name_order
 
 
 class Node(NamedTuple):
@@ -27,11 +27,13 @@ def assemble(
     position = np.zeros(len(nodes), np.int64)
     position[order] = np.arange(len(order))
     kinds, children, weights, leaf_variables, leaves = zip(*(nodes[node] for node in order), strict=True)
-    variable = np.array(leaf_variables, np.int64)
-    used = np.unique(variable[variable >= 0])
+    used = sorted(set(leaf_variables) - {-1}, key=lambda index: name_order(variables[index].name))
+    # The extra last entry maps the -1 of inner nodes to itself.
+    renumbered = np.full(len(variables) + 1, -1, np.int64)
+    renumbered[used] = np.arange(len(used))
     graph = Graph(
         kind=np.array(kinds, np.int64),
-        variable=np.where(variable >= 0, np.searchsorted(used, variable), -1),
+        variable=renumbered[np.array(leaf_variables, np.int64)],
         start=_starts(children),
         child=position[np.fromiter(chain.from_iterable(children), np.int64)],
         weight=np.fromiter(chain.from_iterable(weights), np.float64),

@@ -26,15 +26,26 @@ class CircuitBuilder:
     """
 
     def __init__(self, variables: Iterable[Variable]) -> None:
-        self.variables = tuple(sorted(variables, key=lambda variable: name_order(variable.name)))
+        self._variables: list[Variable] = []
         self._index: dict[str, int] = {}
-        for index, variable in enumerate(self.variables):
-            if self._index.setdefault(variable.name, index) != index:
-                raise InvalidCircuit(f"Two variables are called {variable.name!r}.")
         self._nodes: list[Node] = []
         self._scopes: list[int] = []
-        self._leaf_scopes: dict[int, int] = {}
+        self._leaf_scopes: list[int] = []
         self._log_masses: list[float] = []
+        for variable in sorted(variables, key=lambda variable: name_order(variable.name)):
+            self.declare(variable)
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return tuple(self._variables)
+
+    def declare(self, variable: Variable) -> None:
+        """Add a variable, for files that name theirs only as they go."""
+        if variable.name in self._index:
+            raise InvalidCircuit(f"Two variables are called {variable.name!r}.")
+        self._index[variable.name] = len(self._variables)
+        self._leaf_scopes.append(1 << len(self._variables))
+        self._variables.append(variable)
 
     def uniform(
         self, variable: str, lower: float, upper: float, *, closed: int = CLOSED, name: Name = None
@@ -62,7 +73,7 @@ class CircuitBuilder:
 
     def discrete(self, variable: str, probabilities: Mapping[Label, float], *, name: Name = None) -> int:
         """The keys are labels, or the values of an integer variable."""
-        described = self.variables[self._variable(variable, name)]
+        described = self._variables[self._variable(variable, name)]
         points = []
         for value, probability in probabilities.items():
             if described.kind == "symbolic" and value in described.label_index:
@@ -84,7 +95,7 @@ class CircuitBuilder:
         """Any table of pieces. A point of a symbolic variable lies at its label's index."""
         index = self._variable(variable, name)
         try:
-            leaf = checked_leaf(self.variables[index], points, intervals)
+            leaf = checked_leaf(self._variables[index], points, intervals)
         except InvalidCircuit as error:
             raise self._fault(name, str(error)) from None
         masses = [point.mass for point in leaf.points] + [interval.mass for interval in leaf.intervals]
@@ -95,8 +106,7 @@ class CircuitBuilder:
                 [point._replace(mass=next(remaining)) for point in leaf.points],
                 [interval._replace(mass=next(remaining)) for interval in leaf.intervals],
             )
-        scope = self._leaf_scopes.setdefault(index, 1 << index)
-        return self._add(Node(LEAF, variable=index, leaf=leaf), scope, log_mass)
+        return self._add(Node(LEAF, (), (), index, leaf), self._leaf_scopes[index], log_mass)
 
     def sum(self, children: Sequence[int], weights: Sequence[float], *, name: Name = None) -> int:
         scope = self._common_scope(children, weights, name)

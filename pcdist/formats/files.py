@@ -1,0 +1,91 @@
+"""Circuits to and from files. A file's format is told by its content, and nothing in it is ever run."""
+
+import gc
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pcdist.circuit.circuit import Circuit
+from pcdist.errors import InvalidFile
+from pcdist.formats.json_text import parse_json
+from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed
+from pcdist.formats.pm.hashes import LabelHashes, checked_hashes
+from pcdist.formats.pm.reader import is_pm, read_pm
+from pcdist.formats.psdd import read_psdd
+from pcdist.formats.recognition import looks_like_circuit, recognise
+
+__all__ = ["load", "looks_like_circuit", "read_circuit"]
+
+_KNOWN = "pcdist's JSON, the JSON of probabilistic-model and of pyjpt, .psdd, .jpc and .spn, plain or gzipped"
+_TEXT_READERS = {"psdd": read_psdd}
+_REFUSALS = {
+    "pickle": (
+        "The file is a pickle, which is never opened, because that would run any code in it. Save the model "
+        "as text: `tree.save(path, protocol='json')` in pyjpt, `json.dump(model.to_json(), file)` in "
+        "probabilistic-model, or `pyjuice.io.serialize_nodes` and then pcdist's JSON for PyJuice."
+    ),
+    "vtree": "The file is a vtree, which only orders variables and has no probabilities. Use the .psdd beside it.",
+    "regression": (
+        "The file is a regression or logistic circuit, which gives scores and is no distribution. "
+        "It is the model of an expected prediction, beside a circuit such as a .psdd."
+    ),
+    None: f"The file is in no known format of circuits. Known are {_KNOWN}.",
+}
+
+
+def load(
+    path: str | os.PathLike[str], *, label_hashes: LabelHashes | None = None, limits: Limits = DEFAULT_LIMITS
+) -> Circuit:
+    """`pcdist.load("monday.json")`: the circuit in a file of any known format, plain or gzipped.
+
+    `label_hashes` resolves the labels that probabilistic-model saves as hashes; see `pcdist.label_hashes`.
+    """
+    limits.check("max_bytes", Path(path).stat().st_size, "bytes")
+    return read_circuit(Path(path).read_bytes(), label_hashes=label_hashes, limits=limits)
+
+
+def read_circuit(
+    data: bytes, *, label_hashes: LabelHashes | None = None, limits: Limits = DEFAULT_LIMITS
+) -> Circuit:
+    """Like `load`, for a file's bytes."""
+    known_hashes = checked_hashes(label_hashes)
+    content = decompressed(data, limits)
+    if not content or content.isspace():
+        raise InvalidFile("The file is empty.")
+    kind = recognise(content)
+    if kind in _REFUSALS:
+        raise InvalidFile(_REFUSALS[kind])
+    text = _decoded(content)
+    with _collector_paused():
+        if kind in _TEXT_READERS:
+            return _TEXT_READERS[kind](text, limits)
+        return _read_json(text, known_hashes, limits)
+
+
+def _read_json(text: str, known_hashes: dict[str, int], limits: Limits) -> Circuit:
+    document = parse_json(text, limits)
+    if isinstance(document, dict) and is_pm(document):
+        return read_pm(document, known_hashes, limits)
+    raise InvalidFile(f"The file is JSON, but holds no circuit in a known format. Known are {_KNOWN}.")
+
+
+def _decoded(content: bytes) -> str:
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InvalidFile(f"At line {line}: the file is not {error.encoding} text. Save it as UTF-8.") from None
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes millions of containers and no cycles; looking for some would double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,144 @@
+"""Reads a saved circuit, learner or single distribution."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from pcdist.circuit.builder import CircuitBuilder
+from pcdist.circuit.circuit import Circuit
+from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED
+from pcdist.errors import InvalidCircuit, InvalidFile
+from pcdist.formats.json_text import validated
+from pcdist.formats.limits import Limits
+from pcdist.formats.ordering import children_first
+from pcdist.formats.pm import shapes
+from pcdist.formats.pm.shapes import DistributionShape, NodeShape, class_name
+from pcdist.formats.pm.variables import FileVariables
+
+NODE_MAPS = ("index_to_node_map", "hash_to_node_map")
+PARAMETERS = {
+    "UniformDistribution": {"interval"},
+    "GaussianDistribution": {"location", "scale"},
+    "TruncatedGaussianDistribution": {"interval", "location", "scale"},
+    "DiracDeltaDistribution": {"location"},
+    "IntegerDistribution": {"probabilities"},
+    "SymbolicDistribution": {"probabilities"},
+}
+
+
+class Edges(NamedTuple):
+    children: dict[str, list[str]]
+    weights: dict[str, list[Any]]
+    """None stands for an edge without a weight."""
+    logarithmic: bool
+
+
+def is_pm(document: dict[str, Any]) -> bool:
+    return any(key in document for key in (*NODE_MAPS, "probabilistic_circuit", "__json_type__")) or str(
+        document.get("type")
+    ).startswith("probabilistic_model.")
+
+
+def read_pm(document: dict[str, Any], known_hashes: Mapping[str, int], limits: Limits) -> Circuit:
+    graph = _graph(document)
+    nodes = _nodes(graph, limits)
+    edges = _edges(graph, nodes)
+    order = children_first(edges.children)
+    leaves = {name: node["distribution"] for name, node in nodes.items() if "distribution" in node}
+    found = FileVariables(leaves, keys_are_hashes=_keys_are_hashes(graph, nodes), known_hashes=known_hashes)
+    limits.check("max_variables", len(found.variables), "variables")
+    builder = CircuitBuilder(found.variables)
+    built: dict[str, int] = {}
+    for name in order:
+        children = [built[child] for child in edges.children[name]]
+        if name not in leaves:
+            built[name] = _add_inner(builder, name, class_name(nodes[name]["type"]), children, edges)
+        elif children:
+            raise InvalidCircuit(f"At node {name}: it is a leaf, but has children.")
+        else:
+            built[name] = _add_leaf(builder, name, leaves[name], found)
+    return builder.build(built[order[-1]], warnings=found.warnings)
+
+
+def _graph(document: dict[str, Any]) -> dict[str, Any]:
+    graph = document.get("probabilistic_circuit", document)
+    if isinstance(graph, dict) and any(key in graph for key in NODE_MAPS):
+        return graph
+    tag = next((document[key] for key in shapes.TAGS if key in document), None)
+    if str(tag).endswith("Distribution") and "variable" in document and graph is document:
+        return {"index_to_node_map": {"0": {"type": "Leaf", "distribution": document}}, "edges": []}
+    raise InvalidFile(
+        f"The file holds a {str(tag)[:200]!r} without `index_to_node_map` or `hash_to_node_map`. "
+        "Save a fitted ProbabilisticCircuit with probabilistic-model 6.1.1 or later."
+    )
+
+
+def _nodes(graph: dict[str, Any], limits: Limits) -> dict[str, NodeShape]:
+    key = next(key for key in NODE_MAPS if key in graph)
+    if not isinstance(graph[key], dict):
+        raise InvalidFile(f"At `{key}`: it must map ids to nodes.")
+    limits.check("max_nodes", len(graph[key]), "nodes")
+    return {name: validated(shapes.NODE, node, f"node {name}") for name, node in graph[key].items()}
+
+
+def _keys_are_hashes(graph: dict[str, Any], nodes: dict[str, NodeShape]) -> bool:
+    """Only releases 7.0 and 7.1 number their labels."""
+    if "hash_to_node_map" in graph:
+        return not any(".rx." in node["type"] for node in nodes.values())
+    first = next(iter(graph["index_to_node_map"].values()))
+    return "__json_type__" in first.get("distribution", first)
+
+
+def _edges(graph: dict[str, Any], nodes: dict[str, NodeShape]) -> Edges:
+    stored = validated(shapes.EDGES, graph)
+    linear = stored.get("weighted_edges", [])
+    logarithmic = [*stored.get("edges", []), *stored.get("log_weighted_edges", [])]
+    if linear and logarithmic:
+        raise InvalidCircuit("The file has both `weighted_edges` and edges with log weights.")
+    triples: list[tuple[int, int, float | None]] = [*linear, *logarithmic]
+    if pairs := stored.get("unweighted_edges"):
+        # From release 6.2 on, the edges of a sum stand in both lists.
+        weighted = {(parent, child) for parent, child, _ in triples}
+        triples += [(*pair, None) for pair in pairs if pair not in weighted]
+    edges = Edges({name: [] for name in nodes}, {name: [] for name in nodes}, not linear)
+    for parent, child, weight in triples:
+        if (name := str(parent)) not in nodes:
+            raise InvalidCircuit(f"The edge from node {parent} to node {child} starts at no node of the file.")
+        edges.children[name].append(str(child))
+        edges.weights[name].append(weight)
+    return edges
+
+
+def _add_inner(builder: CircuitBuilder, name: str, kind: str, children: list[int], edges: Edges) -> int:
+    if kind == "ProductUnit":
+        return builder.product(children, name=name)
+    if kind != "SumUnit":
+        raise InvalidCircuit(
+            f"At node {name}: {kind!r} is unknown. A node is a SumUnit, a ProductUnit or has a `distribution`."
+        )
+    if None in (weights := edges.weights[name]):
+        child = edges.children[name][weights.index(None)]
+        raise InvalidCircuit(f"At node {name}: the sum's edge to node {child} has no weight.")
+    return (builder.log_sum if edges.logarithmic else builder.sum)(children, weights, name=name)
+
+
+def _add_leaf(builder: CircuitBuilder, name: str, leaf: DistributionShape, found: FileVariables) -> int:
+    kind, variable = class_name(leaf["type"]), leaf["variable"]["name"]
+    if kind not in PARAMETERS:
+        raise InvalidCircuit(f"At node {name}: the leaf {kind!r} is unknown. Known are {', '.join(PARAMETERS)}.")
+    if missing := PARAMETERS[kind].difference(leaf):
+        raise InvalidCircuit(f"At node {name}: the {kind} lacks its `{min(missing)}`.")
+    if name in found.probabilities:
+        return builder.discrete(variable, found.probabilities[name], name=name)
+    if kind == "DiracDeltaDistribution":
+        return builder.dirac(variable, leaf["location"], name=name)
+    lower, upper, closed = -math.inf, math.inf, 0
+    if kind != "GaussianDistribution":
+        interval = leaf["interval"]
+        lower, upper = interval["lower"], interval["upper"]
+        closed = LEFT_CLOSED * (interval["left"] == "CLOSED") + RIGHT_CLOSED * (interval["right"] == "CLOSED")
+    if kind == "UniformDistribution":
+        return builder.uniform(variable, lower, upper, closed=closed, name=name)
+    return builder.gaussian(
+        variable, leaf["location"], leaf["scale"], lower=lower, upper=upper, closed=closed, name=name
+    )

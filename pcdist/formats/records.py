@@ -1,0 +1,124 @@
+"""What the text formats share: one record a line, children first, variables called x1 … xN, the root last."""
+
+import io
+import math
+import reprlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from pcdist.circuit.builder import CircuitBuilder
+from pcdist.circuit.circuit import Circuit
+from pcdist.circuit.variables import Variable
+from pcdist.errors import InvalidCircuit, InvalidFile
+from pcdist.formats.limits import Limits
+
+
+class Record(NamedTuple):
+    line: int
+    fields: list[str]
+
+    def fault(self, cause: str) -> InvalidFile:
+        return InvalidFile(f"At line {self.line}: {cause}.")
+
+    def expect(self, count: int) -> None:
+        if len(self.fields) != count:
+            found = len(self.fields)
+            raise self.fault(f"this `{self.fields[0]}` record needs {count} fields, but has {found}")
+
+    def integer(self, position: int) -> int:
+        if position >= len(self.fields):
+            raise self.fault(f"the `{self.fields[0]}` record ends after {len(self.fields)} fields")
+        return self.integers(position, position + 1)[0]
+
+    def integers(self, first: int, last: int | None = None, step: int = 1) -> list[int]:
+        try:
+            return list(map(int, self.fields[first:last:step]))
+        except ValueError as error:
+            raise self._no_number(error, "whole number") from None
+
+    def numbers(self, first: int, step: int = 1) -> list[float]:
+        try:
+            return list(map(float, self.fields[first::step]))
+        except ValueError as error:
+            raise self._no_number(error, "number") from None
+
+    def _no_number(self, error: ValueError, what: str) -> InvalidFile:
+        return self.fault(f"{str(error).partition(': ')[2][:40]} is no {what}")
+
+
+def records(text: str) -> Iterator[Record]:
+    """Every line but blank ones and comments."""
+    for line, content in enumerate(io.StringIO(text, newline=None), 1):
+        if (fields := content.split()) and not fields[0].startswith("c"):
+            yield Record(line, fields)
+
+
+class RecordCircuit:
+    """Builds a circuit from records that refer to each other by id."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.builder = CircuitBuilder(())
+        self._limits = limits
+        self._nodes: dict[int, int] = {}
+        self._without_parent: dict[int, Record] = {}
+        self._variables: dict[int, str] = {}
+
+    def define(self, record: Record, identifier: int, add: Callable[[Record, str], int]) -> None:
+        """`add` gets the record and the node's name for messages, and returns the builder's node."""
+        if identifier in self._nodes:
+            raise record.fault(f"node {identifier} is defined twice")
+        self._nodes[identifier] = node = add(record, f"{identifier} (line {record.line})")
+        self._without_parent[identifier] = record
+        self._limits.check("max_nodes", node + 1, "nodes")
+
+    def children(self, record: Record, identifiers: Sequence[int]) -> list[int]:
+        for identifier in identifiers:
+            if identifier not in self._nodes:
+                raise record.fault(f"its child {identifier} is not defined on an earlier line")
+            self._without_parent.pop(identifier, None)
+        return [self._nodes[identifier] for identifier in identifiers]
+
+    def variable(self, record: Record, number: int) -> str:
+        if number not in self._variables:
+            if number < 1:
+                raise record.fault("the number of the variable is too small")
+            self._limits.check("max_variables", len(self._variables) + 1, "variables")
+            self._variables[number] = f"x{number}"
+            self.builder.declare(Variable(f"x{number}", "integer"))
+        return self._variables[number]
+
+    def literal(self, record: Record, name: str) -> int:
+        record.expect(4)
+        literal = record.integer(3)
+        return self.builder.discrete(self.variable(record, abs(literal)), {int(literal > 0): 1.0}, name=name)
+
+    def circuit(self) -> Circuit:
+        """Real files keep leaves that nothing uses. Any other node without a parent shows that lines are lost."""
+        if not self._nodes:
+            raise InvalidCircuit("The circuit has no nodes.")
+        root, _ = self._without_parent.popitem()
+        circuit = self.builder.build(self._nodes[root])
+        for identifier, record in self._without_parent.items():
+            if record.fields[0] in "DPS*+":
+                raise InvalidCircuit(
+                    f"At line {record.line}: node {identifier} has no parent, so the circuit has more than one "
+                    "root. Is the file truncated?"
+                )
+        if lost := [name for name in self._variables.values() if name not in circuit.variable_index]:
+            raise InvalidCircuit(f"The last node, {root}, does not cover {lost[0]}. Is the file truncated?")
+        return circuit
+
+
+def probability(record: Record, log_probability: float) -> float:
+    """Files round their logarithms, so one may lie just above 0."""
+    if not log_probability <= 1e-6:
+        raise record.fault(f"{log_probability} is no logarithm of a probability")
+    return math.exp(min(log_probability, 0.0))
+
+
+def complement(log_probability: float) -> float:
+    return -math.expm1(min(log_probability, 0.0))
+
+
+def unknown_record(record: Record, known: str) -> InvalidFile:
+    return record.fault(f"{reprlib.repr(record.fields[0])} starts no record of this format, which has {known}")
