@@ -11,3 +11,4 @@ from .errors import InvalidTable as InvalidTable
 from .errors import LimitExceeded as LimitExceeded
 from .errors import PcdistError as PcdistError
 from .errors import Unsupported as Unsupported
+from .formats.files import load as load
