@@ -12,3 +12,4 @@ from .errors import LimitExceeded as LimitExceeded
 from .errors import PcdistError as PcdistError
 from .errors import Unsupported as Unsupported
 from .formats.files import load as load
+from .formats.limits import Limits as Limits
