@@ -1,0 +1,170 @@
+"""Independent draws from a circuit."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pcdist.circuit.box_tree import Records
+from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers, derived
+from pcdist.circuit.layout import layout, owners, records
+from pcdist.circuit.leaves import LEFT_CLOSED
+from pcdist.kernel import inner_kernel
+
+EDGE_VISITS_PER_CALL = 50_000_000
+
+
+class _Plan(NamedTuple):
+    nodes: Records
+    child: Integers
+    edge_aliases: Records
+    leaves: Records
+    """For each entry of `child` that is a leaf: its variable, and its span of `pieces`."""
+    piece_aliases: Records
+    pieces: Records
+    """Points and intervals together. A draw is kept between `least` and `most`, which are inside the piece."""
+
+
+def sample_rows(circuit: Circuit, count: int, generator: np.random.Generator) -> Floats:
+    """float64[count, variables], in the circuit's order. A label stands as its index."""
+    plan = _plan(circuit)
+    rows = np.empty((count, len(circuit.variables)))
+    state = np.array([generator.bit_generator.random_raw()], np.uint64)
+    waiting = np.empty(len(circuit.variables), np.int64)
+    step = 1 + EDGE_VISITS_PER_CALL // len(plan.child)
+    for first in range(0, count, step):
+        _sample(plan, state, waiting, rows[first : first + step])
+    return rows
+
+
+@derived
+def _plan(circuit: Circuit) -> _Plan:
+    nodes, child = layout(circuit)
+    points, intervals = circuit.points, circuit.intervals
+    order = np.argsort(np.concatenate([owners(points.start), owners(intervals.start)]), kind="stable")
+    start = points.start + intervals.start
+
+    def column(of_points: Floats, of_intervals: Floats) -> Floats:
+        return np.concatenate([of_points, of_intervals])[order]
+
+    # An end may belong to a neighbour too, so it is drawn only from an interval with no float inside.
+    least, most = np.nextafter(intervals.lower, math.inf), np.nextafter(intervals.upper, -math.inf)
+    end = np.where(intervals.closed & LEFT_CLOSED, intervals.lower, intervals.upper)
+    pieces = records(
+        lower=column(points.value, intervals.lower),
+        upper=column(points.value, intervals.upper),
+        least=column(points.value, np.where(least > most, end, least)),
+        most=column(points.value, np.where(least > most, end, most)),
+        location=column(points.value, intervals.location),
+        scale=column(np.zeros(len(points.value)), intervals.scale),
+    )
+    leaves = records(
+        variable=circuit.graph.variable[child].astype(np.uint64), first=start[child], count=np.diff(start)[child]
+    )
+    edge_aliases = _aliases(circuit.graph.start, circuit.graph.weight)
+    return _Plan(nodes, child, edge_aliases, leaves, _aliases(start, column(points.mass, intervals.mass)), pieces)
+
+
+def _aliases(start: Integers, masses: Floats) -> Records:
+    """Walker's tables for each span: pick a slot evenly, keep it with chance `keep`, or else take `other`."""
+    slots = records(keep=masses * np.diff(start)[owners(start)], other=np.arange(len(masses)))
+    _pair_slots(start.copy(), slots, np.empty(len(masses), np.int64))
+    return slots
+
+
+@inner_kernel
+def _pair_slots(start: Integers, slots: Records, queue: Integers) -> None:
+    """Fill each slot under 1 from one over 1. The former wait at the front of `queue`, the latter at its back."""
+    for node in range(len(start) - 1):
+        small, large = start[node], start[node + 1]
+        for slot in range(start[node], start[node + 1]):
+            if slots[slot]["keep"] < 1:
+                queue[small] = slot
+                small += 1
+            else:
+                large -= 1
+                queue[large] = slot
+        at = start[node]
+        while at < large < start[node + 1]:
+            taker, giver = slots[queue[at]], slots[queue[large]]
+            taker["other"] = queue[large]
+            giver["keep"] -= 1 - taker["keep"]
+            large += giver["keep"] < 1
+            at += 1
+
+
+@inner_kernel
+def _sample(plan: _Plan, state: Records, waiting: Integers, rows: Floats) -> None:
+    """From the root, follow one child of each sum and all children of each product."""
+    for row in range(len(rows)):
+        node, top = len(plan.nodes) - 1, 0
+        while True:
+            shape = plan.nodes[np.uint64(node)]
+            if shape["kind"] == SUM:
+                node = plan.child[
+                    _choose(plan.edge_aliases, shape["first"], shape["last"] - shape["first"], state)
+                ]
+                continue
+            for edge in range(shape["first"], shape["middle"]):
+                leaf = plan.leaves[np.uint64(edge)]
+                piece = plan.pieces[_choose(plan.piece_aliases, leaf["first"], leaf["count"], state)]
+                if piece["scale"]:
+                    value = _gaussian(piece, state)
+                else:
+                    value = piece["lower"] + _uniform(state) * (piece["upper"] - piece["lower"])
+                rows[row, leaf["variable"]] = min(max(value, piece["least"]), piece["most"])
+            for edge in range(shape["middle"], shape["last"]):
+                waiting[top] = plan.child[np.uint64(edge)]
+                top += 1
+            if not top:
+                break
+            top -= 1
+            node = waiting[top]
+
+
+@inner_kernel
+def _uniform(state: Records) -> float:
+    """The next number of SplitMix64, in [0, 1). NumPy's generators cost a call through a pointer for each."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@inner_kernel
+def _choose(slots: Records, first: int, count: int, state: Records) -> np.uint64:
+    scaled = _uniform(state) * count
+    whole = int(scaled)
+    slot = slots[np.uint64(first + whole)]
+    return np.uint64(slot["other"] + (scaled - whole < slot["keep"]) * (first + whole - slot["other"]))
+
+
+@inner_kernel
+def _gaussian(piece: Records, state: Records) -> float:
+    """A truncated Gaussian by rejection, from a proposal that fits the interval however far out it lies."""
+    location, scale = piece["location"], piece["scale"]
+    lower, upper = (piece["lower"] - location) / scale, (piece["upper"] - location) / scale
+    width = (piece["upper"] - piece["lower"]) / scale
+    if lower >= 0 or upper <= 0:
+        offset = scale * _tail_offset(max(lower, -upper), width, state)
+        return piece["lower"] + offset if lower >= 0 else piece["upper"] - offset
+    while True:
+        if width > 2.5:
+            z = math.sqrt(-2 * math.log1p(-_uniform(state))) * math.cos(2 * math.pi * _uniform(state))
+            accepted = lower <= z <= upper
+        else:
+            z = lower + width * _uniform(state)
+            accepted = _uniform(state) < math.exp(-0.5 * z * z)
+        if accepted:
+            return location + scale * z
+
+
+@inner_kernel
+def _tail_offset(start: float, width: float, state: Records) -> float:
+    """Z − start, given 0 ≤ start < Z < start + width. The proposal is exponential, with rate start + shift."""
+    shift = 2 / (start + math.sqrt(start * start + 4))
+    rate = start + shift
+    while True:
+        offset = -math.log1p(_uniform(state) * math.expm1(-rate * width)) / rate
+        if not _uniform(state) > math.exp(-0.5 * (offset - shift) ** 2):
+            return offset
