@@ -33,7 +33,7 @@ class BoxTree:
         lower, upper = _own(lower), _own(upper)
         found, done = [np.zeros((0, 2), np.int64)], 0
         while done < len(lower) and len(self._cuts):
-            pairs = np.empty((len(self._cuts) + 2**16, 2), np.int64)
+            pairs = np.empty((len(self._cuts) + 16 * len(lower), 2), np.int64)
             done, count = _meet(self._cuts, self._lower, self._upper, lower, upper, done, pairs)
             found.append(pairs[:count].copy())
         given, indexed = np.concatenate(found).T.copy()

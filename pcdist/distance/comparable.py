@@ -1,0 +1,54 @@
+"""The first step of every comparison."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from pcdist.bridge.coerce import CircuitLike, as_circuit
+from pcdist.circuit.align import align
+from pcdist.circuit.circuit import Circuit
+from pcdist.circuit.compact import compact
+from pcdist.circuit.events import EventLike, event_boxes, event_maps
+from pcdist.circuit.transforms import condition, marginal
+from pcdist.errors import InvalidQuery
+
+
+def comparable(
+    p: CircuitLike, q: CircuitLike, variables: Sequence[str] | None = None, given: EventLike = None
+) -> tuple[Circuit, Circuit]:
+    """Both circuits conditioned on `given`, marginalised to `variables`, compact and aligned.
+
+    They need to share only the variables that the two arguments name.
+    """
+    pair = as_circuit(p), as_circuit(q)
+    if given is not None:
+        given = event_maps(given)
+        if variables is not None:
+            pair = _marginals(pair, [*variables, *(name for conditions in given for name in conditions)])
+        # Once aligned, each circuit knows the other's labels.
+        pair = _conditionals(align(*pair), given)
+    if variables is not None:
+        pair = _marginals(pair, variables)
+    return align(compact(pair[0]), compact(pair[1]))
+
+
+def _marginals(pair: tuple[Circuit, Circuit], names: Sequence[str]) -> tuple[Circuit, Circuit]:
+    with _blaming("p"):
+        p = marginal(pair[0], names)
+    with _blaming("q"):
+        return p, marginal(pair[1], names)
+
+
+def _conditionals(pair: tuple[Circuit, Circuit], given: EventLike) -> tuple[Circuit, Circuit]:
+    event_boxes(pair[0], given)  # A fault in the event itself is neither circuit's.
+    with _blaming("p"):
+        p = condition(pair[0], given)
+    with _blaming("q"):
+        return p, condition(pair[1], given)
+
+
+@contextmanager
+def _blaming(side: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidQuery as error:
+        raise InvalidQuery(f"In {side}: {error}") from None
