@@ -92,9 +92,15 @@ def _translated(column: Floats, own: Variable, wanted: Variable) -> Floats:
     distinct, position = np.unique(column, return_inverse=True)
     cells = [own.decode(value) for value in distinct]
     if wanted.kind == "symbolic":
-        # One file may hold "1" among words where another holds only the number.
-        index = {str(label): at for label, at in wanted.label_index.items()} | wanted.label_index
-        return np.array([index.get(cell, index.get(str(cell), -1)) for cell in cells], np.float64)[position]
+        # One file may hold "1" or "true" among words, where another holds only numbers or booleans.
+        index = wanted.label_index
+        by_text = {str(label).casefold(): at for label, at in index.items()}
+        has_words = isinstance(wanted.labels[-1], str)
+        found = [
+            index.get(cell, -1 if isinstance(cell, str) and has_words else by_text.get(str(cell).casefold(), -1))
+            for cell in cells
+        ]
+        return np.array(found, np.float64)[position]
     if words := [cell for cell in cells if isinstance(cell, str)]:
         raise InvalidTable(f"Column {own.name!r} holds text such as {words[0]!r}, but must be {wanted.kind}.")
     return np.array(cells, np.float64)[position]

@@ -1,0 +1,39 @@
+"""A table before its columns have kinds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from pcdist.circuit.circuit import Integers
+from pcdist.formats.limits import Limits
+
+
+class Cells(NamedTuple):
+    names: Sequence[str]
+    """They may be empty, or repeat."""
+    columns: Sequence[pl.Series]
+    lines: Integers | None = None
+    """The line on which each row begins, if the table is a text file."""
+    separator: str | None = None
+    warnings: Sequence[str] = ()
+
+    def place(self, row: int | np.integer) -> str:
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+
+
+def default_names(count: int) -> list[str]:
+    return [f"x{number}" for number in range(1, count + 1)]
+
+
+def check_shape(rows: int, columns: int, limits: Limits) -> None:
+    limits.check("max_variables", columns, "columns")
+    limits.check("max_rows", rows, "rows")
+    limits.check("max_bytes", 8 * rows * columns, "bytes at 8 for each cell")
+
+
+def shown(cell: object) -> str:
+    """A cell as a message quotes it."""
+    text = str(cell)
+    return repr(text if len(text) <= 40 else text[:40] + "…")

@@ -1,0 +1,187 @@
+"""Finds the separator, the header and the first row of data, from the first lines of a text file."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from pcdist.errors import InvalidTable
+from pcdist.formats.limits import Limits
+from pcdist.formats.tables.cells import default_names, shown
+from pcdist.formats.tables.options import TableOptions
+from pcdist.formats.tables.spellings import MISSING_NUMBER, is_value
+
+_SEPARATORS = ["\t", ";", "|", ","]
+"""The comma is last, because it may be a decimal mark between any of the others."""
+_DECLARATION = re.compile(r'(?i)"?sep=([,;\t| ])"?[,;\s]*')
+_COMMENT = re.compile(r"#+(?: |$)")
+_ASK_HEADER = "Set `header` to true or false."
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Layout(NamedTuple):
+    separator: str
+    names: list[str]
+    first_line: int
+    """Of the data."""
+    warnings: list[str]
+
+
+def records(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Record]:
+    """Every record, with its cells stripped. A quoted cell may span lines."""
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = first_line
+    try:
+        for cells in reader:
+            yield Record(line, [cell.strip() for cell in cells])
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise InvalidTable(f"The row on line {line} cannot be read ({error}). Is a quote left open?") from None
+
+
+def find_layout(head: Sequence[str], options: TableOptions, limits: Limits) -> Layout:
+    """`head` is the file's first lines, with those that are to be skipped made blank."""
+    declared = _DECLARATION.fullmatch(head[0]) if head else None
+    preamble = list(takewhile(lambda line: not line.strip() or _COMMENT.match(line), head[bool(declared) :]))
+    start = bool(declared) + len(preamble)
+    separator = options.separator or (declared[1] if declared else _separator(head[start:], options))
+    rows = [record for record in records(head[start:], separator, start + 1) if any(record.cells)]
+    if not rows:
+        raise InvalidTable("The file is empty: it has no rows.")
+    width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+    limits.check("max_variables", max(len(row.cells) for row in rows), "columns")
+    body = [row.cells for row in rows[len(rows) // 2 :] if len(row.cells) == width]
+    used = [column for column in range(width) if any(cells[column] for cells in body)]
+    typed = [column for column in used if _holds_values([cells[column] for cells in body])]
+    at, warnings = (None, []) if options.header is False else _header(rows, used, typed, options.header)
+    if at is None:
+        commented = None if options.header is False else _commented_names(preamble, separator, width)
+        return Layout(separator, commented or default_names(max(used, default=0) + 1), rows[0].line, warnings)
+    if at:
+        warnings.append(f"The lines above the header on line {rows[at].line} were skipped as a title.")
+    first_line = rows[at].line + 1 + sum(cell.count("\n") for cell in rows[at].cells)
+    return Layout(separator, _trimmed(rows[at].cells), first_line, warnings)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max(column for column, cell in enumerate(cells) if cell) + 1]
+
+
+def _separator(lines: Sequence[str], options: TableOptions) -> str:
+    """The one that cuts most lines into equally many cells. A single column is read as if by tabs."""
+    comma_is_decimal = options.decimal == "," and not any('"' in line for line in lines)
+    candidates = [each for each in _SEPARATORS if each != "," or not comma_is_decimal]
+    agreement = {separator: _agreement(lines, separator) for separator in candidates}
+    best = max(candidates, key=agreement.__getitem__)
+    if agreement[best]:
+        return best
+    # Labels hold spaces too, so a space separates only where it parts numbers.
+    words = [line.split() for line in lines if line.strip()]
+    return " " if words and len(words[-1]) > 1 and _spaced_numbers(words[len(words) // 2 :], words[0]) else "\t"
+
+
+def _spaced_numbers(rows: list[list[str]], first: list[str]) -> bool:
+    return all(any(map(is_value, cells)) for cells in rows) and len(first) > 1
+
+
+def _agreement(lines: Sequence[str], separator: str) -> float:
+    if not any(separator in line for line in lines):
+        return 0.0
+    try:
+        widths = [len(record.cells) for record in records(lines, separator) if any(record.cells)]
+    except InvalidTable:
+        return 0.5
+    width, count = max(
+        Counter(each for each in widths if each > 1).items(), key=lambda item: item[1], default=(0, 0)
+    )
+    return count / len(widths) if count and (widths[0] == width or 2 * count >= len(widths)) else 0.0
+
+
+def _holds_values(cells: list[str]) -> bool:
+    present = [cell for cell in cells[:50] if cell not in MISSING_NUMBER]
+    return bool(present) and 2 * sum(map(is_value, present)) >= len(present)
+
+
+def _header(
+    rows: list[Record], used: list[int], typed: list[int], known: bool | None
+) -> tuple[int | None, list[str]]:
+    """The header's index among the rows, and what the reader should know of that choice."""
+    # Titles leave cells empty. So does a header, but only above an index.
+    needed = [column for column in used if column] or used
+    at = next((at for at, row in enumerate(rows) if all(_cell(row, column) for column in needed)), 0)
+    first = rows[at]
+    if at and typed and not any(is_value(_cell(rows[at - 1], column)) for column in typed):
+        above_is_header = not known or len(rows[at - 1].cells) >= len(first.cells)
+        if above_is_header and all(is_value(_cell(first, column)) for column in typed) and first.cells[0]:
+            return at - 1, []
+    if known or (len(rows) == 1 and not typed):
+        return at, []
+    is_header, warnings = _above_values(rows[at:], typed) if typed else _above_words(rows[at:], used)
+    return (at if is_header else None), warnings
+
+
+def _above_values(rows: list[Record], typed: list[int]) -> tuple[bool, list[str]]:
+    """Whether the first row is a header, given the columns in which the others have numbers, dates or booleans."""
+    first = rows[0]
+    cells = [_cell(first, column) for column in typed]
+    words = [cell for cell in cells if cell not in MISSING_NUMBER and not is_value(cell)]
+    values = [cell for cell in cells if is_value(cell)]
+    if not first.cells[0] and [row.cells[0] for row in rows[1:3]] in (["0", "1"], ["1", "2"]):
+        return True, []
+    if words and values:
+        raise InvalidTable(
+            f"Line {first.line} may be a header or a row: it has {shown(words[0])} above numbers, but also "
+            f"{shown(values[0])}. {_ASK_HEADER}"
+        )
+    if not words and len(rows) > 2 and _numbers_columns(rows):
+        raise InvalidTable(f"Line {first.line} may be a row, or a header that numbers the columns. {_ASK_HEADER}")
+    if words or all(_recurs(rows, column) for column in range(len(first.cells)) if column not in typed):
+        return bool(words), []
+    return False, [f"Line {first.line} was read as a row. If it names the columns, set `header` to true."]
+
+
+def _numbers_columns(rows: list[Record]) -> bool:
+    """Whether the first row counts 0, 1, 2, … as pandas does, above rows that look different."""
+    first = rows[0].cells
+    if first != [str(number) for number in range(len(first))]:
+        return False
+    return any(
+        not any(_cell(row, column).lstrip("-").isdecimal() for row in rows[1:]) for column in range(len(first))
+    ) or (len(first) > 2 and not any(_recurs(rows, column) for column in range(2, len(first))) and len(rows) > 20)
+
+
+def _above_words(rows: list[Record], used: list[int]) -> tuple[bool, list[str]]:
+    """Whether the first row is a header, in a table of labels alone. Labels recur in their columns; names do not."""
+    first = rows[0]
+    recurring = [column for column in used if _recurs(rows, column)]
+    if not recurring:
+        return True, [f"Line {first.line} was read as the header. If it is a row, set `header` to false."]
+    if len(recurring) < len(used):
+        raise InvalidTable(
+            f"Line {first.line} may be a header or a row: {shown(first.cells[recurring[0]])} occurs again in its "
+            f"column, but not all of its cells do. {_ASK_HEADER}"
+        )
+    return False, [f"Line {first.line} was read as a row. If it names the columns, set `header` to true."]
+
+
+def _recurs(rows: list[Record], column: int) -> bool:
+    return any(_cell(row, column) == _cell(rows[0], column) for row in rows[1:])
+
+
+def _cell(row: Record, column: int) -> str:
+    return row.cells[column] if column < len(row.cells) else ""
+
+
+def _commented_names(preamble: list[str], separator: str, width: int) -> list[str] | None:
+    """NumPy writes the header as the last comment."""
+    comments = [line.lstrip("#") for line in preamble if line.strip()]
+    names = next(records(comments[-1:], separator), Record(0, [])).cells
+    return names if len(names) == width > 1 and all(names) and not any(map(is_value, names)) else None

@@ -1,0 +1,140 @@
+"""Cuts delimited text into cells, a batch of lines at a time, and remembers the line of each row."""
+
+import io
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
+import polars as pl
+
+from pcdist.errors import InvalidTable
+from pcdist.formats.limits import Limits
+from pcdist.formats.tables.cells import Cells, check_shape, shown
+from pcdist.formats.tables.layout import Layout, find_layout, records
+from pcdist.formats.tables.options import TableOptions
+
+_BATCH_CHARACTERS = 1 << 22
+_HEAD_CHARACTERS = 1 << 18
+_HEAD_LINES = 1000
+_LONGEST_LINE = 1 << 22
+_SCHEMA = pl.Schema({"line": pl.Int64, "cells": pl.List(pl.String)})
+
+
+def text_cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
+    limits.check("max_rows", max(content.count(b"\n"), content.count(b"\r")) - _HEAD_LINES, "lines")
+    layout = find_layout(_head(_lines(content, options)), options, limits)
+    frames, rows = [], 0
+    for batch in _batches(_lines(content, options), layout):
+        frames.append(_aligned(batch, layout, options))
+        rows += frames[-1].height
+        check_shape(rows, len(layout.names), limits)
+    if not rows:
+        raise InvalidTable("The file has a header, but no rows.")
+    lines, *columns = pl.concat(frames).get_columns()
+    return Cells(layout.names, columns, lines.to_numpy(), layout.separator, layout.warnings)
+
+
+def _lines(content: bytes, options: TableOptions) -> Iterator[str]:
+    """Every line, and a blank one in place of each that is to be skipped."""
+    skipped = set(options.skip_lines)
+    stream = io.TextIOWrapper(
+        io.BytesIO(content), "utf-8-sig" if options.encoding == "utf-8" else options.encoding
+    )
+    try:
+        for number, line in enumerate(iter(lambda: stream.readline(_LONGEST_LINE), ""), start=1):
+            if len(line) == _LONGEST_LINE:
+                raise InvalidTable(f"Line {number} is longer than {_LONGEST_LINE:,} characters. Is this a table?")
+            if "\0" in line:
+                raise InvalidTable(f"Line {number} holds a NUL character. Remove it, or check the `encoding`.")
+            yield "\n" if number in skipped else line
+    except UnicodeError:
+        raise InvalidTable(
+            f"The file is neither Parquet nor {options.encoding} text. Save it as CSV in UTF-8, or set `encoding`."
+        ) from None
+
+
+def _taken(lines: Iterator[str], characters: int) -> list[str]:
+    taken = []
+    for line in lines:
+        taken.append(line)
+        characters -= len(line) + 8
+        if characters <= 0:
+            break
+    return taken
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    """Enough lines to tell the layout, even of a very wide table."""
+    first = list(islice(lines, 8))
+    return first + _taken(islice(lines, _HEAD_LINES), _HEAD_CHARACTERS)
+
+
+def _batches(lines: Iterator[str], layout: Layout) -> Iterator[pl.DataFrame]:
+    """Frames of each record's line and cells. Only quotes need a parser; other lines are simply split."""
+    line = layout.first_line
+    lines = islice(lines, line - 1, None)
+    while batch := _taken(lines, _BATCH_CHARACTERS):
+        text = pl.Series(batch, dtype=pl.String)
+        if text.str.contains('"', literal=True).any():
+            frame, line = _quoted(batch, lines, layout.separator, line)
+            yield frame
+            continue
+        if layout.separator == " ":
+            cells = text.str.extract_all(r"\S+")
+        else:
+            cells = text.str.split(layout.separator).list.eval(pl.element().str.strip_chars())
+        yield pl.DataFrame([np.arange(line, line + len(batch)), cells], _SCHEMA, orient="col")
+        line += len(batch)
+
+
+def _quoted(batch: list[str], rest: Iterator[str], separator: str, line: int) -> tuple[pl.DataFrame, int]:
+    """The records that begin in `batch`, and the line after them."""
+    consumed = 0
+
+    def source() -> Iterator[str]:
+        nonlocal consumed
+        for text in chain(batch, rest):
+            consumed += 1
+            yield text
+        consumed = -1
+
+    lines, rows = [], []
+    for record in records(source(), separator, line):
+        if consumed < 0:
+            raise InvalidTable(f"A quote that opens on line {record.line} is never closed.")
+        lines.append(record.line)
+        rows.append("\0".join(record.cells))
+        if consumed >= len(batch):
+            break
+    cells = pl.Series(rows, dtype=pl.String).str.split("\0")
+    return pl.DataFrame([lines, cells], _SCHEMA, orient="col"), line + consumed
+
+
+def _aligned(batch: pl.DataFrame, layout: Layout, options: TableOptions) -> pl.DataFrame:
+    """A column for the line and one for each name. A short row that is to be dropped has null in all of them."""
+    width, cells = len(layout.names), pl.col("cells")
+    is_filled = cells.list.eval(pl.element() != "")
+    batch = batch.filter(is_filled.list.any())
+    is_short = cells.list.len() < width
+    is_long = is_filled.list.slice(width).list.any()
+    ragged = batch.filter(is_long if options.drop_missing else is_long | is_short)
+    if ragged.height:
+        raise _ragged(*ragged.row(0), layout)
+    check = pl.when(~is_short).then(cells) if options.drop_missing else cells
+    rows = batch.select("line", check.list.to_struct(fields=[str(column) for column in range(width)]))
+    return rows.unnest("cells")
+
+
+def _ragged(line: int, cells: list[str], layout: Layout) -> InvalidTable:
+    width = len(layout.names)
+    if len(cells) < width:
+        cure = "Mend it, list it in `skip_lines`, or set `drop_missing`."
+    else:
+        cure = (
+            "Does a column lack a name, or a cell hold the separator (such as a decimal comma) without quotes? "
+            "Mend that, or set `separator`. A title above a table without a header belongs in `skip_lines`."
+        )
+    return InvalidTable(
+        f"Line {line} has {len(cells)} cell(s), beginning with {shown(cells[0])}, but the table has {width} "
+        f"column(s), separated by {layout.separator!r}. {cure}"
+    )

@@ -1,0 +1,154 @@
+"""Turns cells into a Table: picks the columns, gives them kinds, and deals with missing cells."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from pcdist.circuit.variables import Variable
+from pcdist.errors import InvalidTable
+from pcdist.formats.tables.cells import Cells, shown
+from pcdist.formats.tables.columns import Column, ColumnReader
+from pcdist.formats.tables.options import TableOptions
+from pcdist.learn.table import Table, listed
+
+_INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
+_TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?|average:?|mean:?")
+_FOOTER_ROWS = 3
+_MOST_WARNINGS = 20
+
+
+def typed_table(cells: Cells, options: TableOptions) -> Table:
+    if not cells.columns or not len(cells.columns[0]):
+        raise InvalidTable("The table is empty: it has no rows.")
+    reader = ColumnReader(cells, options)
+    chosen = _chosen(cells, options, reader.warnings)
+    columns = {name: column for name, series in chosen.items() if (column := reader.read(name, series))}
+    if not columns:
+        raise InvalidTable(" ".join(["No column is left to learn from.", *reader.warnings[:3]]))
+    if cells.lines is not None:
+        _refuse_totals(cells, columns, options)
+    complete = _complete_rows(cells, chosen, columns, options, reader.warnings)
+    values = np.empty((np.count_nonzero(complete), len(columns)))
+    variables = []
+    for at, (name, column) in enumerate(columns.items()):
+        column = _restricted(column, complete)
+        # Adding zero turns -0.0 into 0.0.
+        values[:, at] = column.values + 0.0
+        variables.append(Variable(name, column.kind, column.labels))
+        if name not in options.kinds and _identifies_rows(column):
+            reader.warnings.append(
+                f"Column {name!r} is {column.kind}, and most rows have a value of their own, so two samples will "
+                "seem far apart. If it is an id, `drop` it; if it is a measurement, make it continuous in `kinds`."
+            )
+    warnings = [*cells.warnings, *reader.warnings]
+    if len(warnings) > _MOST_WARNINGS:
+        warnings[_MOST_WARNINGS:] = [f"There are {len(warnings) - _MOST_WARNINGS} more warnings."]
+    return Table(tuple(variables), values, tuple(warnings))
+
+
+def _chosen(cells: Cells, options: TableOptions, warnings: list[str]) -> dict[str, pl.Series]:
+    """The columns by name, without an index and those that are dropped."""
+    names = pl.Series(cells.names, dtype=pl.String).str.strip_chars().str.normalize("NFC").to_list()
+    if unknown := sorted(set(options.kinds) - set(names)):
+        raise InvalidTable(f"`kinds` names {listed(unknown)}, but the table's columns are {listed(names)}.")
+    if unknown := sorted(set(options.drop) - set(names)):
+        warnings.append(f"There is no column {listed(unknown)} to drop.")
+    chosen, dropped, counts = {}, set(options.drop), Counter(names)
+    for number, (name, series) in enumerate(zip(names, cells.columns, strict=True), start=1):
+        if name in dropped or (not name and (series.cast(pl.String).fill_null("") == "").all()):
+            continue
+        if (_INDEX_NAME.fullmatch(name) and name not in options.kinds) or (number == 1 and not name):
+            warnings.append(f"Column {number} has no name and was left out as an index.")
+        elif not name:
+            raise InvalidTable(f"Column {number} has values, but no name in the header. Name it, or remove it.")
+        elif counts[name] > 1:
+            raise InvalidTable(f"{counts[name]} columns are called {name!r}. Rename all but one, or `drop` them.")
+        else:
+            chosen[name] = series
+    return chosen
+
+
+def _refuse_totals(cells: Cells, columns: dict[str, Column], options: TableOptions) -> None:
+    """A last row that is labelled as a total, or that holds the sums of the others, is no observation."""
+    rows = len(cells.columns[0])
+    found = rows - 1 if _ends_with_sums([each.values for each in columns.values() if not each.labels]) else None
+    for name, series in zip(cells.names, cells.columns, strict=True):
+        if options.kinds.get(name) == "symbolic":
+            continue
+        for row, cell in enumerate(series.tail(min(_FOOTER_ROWS, rows - 1)).reverse().to_list(), start=1):
+            if cell and _TOTAL.fullmatch(cell) and (series == cell).sum() == 1 and (row == 1 or found):
+                found = rows - row
+    if found is not None:
+        raise InvalidTable(
+            f"{cells.place(found).capitalize()} seems to hold totals, not an observation. "
+            "List it in `skip_lines`; if it is an observation, move it away from the end."
+        )
+
+
+def _ends_with_sums(columns: list[NDArray[np.float64]]) -> bool:
+    """A column of small whole numbers may end with its sum by chance, so that counts only with enough terms."""
+    filled = [values for values in columns if np.isfinite(values[-1])]
+    terms = 0
+    for values in filled:
+        with np.errstate(over="ignore", invalid="ignore"):
+            if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4, atol=0):
+                return False
+        terms += max(int(np.count_nonzero(values[:-1])) - 1, 0) if values[-1] else 0
+    return terms >= 4
+
+
+def _complete_rows(
+    cells: Cells,
+    chosen: dict[str, pl.Series],
+    columns: dict[str, Column],
+    options: TableOptions,
+    warnings: list[str],
+) -> NDArray[np.bool_]:
+    complete = np.ones(len(cells.columns[0]), bool)
+    for name, column in columns.items():
+        present = np.isfinite(column.values)
+        if not present.any():
+            raise InvalidTable(
+                f"Column {name!r} has no values: all are missing, from {cells.place(0)} on. Fill it in, or `drop` it."
+            )
+        complete &= present
+    if complete.all():
+        return complete
+    row, count = int(complete.argmin()), np.count_nonzero(~complete)
+    if not options.drop_missing:
+        name = next(name for name, column in columns.items() if not np.isfinite(column.values[row]))
+        cell = chosen[name][row]
+        fault = "infinite" if np.isinf(columns[name].values[row]) else "missing"
+        as_label = (
+            " If that is a label, make the column symbolic in `kinds`." if cell and columns[name].labels else ""
+        )
+        raise InvalidTable(
+            f"Column {name!r}, {cells.place(row)}: the value is {fault} ({shown(cell) if cell else 'empty'}). "
+            f"Fill it in, `drop` the column, or set `drop_missing` to leave out {count:,} such row(s).{as_label}"
+        )
+    if not complete.any():
+        raise InvalidTable(
+            "Every row has a missing or infinite cell, so none is left. `drop` the emptiest columns."
+        )
+    warnings.insert(
+        0, f"Left out {count:,} row(s) with a missing or infinite cell, the first at {cells.place(row)}."
+    )
+    return complete
+
+
+def _restricted(column: Column, rows: NDArray[np.bool_]) -> Column:
+    """These rows, without the labels that only others had."""
+    if rows.all():
+        return column
+    if not column.labels:
+        return column._replace(values=column.values[rows])
+    used, values = np.unique(column.values[rows], return_inverse=True)
+    return Column(column.kind, values.astype(np.float64), tuple(column.labels[int(index)] for index in used))
+
+
+def _identifies_rows(column: Column) -> bool:
+    head = column.values[:5000]
+    return column.kind != "continuous" and len(head) >= 30 and 2 * len(np.unique(head)) > len(head)

@@ -1,0 +1,62 @@
+"""One way into every learner."""
+
+from dataclasses import replace
+from typing import Any
+
+from pcdist.bridge.coerce import CircuitLike, as_circuit
+from pcdist.circuit.circuit import Circuit
+from pcdist.circuit.evaluation import evaluate
+from pcdist.computation import Computation, run
+from pcdist.errors import InvalidInput
+from pcdist.formats.tables.coerce import TableLike, as_table
+from pcdist.learn.jpt import JptLearning
+from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions, learner_options
+from pcdist.learn.table import Table
+
+
+def fit(
+    data: TableLike,
+    learner: str | dict[str, Any] | LearnerOptions = "jpt",
+    *,
+    validation: TableLike | None = None,
+    structure: CircuitLike | None = None,
+    **options: Any,
+) -> Circuit:
+    """Learn a circuit from a table. The options are those of the learner.
+
+        circuit = pcdist.fit("monday.csv", "jpt", min_samples_per_leaf=0.05)
+
+    `validation` and `structure` serve the learners for two-valued columns. What was noticed while reading the
+    table is among the circuit's `warnings`.
+    """
+    checked = learner_options(learner, **options)
+    train = as_table(data)
+    held_out = None if validation is None else as_table(validation)
+    circuit = run(
+        learning(checked, train, held_out, structure=None if structure is None else as_circuit(structure))
+    )
+    return replace(circuit, warnings=tuple(dict.fromkeys(train.warnings + circuit.warnings)))
+
+
+def learning(
+    learner: LearnerOptions, train: Table, validation: Table | None = None, *, structure: Circuit | None = None
+) -> Computation[Circuit]:
+    """The work of learning. Whatever is wrong with the request is raised here, and not later."""
+    if not isinstance(learner, NygaOptions | JptOptions):
+        from pcdist.learn.strudel.learner import strudel_learning
+
+        return strudel_learning(learner, train, validation, structure=structure)
+    if structure is not None:
+        raise InvalidInput(f"The learner {learner.kind!r} cannot reuse a `structure`.")
+    if validation is not None:
+        validation.rows_for(train.variables)
+    if isinstance(learner, NygaOptions):
+        learner = JptOptions(**learner.model_dump(exclude={"kind"}), max_depth=0)
+    return JptLearning(train, learner)
+
+
+def mean_log_likelihood(circuit: CircuitLike, data: TableLike) -> float:
+    """In nats per row. It is −inf as soon as one row lies outside the circuit's support."""
+    model = as_circuit(circuit)
+    _, log_weights = evaluate(model, as_table(data).rows_for(model.variables))
+    return float(log_weights.mean())
