@@ -13,3 +13,4 @@ from .errors import PcdistError as PcdistError
 from .errors import Unsupported as Unsupported
 from .formats.files import load as load
 from .formats.limits import Limits as Limits
+from .formats.tables.reading import load_table as load_table
