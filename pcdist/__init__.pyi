@@ -13,4 +13,5 @@ from .errors import PcdistError as PcdistError
 from .errors import Unsupported as Unsupported
 from .formats.files import load as load
 from .formats.limits import Limits as Limits
+from .formats.tables.coerce import as_table as as_table
 from .formats.tables.reading import load_table as load_table
