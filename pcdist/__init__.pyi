@@ -15,4 +15,5 @@ from .formats.files import load as load
 from .formats.limits import Limits as Limits
 from .formats.tables.coerce import as_table as as_table
 from .formats.tables.reading import load_table as load_table
+from .learn.schema import joint_schema as joint_schema
 from .learn.table import Table as Table
