@@ -15,5 +15,6 @@ from .formats.files import load as load
 from .formats.limits import Limits as Limits
 from .formats.tables.coerce import as_table as as_table
 from .formats.tables.reading import load_table as load_table
+from .learn.learners import fit as fit
 from .learn.schema import joint_schema as joint_schema
 from .learn.table import Table as Table
