@@ -16,5 +16,6 @@ from .formats.limits import Limits as Limits
 from .formats.tables.coerce import as_table as as_table
 from .formats.tables.reading import load_table as load_table
 from .learn.learners import fit as fit
+from .learn.learners import mean_log_likelihood as mean_log_likelihood
 from .learn.schema import joint_schema as joint_schema
 from .learn.table import Table as Table
