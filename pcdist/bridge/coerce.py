@@ -3,15 +3,15 @@
 import os
 from typing import Any, Protocol
 
+from pcdist.bridge.circuits import from_probabilistic_model, live_circuit
 from pcdist.circuit.circuit import Circuit
-from pcdist.errors import InvalidInput
 from pcdist.formats.files import load
 
 
 class LiveModel(Protocol):
-    """A circuit, learner or distribution of probabilistic-model."""
+    """A circuit or distribution of probabilistic-model. A fitted learner is taken too."""
 
-    def to_json(self) -> dict[str, Any]: ...
+    def probability_of_simple_event(self, event: Any) -> float: ...
 
 
 CircuitLike = Circuit | str | os.PathLike[str] | LiveModel
@@ -23,6 +23,9 @@ def as_circuit(anything: CircuitLike) -> Circuit:
         return anything
     if isinstance(anything, str | os.PathLike):
         return load(anything)
-    raise InvalidInput(
-        f"Expected a circuit, a path or a probabilistic-model object, not {type(anything).__name__}."
-    )
+    return from_probabilistic_model(anything)
+
+
+def to_probabilistic_model(circuit: CircuitLike) -> Any:
+    """A live ProbabilisticCircuit. That library rounds the ends of intervals to about 7 digits."""
+    return live_circuit(as_circuit(circuit))

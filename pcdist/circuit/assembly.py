@@ -42,6 +42,7 @@ def assemble(
     lower, upper, mass, location, scale, closed = _columns(intervals, len(Interval._fields))
     # Whether an infinite end is closed means nothing, so it must not change the id.
     finite_ends = CLOSED - LEFT_CLOSED * np.isinf(lower) - RIGHT_CLOSED * np.isinf(upper)
+    location[scale == 0] = 0.0
     return Circuit(
         tuple(variables[index] for index in used),
         graph,

@@ -1,6 +1,7 @@
 """Makes a Circuit from nodes given one by one, and is the one place where a graph is validated."""
 
 import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 from pcdist.circuit.assembly import Node, assemble
@@ -25,7 +26,9 @@ class CircuitBuilder:
     Weights need not add up to 1: the circuit is the function that they define, scaled to mass 1.
     """
 
-    def __init__(self, variables: Iterable[Variable]) -> None:
+    def __init__(self, variables: Iterable[Variable], *, rounding: float = 1e-15) -> None:
+        """Weights that add up to 1 within `rounding` are kept to the last digit."""
+        self._rounding = rounding
         self._variables: list[Variable] = []
         self._index: dict[str, int] = {}
         self._nodes: list[Node] = []
@@ -46,6 +49,9 @@ class CircuitBuilder:
         self._index[variable.name] = len(self._variables)
         self._leaf_scopes.append(1 << len(self._variables))
         self._variables.append(variable)
+
+    def variable(self, variable: str, *, name: Name = None) -> Variable:
+        return self._variables[self._variable(variable, name)]
 
     def uniform(
         self, variable: str, lower: float, upper: float, *, closed: int = CLOSED, name: Name = None
@@ -72,13 +78,14 @@ class CircuitBuilder:
         return self.leaf(variable, intervals=[Interval(lower, upper, 1.0, location, scale, closed)], name=name)
 
     def discrete(self, variable: str, probabilities: Mapping[Label, float], *, name: Name = None) -> int:
-        """The keys are labels, or the values of an integer variable."""
-        described = self._variables[self._variable(variable, name)]
+        """The keys are labels, or the values of an integer or continuous variable."""
+        described = self.variable(variable, name=name)
+        largest = sys.float_info.max if described.kind == "continuous" else LARGEST_INTEGER
         points = []
         for value, probability in probabilities.items():
             if described.kind == "symbolic" and value in described.label_index:
                 points.append(Point(described.label_index[value], probability))
-            elif described.kind == "symbolic" or isinstance(value, str) or abs(value) > LARGEST_INTEGER:
+            elif described.kind == "symbolic" or isinstance(value, str) or abs(value) > largest:
                 raise self._fault(name, f"{value!r} is no value of the {described.kind} variable {variable!r}")
             else:
                 points.append(Point(value, probability))
@@ -99,7 +106,7 @@ class CircuitBuilder:
         except InvalidCircuit as error:
             raise self._fault(name, str(error)) from None
         masses = [point.mass for point in leaf.points] + [interval.mass for interval in leaf.intervals]
-        shares, log_mass = _normalise(masses, [0.0] * len(masses))
+        shares, log_mass = _normalise(masses, [0.0] * len(masses), self._rounding)
         if shares is not masses:
             remaining = iter(shares)
             leaf = Leaf(
@@ -161,7 +168,7 @@ class CircuitBuilder:
             for child, weight, log_factor in zip(children, weights, log_factors, strict=True)
         ]
         edges = [edge for edge in edges if edge[1] > 0 and edge[2] > -math.inf]
-        shares, log_mass = _normalise([edge[1] for edge in edges], [edge[2] for edge in edges])
+        shares, log_mass = _normalise([edge[1] for edge in edges], [edge[2] for edge in edges], self._rounding)
         return self._add(Node(SUM, [edge[0] for edge in edges], shares), scope, log_mass)
 
     def _add(self, node: Node, scope: int, log_mass: float) -> int:
@@ -200,7 +207,7 @@ class CircuitBuilder:
         return InvalidCircuit(f"At node {len(self._nodes) if name is None else name}: {cause}.")
 
 
-def _normalise(weights: list[float], log_factors: list[float]) -> tuple[list[float], float]:
+def _normalise(weights: list[float], log_factors: list[float], rounding: float) -> tuple[list[float], float]:
     """The shares of weight × exp(log factor) in their total, and the logarithm of that total.
 
     Shares that add up to 1 within rounding stay as they are, so that a circuit that is saved and read again
@@ -208,7 +215,7 @@ def _normalise(weights: list[float], log_factors: list[float]) -> tuple[list[flo
     """
     if not weights:
         return weights, -math.inf
-    if not any(log_factors) and max(weights) < 2 and abs(math.fsum(weights) - 1) < 1e-15:
+    if not any(log_factors) and max(weights) < 2 and abs(math.fsum(weights) - 1) < rounding:
         return weights, 0.0
     logs = [math.log(weight) + log_factor for weight, log_factor in zip(weights, log_factors, strict=True)]
     largest = max(logs)

@@ -9,22 +9,28 @@ from pathlib import Path
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.errors import InvalidFile
+from pcdist.formats.jpc import read_jpc
 from pcdist.formats.json_text import parse_json
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed
+from pcdist.formats.native.reader import read_native
 from pcdist.formats.pm.hashes import LabelHashes, checked_hashes
 from pcdist.formats.pm.reader import is_pm, read_pm
 from pcdist.formats.psdd import read_psdd
+from pcdist.formats.pyjpt import read_pyjpt
 from pcdist.formats.recognition import looks_like_circuit, recognise
+from pcdist.formats.spn import read_spn
+from pcdist.formats.writing import Format, write_circuit
 
-__all__ = ["load", "looks_like_circuit", "read_circuit"]
+__all__ = ["Format", "load", "looks_like_circuit", "read_circuit", "write_circuit"]
 
 _KNOWN = "pcdist's JSON, the JSON of probabilistic-model and of pyjpt, .psdd, .jpc and .spn, plain or gzipped"
-_TEXT_READERS = {"psdd": read_psdd}
+_TEXT_READERS = {"psdd": read_psdd, "jpc": read_jpc, "spn": read_spn}
 _REFUSALS = {
     "pickle": (
         "The file is a pickle, which is never opened, because that would run any code in it. Save the model "
         "as text: `tree.save(path, protocol='json')` in pyjpt, `json.dump(model.to_json(), file)` in "
-        "probabilistic-model, or `pyjuice.io.serialize_nodes` and then pcdist's JSON for PyJuice."
+        "probabilistic-model. PyJuice has only pickles: copy its nodes into a `pcdist.CircuitBuilder` and "
+        "use `pcdist.save`."
     ),
     "vtree": "The file is a vtree, which only orders variables and has no probabilities. Use the .psdd beside it.",
     "regression": (
@@ -66,8 +72,13 @@ def read_circuit(
 
 def _read_json(text: str, known_hashes: dict[str, int], limits: Limits) -> Circuit:
     document = parse_json(text, limits)
-    if isinstance(document, dict) and is_pm(document):
-        return read_pm(document, known_hashes, limits)
+    if isinstance(document, dict):
+        if is_pm(document):
+            return read_pm(document, known_hashes, limits)
+        if "variables" in document and "leaves" in document:
+            return read_pyjpt(document, limits)
+        if "format" in document or "nodes" in document:
+            return read_native(document, limits)
     raise InvalidFile(f"The file is JSON, but holds no circuit in a known format. Known are {_KNOWN}.")
 
 

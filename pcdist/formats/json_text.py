@@ -1,11 +1,12 @@
 """JSON with a limit on nesting, and errors that name the place."""
 
 import reprlib
+import textwrap
 from typing import Any, TypeVar
 
+import jiter
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import from_json
 
 from pcdist.errors import InvalidFile
 from pcdist.formats.limits import Limits
@@ -19,14 +20,15 @@ _CHUNK_BYTES = 1 << 20
 
 
 def parse_json(text: str, limits: Limits) -> Any:
-    """Bare `Infinity` and `NaN` are numbers, as Python writes them."""
+    """Bare `Infinity` and `NaN` are numbers, as Python writes them. A key may not occur twice."""
     data = text.encode()
     _check_nesting(data, limits)
     try:
-        return from_json(data)
+        return jiter.from_json(data, catch_duplicate_keys=True)
     except ValueError as error:
         fault = "is truncated" if str(error).startswith("EOF") else "is not valid JSON"
-        raise InvalidFile(f"The file {fault}: {error}.") from None
+        cause = textwrap.shorten(str(error), 300)
+        raise InvalidFile(f"The file {fault}: {cause}.") from None
 
 
 def validated(shape: TypeAdapter[Shape], value: Any, place: str = "") -> Shape:

@@ -58,7 +58,7 @@ class RecordCircuit:
 
     def __init__(self, limits: Limits) -> None:
         self.builder = CircuitBuilder(())
-        self._limits = limits
+        self.limits = limits
         self._nodes: dict[int, int] = {}
         self._without_parent: dict[int, Record] = {}
         self._variables: dict[int, str] = {}
@@ -69,7 +69,7 @@ class RecordCircuit:
             raise record.fault(f"node {identifier} is defined twice")
         self._nodes[identifier] = node = add(record, f"{identifier} (line {record.line})")
         self._without_parent[identifier] = record
-        self._limits.check("max_nodes", node + 1, "nodes")
+        self.limits.check("max_nodes", node + 1, "nodes")
 
     def children(self, record: Record, identifiers: Sequence[int]) -> list[int]:
         for identifier in identifiers:
@@ -81,8 +81,8 @@ class RecordCircuit:
     def variable(self, record: Record, number: int) -> str:
         if number not in self._variables:
             if number < 1:
-                raise record.fault("the number of the variable is too small")
-            self._limits.check("max_variables", len(self._variables) + 1, "variables")
+                raise record.fault(f"variables count from 1, but this one is {number}")
+            self.limits.check("max_variables", len(self._variables) + 1, "variables")
             self._variables[number] = f"x{number}"
             self.builder.declare(Variable(f"x{number}", "integer"))
         return self._variables[number]
@@ -110,10 +110,10 @@ class RecordCircuit:
 
 
 def probability(record: Record, log_probability: float) -> float:
-    """Files round their logarithms, so one may lie just above 0."""
+    """Files round their logarithms, so one may lie just above 0. What is possible stays so, however rare."""
     if not log_probability <= 1e-6:
         raise record.fault(f"{log_probability} is no logarithm of a probability")
-    return math.exp(min(log_probability, 0.0))
+    return max(math.exp(min(log_probability, 0.0)), math.ulp(0.0)) if log_probability > -math.inf else 0.0
 
 
 def complement(log_probability: float) -> float:

@@ -1,9 +1,10 @@
 """Finds out which label a hash in a probabilistic-model file stands for."""
 
 import struct
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
-from pcdist.circuit.variables import Label
+from pcdist.circuit.align import HASH_RECIPE
+from pcdist.circuit.variables import Label, Variable
 from pcdist.errors import InvalidCircuit, InvalidInput
 
 LabelHashes = Mapping[str, str | int]
@@ -48,6 +49,15 @@ def labels_by_hash(
     if len(unknown) > len(texts):
         raise InvalidCircuit(f"Variable {variable!r}: the key {unknown[0]} is the hash of none of its labels.")
     return None
+
+
+def hash_warnings(variables: Iterable[Variable]) -> list[str]:
+    if not (names := [repr(variable.name) for variable in variables if variable.hashed]):
+        return []
+    return [
+        f"The labels of {', '.join(names)} are hashes, and neither the file nor `label_hashes` says which is "
+        f"which. The circuit compares only with others that the same process saved. {HASH_RECIPE}"
+    ]
 
 
 def _check_distinct(

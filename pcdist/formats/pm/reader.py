@@ -13,7 +13,7 @@ from pcdist.formats.limits import Limits
 from pcdist.formats.ordering import children_first
 from pcdist.formats.pm import shapes
 from pcdist.formats.pm.shapes import DistributionShape, NodeShape, class_name
-from pcdist.formats.pm.variables import FileVariables
+from pcdist.formats.pm.variables import FileVariables, KeyStyle
 
 NODE_MAPS = ("index_to_node_map", "hash_to_node_map")
 PARAMETERS = {
@@ -45,7 +45,7 @@ def read_pm(document: dict[str, Any], known_hashes: Mapping[str, int], limits: L
     edges = _edges(graph, nodes)
     order = children_first(edges.children)
     leaves = {name: node["distribution"] for name, node in nodes.items() if "distribution" in node}
-    found = FileVariables(leaves, keys_are_hashes=_keys_are_hashes(graph, nodes), known_hashes=known_hashes)
+    found = FileVariables(leaves, _key_style(graph), known_hashes)
     limits.check("max_variables", len(found.variables), "variables")
     builder = CircuitBuilder(found.variables)
     built: dict[str, int] = {}
@@ -66,7 +66,9 @@ def _graph(document: dict[str, Any]) -> dict[str, Any]:
         return graph
     tag = next((document[key] for key in shapes.TAGS if key in document), None)
     if str(tag).endswith("Distribution") and "variable" in document and graph is document:
-        return {"index_to_node_map": {"0": {"type": "Leaf", "distribution": document}}, "edges": []}
+        # Its tag is that of several releases, so it gets the layout that leaves the style of keys open.
+        layout = "index_to_node_map" if "__json_type__" in document else "hash_to_node_map"
+        return {layout: {"0": {"type": "Leaf", "distribution": document}}, "log_weighted_edges": []}
     raise InvalidFile(
         f"The file holds a {str(tag)[:200]!r} without `index_to_node_map` or `hash_to_node_map`. "
         "Save a fitted ProbabilisticCircuit with probabilistic-model 6.1.1 or later."
@@ -81,12 +83,16 @@ def _nodes(graph: dict[str, Any], limits: Limits) -> dict[str, NodeShape]:
     return {name: validated(shapes.NODE, node, f"node {name}") for name, node in graph[key].items()}
 
 
-def _keys_are_hashes(graph: dict[str, Any], nodes: dict[str, NodeShape]) -> bool:
-    """Only releases 7.0 and 7.1 number their labels."""
-    if "hash_to_node_map" in graph:
-        return not any(".rx." in node["type"] for node in nodes.values())
-    first = next(iter(graph["index_to_node_map"].values()))
-    return "__json_type__" in first.get("distribution", first)
+def _key_style(graph: dict[str, Any]) -> KeyStyle:
+    """Only releases 7.0 and 7.1 number their labels. 7.0 has the layout of 6.3, but lists no edge twice."""
+    if "index_to_node_map" in graph:
+        first = next(iter(graph["index_to_node_map"].values()))
+        return KeyStyle("__json_type__" in first.get("distribution", first), certain=True)
+    if "log_weighted_edges" not in graph:
+        return KeyStyle(hashes=True, certain=True)
+    if not graph["log_weighted_edges"]:
+        return KeyStyle(hashes=None, certain=False)
+    return KeyStyle(graph["log_weighted_edges"][0][:2] in graph.get("unweighted_edges", ()), certain=False)
 
 
 def _edges(graph: dict[str, Any], nodes: dict[str, NodeShape]) -> Edges:
@@ -105,7 +111,7 @@ def _edges(graph: dict[str, Any], nodes: dict[str, NodeShape]) -> Edges:
         if (name := str(parent)) not in nodes:
             raise InvalidCircuit(f"The edge from node {parent} to node {child} starts at no node of the file.")
         edges.children[name].append(str(child))
-        edges.weights[name].append(weight)
+        edges.weights[name].append(None if isinstance(weight, bool) else weight)
     return edges
 
 

@@ -37,7 +37,8 @@ class NodeShape(TypedDict):
 
 
 class EdgesShape(TypedDict, total=False):
-    edges: list[tuple[StrictInt, StrictInt, StrictFloat | None]]
+    edges: list[tuple[StrictInt, StrictInt, StrictFloat | StrictBool | None]]
+    """Release 7.1 leaves `false` on some edges of products."""
     unweighted_edges: list[tuple[StrictInt, StrictInt]]
     weighted_edges: list[tuple[StrictInt, StrictInt, StrictFloat]]
     log_weighted_edges: list[tuple[StrictInt, StrictInt, StrictFloat]]

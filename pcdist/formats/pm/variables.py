@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import NamedTuple
 
-from pcdist.circuit.align import HASH_RECIPE
 from pcdist.circuit.variables import Kind, Label, Variable
 from pcdist.errors import InvalidCircuit
 from pcdist.formats.json_text import validated
 from pcdist.formats.pm import shapes
-from pcdist.formats.pm.hashes import labels_by_hash
+from pcdist.formats.pm.hashes import hash_warnings, labels_by_hash
 from pcdist.formats.pm.shapes import DistributionShape, class_name
 
 KINDS: dict[str, Kind] = {
@@ -17,68 +17,131 @@ KINDS: dict[str, Kind] = {
     "Integer": "integer",
     "Symbolic": "symbolic",
 }
-DISCRETE = ("SymbolicDistribution", "IntegerDistribution")
+
+
+class KeyStyle(NamedTuple):
+    """What a file's layout says: are a symbolic leaf's keys hashes of labels, or their numbers?"""
+
+    hashes: bool | None
+    certain: bool
+
+
+class SymbolicLeaf(NamedTuple):
+    node: str
+    variable: str
+    probabilities: dict[int, float]
+    labels: dict[int, Label]
+    enumerated: bool
+    """The domain numbers its labels itself, as in release 6.1.1."""
+
+    def used_keys(self) -> list[int]:
+        return [key for key, probability in self.probabilities.items() if probability]
 
 
 class FileVariables:
     """`variables`, `warnings`, and for each discrete leaf its `probabilities` by label or value."""
 
     def __init__(
-        self, leaves: Mapping[str, DistributionShape], *, keys_are_hashes: bool, known_hashes: Mapping[str, int]
+        self, leaves: Mapping[str, DistributionShape], style: KeyStyle, known_hashes: Mapping[str, int]
     ) -> None:
         self.probabilities: dict[str, dict[Label, float]] = {}
-        self._labels: dict[str, dict[Label, None]] = defaultdict(dict)
-        self._hashed_leaves: dict[str, dict[str, dict[int, float]]] = defaultdict(dict)
-        kinds = _kinds(leaves)
-        for node, leaf in leaves.items():
-            if leaf["type"].endswith(DISCRETE):
-                self._add_leaf(node, leaf, kinds[leaf["variable"]["name"]], keys_are_hashes)
-            elif kinds[name := leaf["variable"]["name"]] == "symbolic":
-                found = class_name(leaf["type"])
-                raise InvalidCircuit(f"At node {node}: {name!r} is symbolic, but the leaf is a {found}.")
-        unresolved = [name for name in self._hashed_leaves if not self._resolve(name, known_hashes)]
+        self.warnings: list[str] = []
+        kinds = self._kinds(leaves)
+        symbolic = self._symbolic_leaves(leaves, kinds)
+        hashes = _keys_are_hashes([leaf for each in symbolic.values() for leaf in each], style)
         self.variables = [
-            Variable(name, kind, tuple(self._labels[name]), name in unresolved) for name, kind in kinds.items()
+            self._symbolic(name, symbolic[name], known_hashes if hashes else None)
+            if kind == "symbolic"
+            else Variable(name, kind)
+            for name, kind in kinds.items()
         ]
-        self.warnings = [_warning(unresolved, bool(known_hashes))] if unresolved else []
+        self.warnings += hash_warnings(self.variables)
 
-    def _add_leaf(self, node: str, leaf: DistributionShape, kind: Kind, keys_are_hashes: bool) -> None:
-        name, by_key = leaf["variable"]["name"], _by_key(node, leaf)
-        if kind != "symbolic":
-            self.probabilities[node] = dict(by_key.items())
-            return
-        labels, enumerated = _domain(node, leaf)
-        self._labels[name].update(dict.fromkeys(labels.values()))
-        if keys_are_hashes and not enumerated:
-            self._hashed_leaves[name][node] = by_key
-        elif unknown := [key for key, probability in by_key.items() if probability and key not in labels]:
-            raise InvalidCircuit(f"At node {node}: {name!r} has no label number {unknown[0]}.")
-        else:
-            self.probabilities[node] = {labels[key]: by_key[key] for key in by_key if key in labels}
+    def _kinds(self, leaves: Mapping[str, DistributionShape]) -> dict[str, Kind]:
+        kinds: dict[str, Kind] = {}
+        mentions = {(leaf["variable"]["name"], leaf["variable"]["type"]): node for node, leaf in leaves.items()}
+        for (name, tag), node in mentions.items():
+            if (kind := KINDS.get(class_name(tag))) is None:
+                raise InvalidCircuit(f"At node {node}: the variable {name!r} has the unknown class {tag!r}.")
+            if kinds.setdefault(name, kind) != kind:
+                raise InvalidCircuit(f"At node {node}: {name!r} is {kind} here, but {kinds[name]} elsewhere.")
+            if class_name(tag) == "ScaledContinuous":
+                self.warnings.append(f"{name!r} is standardised, and is compared in those units.")
+        return kinds
 
-    def _resolve(self, name: str, known_hashes: Mapping[str, int]) -> bool:
-        leaves = self._hashed_leaves[name]
-        used = {key for by_key in leaves.values() for key, probability in by_key.items() if probability}
-        found = labels = labels_by_hash(name, self._labels[name], used, known_hashes)
-        if labels is None:
-            labels = {key: f"#{key}" for by_key in leaves.values() for key in by_key}
-            self._labels[name] = dict.fromkeys(labels.values())
-        for node, by_key in leaves.items():
-            self.probabilities[node] = {labels[key]: by_key[key] for key in by_key if key in labels}
-        return found is not None
+    def _symbolic_leaves(
+        self, leaves: Mapping[str, DistributionShape], kinds: Mapping[str, Kind]
+    ) -> dict[str, list[SymbolicLeaf]]:
+        """Other discrete leaves have their values as keys, and are done with here."""
+        symbolic = defaultdict(list)
+        integers: dict[str, set[Label]] = defaultdict(set)
+        for node, leaf in leaves.items():
+            name, kind = leaf["variable"]["name"], class_name(leaf["type"])
+            if (kinds[name] == "symbolic") != (kind == "SymbolicDistribution"):
+                raise InvalidCircuit(f"At node {node}: {name!r} is {kinds[name]}, but the leaf is a {kind}.")
+            if kind == "SymbolicDistribution":
+                symbolic[name].append(SymbolicLeaf(node, name, _by_key(node, leaf), *_domain(node, leaf)))
+            elif kind == "IntegerDistribution":
+                self.probabilities[node] = dict(_by_key(node, leaf).items())
+                integers[name].update(self.probabilities[node])
+        self.warnings += [
+            f"{name!r} takes the value -2 but never -1. probabilistic-model learns -1 as -2, since they have "
+            "the same hash. If the data held -1, shift that column and learn again."
+            for name, values in integers.items()
+            if -2 in values and -1 not in values
+        ]
+        return symbolic
+
+    def _symbolic(self, name: str, leaves: list[SymbolicLeaf], known_hashes: Mapping[str, int] | None) -> Variable:
+        """Without `known_hashes`, keys are the numbers of labels."""
+        labels = tuple(dict.fromkeys(label for leaf in leaves for label in leaf.labels.values()))
+        if known_hashes is None or leaves[0].enumerated:
+            for leaf in leaves:
+                _check_numbers(leaf)
+                self._keep(leaf, leaf.labels)
+            return Variable(name, "symbolic", labels)
+        found = by_hash = labels_by_hash(
+            name, labels, {key for leaf in leaves for key in leaf.used_keys()}, known_hashes
+        )
+        if by_hash is None:
+            by_hash = {key: f"#{key}" for leaf in leaves for key in leaf.probabilities}
+            labels = tuple(by_hash.values())
+        for leaf in leaves:
+            self._keep(leaf, by_hash)
+        return Variable(name, "symbolic", labels, hashed=found is None)
+
+    def _keep(self, leaf: SymbolicLeaf, labels: Mapping[int, Label]) -> None:
+        self.probabilities[leaf.node] = {labels[key]: leaf.probabilities[key] for key in leaf.used_keys()}
 
 
-def _kinds(leaves: Mapping[str, DistributionShape]) -> dict[str, Kind]:
-    kinds: dict[str, Kind] = {}
-    mentions = {(leaf["variable"]["name"], leaf["variable"]["type"]): node for node, leaf in leaves.items()}
-    for (name, tag), node in mentions.items():
-        if (kind := KINDS.get(class_name(tag))) is None:
-            raise InvalidCircuit(f"At node {node}: the variable {name!r} has the unknown class {tag!r}.")
-        if kinds.setdefault(name, kind) != kind:
-            raise InvalidCircuit(
-                f"At node {node}: the variable {name!r} is {kind} here, but {kinds[name]} elsewhere."
-            )
-    return kinds
+def _keys_are_hashes(leaves: list[SymbolicLeaf], style: KeyStyle) -> bool:
+    """Where the layout leaves a doubt, a key that only one style can explain settles it."""
+    if style.certain:
+        return bool(style.hashes)
+    doubtful = None
+    for leaf in leaves:
+        by_hash = {hash(label): label for label in leaf.labels.values() if not isinstance(label, str)}
+        for key in leaf.used_keys():
+            if (key in by_hash) != (key in leaf.labels) or key not in by_hash:
+                return key not in leaf.labels
+            if by_hash[key] != leaf.labels[key]:
+                doubtful = leaf
+    if doubtful and style.hashes is None:
+        raise InvalidCircuit(
+            f"At node {doubtful.node}: the keys could be the labels of {doubtful.variable!r}, as in release 6.3, "
+            "or their positions, as in 7.0. Save the model as a ProbabilisticCircuit with release 7.1 or later."
+        )
+    return bool(style.hashes)
+
+
+def _check_numbers(leaf: SymbolicLeaf) -> None:
+    if unknown := [key for key in leaf.used_keys() if key not in leaf.labels]:
+        raise InvalidCircuit(f"At node {leaf.node}: {leaf.variable!r} has no label number {unknown[0]}.")
+    if {-1, -2} <= set(leaf.labels.values()):
+        raise InvalidCircuit(
+            f"At node {leaf.node}: the labels -1 and -2 of {leaf.variable!r} have the same hash, so "
+            "probabilistic-model does not tell them apart. Rename one, or use an integer variable."
+        )
 
 
 def _by_key(node: str, leaf: DistributionShape) -> dict[int, float]:
@@ -96,7 +159,6 @@ def _by_key(node: str, leaf: DistributionShape) -> dict[int, float]:
 
 
 def _domain(node: str, leaf: DistributionShape) -> tuple[dict[int, Label], bool]:
-    """The labels by their number, and whether they are an enumeration, as in release 6.1.1."""
     place = f"node {node}, `domain`"
     domain = validated(shapes.DOMAIN, leaf["variable"].get("domain"), place)
     if enumeration := domain.get("simple_set_class"):
@@ -108,13 +170,3 @@ def _domain(node: str, leaf: DistributionShape) -> tuple[dict[int, Label], bool]
     if len(set(labels)) < len(labels):
         raise InvalidCircuit(f"At {place}: the variable has the same label twice.")
     return dict(enumerate(labels)), False
-
-
-def _warning(names: list[str], mapping_given: bool) -> str:
-    cause = (
-        "`label_hashes` does not cover them" if mapping_given else "it does not say which label each stands for"
-    )
-    return (
-        f"The file holds the labels of {', '.join(map(repr, names))} as hashes, and {cause}. "
-        f"The circuit compares only with others that the same process saved. {HASH_RECIPE}"
-    )

@@ -1,0 +1,1 @@
+"""Our own JSON format. `circuit.schema.json` describes it."""

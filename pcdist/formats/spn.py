@@ -1,0 +1,46 @@
+"""Reads the `.spn` text of the Libra toolkit. A node's id is the number of its record."""
+
+from pcdist.circuit.circuit import Circuit
+from pcdist.errors import InvalidFile
+from pcdist.formats.limits import Limits
+from pcdist.formats.records import Record, RecordCircuit, records, unknown_record
+
+
+def read_spn(text: str, limits: Limits) -> Circuit:
+    lines = records(text)
+    line, fields = next(lines)
+    spn = _Spn(limits, Record(line, " ".join(fields).strip("()").split()).integers(0))
+    kinds = {"v": spn.indicator, "*": spn.product, "+": spn.sum}
+    for identifier, record in enumerate(lines):
+        if record.fields[0] == "EOF":
+            if after := next(lines, None):
+                raise after.fault("nothing may follow `EOF`")
+            return spn.circuit()
+        if record.fields[0] not in kinds:
+            raise unknown_record(record, "v, *, + and EOF")
+        spn.define(record, identifier, kinds[record.fields[0]])
+    raise InvalidFile("The file is truncated: its last line is not `EOF`.")
+
+
+class _Spn(RecordCircuit):
+    def __init__(self, limits: Limits, sizes: list[int]) -> None:
+        super().__init__(limits)
+        self._sizes = sizes
+
+    def indicator(self, record: Record, name: str) -> int:
+        record.expect(3)
+        variable, value = record.integers(1)
+        if not 0 <= variable < len(self._sizes):
+            raise record.fault(f"the header declares no variable {variable}")
+        if not 0 <= value < self._sizes[variable]:
+            raise record.fault(
+                f"variable {variable} has {self._sizes[variable]} values, and {value} is none of them"
+            )
+        return self.builder.discrete(self.variable(record, variable + 1), {value: 1.0}, name=name)
+
+    def product(self, record: Record, name: str) -> int:
+        return self.builder.product(self.children(record, record.integers(1)), name=name)
+
+    def sum(self, record: Record, name: str) -> int:
+        children = self.children(record, record.integers(1, step=2))
+        return self.builder.log_sum(children, record.numbers(2, step=2), name=name)

@@ -1,0 +1,28 @@
+"""A circuit as the bytes of a file."""
+
+from typing import Literal, get_args
+
+from pcdist.circuit.circuit import Circuit
+from pcdist.errors import InvalidInput
+from pcdist.formats.dot import write_dot
+from pcdist.formats.native.writer import write_native
+from pcdist.formats.pm.writer import write_pm
+from pcdist.formats.psdd_writer import write_psdd, write_vtree
+
+Format = Literal["pcdist", "json", "psdd", "vtree", "dot", "probabilistic-model"]
+"""`json` is another name for `pcdist`."""
+
+_WRITERS = {
+    "pcdist": write_native,
+    "json": write_native,
+    "psdd": write_psdd,
+    "vtree": write_vtree,
+    "dot": write_dot,
+    "probabilistic-model": write_pm,
+}
+
+
+def write_circuit(circuit: Circuit, format: str = "pcdist") -> bytes:
+    if format not in _WRITERS:
+        raise InvalidInput(f"The format {format!r} is unknown. Known are {', '.join(get_args(Format))}.")
+    return _WRITERS[format](circuit).encode()
