@@ -1,3 +1,4 @@
+from .bridge.circuits import from_probabilistic_model as from_probabilistic_model
 from .circuit.builder import CircuitBuilder as CircuitBuilder
 from .circuit.circuit import Circuit as Circuit
 from .circuit.variables import Variable as Variable
