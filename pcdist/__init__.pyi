@@ -2,6 +2,7 @@ from .bridge.circuits import from_probabilistic_model as from_probabilistic_mode
 from .bridge.circuits import label_hashes as label_hashes
 from .bridge.coerce import to_probabilistic_model as to_probabilistic_model
 from .bridge.events import event_from_random_events as event_from_random_events
+from .bridge.events import event_to_random_events as event_to_random_events
 from .circuit.builder import CircuitBuilder as CircuitBuilder
 from .circuit.circuit import Circuit as Circuit
 from .circuit.variables import Variable as Variable
