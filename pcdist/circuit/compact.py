@@ -12,14 +12,24 @@ from pcdist.circuit.circuit import LEAF, SUM, Circuit, derived
 from pcdist.circuit.leaves import CLOSED, Interval, Leaf, Point
 
 
-@derived
 def compact(circuit: Circuit) -> Circuit:
     """Collapse each one-variable subcircuit into one leaf, and each unshared node into a parent of its kind.
 
     Gaussians that overlap other pieces stay separate leaves under one sum. The density changes nowhere,
     except perhaps on the ends of overlapping intervals.
     """
-    return _Compaction(circuit).result()
+    return _compacted(circuit)[0]
+
+
+def merges_overlaps(circuit: Circuit) -> bool:
+    """Whether compacting adds up children of a sum that overlap, and so hides that it is not deterministic."""
+    return _compacted(circuit)[1]
+
+
+@derived
+def _compacted(circuit: Circuit) -> tuple[Circuit, bool]:
+    compaction = _Compaction(circuit)
+    return compaction.result(), compaction.merged_overlaps
 
 
 class _Compaction:
@@ -42,6 +52,7 @@ class _Compaction:
         inner_edges = [child for children in self.children if len(children) > 1 for child in children]
         self.parents: list[int] = np.bincount(inner_edges, minlength=circuit.nodes).tolist()
         self.nodes = [Node(LEAF)] * circuit.nodes
+        self.merged_overlaps = False
 
     def result(self) -> Circuit:
         root = self.alias[self.circuit.root]
@@ -67,6 +78,7 @@ class _Compaction:
                 shares = [_times(weight, share) for share in self.weights[below]]
                 waiting += reversed(list(zip(self.children[below], shares, strict=True)))
             else:
+                self.merged_overlaps |= below in edges
                 edges[below] += weight
         return Node(kind, list(edges), list(edges.values()))
 
@@ -74,7 +86,10 @@ class _Compaction:
         variable = self.variable[node]
         if self.kind[node] == LEAF:
             return Node(LEAF, variable=variable, leaf=self.circuit.leaf(node))
-        parts = _disjoint_parts(*self._pieces_below(node))
+        points, intervals = self._pieces_below(node)
+        overlap = _overlap(intervals)
+        self.merged_overlaps |= overlap
+        parts = _disjoint_parts(points, intervals) if overlap else [Leaf(points, intervals)]
         if len(parts) == 1:
             return Node(LEAF, variable=variable, leaf=parts[0])
         masses = [sum(piece.mass for pieces in part for piece in pieces) for part in parts]
@@ -95,11 +110,14 @@ class _Compaction:
             if self.kind[below] == LEAF:
                 leaf = self.circuit.leaf(below)
                 for value, mass in leaf.points:
+                    self.merged_overlaps |= value in point_masses
                     point_masses[value] += _times(weight, mass)
                 for lower, upper, mass, location, scale, closed in leaf.intervals:
                     intervals.append(Interval(lower, upper, _times(weight, mass), location, scale, closed))
             for child, share in zip(self.children[below], self.weights[below], strict=True):
-                if child not in reaching:
+                if child in reaching:
+                    self.merged_overlaps = True
+                else:
                     heappush(waiting, -child)
                 reaching[child] = reaching.get(child, 0.0) + _times(weight, share)
         return list(map(Point._make, sorted(point_masses.items()))), sorted(intervals)
@@ -116,8 +134,6 @@ def _overlap(intervals: Sequence[Interval]) -> bool:
 
 def _disjoint_parts(points: list[Point], intervals: list[Interval]) -> list[Leaf]:
     """Tables of disjoint pieces that add up to the given ones: one table, unless Gaussians overlap."""
-    if not _overlap(intervals):
-        return [Leaf(points, intervals)]
     flat = _histogram([interval for interval in intervals if not interval.scale])
     shapes: dict[Interval, float] = defaultdict(float)
     for interval in intervals:

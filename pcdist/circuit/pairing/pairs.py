@@ -1,0 +1,81 @@
+"""The pairing of two circuits: one structure behind L1, the divergences, products and determinism."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcdist.circuit.circuit import Circuit, Floats
+from pcdist.circuit.pairing.joint import Pieces, joint_graph, joint_pieces
+from pcdist.circuit.pairing.states import DISJOINT, NODES, TERMS, Indices, Tables, empty_tables
+from pcdist.circuit.pairing.walk import CHILDREN_MEET, COMPLETE, OUT_OF_ROOM, empty_scratch, walk
+
+LARGEST_PAIRING = 2**25
+"""Terms. Circuits that split their variables differently can need exponentially many."""
+
+
+class Shape(NamedTuple):
+    """Nodes, children first and the root last. A node is a union of terms, a term a product of nodes.
+
+    Node n has the terms `start[n]:start[n + 1]`, term t the factors `factor_start[t]:factor_start[t + 1]`.
+    The root has one term, or none if the supports do not meet. The root need not reach every node.
+    """
+
+    start: Indices
+    factor_start: Indices
+    factor: Indices
+
+
+class Pairing(NamedTuple):
+    """Each term takes one piece from each circuit: two edges, or in a pair of leaves two points or intervals."""
+
+    shape: Shape
+    variable: Indices
+    """For each node: the variable of a pair of leaves, otherwise -1."""
+    p_piece: Indices
+    q_piece: Indices
+    pieces: Pieces
+
+    def ends(self) -> tuple[Floats, Floats]:
+        """The stretch that each term's two pieces share. It has no width unless they are intervals."""
+        lower, upper = self.pieces.lower, self.pieces.upper
+        return np.maximum(lower[self.p_piece], lower[self.q_piece]), np.minimum(
+            upper[self.p_piece], upper[self.q_piece]
+        )
+
+
+def pair(p: Circuit, q: Circuit) -> Pairing | None:
+    """Pair two aligned, compact circuits. None if the pairing would be too large.
+
+    Both circuits are sums of products of pieces. Multiplied out, the pairing lists every product of p with
+    every product of q that it meets. If both are deterministic, those are disjoint cells.
+    """
+    pieces = joint_pieces(p, q)
+    ending, tables = _walk(p, q, pieces, stop_at_overlap=False)
+    if ending != COMPLETE:
+        return None
+    nodes, terms = tables.count[NODES], tables.count[TERMS]
+    if tables.outcome[0] == DISJOINT:
+        nodes, terms = 1, 0
+        tables.start[1], tables.variable[0] = 0, -1
+    factors = tables.factor[: tables.factor_start[terms]]
+    shape = Shape(tables.start[: nodes + 1], tables.factor_start[: terms + 1], factors)
+    return Pairing(shape, tables.variable[:nodes], tables.p_piece[:terms], tables.q_piece[:terms], pieces)
+
+
+def children_meet(circuit: Circuit) -> bool | None:
+    """Whether two children of one sum of a compact circuit share some mass. None if that is too hard to tell."""
+    ending, _ = _walk(circuit, circuit, joint_pieces(circuit, circuit), stop_at_overlap=True)
+    return None if ending == OUT_OF_ROOM else ending == CHILDREN_MEET
+
+
+def _walk(p: Circuit, q: Circuit, pieces: Pieces, *, stop_at_overlap: bool) -> tuple[int, Tables]:
+    """The size is not known beforehand, so try again with more room until it fits."""
+    joint = joint_graph(p, q, pieces)
+    margin = 2 * (len(pieces.mass) + len(joint.kind)) + 16
+    capacity = min(8 * margin + 64 * len(joint.shortlisted), LARGEST_PAIRING)
+    while True:
+        tables = empty_tables(capacity, margin)
+        ending = walk(joint, tables, empty_scratch(joint, capacity, margin), capacity, stop_at_overlap)
+        if ending != OUT_OF_ROOM or capacity == LARGEST_PAIRING:
+            return ending, tables
+        capacity = min(8 * capacity, LARGEST_PAIRING)
