@@ -6,6 +6,7 @@ from .bridge.events import event_to_random_events as event_to_random_events
 from .circuit.builder import CircuitBuilder as CircuitBuilder
 from .circuit.circuit import Circuit as Circuit
 from .circuit.properties import properties as properties
+from .circuit.queries import log_likelihood as log_likelihood
 from .circuit.structure import Properties as Properties
 from .circuit.variables import Variable as Variable
 from .distance.result import Distance as Distance
