@@ -8,6 +8,7 @@ from .circuit.circuit import Circuit as Circuit
 from .circuit.properties import properties as properties
 from .circuit.queries import log_likelihood as log_likelihood
 from .circuit.queries import probability as probability
+from .circuit.queries import sample as sample
 from .circuit.structure import Properties as Properties
 from .circuit.variables import Variable as Variable
 from .distance.result import Distance as Distance
