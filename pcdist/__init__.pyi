@@ -7,6 +7,7 @@ from .circuit.builder import CircuitBuilder as CircuitBuilder
 from .circuit.circuit import Circuit as Circuit
 from .circuit.properties import properties as properties
 from .circuit.queries import log_likelihood as log_likelihood
+from .circuit.queries import mode as mode
 from .circuit.queries import probability as probability
 from .circuit.queries import sample as sample
 from .circuit.structure import Properties as Properties
