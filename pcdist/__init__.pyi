@@ -10,6 +10,7 @@ from .circuit.queries import log_likelihood as log_likelihood
 from .circuit.queries import mode as mode
 from .circuit.queries import probability as probability
 from .circuit.queries import sample as sample
+from .circuit.query_results import Mode as Mode
 from .circuit.structure import Properties as Properties
 from .circuit.variables import Variable as Variable
 from .distance.result import Distance as Distance
