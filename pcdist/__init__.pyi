@@ -12,6 +12,7 @@ from .circuit.queries import probability as probability
 from .circuit.queries import sample as sample
 from .circuit.query_results import Mode as Mode
 from .circuit.structure import Properties as Properties
+from .circuit.transforms import condition as condition
 from .circuit.transforms import marginal as marginal
 from .circuit.variables import Variable as Variable
 from .distance.result import Distance as Distance
