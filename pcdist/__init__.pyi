@@ -15,6 +15,7 @@ from .circuit.structure import Properties as Properties
 from .circuit.transforms import condition as condition
 from .circuit.transforms import marginal as marginal
 from .circuit.variables import Variable as Variable
+from .distance.monte_carlo import estimate_l1 as estimate_l1
 from .distance.result import Distance as Distance
 from .errors import IncompatibleCircuits as IncompatibleCircuits
 from .errors import InvalidCircuit as InvalidCircuit
