@@ -17,6 +17,7 @@ from .circuit.transforms import marginal as marginal
 from .circuit.variables import Variable as Variable
 from .distance.monte_carlo import estimate_l1 as estimate_l1
 from .distance.result import Distance as Distance
+from .distance.support import SupportUnion as SupportUnion
 from .distance.support import support_union as support_union
 from .errors import IncompatibleCircuits as IncompatibleCircuits
 from .errors import InvalidCircuit as InvalidCircuit
