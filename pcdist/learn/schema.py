@@ -1,5 +1,6 @@
 """Gives several tables one schema, so that the circuits learned from them compare."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -25,11 +26,11 @@ def joint_schema(tables: Sequence[Table]) -> list[Table]:
 
 
 def _with_columns_of(first: Table, table: Table, number: int) -> Table:
-    unmatched = {name.casefold(): name for name in first.variable_index if name not in table.variable_index}
+    unmatched = {_folded(name): name for name in first.variable_index if name not in table.variable_index}
     variables = tuple(
         variable
         if variable.name in first.variable_index
-        else replace(variable, name=unmatched.pop(variable.name.casefold(), variable.name))
+        else replace(variable, name=unmatched.pop(_folded(variable.name), variable.name))
         for variable in table.variables
     )
     names = {variable.name for variable in variables}
@@ -38,6 +39,10 @@ def _with_columns_of(first: Table, table: Table, number: int) -> Table:
         extras = "; ".join(f"only table {side} has {listed(sorted(extra))}" for side, extra in sides if extra)
         raise InvalidTable(f"The tables have different columns: {extras}. Rename those columns, or `drop` them.")
     return replace(table, variables=variables).select(list(first.variable_index))
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _joint_variable(tables: Sequence[Table], column: int) -> Variable:

@@ -1,5 +1,6 @@
 """Infers the kind of one column, and turns its cells into numbers."""
 
+import re
 import unicodedata
 from functools import cached_property
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.spellings import Mark
 
 _EVIDENCE_ROWS = 2000
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\u200b-\u200f\ufeff]")
 
 
 class Column(NamedTuple):
@@ -35,16 +37,12 @@ class ColumnReader:
     def read(self, name: str, series: pl.Series) -> Column | None:
         """None for a column of dates that was not asked for."""
         kind, dtype = self.options.kinds.get(name), series.dtype
-        if dtype.is_numeric():
-            if dtype.is_decimal() or kind != "symbolic":
-                return self._numeric(name, series.cast(pl.Float64), kind, written_whole=dtype.is_integer())
-            return _symbolic(series.fill_nan(None) if dtype.is_float() else series)
-        if dtype == pl.Boolean:
-            return (
-                Column(kind, series.cast(pl.Float64).to_numpy())
-                if kind not in (None, "symbolic")
-                else _symbolic(series)
-            )
+        if dtype.is_decimal():
+            series = series.cast(pl.Float64)
+        if (dtype.is_numeric() and kind == "symbolic") or (dtype == pl.Boolean and kind in (None, "symbolic")):
+            return _symbolic(series)
+        if dtype.is_numeric() or dtype == pl.Boolean:
+            return self._numeric(name, series.cast(pl.Float64), kind, written_whole=dtype.is_integer())
         if dtype.is_temporal():
             return self._dates(name, series, kind)
         if dtype in (pl.Categorical, pl.Enum) and kind in (None, "symbolic"):
@@ -56,19 +54,15 @@ class ColumnReader:
     def _text(self, name: str, text: pl.Series, kind: Kind | None) -> Column | None:
         present = _without(text, spellings.MISSING_NUMBER)
         count = present.count()
-        if kind in (None, "symbolic") and count and _all_booleans(present):
-            return (
-                _symbolic(present.str.to_lowercase() == "true")
-                if kind is None or text.count() == count
-                else self._words(name, _without(text, [""]))
-            )
         if kind == "symbolic":
-            return self._words(name, _without(text, [""]))
+            return self._declared_labels(name, _without(text, [""]))
+        if count and _all_booleans(present):
+            return self.read(name, present.str.to_lowercase() == "true")
         mark = self._mark(name, present)
         values = spellings.parsed(present, mark)
         if values.count() < count and 2 * present.str.contains(spellings.DATE).sum() > count:
             return self._dates(name, present, kind)
-        if kind is None and not values.count() and text.count() and _without(text, spellings.MISSING).count():
+        if kind is None and not values.count() and _without(text, spellings.MISSING).count():
             return self._labels(name, text)
         if kind is None and 2 * values.count() < count:
             example = shown(present.filter(values.is_not_null())[0])
@@ -80,8 +74,6 @@ class ColumnReader:
         return self._numeric(name, values, kind, written_whole=written_whole)
 
     def _numeric(self, name: str, series: pl.Series, kind: Kind | None, *, written_whole: bool) -> Column:
-        if kind == "symbolic":
-            return _symbolic(series)
         values = series.to_numpy()
         # The largest integer itself is left out, because its successor rounds to it.
         unfit = np.isfinite(values) & ((values != np.rint(values)) | (np.abs(values) >= LARGEST_INTEGER))
@@ -93,12 +85,14 @@ class ColumnReader:
             )
         if kind is None and written_whole and unfit.any():
             self.warnings.append(f"Column {name!r} has whole numbers past ±2^53, so it was read as continuous.")
-        elif kind is None and not written_whole and not unfit.any():
-            self.warnings.append(
-                f"Column {name!r} has only whole numbers, but they are written as decimals, so it was read as "
-                "continuous. If it counts something, make it integer in `kinds`."
-            )
         return Column(kind or ("integer" if written_whole and not unfit.any() else "continuous"), values)
+
+    def _declared_labels(self, name: str, text: pl.Series) -> Column:
+        """Booleans and plainly written integers keep their type, as in a frame. 007 stays text."""
+        if _all_booleans(text):
+            return _symbolic(text.str.to_lowercase() == "true")
+        integers = text.cast(pl.Int64, strict=False)
+        return _symbolic(integers) if integers.cast(pl.String).equals(text) else self._words(name, text)
 
     def _labels(self, name: str, text: pl.Series) -> Column:
         """Text that nobody declared to be labels. Amounts with a unit are not."""
@@ -115,10 +109,10 @@ class ColumnReader:
 
     def _words(self, name: str, text: pl.Series) -> Column:
         column = _symbolic(text.str.normalize("NFC"))
-        spellings: dict[str, Label] = {}
+        seen: dict[str, Label] = {}
         for label in column.labels:
-            folded = unicodedata.normalize("NFKC", str(label)).casefold().rstrip(".")
-            if (first := spellings.setdefault(" ".join(folded.split()), label)) != label:
+            folded = _INVISIBLE.sub("", unicodedata.normalize("NFKC", str(label))).casefold().rstrip(".")
+            if (first := seen.setdefault(" ".join(folded.split()), label)) != label:
                 self.warnings.append(
                     f"Column {name!r} has the labels {shown(first)} and {shown(label)}, which differ only in "
                     "spelling, but count as two."
@@ -201,6 +195,6 @@ def _all_booleans(text: pl.Series) -> bool:
 
 def _symbolic(series: pl.Series) -> Column:
     if series.dtype.is_float():
-        series = series.set(series.is_infinite().fill_null(False), None)
+        series = series.set(~series.is_finite().fill_null(True), None)
     labels = series.drop_nulls().unique().sort()
     return Column("symbolic", series.rank("dense").cast(pl.Float64).to_numpy() - 1, tuple(labels.to_list()))

@@ -82,10 +82,15 @@ def _separator(lines: Sequence[str], options: TableOptions) -> str:
     agreement = {separator: _agreement(lines, separator) for separator in candidates}
     best = max(candidates, key=agreement.__getitem__)
     if agreement[best]:
-        return best
+        is_tied = agreement.get(",") == agreement[best]
+        return "," if is_tied and not _has_values(lines, best) and _has_values(lines, ",") else best
     # Labels hold spaces too, so a space separates only where it parts numbers.
     words = [line.split() for line in lines if line.strip()]
     return " " if words and len(words[-1]) > 1 and _spaced_numbers(words[len(words) // 2 :], words[0]) else "\t"
+
+
+def _has_values(lines: Sequence[str], separator: str) -> bool:
+    return any(is_value(cell.strip('" \n')) for line in lines[-20:] for cell in line.split(separator))
 
 
 def _spaced_numbers(rows: list[list[str]], first: list[str]) -> bool:
@@ -118,14 +123,23 @@ def _header(
     needed = [column for column in used if column] or used
     at = next((at for at, row in enumerate(rows) if all(_cell(row, column) for column in needed)), 0)
     first = rows[at]
-    if at and typed and not any(is_value(_cell(rows[at - 1], column)) for column in typed):
-        above_is_header = not known or len(rows[at - 1].cells) >= len(first.cells)
-        if above_is_header and all(is_value(_cell(first, column)) for column in typed) and first.cells[0]:
+    if at and typed and first.cells[0] and all(is_value(_cell(first, column)) for column in typed):
+        above = rows[at - 1]
+        if not known and sum(map(bool, above.cells)) == 1 and not any(map(is_value, above.cells)):
+            raise InvalidTable(
+                f"Line {above.line} ({shown(max(above.cells))}) is followed by {len(used)} columns without names. If "
+                "it is a title, list it in `skip_lines`. If it names one column with decimal commas, set `decimal`."
+            )
+        if not known and not any(is_value(_cell(above, column)) for column in typed) and _has_words(above, typed):
             return at - 1, []
     if known or (len(rows) == 1 and not typed):
         return at, []
     is_header, warnings = _above_values(rows[at:], typed) if typed else _above_words(rows[at:], used)
     return (at if is_header else None), warnings
+
+
+def _has_words(row: Record, typed: list[int]) -> bool:
+    return any(_cell(row, column) not in MISSING_NUMBER for column in typed)
 
 
 def _above_values(rows: list[Record], typed: list[int]) -> tuple[bool, list[str]]:
@@ -150,16 +164,16 @@ def _above_values(rows: list[Record], typed: list[int]) -> tuple[bool, list[str]
 
 def _numbers_columns(rows: list[Record]) -> bool:
     """Whether the first row counts 0, 1, 2, … as pandas does, above rows that look different."""
-    first = rows[0].cells
-    if first != [str(number) for number in range(len(first))]:
+    first, columns = rows[0].cells, range(len(rows[0].cells))
+    if first != [str(column) for column in columns]:
         return False
-    return any(
-        not any(_cell(row, column).lstrip("-").isdecimal() for row in rows[1:]) for column in range(len(first))
-    ) or (len(first) > 2 and not any(_recurs(rows, column) for column in range(2, len(first))) and len(rows) > 20)
+    if len(first) > 2 and len(rows) > 20 and not any(_recurs(rows, column) for column in columns[2:]):
+        return True
+    return any(not any(_cell(row, column).lstrip("-").isdecimal() for row in rows[1:]) for column in columns)
 
 
 def _above_words(rows: list[Record], used: list[int]) -> tuple[bool, list[str]]:
-    """Whether the first row is a header, in a table of labels alone. Labels recur in their columns; names do not."""
+    """Whether the first row of a table of labels is a header. Labels recur in their columns; names do not."""
     first = rows[0]
     recurring = [column for column in used if _recurs(rows, column)]
     if not recurring:

@@ -132,7 +132,7 @@ def _ragged(line: int, cells: list[str], layout: Layout) -> InvalidTable:
     else:
         cure = (
             "Does a column lack a name, or a cell hold the separator (such as a decimal comma) without quotes? "
-            "Mend that, or set `separator`. A title above a table without a header belongs in `skip_lines`."
+            "Mend that, or set `separator`."
         )
     return InvalidTable(
         f"Line {line} has {len(cells)} cell(s), beginning with {shown(cells[0])}, but the table has {width} "

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from pcdist.learn.table import Table, listed
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?|average:?|mean:?")
+_DATE_NAME = re.compile(r"(?i)date|day|time|datum")
 _FOOTER_ROWS = 3
 _MOST_WARNINGS = 20
 
@@ -31,22 +33,16 @@ def typed_table(cells: Cells, options: TableOptions) -> Table:
     if cells.lines is not None:
         _refuse_totals(cells, columns, options)
     complete = _complete_rows(cells, chosen, columns, options, reader.warnings)
-    values = np.empty((np.count_nonzero(complete), len(columns)))
-    variables = []
-    for at, (name, column) in enumerate(columns.items()):
-        column = _restricted(column, complete)
-        # Adding zero turns -0.0 into 0.0.
-        values[:, at] = column.values + 0.0
-        variables.append(Variable(name, column.kind, column.labels))
-        if name not in options.kinds and _identifies_rows(column):
-            reader.warnings.append(
-                f"Column {name!r} is {column.kind}, and most rows have a value of their own, so two samples will "
-                "seem far apart. If it is an id, `drop` it; if it is a measurement, make it continuous in `kinds`."
-            )
-    warnings = [*cells.warnings, *reader.warnings]
+    columns = _as_flags({name: _restricted(column, complete) for name, column in columns.items()}, cells, options)
+    values = np.stack([column.values for column in columns.values()], axis=1)
+    # Adding zero turns -0.0 into 0.0.
+    values += 0.0
+    variables = tuple(Variable(name, column.kind, column.labels) for name, column in columns.items())
+    inferred = {name: column for name, column in columns.items() if name not in options.kinds}
+    warnings = list(dict.fromkeys([*cells.warnings, *reader.warnings, *_doubts(inferred)]))
     if len(warnings) > _MOST_WARNINGS:
         warnings[_MOST_WARNINGS:] = [f"There are {len(warnings) - _MOST_WARNINGS} more warnings."]
-    return Table(tuple(variables), values, tuple(warnings))
+    return Table(variables, values, tuple(warnings))
 
 
 def _chosen(cells: Cells, options: TableOptions, warnings: list[str]) -> dict[str, pl.Series]:
@@ -112,7 +108,8 @@ def _complete_rows(
         present = np.isfinite(column.values)
         if not present.any():
             raise InvalidTable(
-                f"Column {name!r} has no values: all are missing, from {cells.place(0)} on. Fill it in, or `drop` it."
+                f"Column {name!r} has no values: all are missing, from {cells.place(0)} on. "
+                "Fill it in, or `drop` it."
             )
         complete &= present
     if complete.all():
@@ -149,6 +146,43 @@ def _restricted(column: Column, rows: NDArray[np.bool_]) -> Column:
     return Column(column.kind, values.astype(np.float64), tuple(column.labels[int(index)] for index in used))
 
 
-def _identifies_rows(column: Column) -> bool:
+def _as_flags(columns: dict[str, Column], cells: Cells, options: TableOptions) -> dict[str, Column]:
+    """A file of nothing but zeros and ones is integer, even if it was saved from an array of floats."""
+    if cells.lines is None or any(
+        each.labels or not np.isin(each.values, (0, 1)).all() for each in columns.values()
+    ):
+        return columns
+    return {name: column._replace(kind=options.kinds.get(name, "integer")) for name, column in columns.items()}
+
+
+def _doubts(columns: dict[str, Column]) -> Iterator[str]:
+    """Inferred kinds that the user may not have meant."""
+    for applies, advice in (
+        (
+            _holds_counts,
+            "only whole numbers, but written as decimals, so read as continuous. Counts should be integer in `kinds`.",
+        ),
+        (
+            _identifies_rows,
+            "discrete, and most rows have a value of their own, so two samples will seem far apart. An id belongs "
+            "in `drop`, and a measurement should be continuous in `kinds`.",
+        ),
+        (_holds_serial_dates, "perhaps dates as a spreadsheet numbers them, read as numbers. If so, use `drop`."),
+    ):
+        if names := [name for name, column in columns.items() if applies(name, column)]:
+            yield f"Column {listed(names, 5)}: {advice}"
+
+
+def _holds_counts(name: str, column: Column) -> bool:
+    values = column.values
+    return column.kind == "continuous" and bool(((values == np.rint(values)) & (abs(values) < 2**53)).all())
+
+
+def _identifies_rows(name: str, column: Column) -> bool:
     head = column.values[:5000]
     return column.kind != "continuous" and len(head) >= 30 and 2 * len(np.unique(head)) > len(head)
+
+
+def _holds_serial_dates(name: str, column: Column) -> bool:
+    """Day 30,000 is in 1982, and day 60,000 in 2064."""
+    return bool(_DATE_NAME.search(name)) and column.values.min() > 30_000 and column.values.max() < 60_000

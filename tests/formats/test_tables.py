@@ -1,0 +1,324 @@
+import gzip
+import io
+import random
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import pcdist
+from pcdist.formats.limits import Limits
+from pcdist.formats.tables import text
+from pcdist.formats.tables.reading import read_table
+from tests.shared import shared_path
+
+COLUMNS = {
+    "x": [0.25, -1.5, 1234.5, 2.0],
+    "tries": [1, 4, 1200, 2],
+    "grasp": ["top", "left side", "top", "none"],
+    "ok": [True, False, True, True],
+}
+CLEAN = "x,tries,grasp,ok\n0.25,1,top,true\n-1.5,4,left side,false\n1234.5,1200,top,true\n2.0,2,none,true\n"
+HEADER, BODY = CLEAN.split("\n", 1)
+SEMICOLONS = CLEAN.replace(",", ";")
+
+
+def read(content, **options):
+    return pcdist.as_table(content.encode(), **options)
+
+
+def columns(table):
+    return {
+        variable.name: [variable.decode(value) for value in column]
+        for variable, column in zip(table.variables, table.values.T, strict=True)
+    }
+
+
+def parquet(frame, **options):
+    file = io.BytesIO()
+    frame.write_parquet(file, **options)
+    return file.getvalue()
+
+
+def test_the_clean_file():
+    table = read(CLEAN)
+    assert columns(table) == COLUMNS
+    assert [variable.kind for variable in table.variables] == ["continuous", "integer", "symbolic", "symbolic"]
+    assert table.warnings == ()
+
+
+SAME = {
+    "semicolons": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned by spaces": CLEAN.replace("left side", '"left side"').replace(",", "   "),
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "thousands points": SEMICOLONS.replace(".", ",").replace("1234", "1.234").replace("1200", "1.200"),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"').replace("1200", '"1,200"'),
+    "thousands spaces": CLEAN.replace("1234", "1\u202f234").replace("1200", "1'200"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "sep line": "sep=;\n" + SEMICOLONS,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "blank rows": "\n\n" + CLEAN.replace("\n", "\n \n,,,\n"),
+    "title": "Monday's run, arm 2\n\n" + CLEAN,
+    "padded title": "Report,,,\nExported,2024-01-31,,\n" + CLEAN,
+    "comments": "# a,b,c,d\n# more\n" + CLEAN,
+    "commented header": "# " + CLEAN,
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators in the rows": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "padded cells": CLEAN.replace(",", " , "),
+    "quotes": "\n".join(", ".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN.splitlines()),
+    "index": pd.DataFrame(COLUMNS).to_csv(),
+    "index saved twice": pd.read_csv(io.StringIO(pd.DataFrame(COLUMNS).to_csv())).to_csv(),
+    "booleans": CLEAN.replace("true", "TRUE", 1).replace("false", "False"),
+    "minus sign and exponent": CLEAN.replace("-1.5", "−15E-1"),
+    "dates": HEADER + ",day\n" + BODY.replace("\n", ",31.01.2024\n"),
+    "timestamps": HEADER + ",at\n" + BODY.replace("\n", ",2024-01-31T10:00:00.5Z\n"),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_other_ways_to_save_it_give_the_same_table(name):
+    assert read(SAME[name]).id == read(CLEAN).id
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        gzip.compress(CLEAN.encode()),
+        parquet(pl.DataFrame(COLUMNS)),
+        gzip.compress(parquet(pl.DataFrame(COLUMNS), row_group_size=1)),
+        parquet(pl.DataFrame(COLUMNS).cast({"grasp": pl.Categorical, "x": pl.Decimal(10, 2), "tries": pl.UInt16})),
+        COLUMNS,
+        pl.DataFrame(COLUMNS),
+        pl.DataFrame(COLUMNS).lazy(),
+        pd.DataFrame(COLUMNS),
+        pd.DataFrame(COLUMNS).convert_dtypes(),
+        pd.DataFrame(COLUMNS).astype({"grasp": "category", "x": object}),
+        pd.DataFrame(COLUMNS).assign(at=pd.Timestamp("2024-01-31")),
+        pd.DataFrame(COLUMNS).to_dict("records"),
+        pd.DataFrame(COLUMNS).to_records(index=False),
+    ],
+    ids=lambda data: type(data).__name__,
+)
+def test_other_containers_give_the_same_table(data):
+    assert pcdist.as_table(data).id == read(CLEAN).id
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        (HEADER, "no rows"),
+        (CLEAN.replace("-1.5", "broken"), "'x', line 3: 'broken' is not a number"),
+        (CLEAN.replace("-1.5", ""), "'x', line 3: the value is missing"),
+        ("\nTitle\n" + CLEAN.replace("\n-1.5", "\n\n-inf"), "'x', line 6: the value is infinite"),
+        (CLEAN.replace("top", '"t\nop"', 1).replace("1200", "NA"), "'tries', line 5: the value is missing"),
+        (CLEAN.replace("left side", "N/A"), "'grasp', line 3: the value is missing"),
+        (CLEAN.replace(",false", ""), "Line 3 has 3 cell"),
+        (CLEAN.replace("-1.5", "-1,5"), "Line 3 has 5 cell.*decimal comma"),
+        (CLEAN.replace("none", '"none'), "opens on line 5 is never closed"),
+        (CLEAN.replace("tries", "x"), "2 columns are called 'x'"),
+        (CLEAN.replace("tries", ""), "Column 2 has values, but no name"),
+        (CLEAN + CLEAN, "line 6: 'x' is not a number.*repeated header"),
+        (CLEAN + "1,1,Total,true\n", "Line 6 seems to hold totals"),
+        ("a,b\n1,2.5\n2,3.5\n4,1.0\n7,7.0\n", "Line 5 seems to hold totals"),
+        (HEADER + "\nm,count,,\n" + BODY, "line 2: 'm' is not a number.*units"),
+        ("a;b\n1.234;1\n2.500;2\n", "'a', line 2: the mark in '1.234'.*`decimal`"),
+        ('a,b\n"1,234",1\n"2,500",2\n', "'a', line 2: the mark in '1,234'.*`decimal`"),
+        ("a;b\n1,5;1\n2.5;2\n3,5;3\n", "'a', line 3: '2.5' is not a number"),
+        ("a,b\n12%,1\n15%,2\n", "'a' holds numbers with units"),
+        ("x\n1,5\n2,5\n", "decimal commas, set `decimal`"),
+        ("name,2019\n1.5,2\n2.5,3\n", "Line 1 may be a header or a row"),
+        ("0,1\n0.5,0.25\n0.1,0.2\n", "header that numbers the columns"),
+        ("rare,top\nleft,top\nleft,side\n", "Line 1 may be a header or a row"),
+        ("1,\n2,3\n4,5\n", "'x2', line 1: the value is missing"),
+        ("a,,\nb,2,3\nc,4,5\n", "Line 1"),
+        ('{"a": 1, "b": 2}', "JSON"),
+    ],
+)
+def test_a_doubtful_file_is_refused_with_its_cause(content, message):
+    with pytest.raises(pcdist.InvalidTable, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("0,1\n1,1\n", {}, {"x1": [0, 1], "x2": [1, 1]}),
+        ("1.5,2", {}, {"x1": [1.5], "x2": [2]}),
+        ("top,1.5\nside,2.5\n", {}, {"x1": ["top", "side"], "x2": [1.5, 2.5]}),
+        ("a,b\nb,b\na,a\n", {}, {"x1": ["a", "b", "a"], "x2": ["b", "b", "a"]}),
+        ("#f00,1\n#0f0,2\n", {}, {"x1": ["#f00", "#0f0"], "x2": [1, 2]}),
+        ("1,5;2,5\n3,5;4\n", {}, {"x1": [1.5, 3.5], "x2": [2.5, 4]}),
+        ("1,a;b\n2,c;d\n", {}, {"x1": [1, 2], "x2": ["a;b", "c;d"]}),
+        ("grasp\ntop left\ntop right\n", {}, {"grasp": ["top left", "top right"]}),
+        (",0,1\n0,0.5,3\n1,1.5,4\n", {}, {"0": [0.5, 1.5], "1": [3, 4]}),
+        ("PAR1,b\n1,2\n", {}, {"PAR1": [1], "b": [2]}),
+        ("a,b\nc,d\n", {"header": False}, {"x1": ["a", "c"], "x2": ["b", "d"]}),
+        ("2019,2020\n1,2\n", {"header": True}, {"2019": [1], "2020": [2]}),
+        ("x\n1,5\n2,5\n", {"decimal": ","}, {"x": [1.5, 2.5]}),
+        ("a;b\n1.234;1\n", {"decimal": ","}, {"a": [1234], "b": [1]}),
+        ("a;b\n1.234;1\n", {"decimal": "."}, {"a": [1.234], "b": [1]}),
+        ("a\n1,2;3\n", {"separator": "\t"}, {"a": ["1,2;3"]}),
+        ("a,b\nm,s\n1,2\n", {"skip_lines": [2]}, {"a": [1], "b": [2]}),
+        ("a,b\n1,\n2,x\n", {"drop": ["b"]}, {"a": [1, 2]}),
+        ("a,b\n1,u\n,v\ninf,w\n5\n2,u\n", {"drop_missing": True}, {"a": [1, 2], "b": ["u", "u"]}),
+        (
+            "a,b\n007,NA\n7,EU\n",
+            {"kinds": {"a": "symbolic", "b": "symbolic"}},
+            {"a": ["007", "7"], "b": ["NA", "EU"]},
+        ),
+        ("a\n10\n9\n", {"kinds": {"a": "symbolic"}}, {"a": [10, 9]}),
+        ("t\n1970-01-02\n1970-01-01 01:00:01+01:00\n", {"kinds": {"t": "continuous"}}, {"t": [86400, 1]}),
+    ],
+)
+def test_headers_and_options(content, options, expected):
+    assert columns(read(content, **options)) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        (SAME["dates"], "'day' holds dates or times and was left out"),
+        (SAME["title"], "skipped as a title"),
+        (CLEAN.replace("none", "Top"), "'Top' and 'top'"),
+        (CLEAN.replace("none", "7"), "also holds numbers such as '7'"),
+        ("a\n2.0\n3.0\n", "only whole numbers"),
+        ("id\n" + "\n".join(map(str, range(40))), "a value of their own"),
+        ("day\n45366\n45367\n", "perhaps dates"),
+        ("a\n9007199254740993\n5\n", "past ±2^53"),
+    ],
+)
+def test_what_may_surprise_is_told(content, warning):
+    assert warning in " ".join(read(content).warnings)
+
+
+def test_kinds_are_overridden_or_refused():
+    table = read(CLEAN, kinds={"tries": "continuous", "ok": "integer"})
+    assert [variable.kind for variable in table.variables] == ["continuous", "continuous", "symbolic", "integer"]
+    assert pcdist.as_table(read(CLEAN), kinds={"tries": "continuous", "ok": "integer"}).id == table.id
+    with pytest.raises(pcdist.InvalidTable, match=r"cannot be integer: line 2 holds 0\.25"):
+        read(CLEAN, kinds={"x": "integer"})
+    with pytest.raises(pcdist.InvalidTable, match="`kinds` names 'y'"):
+        read(CLEAN, kinds={"y": "integer"})
+
+
+def test_an_encoding_is_asked_for():
+    content = "größe\n1.5\n".encode("cp1252")
+    with pytest.raises(pcdist.InvalidTable, match="`encoding`"):
+        pcdist.as_table(content)
+    assert columns(pcdist.as_table(content, encoding="cp1252")) == {"größe": [1.5]}
+
+
+def test_arrays_have_numbered_columns_and_integers_where_they_can():
+    array = np.array([[0.0, 0.5], [1.0, 2.0]])
+    for data in (array, pd.DataFrame(array).astype({0: int}), [[0, 0.5], [1, 2.0]]):
+        assert pcdist.as_table(data).id == read("0,0.5\n1,2.0\n").id
+
+
+def test_zeros_and_ones_saved_as_floats_are_integers():
+    file = io.BytesIO()
+    np.savetxt(file, [[0, 1, 0], [1, 1, 0]])
+    assert pcdist.as_table(file.getvalue()).id == read("0,1,0\n1,1,0\n").id
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"x": [1.0, 2.0, "oops"]}, "'x', row 3: 'oops' is not a number"),
+        (pd.DataFrame({"x": [1.0, np.nan]}), "'x', row 2: the value is missing"),
+        (pd.DataFrame({"x": ["a", None]}), "'x', row 2: the value is missing"),
+        (pd.DataFrame({"x": pd.array([1, None])}), "'x', row 2: the value is missing"),
+        (pl.DataFrame({"x": [[1], [2]]}), "'x' is of the type List"),
+        ({"x": [1], "y": [1, 2]}, "differ in length"),
+        ({"x": []}, "no rows"),
+        ({"x": [object()]}, "'x'"),
+        ({"x": [date(2024, 1, 31)]}, "No column is left"),
+        (np.zeros((2, 2, 2)), "3 dimensions"),
+        ([[1, 2], [3]], "'x1'"),
+        (5, "not int"),
+        ("no such file.csv", "cannot be read"),
+    ],
+)
+def test_bad_objects_are_refused(data, message):
+    with pytest.raises(pcdist.InvalidInput, match=message):
+        pcdist.as_table(data)
+
+
+def test_lines_are_counted_across_batches(monkeypatch):
+    monkeypatch.setattr(text, "_BATCH_CHARACTERS", 25)
+    content = "a,b\n" + '1,"u\nv"\n2,w\n\n3,w\n4,w\n5,w\n6,w\n' * 5
+    assert columns(read(content)) == {"a": [1, 2, 3, 4, 5, 6] * 5, "b": ["u\nv", *"wwwww"] * 5}
+    with pytest.raises(pcdist.InvalidTable, match="line 42"):
+        read(content + ",w\n")
+
+
+@pytest.mark.parametrize(
+    ("make", "limits"),
+    [
+        (lambda: gzip.compress(b"1\n" * 10**6), {"max_bytes": 10**5}),
+        (lambda: b"1\n" * 100, {"max_rows": 99}),
+        (lambda: b"1," * 100, {"max_variables": 50}),
+        (lambda: parquet(pl.DataFrame({"x": np.zeros(10**6)})), {"max_bytes": 10**6}),
+        (lambda: parquet(pl.DataFrame({"x": ["a" * 10**7]}), statistics=False), {"max_bytes": 10**6}),
+        (lambda: parquet(pl.DataFrame({"x": ["a" * 10**4] * 1000}).cast(pl.Categorical)), {"max_bytes": 10**6}),
+        (lambda: parquet(pl.DataFrame({"x": [[0] * 10**6]})), {"max_bytes": 10**6}),
+    ],
+)
+def test_a_file_past_a_limit_is_refused(make, limits):
+    with pytest.raises(pcdist.LimitExceeded, match=next(iter(limits))):
+        read_table(make(), limits=Limits(**limits))
+
+
+def mutated(data, generator):
+    data = bytearray(data)
+    for _ in range(generator.randint(1, 4)):
+        at = generator.randrange(len(data) + 1)
+        new = generator.choice([b"", generator.randbytes(1), *(bytes([byte]) for byte in b',;\t\n\r". #-e09')])
+        data[at : at + generator.choice([0, 1, 1, 1, 9])] = new
+    return bytes(data)
+
+
+def test_a_mutated_file_gives_a_table_or_one_of_our_errors():
+    generator = random.Random(0)
+    samples = [content.encode() for content in SAME.values()] + [parquet(pl.DataFrame(COLUMNS))] * 8
+    outcomes = set()
+    for _ in range(500):
+        try:
+            table = pcdist.as_table(
+                mutated(generator.choice(samples), generator), drop_missing=generator.random() < 0.3
+            )
+        except pcdist.PcdistError:
+            outcomes.add("refused")
+        else:
+            assert np.isfinite(table.values).all()
+            outcomes.add("read")
+    assert outcomes == {"read", "refused"}
+
+
+def test_a_density_benchmark_keeps_its_first_row():
+    path = shared_path("public/density/nltcs.test.data.gz")
+    table = pcdist.load_table(path)
+    assert table.variables == tuple(pcdist.Variable(f"x{number}", "integer") for number in range(1, 17))
+    assert np.array_equal(table.values, np.loadtxt(path, delimiter=","))
+
+
+def test_a_joint_schema_keeps_every_cell():
+    first = read("n,grasp,code\n1,top,1\n2,side,2\n")
+    second = read("CODE,Grasp,n\nmany,left,0.5\nfew,top,2\n2,top,3\n")
+    p, q = pcdist.joint_schema([first, second])
+    assert p.variables == q.variables
+    assert p.variables[0].kind == "continuous"
+    assert columns(p) == {"n": [1, 2], "grasp": ["top", "side"], "code": ["1", "2"]}
+    assert columns(q) == {"n": [0.5, 2, 3], "grasp": ["left", "top", "top"], "code": ["many", "few", "2"]}
+
+
+def test_tables_without_a_joint_schema():
+    with pytest.raises(pcdist.InvalidTable, match="only table 1 has 'a'; only table 2 has 'b'"):
+        pcdist.joint_schema([read("a\n1\n"), read("b\n1\n")])
+    with pytest.raises(pcdist.InvalidTable, match="numbers in one table, but text"):
+        pcdist.joint_schema([read("a\n1.5\n"), read("a\nword\n")])
