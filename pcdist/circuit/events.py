@@ -70,7 +70,8 @@ def _span(variable: Variable, choice: Any) -> Span:
         raise InvalidQuery(f"{variable.name!r} is symbolic and has no ranges. List its labels instead.")
     if not choice or any(key not in _STARTS and key not in _ENDS for key in choice):
         raise InvalidQuery(
-            f"A range of {variable.name!r} takes `min` or `above`, and `max` or `below`, not {reprlib.repr(choice)}."
+            f"A range of {variable.name!r} takes `min` or `above`, and `max` or `below`, "
+            f"not {reprlib.repr(choice)}."
         )
     start, end = _edge(variable, choice, _STARTS, START), _edge(variable, choice, _ENDS, END)
     if start[0] > end[0]:

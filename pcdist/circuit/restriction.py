@@ -23,6 +23,8 @@ class Parts(NamedTuple):
     """The parts of one variable's leaves that lie in a set. A part with `lower == upper` is a point."""
 
     node: Integers
+    piece: Integers
+    """The index of the interval that the part is from, or -1 for a point mass."""
     lower: Floats
     upper: Floats
     location: Floats
@@ -49,7 +51,7 @@ class Restrictor:
     def __init__(self, circuit: Circuit) -> None:
         self._circuit = circuit
         self._log_weights = np.log(circuit.graph.weight)
-        self._parts = lru_cache(256)(partial(_parts, circuit))
+        self._parts = lru_cache(256)(partial(parts_in, circuit))
 
     def __call__(self, box: Box) -> Restriction:
         circuit = self._circuit
@@ -59,16 +61,27 @@ class Restrictor:
         for each in parts.values():
             densities[each.node] = each.densities
             np.logaddexp.at(log_weight, each.node, each.log_weight)
-        _pass_up(circuit.graph, self._log_weights, densities, log_weight, touched)
+        pass_up(circuit.graph, self._log_weights, densities, log_weight, touched, True)
         return Restriction(parts, densities, log_weight, touched)
 
 
+class _Pieces(NamedTuple):
+    owner: Integers
+    by_variable: list[Integers]
+
+
 @derived
-def _piece_owners(circuit: Circuit) -> tuple[Integers, Integers]:
-    return owners(circuit.points.start), owners(circuit.intervals.start)
+def _pieces(circuit: Circuit) -> list[_Pieces]:
+    """Of the points and of the intervals."""
+    tables = []
+    for owner in (owners(circuit.points.start), owners(circuit.intervals.start)):
+        variable = circuit.graph.variable[owner]
+        ends = np.bincount(variable, minlength=len(circuit.variables)).cumsum()
+        tables.append(_Pieces(owner, np.split(np.argsort(variable, kind="stable"), ends[:-1])))
+    return tables
 
 
-def _parts(circuit: Circuit, variable: int, values: ValueSet) -> Parts:
+def parts_in(circuit: Circuit, variable: int, values: ValueSet) -> Parts:
     spans = np.array(values).reshape(-1, 4)
     both = zip(_point_parts(circuit, variable, spans), _interval_parts(circuit, variable, spans), strict=True)
     parts = Parts(*map(np.concatenate, both))
@@ -81,8 +94,8 @@ def _parts(circuit: Circuit, variable: int, values: ValueSet) -> Parts:
 
 
 def _point_parts(circuit: Circuit, variable: int, spans: Floats) -> Parts:
-    owner = _piece_owners(circuit)[0]
-    pieces = np.flatnonzero(circuit.graph.variable[owner] == variable)
+    owner, by_variable = _pieces(circuit)[0]
+    pieces = by_variable[variable]
     value = circuit.points.value[pieces]
     start, start_side, end, end_side = spans.T
     least = np.where(start_side == AFTER, np.nextafter(start, math.inf), start)
@@ -91,13 +104,21 @@ def _point_parts(circuit: Circuit, variable: int, spans: Floats) -> Parts:
     pieces, value = pieces[inside], value[inside]
     zeros = np.zeros(len(pieces), np.int64)
     return Parts(
-        owner[pieces], value, value, value, 0.0 * zeros, zeros, zeros, np.log(circuit.points.mass[pieces])
+        owner[pieces],
+        zeros - 1,
+        value,
+        value,
+        value,
+        0.0 * zeros,
+        zeros,
+        zeros,
+        np.log(circuit.points.mass[pieces]),
     )
 
 
 def _interval_parts(circuit: Circuit, variable: int, spans: Floats) -> Parts:
-    owner, intervals = _piece_owners(circuit)[1], circuit.intervals
-    pieces = np.flatnonzero(circuit.graph.variable[owner] == variable)
+    owner, by_variable = _pieces(circuit)[1]
+    intervals, pieces = circuit.intervals, by_variable[variable]
     first = np.searchsorted(spans[:, 2], intervals.lower[pieces], "left")
     counts = np.searchsorted(spans[:, 0], intervals.upper[pieces], "right") - first
     start, start_side, end, end_side = spans[
@@ -114,12 +135,16 @@ def _interval_parts(circuit: Circuit, variable: int, spans: Floats) -> Parts:
     log_weight[pinned] = log_densities(circuit, pieces[pinned], lower[pinned])
     closed = LEFT_CLOSED * left + RIGHT_CLOSED * right
     location, scale = intervals.location[pieces], intervals.scale[pieces]
-    return Parts(owner[pieces], lower, upper, location, scale, closed, pinned.astype(np.int64), log_weight)
+    return Parts(owner[pieces], pieces, lower, upper, location, scale, closed, pinned.astype(np.int64), log_weight)
 
 
 @inner_kernel
-def _pass_up(graph: Graph, log_weights: Floats, densities: Integers, logs: Floats, touched: Integers) -> None:
-    """Products add both numbers. Sums keep their nonzero terms with the fewest densities."""
+def pass_up(
+    graph: Graph, log_weights: Floats, densities: Integers, logs: Floats, touched: Integers, add: bool
+) -> None:
+    """Products add both numbers. Sums keep their nonzero terms with the fewest densities, and `add` them
+    or else take the largest.
+    """
     for node in range(len(logs)):
         first, last = graph.start[node], graph.start[node + 1]
         if graph.kind[node] == PRODUCT:
@@ -134,4 +159,4 @@ def _pass_up(graph: Graph, log_weights: Floats, densities: Integers, logs: Float
                 if log > -math.inf and (logs[node] == -math.inf or count < densities[node]):
                     densities[node], logs[node] = count, log
                 elif log > -math.inf and count == densities[node]:
-                    logs[node] = np.logaddexp(logs[node], log)
+                    logs[node] = np.logaddexp(logs[node], log) if add else max(logs[node], log)

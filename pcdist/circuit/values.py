@@ -61,7 +61,8 @@ def _label_number(variable: Variable, value: Any) -> float:
     if not known:
         hint = " They stand in for hashes: load the circuit with `label_hashes`." if variable.hashed else ""
         raise InvalidQuery(
-            f"{variable.name!r} has no label {reprlib.repr(value)}. Its labels are {_listed(variable.labels)}.{hint}"
+            f"{variable.name!r} has no label {reprlib.repr(value)}. "
+            f"Its labels are {_listed(variable.labels)}.{hint}"
         )
     return float(variable.label_index[value])
 

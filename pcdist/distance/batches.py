@@ -1,0 +1,114 @@
+"""Seeded batches of draws, which are the same on any number of threads."""
+
+import math
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from pcdist.circuit.circuit import Circuit, Floats, derived
+from pcdist.circuit.compact import compact
+from pcdist.circuit.evaluation import evaluate
+from pcdist.circuit.sampling import sample_rows
+from pcdist.distance.monte_carlo_options import SEEDS
+from pcdist.threads import parallel_map, thread_count
+
+Batch = TypeVar("Batch")
+
+FIRST_BATCH = 128
+LARGEST_BATCH = 8192
+CELLS_PER_BATCH = 2**20
+EDGE_VISITS_PER_BATCH = 2**27
+WAVE_SECONDS = 0.1
+"""How much each thread draws ahead, at the most."""
+THREAD_SECONDS = 0.002
+"""Less work than this is not worth starting threads for."""
+
+TIE = 1e-13
+"""Logs that differ by less than this share of their size are equal up to rounding."""
+
+
+class LogRatios(NamedTuple):
+    """log p − log q at draws from p and from q. It is infinite where one side hits more point masses."""
+
+    under_p: Floats
+    under_q: Floats
+
+
+def new_seed() -> int:
+    return secrets.randbelow(SEEDS)
+
+
+def log_ratio_batches(p: Circuit, q: Circuit, *, seed: int, samples: int | None = None) -> Iterator[LogRatios]:
+    """`samples` draws from each circuit of a `comparable` pair, or draws without end, in growing batches."""
+
+    def draw(size: int, generator: np.random.Generator) -> LogRatios:
+        rows = np.concatenate([sample_rows(p, size, generator), sample_rows(q, size, generator)])
+        ratios = log_ratios(p, q, rows)
+        return LogRatios(ratios[:size], ratios[size:])
+
+    return seeded_batches(draw, (p, q), seed=seed, samples=samples)
+
+
+def log_ratios(p: Circuit, q: Circuit, rows: Floats) -> Floats:
+    """Point masses count first. Ties are exactly 0, in whatever order the circuits add their terms."""
+    (p_hits, p_logs), (q_hits, q_logs) = evaluate(p, rows), evaluate(q, rows)
+    with np.errstate(invalid="ignore"):
+        ratios = p_logs - q_logs
+        ratios[(np.abs(ratios) < TIE * (1000 + np.abs(np.maximum(p_logs, q_logs)))) | np.isnan(ratios)] = 0.0
+    ratios[p_hits > q_hits] = math.inf
+    ratios[p_hits < q_hits] = -math.inf
+    return ratios
+
+
+def seeded_batches(
+    draw: Callable[[int, np.random.Generator], Batch],
+    circuits: tuple[Circuit, ...],
+    *,
+    seed: int,
+    samples: int | None,
+) -> Iterator[Batch]:
+    """`draw(size, generator)` for one batch after another. Its number alone decides its size and its generator.
+
+    Threads draw ahead, but never more than has been drawn so far, so a caller that stops early wastes little.
+    """
+    sizes = enumerate(_sizes(circuits, samples))
+    wave, drawn, seconds = 1, 0, 0.0
+
+    def numbered(batch: tuple[int, int]) -> Batch:
+        return draw(batch[1], np.random.default_rng([batch[0], seed]))
+
+    while batches := list(islice(sizes, wave)):
+        began = time.perf_counter()
+        results = parallel_map(numbered, batches)
+        seconds = (time.perf_counter() - began) / len(batches)
+        drawn += len(batches)
+        yield from results
+        if seconds > THREAD_SECONDS / 2 and drawn > 2:
+            wave = thread_count() * max(1, min(int(WAVE_SECONDS / seconds), drawn // thread_count(), 16))
+
+
+def _sizes(circuits: tuple[Circuit, ...], samples: int | None) -> Iterator[int]:
+    edges = 1 + sum(circuit.edges for circuit in circuits)
+    fitting = min(CELLS_PER_BATCH // len(circuits[0].variables), EDGE_VISITS_PER_BATCH // edges)
+    largest = min(max(fitting, 64), LARGEST_BATCH)
+    drawn = 0
+    while samples is None or drawn < samples:
+        size = min(max(FIRST_BATCH, 3 * drawn), largest, math.inf if samples is None else samples - drawn)
+        drawn += int(size)
+        yield int(size)
+
+
+@derived
+def seconds_per_sample(circuit: Circuit) -> float:
+    """One draw and two evaluations, timed once. The first of the trials pays for compiling and indexing."""
+    compacted, generator, trials = compact(circuit), np.random.default_rng(0), []
+    for _ in range(3):
+        began = time.thread_time()
+        rows = sample_rows(compacted, FIRST_BATCH, generator)
+        evaluate(compacted, np.concatenate([rows, rows]))
+        trials.append(time.thread_time() - began)
+    return min(trials) / FIRST_BATCH

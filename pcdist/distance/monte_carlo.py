@@ -1,0 +1,120 @@
+"""The L1 distance of any two circuits by sampling, with an interval that holds at any sample size."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from pcdist.bridge.coerce import CircuitLike, as_circuit
+from pcdist.circuit.circuit import Circuit
+from pcdist.distance.batches import new_seed, seconds_per_sample
+from pcdist.distance.comparable import comparable
+from pcdist.distance.estimators import Estimate, ratio_estimates, uniform_estimates
+from pcdist.distance.monte_carlo_options import MonteCarloOptions
+from pcdist.distance.result import Distance, verdict
+from pcdist.distance.support import SupportUnion, support_union
+from pcdist.errors import LimitExceeded
+
+SupportSource = Callable[[Circuit, Circuit], tuple[SupportUnion, bool]]
+"""Gives the `support_union` of a `comparable` pair, and says whether it came from a cache."""
+
+MAX_SAMPLES = 10**9
+WIDE = 0.25
+"""A `uniform` interval that is wider than this gets a warning."""
+
+
+def estimate_l1(
+    p: CircuitLike,
+    q: CircuitLike,
+    *,
+    max_samples: int = MAX_SAMPLES,
+    max_seconds: float | None = None,
+    supports: SupportSource | None = None,
+    **options: Any,
+) -> Distance:
+    """`estimate_l1(p, q, samples=100_000, seed=0)` or `estimate_l1(p, q, tolerance=0.01)`.
+
+    The options are those of `MonteCarloOptions`. At `max_samples` or `max_seconds` the answer is the interval so
+    far, with `converged` false and a warning.
+    """
+    began = time.perf_counter()
+    asked = MonteCarloOptions.checked(**options)
+    if (asked.samples or 0) > max_samples:
+        raise LimitExceeded(f"{asked.samples:,} samples are more than the limit of {max_samples:,}.")
+    p, q = comparable(p, q, asked.variables, asked.given)
+    seed = new_seed() if asked.seed is None else asked.seed
+    samples = min(asked.planned_samples or max_samples, max_samples)
+    if asked.estimator == "uniform":
+        union, cached = supports(p, q) if supports else (support_union(p, q), False)
+        estimates = uniform_estimates(p, q, union.cover, asked, seed=seed, samples=samples)
+    else:
+        estimates, cached = ratio_estimates(p, q, asked, seed=seed, samples=samples), False
+    estimate = _last(estimates, asked, math.inf if max_seconds is None else max_seconds)
+    return Distance(
+        **estimate._asdict(),
+        guarantee="statistical",
+        converged=_converged(estimate, asked),
+        method=f"monte_carlo_{asked.estimator}",
+        seconds=time.perf_counter() - began,
+        warnings=list(_warnings(estimate, asked, samples)),
+        cached=cached,
+        verdict=verdict(estimate.lower, estimate.upper, asked.threshold),
+        confidence=asked.confidence,
+        seed=seed,
+    )
+
+
+def expected_seconds(p: CircuitLike, q: CircuitLike, options: MonteCarloOptions) -> float:
+    """About how long the draws take on one core, from a trial of a few milliseconds, to refuse a request early.
+
+    It is 0 for a request that may stop early, which `max_seconds` bounds instead.
+    """
+    if options.stops_early or options.planned_samples is None:
+        return 0.0
+    return options.planned_samples * (seconds_per_sample(as_circuit(p)) + seconds_per_sample(as_circuit(q)))
+
+
+def _last(estimates: Iterator[Estimate], asked: MonteCarloOptions, seconds: float) -> Estimate:
+    """The clock starts after the first batch, which may have to compile kernels."""
+    estimate = next(estimates)
+    deadline = time.perf_counter() + seconds
+    while not _is_enough(estimate, asked) and time.perf_counter() < deadline:
+        following = next(estimates, None)
+        if following is None:
+            break
+        estimate = following
+    return estimate
+
+
+def _is_enough(estimate: Estimate, asked: MonteCarloOptions) -> bool:
+    narrow = asked.tolerance is not None and estimate.upper - estimate.lower <= asked.tolerance
+    return narrow or verdict(estimate.lower, estimate.upper, asked.threshold) in ("within", "exceeds")
+
+
+def _converged(estimate: Estimate, asked: MonteCarloOptions) -> bool:
+    if asked.stops_early:
+        return _is_enough(estimate, asked)
+    return estimate.samples == asked.planned_samples and not _is_too_wide(estimate, asked)
+
+
+def _is_too_wide(estimate: Estimate, asked: MonteCarloOptions) -> bool:
+    return asked.estimator == "uniform" and estimate.upper - estimate.lower > WIDE
+
+
+def _warnings(estimate: Estimate, asked: MonteCarloOptions, samples: int) -> Iterator[str]:
+    width = estimate.upper - estimate.lower
+    if not _is_enough(estimate, asked):
+        if estimate.samples < samples:
+            yield f"Sampling stopped at the time limit, after {estimate.samples:,} samples."
+        if asked.tolerance is not None:
+            yield (
+                f"After {estimate.samples:,} samples the interval is {width:.3g} wide, not {asked.tolerance:.3g}. "
+                "Halving it takes four times the samples; the exact method may be quicker."
+            )
+        elif asked.threshold is not None:
+            yield f"After {estimate.samples:,} samples the interval still holds the threshold."
+    if _is_too_wide(estimate, asked):
+        yield (
+            f"The interval is wide ({width:.3g}), and `l1` may lie far from the truth: uniform draws seldom fall "
+            "where the mass is, above all in many dimensions. Use the `mixture` estimator."
+        )

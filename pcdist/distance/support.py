@@ -1,0 +1,222 @@
+"""The union of two circuits' supports, as a cover by boxes that may overlap.
+
+The cover is held as a circuit: a sum of one flat product for each box, weighted by volume. So its draws are
+uniform on each box, and its density is the number of boxes over a point, divided by their total volume.
+"""
+
+import json
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from pcdist.bridge.coerce import CircuitLike
+from pcdist.circuit.assembly import Node, assemble
+from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Graph, Integers, Intervals, Points
+from pcdist.circuit.events import EventLike
+from pcdist.circuit.layout import owners
+from pcdist.circuit.leaves import Interval, Leaf, Point
+from pcdist.circuit.variables import Variable
+from pcdist.computation import State
+from pcdist.distance.comparable import comparable
+from pcdist.distance.monte_carlo_options import SupportSummary
+from pcdist.errors import InvalidFile, LimitExceeded, Unsupported
+
+MAX_BOXES = 100_000
+MAX_SIDES = 4_000_000
+"""Boxes times variables."""
+
+STATE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class SupportUnion:
+    """Get one from `support_union`."""
+
+    cover: Circuit
+    log_volume: float
+
+    @property
+    def summary(self) -> SupportSummary:
+        cover = self.cover
+        owner = np.concatenate([owners(cover.points.start), *[owners(cover.intervals.start)] * 2])
+        ends = np.concatenate([cover.points.value, cover.intervals.lower, cover.intervals.upper])
+        lowest, highest = np.full(len(cover.variables), math.inf), np.full(len(cover.variables), -math.inf)
+        np.minimum.at(lowest, cover.graph.variable[owner], ends)
+        np.maximum.at(highest, cover.graph.variable[owner], ends)
+        ranges = zip(cover.variables, lowest, highest, strict=True)
+        return SupportSummary(
+            variables=[variable.name for variable in cover.variables],
+            boxes=len(cover.children(cover.root)),
+            log_volume=self.log_volume,
+            bounds={variable.name: (start, end) for variable, start, end in ranges if not variable.labels},
+        )
+
+    def event(self) -> list[dict[str, list[Any]]]:
+        """The boxes, as an event that `probability` and `condition` take."""
+        cover = self.cover
+        sides = {}
+        for node in np.flatnonzero(cover.graph.kind == LEAF).tolist():
+            variable, leaf = cover.variables[cover.graph.variable[node]], cover.leaf(node)
+            ranges = [{"min": interval.lower, "max": interval.upper} for interval in leaf.intervals]
+            sides[node] = variable.name, [*(variable.decode(point.value) for point in leaf.points), *ranges]
+        return [dict(sides[leaf] for leaf in cover.children(box)) for box in cover.children(cover.root)]
+
+    def random_event(self) -> Any:
+        """The union as an Event of random-events, which needs `pcdist[pm]`."""
+        from pcdist.bridge.events import event_to_random_events
+
+        return event_to_random_events(self.event(), self.cover.variables)
+
+    def state(self) -> State:
+        """For a cache. `from_state` reads it."""
+        variables = json.dumps([asdict(variable) for variable in self.cover.variables])
+        return {
+            "version": STATE_VERSION,
+            "log_volume": self.log_volume,
+            "variables": variables,
+            **self.cover.arrays(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        if state.get("version") != STATE_VERSION:
+            raise InvalidFile(f"A support union of version {state.get('version')} cannot be read.")
+        variables = tuple(Variable(**described) for described in json.loads(state["variables"]))
+        graph, points, intervals = (
+            [np.array(state[f"{table.__name__.lower()}.{field}"]) for field in table._fields]
+            for table in (Graph, Points, Intervals)
+        )
+        return cls(Circuit(variables, Graph(*graph), Points(*points), Intervals(*intervals)), state["log_volume"])
+
+
+def support_union(
+    p: CircuitLike, q: CircuitLike, *, variables: list[str] | None = None, given: EventLike = None
+) -> SupportUnion:
+    """Boxes that together are where p or q is positive, up to the ends of intervals. The order does not matter."""
+    p, q = comparable(p, q, variables, given)
+    for name, circuit in (("p", p), ("q", q)):
+        _check_bounded(name, circuit)
+    sides = _Sides()
+    boxes = sides.united([_boxes(circuit, sides) for circuit in (p, q)])
+    _check_size(len(boxes), len(p.variables))
+    return _cover(p.variables, sides.sides, boxes)
+
+
+class _Side(NamedTuple):
+    variable: int
+    points: tuple[float, ...]
+    ranges: tuple[tuple[float, float], ...]
+
+
+class _Sides:
+    """Numbers each distinct side, so that a box is a row of integers, in the order of its variables."""
+
+    def __init__(self) -> None:
+        self.sides: list[_Side] = []
+        self._numbers: dict[_Side, int] = {}
+
+    def number(self, variable: int, points: list[float], ranges: list[tuple[float, float]]) -> int:
+        merged: list[tuple[float, float]] = []
+        for lower, upper in sorted(ranges):
+            if merged and lower <= merged[-1][1]:
+                lower, upper = merged[-1][0], max(upper, merged.pop()[1])
+            merged.append((lower, upper))
+        side = _Side(variable, tuple(sorted(set(points))), tuple(merged))
+        if side not in self._numbers:
+            self._numbers[side] = len(self.sides)
+            self.sides.append(side)
+        return self._numbers[side]
+
+    def united(self, lists: list[Integers]) -> Integers:
+        """The distinct boxes of all lists. If they differ in one variable only, they are one box."""
+        boxes = np.concatenate(lists)
+        differing = np.flatnonzero((boxes != boxes[0]).any(axis=0))
+        if len(differing) > 1:
+            return boxes[np.unique(boxes[:, differing], axis=0, return_index=True)[1]]
+        for column in differing:
+            sides = [self.sides[number] for number in set(boxes[:, column].tolist())]
+            points = [point for side in sides for point in side.points]
+            boxes[0, column] = self.number(
+                sides[0].variable, points, [each for side in sides for each in side.ranges]
+            )
+        return boxes[:1].copy()
+
+
+def _boxes(circuit: Circuit, sides: _Sides) -> Integers:
+    """Bottom up. A node's boxes are dropped once its last parent has them."""
+    last_parent = np.zeros(circuit.nodes, np.int64)
+    np.maximum.at(last_parent, circuit.graph.child, owners(circuit.graph.start))
+    scopes: dict[int, Integers] = {}
+    boxes: dict[int, Integers] = {}
+    for node, kind in enumerate(circuit.graph.kind.tolist()):
+        children = circuit.children(node)
+        if kind == LEAF:
+            leaf, variable = circuit.leaf(node), int(circuit.graph.variable[node])
+            side = sides.number(
+                variable, [each.value for each in leaf.points], [each[:2] for each in leaf.intervals]
+            )
+            scopes[node], boxes[node] = np.array([variable]), np.array([[side]])
+        elif kind == SUM:
+            _check_size(sum(len(boxes[child]) for child in children), len(scopes[children[0]]))
+            scopes[node], boxes[node] = scopes[children[0]], sides.united([boxes[child] for child in children])
+        else:
+            scope = np.concatenate([scopes[child] for child in children])
+            order = np.argsort(scope, kind="stable")
+            scopes[node], boxes[node] = scope[order], _combinations([boxes[child] for child in children])[:, order]
+        for child in set(children):
+            if last_parent[child] == node:
+                del scopes[child], boxes[child]
+    return boxes[circuit.root]
+
+
+def _combinations(lists: list[Integers]) -> Integers:
+    count = math.prod(map(len, lists))
+    _check_size(count, sum(boxes.shape[1] for boxes in lists))
+    if count == 1:
+        return np.concatenate(lists, axis=1)
+    remaining, columns = np.arange(count), []
+    for boxes in lists:
+        remaining, chosen = np.divmod(remaining, len(boxes))
+        columns.append(boxes[chosen])
+    return np.concatenate(columns, axis=1)
+
+
+def _check_size(boxes: int, variables: int) -> None:
+    limit = min(MAX_BOXES, MAX_SIDES // variables)
+    if boxes > limit:
+        count = f"{boxes:,}" if boxes < 10**15 else f"1e{int(math.log10(boxes))}"
+        raise LimitExceeded(
+            f"Covering the supports takes {count} boxes or more, and the limit is {limit:,}. "
+            "The `mixture` estimator needs no cover."
+        )
+
+
+def _check_bounded(name: str, circuit: Circuit) -> None:
+    unbounded = owners(circuit.intervals.start)[np.isinf(circuit.intervals.upper - circuit.intervals.lower)]
+    if len(unbounded):
+        variable = circuit.variables[circuit.graph.variable[unbounded[0]]]
+        raise Unsupported(
+            f"The support of {name} is unbounded in {variable.name!r}, so nothing is uniform on it. "
+            "Use the `mixture` estimator, or bound the variable with `given`."
+        )
+
+
+def _cover(variables: tuple[Variable, ...], sides: list[_Side], boxes: Integers) -> SupportUnion:
+    """Sides and boxes are sorted by content, which makes the cover the same for (p, q) and (q, p)."""
+    order = sorted(range(len(sides)), key=sides.__getitem__)
+    boxes = np.unique(np.argsort(order)[boxes], axis=0)
+    nodes, lengths = [], []
+    for variable, points, ranges in (sides[number] for number in order):
+        length = len(points) + sum(upper - lower for lower, upper in ranges)
+        intervals = [Interval(lower, upper, (upper - lower) / length) for lower, upper in ranges]
+        nodes.append(Node(LEAF, variable=variable, leaf=Leaf([Point(at, 1 / length) for at in points], intervals)))
+        lengths.append(length)
+    log_volumes = np.log(lengths)[boxes].sum(axis=1)
+    log_volume = float(np.logaddexp.reduce(log_volumes))
+    nodes += [Node(PRODUCT, box, [1.0] * len(box)) for box in boxes.tolist()]
+    shares = np.exp(log_volumes - log_volumes.max())
+    shares = np.maximum(shares / shares.sum(), math.ulp(0.0))
+    nodes.append(Node(SUM, range(len(sides), len(nodes)), shares.tolist()))
+    return SupportUnion(assemble(variables, nodes, len(nodes) - 1), log_volume)
