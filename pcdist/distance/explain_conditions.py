@@ -1,0 +1,115 @@
+"""The bins from which regions are made, and a set of bins as a condition, for programs and for people."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcdist.circuit.circuit import Floats
+from pcdist.circuit.variables import Variable
+from pcdist.distance.explain_bins import UNCUT
+from pcdist.distance.explain_marginals import MarginalPair
+
+QUANTILES = 32
+HEAVY = 0.01
+"""A point with this much mass, or a stretch in which p and q differ by as much, gets edges of its own."""
+BLUR = 2e-4
+"""The mass that may change sides when an edge is rounded to fewer digits."""
+
+
+def region_edges(marginals: MarginalPair) -> Floats:
+    """Each label has a bin. Numbers are cut at quantiles, where p and q cross, and around heavy points."""
+    variable, points = marginals.variable, marginals.points
+    if variable.kind == "symbolic":
+        return np.union1d(UNCUT, np.arange(1, len(variable.labels)))
+    if variable.kind == "integer":
+        cuts = points[1:] if len(points) <= QUANTILES else points[_telling(marginals.point_masses)]
+        return np.union1d(UNCUT, cuts)
+    heavy = points[marginals.point_masses.max(axis=0, initial=0) >= HEAVY]
+    cuts = [UNCUT, heavy, np.nextafter(heavy, np.inf)]
+    if len(points):
+        cuts.append(points[_telling(marginals.point_masses)])
+    if len(marginals.breaks):
+        cuts.append(_density_cuts(marginals))
+    return np.unique(np.concatenate(cuts))
+
+
+def _density_cuts(marginals: MarginalPair) -> Floats:
+    breaks = marginals.breaks
+    share = np.linspace(0, 1, max(1024 // len(breaks), 2), endpoint=False)
+    fine = np.union1d(np.outer(breaks[:-1], 1 - share) + np.outer(breaks[1:], share), breaks[-1:])
+    masses = marginals.density_masses(fine)
+    cuts = fine[_telling(masses) - 1]
+    if len(breaks) <= QUANTILES:
+        cuts = np.union1d(cuts, breaks[1:-1])
+    return _shortened(cuts, fine, np.cumsum(masses.sum(axis=0))[:-1])
+
+
+def _telling(masses: Floats) -> NDArray[np.int64]:
+    """The cells, given in order with the masses of p and q, before which a cut is worth having."""
+    below = np.cumsum(masses.sum(axis=0))
+    quantiles = np.searchsorted(below, below[-1] * np.arange(1, QUANTILES) / QUANTILES, side="right")
+    difference = masses[0] - masses[1]
+    sign = np.where(np.abs(difference) > 1e-9 * masses.sum(axis=0), np.sign(difference), 0)
+    runs = np.flatnonzero(np.diff(sign, prepend=2))
+    sizes = np.abs(np.add.reduceat(difference, runs))
+    large = np.flatnonzero(sizes > HEAVY * sizes.sum())
+    cells = np.unique(np.concatenate([quantiles, runs[large], np.append(runs, 0)[large + 1]]))
+    return cells[(cells > 0) & (cells < len(below))]
+
+
+def _shortened(cuts: Floats, positions: Floats, below: Floats) -> Floats:
+    """Each cut in as few digits as leave nearly the same mass below it."""
+    rounded = np.array([[float(f"{cut:.{digits}g}") for cut in cuts.tolist()] for digits in range(1, 18)])
+    moved = np.abs(np.interp(rounded, positions, below) - np.interp(cuts, positions, below))
+    return rounded[np.argmax(moved <= BLUR, axis=0), np.arange(len(cuts))]
+
+
+def describe(variable: Variable, edges: Floats, chosen: NDArray[np.bool_]) -> tuple[Any, str]:
+    """The condition that a value is in a chosen bin, as in an event and as text. Numbers' bins are a run."""
+    name, bins = variable.name, np.flatnonzero(chosen)
+    if variable.kind == "symbolic":
+        labels = [variable.labels[index] for index in bins]
+        if len(labels) == 1:
+            return labels[0], f"{name} = {labels[0]}"
+        return labels, f"{name} in {{{', '.join(map(str, labels))}}}"
+    lower, upper = _ends(variable, float(edges[bins[0]]), float(edges[bins[-1] + 1]))
+    if lower and upper and lower[1] == upper[1]:
+        return lower[1], f"{name} = {_spell(lower[1])}"
+    condition = dict(end for end in (lower, upper) if end)
+    if lower and not upper:
+        return condition, f"{name} {'>=' if lower[0] == 'min' else '>'} {_spell(lower[1])}"
+    before = f"{_spell(lower[1])} {'<=' if lower[0] == 'min' else '<'} " if lower else ""
+    after = f" {'<=' if upper[0] == 'max' else '<'} {_spell(upper[1])}" if upper else ""
+    return condition, before + name + after
+
+
+End = tuple[str, float] | None
+
+
+def _ends(variable: Variable, begin: float, end: float) -> tuple[End, End]:
+    """`begin <= value < end`, where an end just past a shorter number is said with that number."""
+    if variable.kind == "integer":
+        return ("min", int(begin)) if begin > -np.inf else None, ("max", int(end) - 1) if end < np.inf else None
+    before_begin, before_end = np.nextafter([begin, end], -np.inf).tolist()
+    if before_end == begin:
+        return ("min", begin), ("max", begin)
+    lower = ("above", before_begin) if len(repr(before_begin)) < len(repr(begin)) else ("min", begin)
+    upper = ("max", before_end) if len(repr(before_end)) < len(repr(end)) else ("below", end)
+    return lower if begin > -np.inf else None, upper if end < np.inf else None
+
+
+def _spell(number: float) -> str:
+    return repr(number).removesuffix(".0")
+
+
+def percentages(p: float, q: float) -> str:
+    """With as many digits as tell the two apart."""
+    for digits in range(2, 13):
+        p_text, q_text = (
+            np.format_float_positional(100 * mass, digits, fractional=False, trim="-") for mass in (p, q)
+        )
+        if abs(float(p_text) - float(q_text) - 100 * (p - q)) <= 15 * abs(p - q):
+            break
+    p_text, q_text = (text if len(text) < 16 else f"{float(text):.2g}" for text in (p_text, q_text))
+    return f"{p_text}% of p, {q_text}% of q"
