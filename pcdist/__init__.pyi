@@ -18,6 +18,7 @@ from .circuit.transforms import condition as condition
 from .circuit.transforms import marginal as marginal
 from .circuit.variables import Variable as Variable
 from .distance.higher_density import higher_density_event as higher_density_event
+from .distance.higher_density_models import HigherDensityEvent as HigherDensityEvent
 from .distance.monte_carlo import estimate_l1 as estimate_l1
 from .distance.result import Distance as Distance
 from .distance.support import SupportUnion as SupportUnion
