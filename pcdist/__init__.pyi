@@ -17,6 +17,7 @@ from .circuit.structure import Properties as Properties
 from .circuit.transforms import condition as condition
 from .circuit.transforms import marginal as marginal
 from .circuit.variables import Variable as Variable
+from .distance.explain import difference_map as difference_map
 from .distance.explain import explain as explain
 from .distance.higher_density import higher_density_event as higher_density_event
 from .distance.higher_density_models import HigherDensityEvent as HigherDensityEvent
