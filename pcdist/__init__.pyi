@@ -19,6 +19,7 @@ from .circuit.transforms import marginal as marginal
 from .circuit.variables import Variable as Variable
 from .distance.explain import difference_map as difference_map
 from .distance.explain import explain as explain
+from .distance.explain_models import DifferenceMap as DifferenceMap
 from .distance.explain_models import Explanation as Explanation
 from .distance.higher_density import higher_density_event as higher_density_event
 from .distance.higher_density_models import HigherDensityEvent as HigherDensityEvent
