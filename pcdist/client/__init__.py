@@ -1,0 +1,1 @@
+"""The client of the HTTP API, and the models and errors that both ends use."""

@@ -1,0 +1,65 @@
+"""The errors that only the service raises, beside those of `pcdist.errors`."""
+
+from pcdist.errors import InvalidInput, LimitExceeded, PcdistError
+
+
+class NotFound(InvalidInput):
+    """No circuit, dataset, job or route has this name."""
+
+    status = 404
+
+
+class InUse(InvalidInput):
+    """An unfinished job needs what was to be deleted."""
+
+    status = 409
+
+
+class TooLarge(LimitExceeded):
+    """A request's body is past a limit, before or after decompression."""
+
+    status = 413
+
+
+class IdempotencyMismatch(InvalidInput):
+    """An idempotency key has been used for another request."""
+
+
+class ServiceError(PcdistError):
+    """The request may be sound, but the service did not answer it."""
+
+    status = 500
+
+
+class Unauthorized(ServiceError):
+    """The API key is missing or wrong."""
+
+    status = 401
+
+
+class Forbidden(ServiceError):
+    """A service without keys was called by a foreign web page, or under a foreign host name."""
+
+    status = 403
+
+
+class Busy(ServiceError):
+    """A queue is full. Try again later."""
+
+    status = 429
+
+
+class Unavailable(ServiceError):
+    """Redis does not answer, or the service is still starting. Try again later."""
+
+    status = 503
+
+
+class StoreFull(ServiceError):
+    """Redis has no room for more."""
+
+    status = 507
+
+
+class JobFailed(ServiceError):
+    """A job kept losing its worker, or met a fault of ours."""

@@ -1,0 +1,35 @@
+"""Large values as lists of chunks, because Redis answers nobody else while it handles one value."""
+
+import uuid
+from typing import NamedTuple, cast
+
+from redis import Redis
+
+CHUNK_BYTES = 2 * 2**20
+STAGING_SECONDS = 600
+
+
+class Staged(NamedTuple):
+    """The arguments of `install` in lua/common.lua, which makes a blob visible all at once."""
+
+    key: str
+    chunks: int
+    last: bytes
+
+
+def stage(redis: Redis, data: bytes) -> Staged:
+    """Send all but the last chunk to a key that expires unless it is installed."""
+    key = f"staging:{uuid.uuid4().hex}"
+    starts = range(0, len(data), CHUNK_BYTES)
+    for start in starts[:-1]:
+        redis.pipeline().rpush(key, data[start : start + CHUNK_BYTES]).expire(key, STAGING_SECONDS).execute()
+    return Staged(key, len(starts) - 1, data[starts[-1] :])
+
+
+def read(redis: Redis, key: str) -> bytes | None:
+    """None if the blob is absent, or was removed or replaced while we read."""
+    count, first = redis.pipeline().llen(key).lindex(key, 0).execute()
+    chunks = [first, *(redis.lindex(key, index) for index in range(1, count))]
+    if None in chunks or (count > 1 and redis.lindex(key, 0) != first):
+        return None
+    return b"".join(cast(list[bytes], chunks))

@@ -1,0 +1,225 @@
+-- Jobs, their units of work, and leases. docs/architecture.md explains the protocol.
+--
+--   job:ID           hash        the record
+--   job:ID:round     hash        the checkpoint: `summary`, and each shard under its number
+--   job:ID:units     list        the units that wait for a worker: shard numbers, or `lead`
+--   job:ID:leases    hash        the units that are being worked on, by lease
+--   job:ID:losses    hash        how often in a row each unit's lease has run out
+--   jobs:all         sorted set  ids by time of creation; likewise jobs:STATUS
+--   jobs:turns       sorted set  the jobs with waiting units, by whose turn it is
+--   jobs:expiry      sorted set  finished jobs, by when they are forgotten
+--   jobs:leases      sorted set  leases, each ID:TOKEN, by when they run out
+--   jobs:totals      hash        counters for the metrics
+--   wake-ups         list        Celery's queue
+
+-- A job that has not started goes before the running ones, unless they have waited for this long.
+local HEAD_START_SECONDS = 600
+local ENDS = {'succeeded', 'failed', 'cancelled'}
+
+local function job(id, part)
+  return 'job:' .. id .. (part and ':' .. part or '')
+end
+
+-- Work waits, and no message is on its way to a worker.
+local function needs_wake_up()
+  return call('EXISTS', 'jobs:turns') == 1 and call('EXISTS', 'wake-ups') == 0 and 1 or 0
+end
+
+local function set_status(id, status)
+  local old, created_at = unpack(call('HMGET', job(id), 'status', 'created_at'))
+  if old then call('ZREM', 'jobs:' .. old, id) end
+  call('ZADD', 'jobs:' .. status, created_at, id)
+  call('HSET', job(id), 'status', status)
+  call('PUBLISH', 'jobs:changes', id)
+end
+
+local function count(id, counter)
+  call('HINCRBY', job(id), counter, 1)
+  call('HINCRBY', 'jobs:totals', counter, 1)
+end
+
+local function forget_expired()
+  for _, id in ipairs(call('ZRANGEBYSCORE', 'jobs:expiry', '-inf', now, 'LIMIT', 0, 1000)) do
+    for _, index in ipairs({'all', 'expiry', unpack(ENDS)}) do call('ZREM', 'jobs:' .. index, id) end
+  end
+end
+
+local function finish(id, status)
+  local inputs, idempotency, lifetime = unpack(call('HMGET', job(id), 'inputs', 'idempotency', 'lifetime'))
+  for _, lease in ipairs(call('HKEYS', job(id, 'leases'))) do call('ZREM', 'jobs:leases', lease) end
+  for input in inputs:gmatch('%S+') do call('SREM', input .. ':needed', id) end
+  call('UNLINK', job(id, 'round'), job(id, 'units'), job(id, 'leases'), job(id, 'losses'))
+  call('ZREM', 'jobs:turns', id)
+  call('HDEL', job(id), 'request')
+  call('HSET', job(id), 'finished_at', now, 'expires_at', now + lifetime)
+  if status == 'succeeded' then call('HSET', job(id), 'progress', 1) end
+  set_status(id, status)
+  call('HINCRBY', 'jobs:totals', status, 1)
+  call('ZADD', 'jobs:expiry', now + lifetime, id)
+  call('PEXPIRE', job(id), math.ceil(lifetime * 1000))
+  if idempotency ~= '' then call('PEXPIRE', idempotency, math.ceil(lifetime * 1000)) end
+end
+
+-- Keeps the invariant that an unfinished job has a unit: when no shard waits or runs, it is the lead's turn.
+local function schedule(id)
+  if call('HEXISTS', job(id), 'closing') == 1 then call('DEL', job(id, 'units')) end
+  if call('EXISTS', job(id, 'units'), job(id, 'leases')) == 0 then call('RPUSH', job(id, 'units'), 'lead') end
+  if call('EXISTS', job(id, 'units')) == 1 then
+    call('ZADD', 'jobs:turns', 'NX', now, id)
+  else
+    call('ZREM', 'jobs:turns', id)
+  end
+end
+
+-- Ends a lease. Returns its job and unit, or nothing if it had ended, so a late or repeated save does nothing.
+local function release(lease)
+  if call('ZREM', 'jobs:leases', lease) == 0 then return end
+  local id = lease:match('^[^:]+')
+  local unit = call('HGET', job(id, 'leases'), lease)
+  call('HDEL', job(id, 'leases'), lease)
+  return id, unit
+end
+
+-- Ends a lease whose slice was done.
+local function complete(lease, seconds, progress, result)
+  local id, unit = release(lease)
+  if not id then return end
+  call('HDEL', job(id, 'losses'), unit)
+  call('HINCRBYFLOAT', job(id), 'seconds', seconds)
+  count(id, 'slices')
+  if progress ~= '' then call('HSET', job(id), 'progress', progress) end
+  if result ~= '' then call('HSET', job(id), 'result', result) end
+  call('PUBLISH', 'jobs:changes', id)
+  return id, unit
+end
+
+-- Returns an outcome and its subject. With a `result`, from the cache, the job is finished at once.
+function commands.submit(id, kind, request, fingerprint, inputs, idempotency, result, lifetime, max_queued)
+  local earlier = idempotency ~= '' and call('GET', idempotency)
+  if earlier then return {'repeated', earlier} end
+  for input in inputs:gmatch('%S+') do
+    if call('EXISTS', input) == 0 then return {'missing', input} end
+  end
+  if result == '' and call('ZCARD', 'jobs:queued') + call('ZCARD', 'jobs:running') >= tonumber(max_queued) then
+    return {'busy', ''}
+  end
+  call('HSET', job(id), 'id', id, 'kind', kind, 'request', request, 'fingerprint', fingerprint,
+    'inputs', inputs, 'idempotency', idempotency, 'lifetime', lifetime, 'created_at', now,
+    'progress', 0, 'seconds', 0, 'slices', 0, 'lost_slices', 0, 'report_at', 0)
+  call('ZADD', 'jobs:all', now, id)
+  if idempotency ~= '' then call('SET', idempotency, id) end
+  if result ~= '' then
+    call('HSET', job(id), 'result', result, 'cached', 1, 'started_at', now)
+    call('HINCRBY', 'jobs:totals', 'cached', 1)
+    finish(id, 'succeeded')
+  else
+    for input in inputs:gmatch('%S+') do call('SADD', input .. ':needed', id) end
+    set_status(id, 'queued')
+    call('RPUSH', job(id, 'units'), 'lead')
+    call('ZADD', 'jobs:turns', now - HEAD_START_SECONDS, id)
+  end
+  forget_expired()
+  return {'created', call('HGETALL', job(id))}
+end
+
+-- Leases the next unit of the job whose turn it is, and sends that job to the back of the line.
+function commands.claim(token, lease_seconds)
+  local id = call('ZPOPMIN', 'jobs:turns')[1]
+  if not id then return end
+  local unit, lease = call('LPOP', job(id, 'units')), id .. ':' .. token
+  call('HSET', job(id, 'leases'), lease, unit)
+  call('ZADD', 'jobs:leases', now + lease_seconds, lease)
+  schedule(id)
+  if call('HSETNX', job(id), 'started_at', now) == 1 then set_status(id, 'running') end
+  local kind, request, seconds, report_at = unpack(call('HMGET', job(id), 'kind', 'request', 'seconds', 'report_at'))
+  return {lease, id, unit, kind, request, seconds, now >= tonumber(report_at) and 1 or 0, needs_wake_up()}
+end
+
+function commands.renew(lease, lease_seconds)
+  call('ZADD', 'jobs:leases', 'XX', now + lease_seconds, lease)
+end
+
+-- Once the job has computed for `close_at` seconds, no more shards start, and the lead concludes.
+function commands.save_shard(lease, seconds, progress, result, report_pause, close_at, finished, shard)
+  local id, unit = complete(lease, seconds, progress, result)
+  if id then
+    call('HSET', job(id, 'round'), unit, shard)
+    if finished == '0' then call('RPUSH', job(id, 'units'), unit) end
+    if progress ~= '' then call('HSET', job(id), 'report_at', now + report_pause) end
+    if close_at ~= '' and tonumber(call('HGET', job(id), 'seconds')) >= tonumber(close_at) then
+      call('HSET', job(id), 'closing', 1)
+    end
+    schedule(id)
+  end
+  return needs_wake_up()
+end
+
+-- The shards follow the summary, as ARGV[8] onwards. `units` are the numbers of the unfinished ones.
+function commands.save_round(lease, seconds, progress, result, units, summary)
+  local id = complete(lease, seconds, progress, result)
+  if id then
+    call('UNLINK', job(id, 'round'))
+    call('HSET', job(id, 'round'), 'summary', summary)
+    for at = 8, #ARGV do call('HSET', job(id, 'round'), at - 8, ARGV[at]) end
+    for unit in units:gmatch('%S+') do call('RPUSH', job(id, 'units'), unit) end
+    call('HDEL', job(id), 'closing')
+    schedule(id)
+  end
+  return needs_wake_up()
+end
+
+function commands.succeed(lease, seconds, result)
+  local id = complete(lease, seconds, '', result)
+  if id then finish(id, 'succeeded') end
+  return needs_wake_up()
+end
+
+function commands.fail(lease, problem)
+  local id = release(lease)
+  if id then
+    call('HSET', job(id), 'error', problem)
+    finish(id, 'failed')
+  end
+  return needs_wake_up()
+end
+
+function commands.cancel(id)
+  if call('ZSCORE', 'jobs:queued', id) or call('ZSCORE', 'jobs:running', id) then finish(id, 'cancelled') end
+end
+
+-- Takes back the leases that have run out. Returns the jobs that lost a slice.
+function commands.reconcile(max_losses, problem)
+  local affected = {}
+  for _, lease in ipairs(call('ZRANGEBYSCORE', 'jobs:leases', '-inf', now)) do
+    local id, unit = release(lease)
+    if id then
+      table.insert(affected, id)
+      count(id, 'lost_slices')
+      if call('HINCRBY', job(id, 'losses'), unit, 1) >= tonumber(max_losses) then
+        call('HSET', job(id), 'error', problem)
+        finish(id, 'failed')
+      else
+        call('LPUSH', job(id, 'units'), unit)
+        schedule(id)
+      end
+    end
+  end
+  forget_expired()
+  return {affected, needs_wake_up()}
+end
+
+-- Returns the length of an index, and a page of its records without their requests and large results.
+function commands.page(index, offset, limit, max_result_bytes)
+  forget_expired()
+  local records = {}
+  for at, id in ipairs(call('ZREVRANGE', 'jobs:' .. index, offset, offset + limit - 1)) do
+    records[at] = {}
+    for _, field in ipairs(call('HKEYS', job(id))) do
+      if field ~= 'request' and (field ~= 'result' or call('HSTRLEN', job(id), field) <= tonumber(max_result_bytes)) then
+        table.insert(records[at], field)
+        table.insert(records[at], call('HGET', job(id), field))
+      end
+    end
+  end
+  return {call('ZCARD', 'jobs:' .. index), records}
+end

@@ -1,0 +1,30 @@
+-- Immutable objects. `key` is KIND:ID, such as circuit:3fa1...
+--
+--   KIND:ID          hash        details (JSON), name, created_at
+--   KIND:ID:data     list        the chunks of the encoded object
+--   KIND:ID:needed   set         the unfinished jobs that read it
+--   index:KIND       sorted set  ids by time of creation
+
+-- Returns whether the object is new, and its record. An object keeps the first name that it is given.
+function commands.put(kind, id, name, details, staging, count, last)
+  local key = kind .. ':' .. id
+  local new = call('EXISTS', key) == 0
+  if new then
+    install(key .. ':data', staging, count, last)
+    call('HSET', key, 'details', details, 'created_at', now)
+    call('ZADD', 'index:' .. kind, now, id)
+  else
+    call('UNLINK', staging)
+  end
+  if name ~= '' then call('HSETNX', key, 'name', name) end
+  return {new and 1 or 0, call('HMGET', key, 'details', 'name', 'created_at')}
+end
+
+-- Returns 1 if it is deleted, 0 if it was absent, or the id of a job that needs it.
+function commands.delete(kind, id)
+  local key = kind .. ':' .. id
+  local job = call('SRANDMEMBER', key .. ':needed')
+  if job then return job end
+  call('UNLINK', key, key .. ':data')
+  return call('ZREM', 'index:' .. kind, id)
+end

@@ -1,0 +1,17 @@
+"""Calls the functions in lua/. Each call is atomic, and reads the time from Redis's clock."""
+
+from importlib.resources import files
+from typing import Any
+
+from redis import Redis
+
+
+class Script:
+    """`Script(redis, "jobs")("cancel", id)` runs `commands.cancel(id)` of lua/jobs.lua."""
+
+    def __init__(self, redis: Redis, name: str) -> None:
+        parts = [(files("store") / "lua" / f"{part}.lua").read_text("utf-8") for part in ("common", name)]
+        self._script = redis.register_script("\n".join([*parts, "return dispatch()"]))
+
+    def __call__(self, command: str, *arguments: str | bytes | float) -> Any:
+        return self._script(args=[command, *arguments])

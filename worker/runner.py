@@ -1,0 +1,83 @@
+"""The one runner of all kinds of job: it claims a unit of work, holds its lease, and records a failure."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import structlog
+from cachetools import TTLCache
+from redis import RedisError
+
+from pcdist.client.errors import JobFailed
+from pcdist.client.models import Problem
+from pcdist.errors import PcdistError
+from store.leases import Claim
+from store.store import Store
+from worker.driver import Driver
+from worker.kind import Kind
+from worker.settings import WorkerSettings
+
+KEPT_JOBS = 4
+KEPT_SECONDS = 120
+
+log = structlog.get_logger("pcdist.worker")
+
+
+class Runner:
+    def __init__(
+        self, store: Store, settings: WorkerSettings, kinds: Mapping[str, Kind[Any, Any]], wake: Callable[[], None]
+    ) -> None:
+        self._store = store
+        self._settings = settings
+        self._kinds = kinds
+        self._wake = wake
+        self._drivers: TTLCache[str, Driver] = TTLCache(KEPT_JOBS, KEPT_SECONDS)
+
+    def work(self) -> bool:
+        """Do one slice of the job whose turn it is. Returns whether there was any."""
+        if (claim := self._store.leases.claim()) is None:
+            return False
+        with structlog.contextvars.bound_contextvars(job_id=claim.job), self._store.leases.holding(claim):
+            if claim.more_work:
+                self._wake()
+            if self._attempt(claim):
+                self._wake()
+        return True
+
+    def reconcile(self) -> None:
+        """Hand out again what a silent worker held, and replace a wake-up message that was lost."""
+        jobs, more_work = self._store.leases.reconcile()
+        for job in jobs:
+            log.warning("a lease ran out", job_id=job)
+        if more_work:
+            self._wake()
+
+    def _attempt(self, claim: Claim) -> bool:
+        try:
+            return self._slice(claim)
+        except RedisError:
+            # The job is not to blame. Its lease runs out, and the slice is done again.
+            raise
+        except PcdistError as error:
+            log.warning("job failed", reason=str(error))
+            problem = Problem.of(error)
+        except Exception as error:
+            log.exception("job failed")
+            problem = Problem.of(JobFailed(f"The worker met a {type(error).__name__}. Its log has the details."))
+        self._drivers.pop(claim.job, None)
+        return self._store.leases.fail(claim, problem)
+
+    def _slice(self, claim: Claim) -> bool:
+        if claim.kind not in self._kinds:
+            raise JobFailed(f"A worker does not know jobs of the kind {claim.kind!r}. Upgrade all workers.")
+        driver = self._drivers.get(claim.job)
+        if driver is None:
+            log.info("job taken up", kind=claim.kind)
+            driver = Driver(self._store, self._settings, self._kinds[claim.kind], claim.request)
+        more_work = driver.lead(claim) if claim.shard is None else driver.advance_shard(claim)
+        # Short jobs must not push out the long ones, whose computations may take seconds to build.
+        if self._store.jobs.is_running(claim.job):
+            self._drivers[claim.job] = driver
+        else:
+            self._drivers.pop(claim.job, None)
+            log.info("job ended", kind=claim.kind)
+        return more_work
