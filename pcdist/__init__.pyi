@@ -5,6 +5,8 @@ from .bridge.events import event_from_random_events as event_from_random_events
 from .bridge.events import event_to_random_events as event_to_random_events
 from .circuit.builder import CircuitBuilder as CircuitBuilder
 from .circuit.circuit import Circuit as Circuit
+from .circuit.product import Product as Product
+from .circuit.product import product as product
 from .circuit.properties import properties as properties
 from .circuit.queries import log_likelihood as log_likelihood
 from .circuit.queries import mode as mode
@@ -17,6 +19,9 @@ from .circuit.structure import Properties as Properties
 from .circuit.transforms import condition as condition
 from .circuit.transforms import marginal as marginal
 from .circuit.variables import Variable as Variable
+from .distance.divergences.computation import divergences as divergences
+from .distance.divergences.models import Divergences as Divergences
+from .distance.exact import l1 as l1
 from .distance.explain import difference_map as difference_map
 from .distance.explain import explain as explain
 from .distance.explain_models import DifferenceMap as DifferenceMap
