@@ -37,6 +37,10 @@ def cells(*circuits, refine=1):
 
 def cell_masses(circuit, axes):
     """The mass of every cell of the grid, as an array with one axis for each variable."""
+    return node_masses(circuit, axes)[-1]
+
+
+def node_masses(circuit, axes):
     values = []
     for node in range(circuit.nodes):
         below = [values[child] for child in circuit.children(node)]
@@ -50,7 +54,7 @@ def cell_masses(circuit, axes):
             values.append(below[0])
             for value in below[1:]:
                 values[-1] = values[-1] * value
-    return values[-1]
+    return values
 
 
 def _leaf_masses(leaf, lower, upper):

@@ -24,6 +24,11 @@ def align(p: Circuit, q: Circuit) -> tuple[Circuit, Circuit]:
     return _over(p, variables), _over(q, variables)
 
 
+def pair_warnings(p: Circuit, q: Circuit) -> list[str]:
+    """What the readers warned of, which whoever compares two files sees nowhere else."""
+    return [f"In {name}: {warning}" for name, circuit in (("p", p), ("q", q)) for warning in circuit.warnings]
+
+
 def common_variables(p: tuple[Variable, ...], q: tuple[Variable, ...]) -> tuple[Variable, ...]:
     """The variables of an aligned pair, or the reason why there is none."""
     p_names, q_names = ({variable.name for variable in side} for side in (p, q))

@@ -27,7 +27,7 @@ class Bounds(NamedTuple):
 
 
 def exactly(l1: float) -> Bounds:
-    value = min(max(float(l1), 0.0), 2.0)
+    value = min(float(l1), 2.0) if l1 > ROUNDING / 10 else 0.0
     return Bounds(value, value)
 
 

@@ -43,14 +43,14 @@ class Pairing(NamedTuple):
         )
 
 
-def pair(p: Circuit, q: Circuit) -> Pairing | None:
-    """Pair two aligned, compact circuits. None if the pairing would be too large.
+def pair(p: Circuit, q: Circuit, largest: int = LARGEST_PAIRING) -> Pairing | None:
+    """Pair two aligned, compact circuits. None if the pairing would have more than about `largest` terms.
 
     Both circuits are sums of products of pieces. Multiplied out, the pairing lists every product of p with
     every product of q that it meets. If both are deterministic, those are disjoint cells.
     """
     pieces = joint_pieces(p, q)
-    ending, tables = _walk(p, q, pieces, stop_at_overlap=False)
+    ending, tables = _walk(p, q, pieces, largest, stop_at_overlap=False)
     if ending != COMPLETE:
         return None
     nodes, terms = tables.count[NODES], tables.count[TERMS]
@@ -64,18 +64,18 @@ def pair(p: Circuit, q: Circuit) -> Pairing | None:
 
 def children_meet(circuit: Circuit) -> bool | None:
     """Whether two children of one sum of a compact circuit share some mass. None if that is too hard to tell."""
-    ending, _ = _walk(circuit, circuit, joint_pieces(circuit, circuit), stop_at_overlap=True)
+    ending, _ = _walk(circuit, circuit, joint_pieces(circuit, circuit), LARGEST_PAIRING, stop_at_overlap=True)
     return None if ending == OUT_OF_ROOM else ending == CHILDREN_MEET
 
 
-def _walk(p: Circuit, q: Circuit, pieces: Pieces, *, stop_at_overlap: bool) -> tuple[int, Tables]:
+def _walk(p: Circuit, q: Circuit, pieces: Pieces, largest: int, *, stop_at_overlap: bool) -> tuple[int, Tables]:
     """The size is not known beforehand, so try again with more room until it fits."""
     joint = joint_graph(p, q, pieces)
     margin = 2 * (len(pieces.mass) + len(joint.kind)) + 16
-    capacity = min(8 * margin + 64 * len(joint.shortlisted), LARGEST_PAIRING)
+    capacity = min(8 * margin + 64 * len(joint.shortlisted), largest)
     while True:
         tables = empty_tables(capacity, margin)
         ending = walk(joint, tables, empty_scratch(joint, capacity, margin), capacity, stop_at_overlap)
-        if ending != OUT_OF_ROOM or capacity == LARGEST_PAIRING:
+        if ending != OUT_OF_ROOM or capacity == largest:
             return ending, tables
-        capacity = min(8 * capacity, LARGEST_PAIRING)
+        capacity = min(8 * capacity, largest)

@@ -1,0 +1,58 @@
+"""Every divergence of two circuits with flat leaves, exactly, as a sum over their common grid."""
+
+import time
+from functools import reduce
+
+import numpy as np
+from scipy.special import rel_entr, xlogy
+
+from pcdist.circuit.circuit import Circuit
+from pcdist.computation import Shard, State
+from pcdist.distance.box_space import box_space
+from pcdist.distance.divergences.models import Quantity
+from pcdist.distance.grid_blocks import Block, Grid
+
+
+class Gridded:
+    def __init__(self, p: Circuit, q: Circuit) -> None:
+        self._grid = Grid(box_space(p, q))
+
+    def first_state(self) -> State:
+        return {"stack": np.array([self._grid.whole]), "sums": {}, "progress": 0.0}
+
+    def advance(self, state: State, seconds: float) -> Shard:
+        deadline = time.perf_counter() + seconds
+        stack, sums, progress = list(np.array(state["stack"])), state["sums"], state["progress"]
+        while stack:
+            survey = self._grid.survey(stack.pop())
+            if not survey.fits:
+                stack += survey.halves()
+            elif survey.cells:
+                block = self._grid.block(survey)
+                sums = {name: sums.get(name, 0.0) + value for name, value in _sums(block).items()}
+                progress += float(block.p.sum() + block.q.sum()) / 2
+            if time.perf_counter() > deadline:
+                break
+        return Shard({"stack": np.array(stack, np.int64), "sums": sums, "progress": progress}, not stack)
+
+    def quantities(self, state: State) -> dict[str, Quantity]:
+        return {name: Quantity.exact(value, "grid") for name, value in state["sums"].items()}
+
+
+def _sums(block: Block) -> dict[str, float]:
+    kept = block.p + block.q > 0
+    p, q = block.p[kept], block.q[kept]
+    log_volumes = reduce(np.add.outer, map(np.log, block.widths)).ravel()[kept]
+    with np.errstate(divide="ignore", over="ignore"):
+        cells = {
+            "kl": rel_entr(p, q),
+            "reverse_kl": rel_entr(q, p),
+            "entropy_p": p * log_volumes - xlogy(p, p),
+            "entropy_q": q * log_volumes - xlogy(q, q),
+            "cross_entropy": p * log_volumes - xlogy(p, q),
+            "reverse_cross_entropy": q * log_volumes - xlogy(q, p),
+            "bhattacharyya_coefficient": np.sqrt(p) * np.sqrt(q),
+            "jensen_shannon": (rel_entr(2 * p, p + q) + rel_entr(2 * q, p + q)) / 4,
+            "squared_l2": np.exp(2 * np.log(np.abs(p - q)) - log_volumes),
+        }
+    return {name: float(values.sum()) for name, values in cells.items()}

@@ -1,0 +1,162 @@
+"""L1 with certainty: exact where that is cheap, and otherwise bounded to a tolerance."""
+
+import time
+from collections.abc import Callable
+
+from pcdist.bridge.coerce import CircuitLike
+from pcdist.circuit.align import pair_warnings
+from pcdist.circuit.events import EventLike
+from pcdist.computation import Computation, Report, Round, Shard, State, run
+from pcdist.distance.bounds import Bounds, exactly
+from pcdist.distance.comparable import comparable
+from pcdist.distance.monte_carlo import estimate_l1
+from pcdist.distance.options import ExactOptions
+from pcdist.distance.planner import SLIGHT_OVERLAP, Method, Plan
+from pcdist.distance.result import Distance, verdict
+
+WORK_LIMIT_SECONDS = 30 * 86400.0
+ESTIMATE_SAMPLES = 100_000
+ESTIMATE_SECONDS = 2.0
+
+
+def l1(
+    p: CircuitLike,
+    q: CircuitLike,
+    *,
+    tolerance: float = 1e-6,
+    time_limit: float | None = 600,
+    threshold: float | None = None,
+    variables: list[str] | None = None,
+    given: EventLike = None,
+    work_limit_seconds: float = WORK_LIMIT_SECONDS,
+    progress: Callable[[Report[Distance]], None] | None = None,
+) -> Distance:
+    """The integral of |p − q|, with an interval that holds it with certainty.
+
+        distance = pcdist.l1(before, after, tolerance=1e-6)
+        distance.total_variation, distance.lower, distance.upper
+
+    `tolerance` is the widest interval wanted, and 0 demands an exact answer, which is refused if it would take
+    more than `work_limit_seconds`. After `time_limit` seconds of computing the best interval so far comes back,
+    with `converged` false. With `threshold`, the work stops as soon as there is a verdict.
+    """
+    options = ExactOptions.checked(
+        tolerance=tolerance, time_limit=time_limit, threshold=threshold, variables=variables, given=given
+    )
+    return run(ExactL1(p, q, options, work_limit_seconds=work_limit_seconds), progress)
+
+
+class ExactL1(Computation[Distance]):
+    """Runs the plan's methods in turn, and keeps what all of them say together.
+
+    A summary has the number of the current method, its own summary, the seconds of its earlier rounds, and the
+    bounds and names of the methods before it. A shard wraps one of the current method's.
+    """
+
+    def __init__(
+        self,
+        p: CircuitLike,
+        q: CircuitLike,
+        options: ExactOptions,
+        *,
+        work_limit_seconds: float = WORK_LIMIT_SECONDS,
+    ) -> None:
+        self.options, self.time_limit = options, options.time_limit
+        self.p, self.q = comparable(p, q, options.variables, options.given)
+        self.plan = Plan(self.p, self.q, options.tolerance, options.time_limit, work_limit_seconds)
+        if not options.tolerance:
+            self.plan.check_exact()
+
+    def start(self) -> Round:
+        if self.plan.identical:
+            return Round({"bounds": list(exactly(0)), "names": ["identical"]})
+        return self._begin(0, Bounds(), [])
+
+    def advance(self, state: State, seconds: float) -> Shard:
+        began = time.perf_counter()
+        shard = self._method(state).computation.advance(state["inner"], seconds)
+        spent = state["seconds"] + time.perf_counter() - began
+        state = {**state, "inner": shard.state, "finished": shard.finished, "seconds": spent}
+        return Shard(state, shard.finished or spent > state["allowed"])
+
+    def gather(self, finished: Round) -> Round:
+        summary, inner = finished.summary, _inner(finished)
+        spent = summary["seconds"] + sum(shard.state["seconds"] for shard in finished.shards)
+        if all(shard.finished for shard in inner.shards):
+            return self._continue({**summary, "seconds": spent}, self._method(summary).computation.gather(inner))
+        return self._hand_over(summary, inner)
+
+    def report(self, current: Round) -> Report[Distance]:
+        summary, progress = current.summary, 1.0
+        bounds, names = Bounds(*summary["bounds"]), summary["names"]
+        if current.shards:
+            progress, bounds = self._standing(summary, _inner(current))
+            names = [*names, self._method(summary).name]
+        distance = Distance(
+            l1=(bounds.lower + bounds.upper) / 2,
+            lower=bounds.lower,
+            upper=bounds.upper,
+            guarantee="bounded" if bounds.width else "exact",
+            converged=bounds.width <= self.options.tolerance,
+            method="+".join(names) if bounds.width else names[-1],
+            warnings=pair_warnings(self.p, self.q),
+            verdict=verdict(bounds.lower, bounds.upper, self.options.threshold),
+        )
+        return Report(progress, distance, self._suffices(bounds))
+
+    def conclude(self, last: Round, seconds: float) -> Distance:
+        began = time.perf_counter()
+        distance = super().conclude(last, seconds)
+        if not self._suffices(Bounds(distance.lower, distance.upper)):
+            distance = self._unconverged(distance, out_of_time=bool(last.shards))
+        return distance.model_copy(update={"seconds": seconds + time.perf_counter() - began})
+
+    def _begin(self, first: int, bounds: Bounds, names: list[str]) -> Round:
+        for number in range(first, len(self.plan.methods)):
+            if not (names and self._suffices(bounds)) and (method := self.plan.methods[number]()):
+                summary = {"method": number, "bounds": list(bounds), "names": names, "seconds": 0.0}
+                return self._continue(summary, method.computation.start())
+        return Round({"bounds": list(bounds), "names": names})
+
+    def _continue(self, summary: State, inner: Round) -> Round:
+        left = self._method(summary).seconds - summary["seconds"]
+        if not inner.shards or left <= 0:
+            return self._hand_over(summary, inner)
+        wrapper = {"method": summary["method"], "seconds": 0.0, "allowed": left / len(inner.shards)}
+        shards = [Shard({**wrapper, "inner": state, "finished": done}, done) for state, done in inner.shards]
+        return Round({**summary, "inner": inner.summary}, shards)
+
+    def _hand_over(self, summary: State, inner: Round) -> Round:
+        _, bounds = self._standing(summary, inner)
+        return self._begin(summary["method"] + 1, bounds, [*summary["names"], self._method(summary).name])
+
+    def _standing(self, summary: State, inner: Round) -> tuple[float, Bounds]:
+        method = self._method(summary)
+        progress, bounds, _ = method.computation.report(inner)
+        return progress, Bounds(*summary["bounds"]).within(method.widened(bounds or Bounds()))
+
+    def _method(self, state: State) -> Method:
+        method = self.plan.methods[state["method"]]()
+        assert method is not None
+        return method
+
+    def _suffices(self, bounds: Bounds) -> bool:
+        decided = verdict(bounds.lower, bounds.upper, self.options.threshold) in ("within", "exceeds")
+        return decided or bounds.width <= self.options.tolerance
+
+    def _unconverged(self, distance: Distance, *, out_of_time: bool) -> Distance:
+        width = distance.upper - distance.lower
+        cause = "time ran out; a longer `time_limit` narrows it"
+        if not out_of_time:
+            cause = "the children of a sum overlap slightly" if width > 1e-8 else "rounding allows no less"
+        warning = f"The interval is {width:.2g} wide, and not {self.options.tolerance:g}, because {cause}."
+        update: dict[str, object] = {"warnings": [*distance.warnings, warning]}
+        if width > SLIGHT_OVERLAP:
+            estimate = estimate_l1(self.p, self.q, samples=ESTIMATE_SAMPLES, seed=0, max_seconds=ESTIMATE_SECONDS)
+            update |= {"estimate": estimate, "l1": min(max(estimate.l1, distance.lower), distance.upper)}
+        return distance.model_copy(update=update)
+
+
+def _inner(current: Round) -> Round:
+    shards = [Shard(shard.state["inner"], shard.state["finished"]) for shard in current.shards]
+    return Round(current.summary["inner"], shards)

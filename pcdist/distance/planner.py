@@ -1,0 +1,166 @@
+"""Chooses the methods for a pair of circuits, by what they are estimated to cost."""
+
+import math
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pcdist.circuit.circuit import Circuit, derived
+from pcdist.circuit.pairing.pairs import LARGEST_PAIRING, pair
+from pcdist.circuit.properties import is_deterministic
+from pcdist.computation import Computation
+from pcdist.distance.bounds import Bounds, between
+from pcdist.distance.box_space import has_gaussians
+from pcdist.distance.grid import GridEnumeration, grid_seconds
+from pcdist.distance.partition import Partition
+from pcdist.distance.partition_common import SAME, reweighting_bound
+from pcdist.distance.spectrum.fourier import transform
+from pcdist.distance.spectrum.refinement import CHEAP_SECONDS, FINEST_WIDTH, SpectrumL1
+from pcdist.distance.spectrum.terms import spectrum_of
+from pcdist.errors import LimitExceeded, Unsupported
+
+QUICK_PAIRING = 2**21
+"""Terms. A pairing that grows past this is given up for a grid that is quick."""
+QUICK_GRID_SECONDS = 2.0
+SLIGHT_OVERLAP = 1e-3
+SLIGHT_OVERLAP_SECONDS = 10.0
+"""What we spend on an interval that is already narrow, and wider than asked only because leaves overlap."""
+PROBE_STEPS = 100
+
+
+class Method(NamedTuple):
+    name: str
+    computation: Computation[Bounds]
+    seconds: float = math.inf
+    """After this much computing, the next method takes over."""
+    slack: float = 0.0
+    """How much the method may understate L1."""
+
+    def widened(self, bounds: Bounds) -> Bounds:
+        return between(bounds.lower, bounds.upper + self.slack) if self.slack else bounds
+
+
+class Plan:
+    """Methods to try in turn until the interval is narrow enough. None is set up before it is needed."""
+
+    def __init__(
+        self, p: Circuit, q: Circuit, tolerance: float, time_limit: float | None, work_limit: float
+    ) -> None:
+        self.p, self.q, self.tolerance, self.work_limit = p, q, tolerance, work_limit
+        self.patience = work_limit if time_limit is None or tolerance < FINEST_WIDTH else time_limit
+        steps: list[Callable[[], Method | None]] = [self._spectrum, self._partition, self._grid]
+        self.methods = [cache(step) for step in steps]
+
+    @cached_property
+    def identical(self) -> bool:
+        """The same circuit, up to rounding and the order of children."""
+        p, q = self.p, self.q
+        if p is q:
+            return True
+        if (p.nodes, p.edges) != (q.nodes, q.edges):
+            return False
+        alike = np.allclose(np.sort(p.graph.weight), np.sort(q.graph.weight), rtol=0, atol=SAME)
+        return alike and reweighting_bound(p, q) <= SAME
+
+    def check_exact(self) -> None:
+        """Refuse unless an exact answer is within the work limit."""
+        if self.identical:
+            return
+        enumerating = self._paired.exact_seconds if self._paired and not self._slack else math.inf
+        if enumerating <= self.work_limit or self._grid_seconds <= self.work_limit or self._few_boxes:
+            return
+        cure = "Give a positive tolerance, such as 1e-9, for an interval that holds with certainty."
+        if has_gaussians(self.p, self.q):
+            raise Unsupported(f"These circuits have Gaussian leaves, and their L1 has no closed form. {cure}")
+        days = min(enumerating, self._grid_seconds) / 86400
+        needed = f"about {days:.2g} core-days" if days < math.inf else "more work than can be counted"
+        raise LimitExceeded(
+            f"An exact answer would take {needed}, past the work limit of {self.work_limit / 86400:.3g} "
+            f"core-days. {cure}"
+        )
+
+    def _spectrum(self) -> Method | None:
+        paired = self._paired
+        if paired is None or (self._slack and not self.tolerance):
+            return None
+        demanded = self.tolerance < FINEST_WIDTH and not self._slack
+        if demanded and paired.exact_seconds > CHEAP_SECONDS and self._grid_seconds < paired.exact_seconds:
+            return None
+        if not self.tolerance and paired.exact_seconds > self.work_limit:
+            return None
+        return Method("spectrum", paired, slack=self._slack)
+
+    def _partition(self) -> Method | None:
+        """Before a long grid, a tenth of its time may already be enough for the tolerance."""
+        if self._settled or self._grid_seconds < QUICK_GRID_SECONDS:
+            return None
+        seconds = self._grid_seconds / 10 if self._grid_fits else self._budget
+        return Method("partition", Partition(self.p, self.q, self.tolerance), seconds)
+
+    def _grid(self) -> Method | None:
+        if self._settled or not self._grid_fits:
+            return None
+        return Method("grid", GridEnumeration(self.p, self.q))
+
+    @property
+    def _settled(self) -> bool:
+        """No other method gets further than the spectrum of two deterministic circuits."""
+        return self.methods[0]() is not None and not self._slack
+
+    @property
+    def _budget(self) -> float:
+        slight = self.methods[0]() is not None and self._slack < SLIGHT_OVERLAP
+        return SLIGHT_OVERLAP_SECONDS if slight else math.inf
+
+    @property
+    def _grid_fits(self) -> bool:
+        return self._grid_seconds <= max(min(self.patience, self._budget), QUICK_GRID_SECONDS)
+
+    @cached_property
+    def _grid_seconds(self) -> float:
+        return grid_seconds(self.p, self.q)
+
+    @cached_property
+    def _slack(self) -> float:
+        return 2 * (overlap_within(self.p) + overlap_within(self.q))
+
+    @cached_property
+    def _paired(self) -> SpectrumL1 | None:
+        deterministic = is_deterministic(self.p) and is_deterministic(self.q)
+        if not deterministic and (self._grid_seconds < CHEAP_SECONDS or self._slack > 0.5):
+            return None
+        pairing = pair(self.p, self.q, QUICK_PAIRING)
+        if pairing is None and self._grid_seconds > QUICK_GRID_SECONDS:
+            pairing = pair(self.p, self.q, LARGEST_PAIRING)
+        if pairing is None:
+            return None
+        return SpectrumL1(pairing, max(self.tolerance - self._slack, self._slack / 4), self.work_limit)
+
+    @cached_property
+    def _few_boxes(self) -> bool:
+        """Whether the partition ends exact at once, as it does for a few boxes in many variables."""
+        partition = Partition(self.p, self.q, 0.0)
+        current = partition.start()
+        for _ in range(PROBE_STEPS):
+            if not current.shards[0].finished:
+                current.shards[0] = partition.advance(current.shards[0].state, 0.0)
+        bounds = partition.report(current).result
+        return bounds is not None and not bounds.width
+
+
+@derived
+def overlap_within(circuit: Circuit) -> float:
+    """A bound on Σ ∫min(a, b) over all pairs of the products that a compact circuit is a sum of. 0 if deterministic.
+
+    min(a, b) ≤ √(ab), and the pairing of the circuit with itself sums √(ab) over all ordered pairs, a = b included.
+    """
+    deterministic = is_deterministic(circuit)
+    if deterministic:
+        return 0.0
+    pairing = None if deterministic is None else pair(circuit, circuit, LARGEST_PAIRING // 4)
+    if pairing is None:
+        return math.inf
+    total = transform(*spectrum_of(pairing), step=1.0, count=1)[0]
+    return max((total - 1) / 2, 0.0) + 1e-15 if total < math.inf else math.inf
