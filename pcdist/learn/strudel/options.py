@@ -36,7 +36,7 @@ class SplitOptions(FlowOptions):
     split_depth: int = Field(1, ge=1, description="Levels of the vtree that a split copies. 1 copies no more.")
     patience: int = Field(100, ge=1, description="Stop after this many splits without a better validation score.")
     max_nodes: int = Field(
-        150_000, ge=1, le=MAX_CIRCUIT_NODES, description="Make no split that takes the circuit past this size."
+        300_000, ge=1, le=MAX_CIRCUIT_NODES, description="Make no split that takes the circuit past this size."
     )
     seed: int = Field(0, ge=0, lt=2**63, description="For held-out rows, first clusters and bootstrap samples.")
 
@@ -54,7 +54,7 @@ class StrudelMixtureOptions(SplitOptions):
         1, ge=1, le=100, description="1 is plain EM. More is bagged EM: one run on each of as many resamples."
     )
     shrinkage: float = Field(
-        10.0, ge=0, le=1e9, description="Rows' worth of the single circuit's weights that each component gets."
+        3.0, ge=0, le=1e9, description="Rows' worth of the single circuit's weights that each component gets."
     )
     max_iterations: int = Field(100, ge=1, le=10_000, description="Of each EM run.")
     max_mixture_nodes: int = Field(

@@ -1,0 +1,65 @@
+"""The way into the learners for two-valued columns, and the one that learns a single circuit."""
+
+from dataclasses import replace
+
+from pcdist.circuit.circuit import Circuit
+from pcdist.circuit.flows_structure import joined
+from pcdist.computation import Computation, Report, Round, Shard, State
+from pcdist.errors import InvalidInput
+from pcdist.learn.strudel.em import Fitting
+from pcdist.learn.strudel.growth import Growth
+from pcdist.learn.strudel.mixture import MixtureLearning
+from pcdist.learn.strudel.options import (
+    ChowLiuOptions,
+    StrudelLearnerOptions,
+    StrudelMixtureOptions,
+    StrudelOptions,
+)
+from pcdist.learn.strudel.refit import Refitting
+from pcdist.learn.strudel.sample import Sample, two_valued
+from pcdist.learn.table import Table
+
+
+def strudel_learning(
+    options: StrudelLearnerOptions, train: Table, validation: Table | None, *, structure: Circuit | None = None
+) -> Computation[Circuit]:
+    """The work of learning. Whatever is wrong with the request is raised here."""
+    if structure is None and options.reuse != "vtree":
+        raise InvalidInput(f"`reuse` is {options.reuse!r}, but there is no `structure` to take that from.")
+    if structure is not None and options.reuse == "parameters":
+        settings = StrudelMixtureOptions(pseudocount=options.pseudocount)
+        return Refitting(structure, train, validation, options if options.kind == settings.kind else settings)
+    sample = two_valued(train, validation)
+    if isinstance(options, StrudelMixtureOptions):
+        return MixtureLearning(sample, options, structure)
+    if isinstance(options, ChowLiuOptions):
+        options = StrudelOptions(**options.model_dump(exclude={"kind"}), max_splits=0)
+    return SingleLearning(sample, options, structure)
+
+
+class SingleLearning(Computation[Circuit]):
+    """One shard makes the splits. The weights are then counted on all training rows, held out or not."""
+
+    def __init__(self, sample: Sample, options: StrudelOptions, structure: Circuit | None) -> None:
+        self.sample, self.options = sample, options
+        searched = sample.with_validation(options.seed) if options.max_splits is None else sample
+        self.growth = Growth(searched, options, structure)
+        self._circuit: Circuit | None = None
+
+    def start(self) -> Round:
+        return Round(shards=[self.growth.start()])
+
+    def advance(self, state: State, seconds: float) -> Shard:
+        return self.growth.advance(state, seconds)
+
+    def gather(self, finished: Round) -> Round:
+        return Round(finished.shards[0].state)
+
+    def report(self, current: Round) -> Report[Circuit]:
+        if current.shards:
+            return Report(0.99 * self.growth.progress(current.shards[0].state), None)
+        if self._circuit is None:
+            structure = self.growth.structure(current.summary["splits"], lean=False)
+            single = Fitting(structure, self.sample.train, None, self.options.pseudocount, 0).single
+            self._circuit = replace(joined(single), warnings=tuple(current.summary["warnings"]))
+        return Report(1.0, self._circuit)
