@@ -49,4 +49,5 @@ from .formats.tables.reading import load_table as load_table
 from .learn.learners import fit as fit
 from .learn.learners import mean_log_likelihood as mean_log_likelihood
 from .learn.schema import joint_schema as joint_schema
+from .learn.strudel.refit import refit as refit
 from .learn.table import Table as Table
