@@ -21,6 +21,7 @@ from .circuit.transforms import marginal as marginal
 from .circuit.variables import Variable as Variable
 from .distance.divergences.computation import divergences as divergences
 from .distance.divergences.models import Divergences as Divergences
+from .distance.drift import drift as drift
 from .distance.exact import l1 as l1
 from .distance.explain import difference_map as difference_map
 from .distance.explain import explain as explain
