@@ -22,6 +22,7 @@ from .circuit.variables import Variable as Variable
 from .distance.divergences.computation import divergences as divergences
 from .distance.divergences.models import Divergences as Divergences
 from .distance.drift import drift as drift
+from .distance.drift_options import DriftResult as DriftResult
 from .distance.exact import l1 as l1
 from .distance.explain import difference_map as difference_map
 from .distance.explain import explain as explain
