@@ -46,7 +46,7 @@ def node_targets(numbers: Floats, labels: Floats) -> Targets:
         _, code, count = np.unique(labels[:, column], return_inverse=True, return_counts=True)
         codes[:, column] = code + used
         used += len(count)
-        counts.append(count)
+        counts.append(count.astype(np.float64))
         weights.append(np.full(len(count), 1 / (rows - count @ count / rows) if len(count) > 1 else 0.0))
     return Targets(numbers, codes, np.concatenate(counts), np.concatenate(weights), columns)
 

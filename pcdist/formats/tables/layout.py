@@ -127,8 +127,9 @@ def _header(
         above = rows[at - 1]
         if not known and sum(map(bool, above.cells)) == 1 and not any(map(is_value, above.cells)):
             raise InvalidTable(
-                f"Line {above.line} ({shown(max(above.cells))}) is followed by {len(used)} columns without names. If "
-                "it is a title, list it in `skip_lines`. If it names one column with decimal commas, set `decimal`."
+                f"Line {above.line} ({shown(max(above.cells))}) is followed by {len(used)} columns without "
+                "names. If it is a title, list it in `skip_lines`. If it names one column with decimal commas, "
+                "set `decimal`."
             )
         if not known and not any(is_value(_cell(above, column)) for column in typed) and _has_words(above, typed):
             return at - 1, []

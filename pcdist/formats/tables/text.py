@@ -17,7 +17,7 @@ _BATCH_CHARACTERS = 1 << 22
 _HEAD_CHARACTERS = 1 << 18
 _HEAD_LINES = 1000
 _LONGEST_LINE = 1 << 22
-_SCHEMA = pl.Schema({"line": pl.Int64, "cells": pl.List(pl.String)})
+_SCHEMA = pl.Schema({"line": pl.Int64(), "cells": pl.List(pl.String)})
 
 
 def text_cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
@@ -119,7 +119,7 @@ def _aligned(batch: pl.DataFrame, layout: Layout, options: TableOptions) -> pl.D
     is_long = is_filled.list.slice(width).list.any()
     ragged = batch.filter(is_long if options.drop_missing else is_long | is_short)
     if ragged.height:
-        raise _ragged(*ragged.row(0), layout)
+        raise _ragged(ragged["line"][0], ragged["cells"][0].to_list(), layout)
     check = pl.when(~is_short).then(cells) if options.drop_missing else cells
     rows = batch.select("line", check.list.to_struct(fields=[str(column) for column in range(width)]))
     return rows.unnest("cells")

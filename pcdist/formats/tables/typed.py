@@ -160,7 +160,7 @@ def _doubts(columns: dict[str, Column]) -> Iterator[str]:
     for applies, advice in (
         (
             _holds_counts,
-            "only whole numbers, but written as decimals, so read as continuous. Counts should be integer in `kinds`.",
+            "only whole numbers, but written as decimals, so continuous. Counts should be integer in `kinds`.",
         ),
         (
             _identifies_rows,
