@@ -46,8 +46,8 @@ class Shallowing(Computation[Circuit]):
         if self._counts[-1] > limit:
             width = f" for {variables:,} variables" if limit < options.max_products else ""
             raise LimitExceeded(
-                f"The shallow circuit would have {spell_count(self._counts[-1])} products, and the limit{width} is "
-                f"{limit:,} (`max_products`). Exact L1 does not need it: compare the circuits as they are."
+                f"The shallow circuit would have {spell_count(self._counts[-1])} products, and the limit{width} "
+                f"is {limit:,} (`max_products`). Exact L1 does not need it: compare the circuits as they are."
             )
 
     def start(self) -> Round:

@@ -8,13 +8,15 @@ import numpy as np
 
 from pcdist.bridge.coerce import CircuitLike
 from pcdist.circuit.circuit import Circuit, Floats
+from pcdist.circuit.queries import probability
 from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.distance.comparable import comparable
+from pcdist.distance.explain_bins import Mask
 from pcdist.distance.explain_conditions import describe, percentages, region_edges
 from pcdist.distance.explain_marginals import Marginals
 from pcdist.distance.explain_models import DifferenceMap, ExplainOptions, Explanation, MapOptions, Region
 from pcdist.distance.explain_plots import map_over, overlay
-from pcdist.distance.explain_regions import Mask, RegionSearch
+from pcdist.distance.explain_regions import RegionSearch
 from pcdist.errors import InvalidQuery
 
 SMALLEST_SHARE = 0.02
@@ -104,7 +106,7 @@ class Explaining(Computation[Explanation]):
         differences = np.array([region.difference for region in regions])
         return Explanation(
             variables=[state["variables"][index] for index in ranking],
-            regions=sorted(regions, key=lambda region: -round(abs(region.difference), 12)),
+            regions=sorted(regions, key=lambda region: (-round(abs(region.difference), 12), region.q > region.p)),
             explained_l1=min(np.abs(differences).sum() + abs(differences.sum()), 2.0),
             map=map_over(self._marginals, pair[0], pair[1], self._options.bins) if len(pair) > 1 else None,
             warnings=list(dict.fromkeys(self._p.warnings + self._q.warnings)),
@@ -114,9 +116,9 @@ class Explaining(Computation[Explanation]):
         event, texts = {}, []
         for index in search.conditions(box):
             variable = self._p.variables[index]
-            event[variable.name], text = describe(variable, edges[index], box[search.side(index)])
+            event[variable.name], text = describe(self._marginals[index], edges[index], box[search.side(index)])
             texts.append(text)
-        p, q = (min(mass, 1.0) for mass in search.masses(box))
+        p, q = probability(self._p, event), probability(self._q, event)
         return Region(text=f"{', '.join(texts)}: {percentages(p, q)}", event=event, p=p, q=q, difference=p - q)
 
 

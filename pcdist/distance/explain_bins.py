@@ -4,10 +4,14 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import LEAF, PRODUCT, Circuit, Floats, Graph, Integers
 from pcdist.circuit.gaussian import log_normal_mass
 from pcdist.kernel import inner_kernel
+
+Mask = NDArray[np.bool_]
+"""A box, as the bins of each variable that it holds."""
 
 UNCUT = np.array([-np.inf, np.inf])
 
@@ -34,12 +38,13 @@ class BinnedCircuit:
         upper_edges = np.concatenate([each[1:] for each in edges])
         for start, columns in tables:
             owner = np.repeat(np.arange(circuit.nodes), np.diff(start))
-            places = np.column_stack([self.start[graph.variable[owner]], self._rows[owner]])
+            variable = graph.variable[owner]
+            places = np.column_stack([self.start[variable], counts[variable], self._rows[owner]])
             _add_pieces(np.column_stack(columns), places, upper_edges, self._masses)
 
-    def masses(self, evidence: Floats) -> Floats:
-        """Each bin's mass, with the bins of all other variables weighted by `evidence`, such as a box's 0 and 1."""
-        return self._pass(evidence)[0]
+    def masses(self, evidence: Floats | Mask) -> Floats:
+        """Each bin's mass, with the bins of all other variables weighted by `evidence`, which may be a box."""
+        return self._pass(evidence.astype(np.float64))[0]
 
     def reach(self) -> Floats:
         """For each node, the probability that a sample passes through it."""
@@ -54,20 +59,24 @@ class BinnedCircuit:
 
 @inner_kernel
 def _add_pieces(pieces: Floats, places: Integers, upper_edges: Floats, masses: Floats) -> None:
-    """A piece is lower, upper, mass, location and scale; its place is its variable's and its leaf's first bin."""
+    """A piece is lower, upper, mass, location and scale.
+
+    Its place is its variable's first bin and number of bins, and where its leaf's masses begin.
+    """
     for piece in range(len(pieces)):
         lower, upper, location, scale = pieces[piece, 0], pieces[piece, 1], pieces[piece, 3], pieces[piece, 4]
         whole = log_normal_mass((lower - location) / scale, (upper - location) / scale) if scale > 0 else 0.0
-        begin, index = lower, 0
+        begin, index, last = lower, 0, places[piece, 1] - 1
+        while index < last:
+            middle = (index + last) // 2
+            index, last = (index, middle) if upper_edges[places[piece, 0] + middle] > lower else (middle + 1, last)
         while begin < upper:
             end = min(upper_edges[places[piece, 0] + index], upper)
-            if end > begin:
-                share = (end - begin) / (upper - lower)
-                if scale > 0:
-                    share = math.exp(log_normal_mass((begin - location) / scale, (end - location) / scale) - whole)
-                masses[places[piece, 1] + index] += pieces[piece, 2] * share
-                begin = end
-            index += 1
+            share = (end - begin) / (upper - lower)
+            if scale > 0:
+                share = math.exp(log_normal_mass((begin - location) / scale, (end - location) / scale) - whole)
+            masses[places[piece, 2] + index] += pieces[piece, 2] * share
+            begin, index = end, index + 1
 
 
 @inner_kernel

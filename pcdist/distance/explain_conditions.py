@@ -1,19 +1,23 @@
 """The bins from which regions are made, and a set of bins as a condition, for programs and for people."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pcdist.circuit.circuit import Floats
+from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.variables import Variable
-from pcdist.distance.explain_bins import UNCUT
+from pcdist.distance.explain_bins import UNCUT, Mask
 from pcdist.distance.explain_marginals import MarginalPair
 
+End = tuple[str, float] | None
+"""An end of a range, as its key in an event and its value."""
+
 QUANTILES = 32
+MOST_LABELS_IN_TEXT = 10
 HEAVY = 0.01
 """A point with this much mass, or a stretch in which p and q differ by as much, gets edges of its own."""
-BLUR = 2e-4
+BLUR = 1e-3
 """The mass that may change sides when an edge is rounded to fewer digits."""
 
 
@@ -23,8 +27,9 @@ def region_edges(marginals: MarginalPair) -> Floats:
     if variable.kind == "symbolic":
         return np.union1d(UNCUT, np.arange(1, len(variable.labels)))
     if variable.kind == "integer":
-        cuts = points[1:] if len(points) <= QUANTILES else points[_telling(marginals.point_masses)]
-        return np.union1d(UNCUT, cuts)
+        return np.union1d(
+            UNCUT, points[1:] if len(points) <= QUANTILES else points[_telling(marginals.point_masses)]
+        )
     heavy = points[marginals.point_masses.max(axis=0, initial=0) >= HEAVY]
     cuts = [UNCUT, heavy, np.nextafter(heavy, np.inf)]
     if len(points):
@@ -45,7 +50,7 @@ def _density_cuts(marginals: MarginalPair) -> Floats:
     return _shortened(cuts, fine, np.cumsum(masses.sum(axis=0))[:-1])
 
 
-def _telling(masses: Floats) -> NDArray[np.int64]:
+def _telling(masses: Floats) -> Integers:
     """The cells, given in order with the masses of p and q, before which a cut is worth having."""
     below = np.cumsum(masses.sum(axis=0))
     quantiles = np.searchsorted(below, below[-1] * np.arange(1, QUANTILES) / QUANTILES, side="right")
@@ -65,15 +70,28 @@ def _shortened(cuts: Floats, positions: Floats, below: Floats) -> Floats:
     return rounded[np.argmax(moved <= BLUR, axis=0), np.arange(len(cuts))]
 
 
-def describe(variable: Variable, edges: Floats, chosen: NDArray[np.bool_]) -> tuple[Any, str]:
+def describe(marginals: MarginalPair, edges: Floats, chosen: Mask) -> tuple[Any, str]:
     """The condition that a value is in a chosen bin, as in an event and as text. Numbers' bins are a run."""
-    name, bins = variable.name, np.flatnonzero(chosen)
+    variable, bins = marginals.variable, np.flatnonzero(chosen)
     if variable.kind == "symbolic":
-        labels = [variable.labels[index] for index in bins]
-        if len(labels) == 1:
-            return labels[0], f"{name} = {labels[0]}"
-        return labels, f"{name} in {{{', '.join(map(str, labels))}}}"
-    lower, upper = _ends(variable, float(edges[bins[0]]), float(edges[bins[-1] + 1]))
+        return _labels(variable, chosen)
+    begin, end = float(edges[bins[0]]), float(edges[bins[-1] + 1])
+    ends = _integer_ends(marginals.points, begin, end) if variable.kind == "integer" else _real_ends(begin, end)
+    return _range(variable.name, *ends)
+
+
+def _labels(variable: Variable, chosen: Mask) -> tuple[Any, str]:
+    """The text names the labels that are left out, if those are far fewer."""
+    labels = list(compress(variable.labels, chosen))
+    if len(labels) == 1:
+        return labels[0], f"{variable.name} = {labels[0]}"
+    others = list(compress(variable.labels, ~chosen))
+    relation, named = ("not in", others) if len(labels) > 2 * len(others) else ("in", labels)
+    more = f" and {len(named) - MOST_LABELS_IN_TEXT:,} more" if len(named) > MOST_LABELS_IN_TEXT else ""
+    return labels, f"{variable.name} {relation} {{{', '.join(map(str, named[:MOST_LABELS_IN_TEXT]))}{more}}}"
+
+
+def _range(name: str, lower: End, upper: End) -> tuple[Any, str]:
     if lower and upper and lower[1] == upper[1]:
         return lower[1], f"{name} = {_spell(lower[1])}"
     condition = dict(end for end in (lower, upper) if end)
@@ -84,13 +102,17 @@ def describe(variable: Variable, edges: Floats, chosen: NDArray[np.bool_]) -> tu
     return condition, before + name + after
 
 
-End = tuple[str, float] | None
+def _integer_ends(points: Floats, begin: float, end: float) -> tuple[End, End]:
+    """`begin <= value < end`, said with values that occur."""
+    inside = points[(begin <= points) & (points < end)]
+    lower, upper = ("min", int(inside[0])), ("max", int(inside[-1]))
+    if len(inside) == 1:
+        return lower, upper
+    return lower if begin > -np.inf else None, upper if end < np.inf else None
 
 
-def _ends(variable: Variable, begin: float, end: float) -> tuple[End, End]:
+def _real_ends(begin: float, end: float) -> tuple[End, End]:
     """`begin <= value < end`, where an end just past a shorter number is said with that number."""
-    if variable.kind == "integer":
-        return ("min", int(begin)) if begin > -np.inf else None, ("max", int(end) - 1) if end < np.inf else None
     before_begin, before_end = np.nextafter([begin, end], -np.inf).tolist()
     if before_end == begin:
         return ("min", begin), ("max", begin)

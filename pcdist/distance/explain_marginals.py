@@ -47,7 +47,6 @@ class MarginalPair:
     def __init__(self, p: Circuit, q: Circuit) -> None:
         self.p, self.q, self.variable = p, q, p.variables[0]
         self.points = np.union1d(p.points.value, q.points.value)
-        self._pieces = [np.concatenate([p.intervals[field], q.intervals[field]]) for field in (1, 2, 4, 5)]
 
     @cached_property
     def point_masses(self) -> Floats:
@@ -61,7 +60,9 @@ class MarginalPair:
     @cached_property
     def breaks(self) -> Floats:
         """The ends of all intervals, finite and in order. Without any density there are none."""
-        return np.unique(mass_ranges(*self._pieces, reach=VISIBLE_REACH))
+        sides = self.p.intervals, self.q.intervals
+        ranges = [mass_ranges(side.lower, side.upper, side.location, side.scale, VISIBLE_REACH) for side in sides]
+        return np.unique(np.hstack(ranges))
 
     def density_masses(self, edges: Floats) -> Floats:
         """The masses of p and of q below, between and above the finite `edges`, without the point masses."""

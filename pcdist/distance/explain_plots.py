@@ -28,7 +28,7 @@ class Cells:
         binned = np.zeros(0) if self._variable.kind == "symbolic" else np.delete(points, heaviest)
         if self._variable.kind == "integer" and len(binned):
             step = math.ceil((binned[-1] + 1 - binned[0]) / bins)
-            self._edges = np.arange(binned[0], binned[-1] + step + 1, step, np.float64)
+            self._edges = np.arange(binned[0], binned[-1] + step + 1, step, dtype=np.float64)
         else:
             self._edges = _even_edges(np.concatenate([_bulk(marginals), binned]), bins)
         self.bins = max(len(self._edges) - 1, 0)

@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pcdist.circuit.circuit import Circuit, Floats, Integers
-from pcdist.distance.explain_bins import BinnedCircuit
-
-Mask = NDArray[np.bool_]
+from pcdist.circuit.circuit import Circuit, Floats
+from pcdist.distance.explain_bins import BinnedCircuit, Mask
 
 DISCOUNT = 0.9
 """A box's score is its difference, times this for each condition: a condition must earn its place."""
+CONTRAST = 0.4
+"""Mass costs score too, at this share of the largest total variation of a variable, so that a region does not
+swell with parts in which p and q hardly differ."""
 NOISE = 1e-12
 SUSPECTS = 6
 """The variables whose conditions are tried as starting points."""
@@ -33,17 +33,20 @@ class RegionSearch:
         self._variable = np.repeat(np.arange(len(edges)), np.diff(self.start))
         self._ordered = np.array([variable.kind != "symbolic" for variable in p.variables])
         self._everything = np.ones(self.start[-1], np.bool_)
-        self._marginal = (self._p.masses(self._everything * 1.0) + self._q.masses(self._everything * 1.0)) / 2
-        self._suspects = self._find_suspects()
+        p_masses, q_masses = self._p.masses(self._everything), self._q.masses(self._everything)
+        self._marginal = (p_masses + q_masses) / 2
+        involvement = self._involvement()
+        self._suspects = np.argsort(-involvement, kind="stable")[:SUSPECTS]
+        self._price = CONTRAST * max(involvement.max(), self._by_variable(np.abs(p_masses - q_masses)).max()) / 2
 
-    def masses(self, box: Mask) -> tuple[float, float]:
+    def _masses(self, box: Mask) -> tuple[float, float]:
         first = slice(self.start[1])
-        p, q = (float(side.masses(box * 1.0)[first] @ box[first]) for side in (self._p, self._q))
+        p, q = (float(side.masses(box)[first] @ box[first]) for side in (self._p, self._q))
         return p, q
 
-    def conditions(self, box: Mask) -> Integers:
+    def conditions(self, box: Mask) -> list[int]:
         """The variables that the box restricts."""
-        return np.unique(self._variable[~box])
+        return np.flatnonzero(self._restricted(box)).tolist()
 
     def side(self, variable: int) -> slice:
         return slice(self.start[variable], self.start[variable + 1])
@@ -54,7 +57,7 @@ class RegionSearch:
         for room in self._rooms(found):
             boxes = [room & seed for seed in self._seeds()]
             boxes = [box for box in boxes if len(self.conditions(box)) <= self._most_conditions]
-            sizes = [abs(np.subtract(*self.masses(box))) for box in boxes]
+            sizes = [abs(np.subtract(*self._masses(box))) for box in boxes]
             best = np.argsort(sizes, kind="stable")[::-1][: STARTS // (1 + bool(found))]
             pairs += [(room, room), *((room, boxes[at]) for at in best if sizes[at] > NOISE)]
         return pairs
@@ -63,7 +66,8 @@ class RegionSearch:
         """The best score of sign × (P − Q) that changing one variable at a time reaches, and its box."""
         score, bounded = 0.0, self._restricted(room)
         while True:
-            gains = sign * (self._p.masses(box * 1.0) - self._q.masses(box * 1.0)) * room
+            p, q = self._p.masses(box), self._q.masses(box)
+            gains = (sign * (p - q) - self._price * (p + q)) * room
             restricted = self._restricted(box)
             others = restricted.sum() - restricted
             # Each variable is either given its best condition, or left as free as the room allows.
@@ -74,7 +78,7 @@ class RegionSearch:
             if scores[freed, variable] <= score * (1 + 1e-9) + NOISE:
                 return score, box
             score, box, side = float(scores[freed, variable]), box.copy(), self.side(int(variable))
-            box[side] = room[side] if freed else room[side] & self._best_bins(gains[side], self._ordered[variable])
+            box[side] = room[side] if freed else room[side] & self._best_bins(gains[side], int(variable))
 
     def _restricted(self, box: Mask) -> Mask:
         return ~np.logical_and.reduceat(box, self.start[:-1])
@@ -85,21 +89,21 @@ class RegionSearch:
     def _best_sums(self, gains: Floats) -> Floats:
         """For each variable, the largest sum of a run of its bins, or of any of them if they are labels."""
         sums = self._by_variable(np.maximum(gains, 0))
-        for variable in np.flatnonzero(self._ordered & (np.diff(self.start) > 2)):
+        for variable in np.flatnonzero(self._ordered & (np.diff(self.start) > 2)).tolist():
             running = np.cumsum(gains[self.side(variable)])
             sums[variable] = (running - np.minimum(np.minimum.accumulate(running), 0)).max()
         return sums
 
-    @staticmethod
-    def _best_bins(gains: Floats, ordered: bool) -> Mask:
-        """The bins behind `_best_sums`. Bins in which p and q agree are left out, so a region is no wider than need be."""
-        if not ordered:
-            return gains > NOISE / len(gains)
+    def _best_bins(self, gains: Floats, variable: int) -> Mask:
+        """The bins behind `_best_sums`. A run is as short as may be, but has no end beyond which no mass lies."""
+        if not self._ordered[variable]:
+            return gains > 0
         running = np.concatenate([[0], np.cumsum(gains)])
         rise = running - np.minimum.accumulate(running)
-        end = np.argmax(rise >= rise.max() - NOISE / 10)
-        begin = np.flatnonzero(rise[:end] <= NOISE / 10)[-1]
-        return (begin <= np.arange(len(gains))) & (np.arange(len(gains)) < end)
+        end = np.argmax(rise)
+        begin = np.flatnonzero(rise[:end] == 0)[-1]
+        marginal, bins = self._marginal[self.side(variable)], np.arange(len(gains))
+        return ((begin <= bins) | (marginal[:begin].sum() == 0)) & ((bins < end) | (marginal[end:].sum() == 0))
 
     def _rooms(self, found: Sequence[Mask]) -> list[Mask]:
         """The heaviest boxes that miss every found box, each by breaking one of its conditions."""
@@ -107,11 +111,11 @@ class RegionSearch:
         for box in found:
             pieces = {piece.tobytes(): piece for room in rooms for piece in self._apart(room, box)}
             rooms = [room for room in pieces.values() if len(self.conditions(room)) <= self._most_conditions]
-            rooms = sorted(rooms, key=lambda room: -sum(self.masses(room)))[:ROOMS]
+            rooms = sorted(rooms, key=lambda room: -sum(self._masses(room)))[:ROOMS]
         return rooms
 
     def _apart(self, room: Mask, box: Mask) -> Iterator[Mask]:
-        if not self._by_variable((room & box) * 1.0).all():
+        if not np.logical_or.reduceat(room & box, self.start[:-1]).all():
             yield room
             return
         for variable in self.conditions(box):
@@ -123,8 +127,8 @@ class RegionSearch:
                 if piece[side].any():
                     yield piece
 
-    def _find_suspects(self) -> Integers:
-        """The variables that take part in the difference, even where their own marginals agree.
+    def _involvement(self) -> Floats:
+        """How much each variable takes part in the difference, even where its own marginals agree.
 
         Random weights on the bins of all variables turn a difference in dependence, of any order, into a
         difference of marginals.
@@ -139,7 +143,7 @@ class RegionSearch:
             p, q = (side.masses(weights) for side in (self._p, self._q))
             p, q = (masses / self._by_variable(masses)[self._variable] for masses in (p, q))
             involvement += self._by_variable(np.abs(p - q))
-        return np.argsort(-involvement, kind="stable")[:SUSPECTS]
+        return involvement / TILTS
 
     def _lower_part(self, shares: Floats) -> Mask:
         """For each variable, its first bins up to about this share of the mass, and never all or none."""

@@ -45,7 +45,8 @@ class GridEnumeration(Computation[Bounds]):
 
     def start(self) -> Round:
         wanted = min(_seconds(self._grid) / SHARD_SECONDS, MOST_SHARDS)
-        waiting, small = deque([self._grid.whole]), []
+        waiting = deque([self._grid.whole])
+        small: list[Integers] = []
         while waiting and len(waiting) + len(small) < wanted:
             survey = self._grid.survey(waiting.popleft())
             if survey.fits:

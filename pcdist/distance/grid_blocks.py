@@ -37,7 +37,7 @@ class Block(NamedTuple):
 
     @property
     def volumes(self) -> Floats:
-        return reduce(np.multiply.outer, self.widths).ravel()
+        return reduce(np.kron, self.widths)
 
 
 class Survey(NamedTuple):

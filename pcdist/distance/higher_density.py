@@ -26,6 +26,7 @@ VISITS_PER_BOX = 50
 ESTIMATE_MARGIN = 5
 """A size that is only estimated must be this many times the limit for a refusal."""
 PROBED_DEPTH = 200
+PROBED_NODES = 10_000_000
 
 
 def higher_density_event(p: CircuitLike, q: CircuitLike, *, max_boxes: int = MAX_BOXES) -> HigherDensityEvent:
@@ -92,7 +93,7 @@ class HigherDensity(Computation[HigherDensityEvent]):
         """
         random, probes = np.random.default_rng(0), min(max(self._cutter.batch, 8), 64)
         rows, weight, found, visits = self._first, 1.0, 0.0, 0.0
-        for _ in range(PROBED_DEPTH):
+        for _ in range(min(PROBED_DEPTH, PROBED_NODES // (probes * self._cutter.nodes))):
             rows = rows[rows[:, SIGN] == 0]
             if not len(rows):
                 break
@@ -110,9 +111,9 @@ class HigherDensity(Computation[HigherDensityEvent]):
         else:
             return
         raise LimitExceeded(
-            f"The event p > q is too large to list: {'by an estimate, ' * (margin > 1)}it {size}, and the limit for "
-            f"{len(self._variables):,} variables is {self._limit:,} (`max_boxes`). Exact L1 does not need it, and "
-            "`explain` gives the regions that matter most."
+            f"The event p > q is too large to list: {'by an estimate, ' * (margin > 1)}it {size}, and the limit "
+            f"for {len(self._variables):,} variables is {self._limit:,} boxes (`max_boxes`). Exact L1 does not "
+            "need it, and `explain` gives the regions that matter most."
         )
 
 

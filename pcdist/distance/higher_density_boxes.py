@@ -16,7 +16,9 @@ Side = tuple[tuple[float, float], ...]
 
 
 def as_event(boxes: Floats, variables: Sequence[Variable], axes: Sequence[Axis]) -> list[dict[str, Any]]:
-    sides = [tuple((stretch,) for stretch in zip(*box, strict=True)) for box in boxes.tolist()]
+    sides: list[tuple[Side, ...]] = [
+        tuple((stretch,) for stretch in zip(*box, strict=True)) for box in boxes.tolist()
+    ]
     return [
         {
             variable.name: _condition(side, variable, axis)

@@ -45,7 +45,8 @@ def assess(joint: Joint, boxes: Floats, findings: Floats, scratch: Scratch) -> N
     p, q = scratch.roots[0], scratch.roots[1]
     for index in range(len(boxes)):
         box, found = boxes[index], findings[index]
-        _ascend(joint, box, scratch.nodes, scratch.roots)
+        _measure_leaves(joint, boxes, index, scratch.nodes)
+        _ascend(joint, scratch.nodes, scratch.roots)
         found[P_MASS], found[Q_MASS], found[LOWER] = p[MASS], q[MASS], abs(p[MASS] - q[MASS])
         found[GAP], found[SIGN], found[VARIABLE], found[CUT] = 0.0, 0.0, -1.0, 0.0
         if p[LOW] > q[HIGH] * (1 + TIE):
@@ -108,15 +109,32 @@ def _gaussian(joint: Joint, piece: int, lower: float, upper: float) -> tuple[flo
 
 
 @inner_kernel
-def _ascend(joint: Joint, box: Floats, nodes: Floats, roots: Floats) -> None:
+def _measure_leaves(joint: Joint, boxes: Floats, index: int, nodes: Floats) -> None:
+    """Two halves differ in one side only, so most leaves keep their numbers from the box before."""
+    for node in range(len(nodes)):
+        variable = joint.variable[node]
+        if variable < 0:
+            continue
+        begin, end = boxes[index, 0, variable], boxes[index, 1, variable]
+        if index == 0 or begin != boxes[index - 1, 0, variable] or end != boxes[index - 1, 1, variable]:
+            row = nodes[node]
+            row[MASS], row[LOW], row[HIGH], row[ENVELOPE], row[SLOPE] = _leaf(joint, node, begin, end)
+
+
+@inner_kernel
+def _ascend(joint: Joint, nodes: Floats, roots: Floats) -> None:
     """Sums and products are monotone, so each of the four numbers passes through them as a density would."""
     for column in range(ENVELOPE + 1):
         roots[0, column] = roots[1, column] = 0.0
     for node in range(len(nodes)):
         mass = low = high = envelope = 1.0 if joint.kind[node] == PRODUCT else 0.0
         if joint.kind[node] == LEAF:
-            variable = joint.variable[node]
-            mass, low, high, envelope, nodes[node, SLOPE] = _leaf(joint, node, box[0, variable], box[1, variable])
+            mass, low, high, envelope = (
+                nodes[node, MASS],
+                nodes[node, LOW],
+                nodes[node, HIGH],
+                nodes[node, ENVELOPE],
+            )
         for edge in range(joint.start[node], joint.start[node + 1]):
             child, weight = joint.child[edge], joint.weight[edge]
             if joint.kind[node] == PRODUCT:

@@ -25,8 +25,11 @@ class Likeness(NamedTuple):
 
 def reweighting_bound(p: Circuit, q: Circuit) -> float:
     """An upper bound on L1, which is small if the circuits differ only a little, and only in their weights."""
-    left, right = _likeness(p, q, equal=False)
-    return left.errors[-1] + right.errors[-1] if left.classes[-1] == right.classes[-1] else 2.0
+    for equal in (True, False):
+        left, right = _likeness(p, q, equal=equal)
+        if left.classes[-1] == right.classes[-1]:
+            return left.errors[-1] + right.errors[-1]
+    return 2.0
 
 
 def difference_space(p: Circuit, q: Circuit) -> BoxSpace:
@@ -90,6 +93,9 @@ def _likeness(p: Circuit, q: Circuit, *, equal: bool) -> tuple[Likeness, Likenes
             if equal and change and error + change > SAME:
                 group, _ = firsts.setdefault((shape, tuple(weights)), (len(firsts), weights))
                 change = 0.0
+            if equal and error > SAME:
+                group, _ = firsts.setdefault(object(), (len(firsts), weights))
+                error = 0.0
             side.classes.append(group)
             side.errors.append(error + change)
     return sides
@@ -100,9 +106,9 @@ def _describe(circuit: Circuit, node: int, side: Likeness) -> tuple[Hashable, li
     kind = circuit.graph.kind[node]
     if kind == LEAF:
         points, intervals = circuit.leaf(node)
-        places = [point.value for point in points], [(*piece[:2], *piece[3:5]) for piece in intervals]
+        places = (*(point.value for point in points), *((*piece[:2], *piece[3:5]) for piece in intervals))
         masses = [point.mass for point in points] + [piece.mass for piece in intervals]
-        return (LEAF, circuit.graph.variable[node], *map(tuple, places)), masses, 0.0
+        return (LEAF, circuit.graph.variable[node], places), masses, 0.0
     edges = list(zip(circuit.children(node), circuit.weights(node), strict=True))
     classes, weights = zip(*sorted((side.classes[child], weight) for child, weight in edges), strict=True)
     return (kind, classes), list(weights), sum(weight * side.errors[child] for child, weight in edges)

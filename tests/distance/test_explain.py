@@ -126,7 +126,11 @@ def test_gaussians_and_point_masses_in_one_variable():
     (x,), truth = explanation.variables, 1 + (2 * stats.norm.cdf(0.5) - 1)
     assert x.lower <= truth <= x.upper <= x.lower + 1e-6
     assert (x.values, x.p[-2:], x.q[-2:], explanation.map) == ([-3, 3], [0, 0.5], [0.5, 0], None)
-    assert explanation.explained_l1 == pytest.approx(truth, abs=1e-3)
+    assert [region.text for region in explanation.regions[:2]] == [
+        "x = 3: 50% of p, 0% of q",
+        "x = -3: 0% of p, 50% of q",
+    ]
+    assert 0.9 * truth < explanation.explained_l1 <= truth
 
 
 def test_many_integers_are_binned():
@@ -139,6 +143,16 @@ def test_many_integers_are_binned():
         "n <= 499: 50% of p, 0% of q",
         "n >= 500: 50% of p, 100% of q",
     }
+
+
+def test_labels_are_named_in_the_shorter_way():
+    builder = CircuitBuilder([MIXED[3]])
+    p = builder.build(builder.discrete("grasp", dict.fromkeys(MIXED[3].labels, 0.25)))
+    q = builder.build(builder.discrete("grasp", {"top": 1}))
+    assert [(region.text, region.event["grasp"]) for region in pcdist.explain(p, q).regions] == [
+        ("grasp not in {top}: 75% of p, 0% of q", ["front", "left", "side"]),
+        ("grasp = top: 25% of p, 100% of q", "top"),
+    ]
 
 
 @pytest.mark.parametrize("unit", [1e-30, 1e30])

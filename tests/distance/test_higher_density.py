@@ -11,7 +11,7 @@ from pcdist.distance.higher_density import HigherDensity
 from pcdist.distance.higher_density_models import HigherDensityEvent, HigherDensityOptions
 from tests import brute_force
 from tests.distance.stepping import results
-from tests.random_circuits import MIXED, random_circuit, rebuilt
+from tests.random_circuits import MIXED, binary_variables, random_circuit, rebuilt
 from tests.shared import shared_circuit
 
 seeds = st.integers(0, 10**6)
@@ -82,6 +82,19 @@ def test_ties_do_not_depend_on_rounding(seed):
     for copy in (rebuilt(p, shuffle_seed=seed), pcdist.shallow(p)):
         event = pcdist.higher_density_event(p, copy)
         assert (event.boxes, event.p_mass, event.q_mass, event.l1) == ([], 0, 0, 0)
+
+
+def test_a_large_circuit_is_nowhere_above_itself():
+    variables, random = binary_variables(100), np.random.default_rng(0)
+    builder = CircuitBuilder(variables)
+    components = [
+        builder.product(
+            [builder.discrete(each.name, dict(enumerate(random.dirichlet([2, 2])))) for each in variables]
+        )
+        for _ in range(3)
+    ]
+    p = builder.build(builder.sum(components, [0.2, 0.3, 0.5]))
+    assert pcdist.higher_density_event(p, rebuilt(p, shuffle_seed=1)).boxes == []
 
 
 def test_checkpoints_and_json_keep_the_event():
