@@ -6,6 +6,7 @@ from .bridge.events import event_to_random_events as event_to_random_events
 from .circuit.builder import CircuitBuilder as CircuitBuilder
 from .circuit.circuit import Circuit as Circuit
 from .circuit.expectation import expected_predictions as expected_predictions
+from .circuit.expectation_models import ExpectedPredictions as ExpectedPredictions
 from .circuit.product import Product as Product
 from .circuit.product import product as product
 from .circuit.properties import properties as properties
