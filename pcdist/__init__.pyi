@@ -15,6 +15,7 @@ from .circuit.queries import mode as mode
 from .circuit.queries import probability as probability
 from .circuit.queries import sample as sample
 from .circuit.query_results import Mode as Mode
+from .circuit.regression import RegressionCircuit as RegressionCircuit
 from .circuit.shallow import count_products as count_products
 from .circuit.shallow import shallow as shallow
 from .circuit.structure import Properties as Properties
