@@ -48,6 +48,7 @@ from .errors import PcdistError as PcdistError
 from .errors import Unsupported as Unsupported
 from .formats.files import load as load
 from .formats.limits import Limits as Limits
+from .formats.regression import load_regression as load_regression
 from .formats.saving import save as save
 from .formats.tables.coerce import as_table as as_table
 from .formats.tables.reading import load_table as load_table
