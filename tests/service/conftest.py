@@ -1,0 +1,72 @@
+import os
+import socket
+import tempfile
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import httpx
+import pytest
+import uvicorn
+
+from app.api import create_app
+from app.settings import Settings
+from store.store import Store
+from tests.service.processes import PATIENCE, RedisServer, Serve, eventually
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """One `pcdist serve` for all tests that do it no harm."""
+    with Serve(tmp_path_factory.mktemp("service")) as started:
+        yield started.ready()
+
+
+@pytest.fixture(scope="session")
+def http(request):
+    """A client of PCDIST_TEST_URL if that is set, and otherwise of the shared service."""
+    url = os.environ.get("PCDIST_TEST_URL") or request.getfixturevalue("service").url
+    headers = {"Authorization": f"Bearer {key}"} if (key := os.environ.get("PCDIST_TEST_KEY")) else {}
+    with httpx.Client(base_url=url, headers=headers, timeout=PATIENCE, trust_env=False) as client:
+        eventually(lambda: client.get("/readyz").json().get("workers"))
+        yield client
+
+
+@pytest.fixture
+def redis_server():
+    # pytest's own directories can be too long for a socket.
+    with tempfile.TemporaryDirectory(dir="/tmp") as directory:
+        server = RedisServer(Path(directory))
+        yield server
+        server.stop()
+
+
+@pytest.fixture
+def make_settings(redis_server, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("PCDIST_")]:
+        monkeypatch.delenv(name)
+    return lambda **settings: Settings(redis_url=redis_server.url, **settings)
+
+
+@pytest.fixture
+def store(make_settings):
+    return Store(make_settings())
+
+
+@pytest.fixture
+def make_api(make_settings):
+    """Starts an API with these settings in a thread, on an empty Redis and without workers, and gives a client."""
+    with ExitStack() as stack:
+
+        def start(**settings):
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            server = uvicorn.Server(uvicorn.Config(create_app(make_settings(**settings)), log_config=None))
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(setattr, server, "should_exit", True)
+            return stack.enter_context(httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False))
+
+        yield start
