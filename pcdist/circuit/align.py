@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit
+from pcdist.circuit.spans import owners
 from pcdist.circuit.variables import LARGEST_INTEGER, Variable
 from pcdist.errors import IncompatibleCircuits
 
@@ -12,8 +13,10 @@ HASH_RECIPE = """\
 In the Python process that saves the model, make the mapping from labels to hashes:
     from random_events.variable import Symbolic
     labels = [label for v in model.variables if isinstance(v, Symbolic) for label in v.domain.all_elements]
-    label_hashes = {str(getattr(label, "name", label)): str(hash(label)) for label in labels}
-and pass it as `label_hashes` with the file. Or train and save with PYTHONHASHSEED=0."""
+    names = [label if isinstance(label, str) else getattr(label, "name", str(label)) for label in labels]
+    label_hashes = {name: str(hash(label)) for name, label in zip(names, labels)}
+(or call pcdist.label_hashes(model)) and pass it as `label_hashes` with the file.
+Or train and save with PYTHONHASHSEED=0."""
 
 
 def align(p: Circuit, q: Circuit) -> tuple[Circuit, Circuit]:
@@ -81,7 +84,7 @@ def _over(circuit: Circuit, variables: tuple[Variable, ...]) -> Circuit:
     """Labels are sorted on both sides, so renumbering them keeps each leaf's points in order."""
     if circuit.variables == variables:
         return circuit
-    owner = np.repeat(circuit.graph.variable, np.diff(circuit.points.start))
+    owner = circuit.graph.variable[owners(circuit.points.start)]
     values = circuit.points.value.copy()
     for index, (old, new) in enumerate(zip(circuit.variables, variables, strict=True)):
         if old != new and old.labels:

@@ -1,15 +1,21 @@
 """The same distribution in fewer nodes, which is the form that the numerical methods work on."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from heapq import heappop, heappush
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from pcdist.circuit.assembly import Node, assemble
-from pcdist.circuit.circuit import LEAF, SUM, Circuit, derived
-from pcdist.circuit.leaves import CLOSED, Interval, Leaf, Point
+from pcdist.circuit.circuit import LEAF, SUM, Circuit, Floats, Graph, Integers, Intervals, Points, derived
+from pcdist.circuit.collapse import Shares, collapse, merged, times
+from pcdist.circuit.spans import entries, owners, starts
+
+
+class _Flat(NamedTuple):
+    """The graph without nodes of one child, and without unshared nodes whose parent is of their kind."""
+
+    root: int
+    edges: Shares
+    variable: Integers
+    """The one variable below each node, or -1 if there are several."""
 
 
 def compact(circuit: Circuit) -> Circuit:
@@ -28,133 +34,70 @@ def merges_overlaps(circuit: Circuit) -> bool:
 
 @derived
 def _compacted(circuit: Circuit) -> tuple[Circuit, bool]:
-    compaction = _Compaction(circuit)
-    return compaction.result(), compaction.merged_overlaps
+    flat = _flattened(circuit.graph)
+    edges, repeated = merged(flat.edges)
+    inner = edges.where(flat.variable[edges.owner] < 0)
+    kept = np.zeros(circuit.nodes, bool)
+    kept[inner.target] = kept[flat.root] = True
+    tables = np.flatnonzero(kept & (flat.variable >= 0))
+    reached, shared = _leaves_below(circuit.graph, edges, tables)
+    pieces = collapse(circuit, reached)
+
+    # A table in several parts becomes a sum, right after its parts, which are numbered after all old nodes.
+    places = np.concatenate([np.flatnonzero(kept), pieces.parts.owner - 0.5])
+    order = np.concatenate([np.flatnonzero(kept), pieces.parts.target])[np.argsort(places, kind="stable")]
+    number = np.zeros(circuit.nodes + len(pieces.parts.owner), np.int64)
+    number[order] = np.arange(len(order))
+    variable = np.concatenate([flat.variable, flat.variable[pieces.parts.owner]])
+    kind = np.where(variable >= 0, LEAF, np.resize(circuit.graph.kind, len(variable)))
+    kind[pieces.parts.owner], variable[pieces.parts.owner] = SUM, -1
+
+    def laid_out(owner: Integers, *columns: np.ndarray) -> list[np.ndarray]:
+        rows = np.argsort(number[owner], kind="stable")
+        return [starts(number[owner], len(order)), *(column[rows] for column in columns)]
+
+    owner, child, weight = map(np.concatenate, zip(inner, pieces.parts, strict=True))
+    graph = Graph(kind[order], variable[order], *laid_out(owner, number[child], weight))
+    points, intervals = Points(*laid_out(*pieces.points)), Intervals(*laid_out(*pieces.intervals))
+    overlaps = repeated or shared or pieces.overlapped
+    return Circuit(circuit.variables, graph, points, intervals, circuit.warnings), overlaps
 
 
-class _Compaction:
-    def __init__(self, circuit: Circuit) -> None:
-        self.circuit = circuit
-        self.kind: list[int] = circuit.graph.kind.tolist()
-        start, child, weight = (array.tolist() for array in circuit.graph[2:])
-        self.children = [child[first:last] for first, last in pairwise(start)]
-        self.weights = [weight[first:last] for first, last in pairwise(start)]
-        self.variable: list[int] = circuit.graph.variable.tolist()
-        """The one variable below each node, or -1 if there are several."""
-        self.alias = list(range(circuit.nodes))
-        """Each node, or the first node below it that has not just one child."""
-        for node in np.flatnonzero(circuit.graph.kind != LEAF).tolist():
-            children = self.children[node] = [self.alias[child] for child in self.children[node]]
-            if len(children) == 1:
-                self.alias[node] = children[0]
-            if len(children) == 1 or self.kind[node] == SUM:
-                self.variable[node] = self.variable[children[0]]
-        inner_edges = [child for children in self.children if len(children) > 1 for child in children]
-        self.parents: list[int] = np.bincount(inner_edges, minlength=circuit.nodes).tolist()
-        self.nodes = [Node(LEAF)] * circuit.nodes
-        self.merged_overlaps = False
-
-    def result(self) -> Circuit:
-        root = self.alias[self.circuit.root]
-        waiting, seen = [root], {root}
-        while waiting:
-            node = waiting.pop()
-            if self.variable[node] >= 0:
-                self.nodes[node] = self._collapsed(node)
-                continue
-            self.nodes[node] = self._flattened(node)
-            fresh = set(self.nodes[node].children) - seen
-            seen |= fresh
-            waiting += fresh
-        return assemble(self.circuit.variables, self.nodes, root, self.circuit.warnings)
-
-    def _flattened(self, node: int) -> Node:
-        kind = self.kind[node]
-        edges: dict[int, float] = defaultdict(float)
-        waiting = [(node, 1.0)]
-        while waiting:
-            below, weight = waiting.pop()
-            if below == node or (self.kind[below] == kind and self.parents[below] == 1):
-                shares = [_times(weight, share) for share in self.weights[below]]
-                waiting += reversed(list(zip(self.children[below], shares, strict=True)))
-            else:
-                self.merged_overlaps |= below in edges
-                edges[below] += weight
-        return Node(kind, list(edges), list(edges.values()))
-
-    def _collapsed(self, node: int) -> Node:
-        variable = self.variable[node]
-        if self.kind[node] == LEAF:
-            return Node(LEAF, variable=variable, leaf=self.circuit.leaf(node))
-        points, intervals = self._pieces_below(node)
-        overlap = _overlap(intervals)
-        self.merged_overlaps |= overlap
-        parts = _disjoint_parts(points, intervals) if overlap else [Leaf(points, intervals)]
-        if len(parts) == 1:
-            return Node(LEAF, variable=variable, leaf=parts[0])
-        masses = [sum(piece.mass for pieces in part for piece in pieces) for part in parts]
-        for part, mass in zip(parts, masses, strict=True):
-            points = [point._replace(mass=point.mass / mass) for point in part.points]
-            intervals = [interval._replace(mass=interval.mass / mass) for interval in part.intervals]
-            self.nodes.append(Node(LEAF, variable=variable, leaf=Leaf(points, intervals)))
-        return Node(SUM, range(len(self.nodes) - len(parts), len(self.nodes)), masses)
-
-    def _pieces_below(self, node: int) -> tuple[list[Point], list[Interval]]:
-        """Push the node's mass down to its leaves, parents first, so that a shared node is visited once."""
-        point_masses: dict[float, float] = defaultdict(float)
-        intervals = []
-        reaching, waiting = {node: 1.0}, [-node]
-        while waiting:
-            below = -heappop(waiting)
-            weight = reaching[below]
-            if self.kind[below] == LEAF:
-                leaf = self.circuit.leaf(below)
-                for value, mass in leaf.points:
-                    self.merged_overlaps |= value in point_masses
-                    point_masses[value] += _times(weight, mass)
-                for lower, upper, mass, location, scale, closed in leaf.intervals:
-                    intervals.append(Interval(lower, upper, _times(weight, mass), location, scale, closed))
-            for child, share in zip(self.children[below], self.weights[below], strict=True):
-                if child in reaching:
-                    self.merged_overlaps = True
-                else:
-                    heappush(waiting, -child)
-                reaching[child] = reaching.get(child, 0.0) + _times(weight, share)
-        return list(map(Point._make, sorted(point_masses.items()))), sorted(intervals)
+def _flattened(graph: Graph) -> _Flat:
+    nodes, counts = np.arange(len(graph.kind)), np.diff(graph.start)
+    first_child = np.append(graph.child, 0)[graph.start[:-1]]
+    alias, _ = _followed(np.where(counts == 1, first_child, nodes), np.ones(len(nodes)))
+    below, _ = _followed(np.where((counts == 1) | (graph.kind == SUM), first_child, nodes), np.ones(len(nodes)))
+    edges = Shares(owners(graph.start), alias[graph.child], graph.weight)
+    edges = edges.where(counts[edges.owner] > 1)
+    unshared = np.bincount(edges.target, minlength=len(nodes))[edges.target] == 1
+    dissolves = unshared & (graph.kind[edges.owner] == graph.kind[edges.target])
+    parent, weight = nodes.copy(), np.ones(len(nodes))
+    parent[edges.target[dissolves]], weight[edges.target[dissolves]] = (
+        edges.owner[dissolves],
+        edges.weight[dissolves],
+    )
+    parent, weight = _followed(parent, weight)
+    owner, child, share = edges.where(~dissolves)
+    return _Flat(int(alias[-1]), Shares(parent[owner], child, times(weight[owner], share)), graph.variable[below])
 
 
-def _times(weight: float, share: float) -> float:
-    """A product of masses that stays positive, so that the support does not shrink by underflow."""
-    return weight * share or 5e-324
+def _followed(link: Integers, weight: Floats) -> tuple[Integers, Floats]:
+    """Where each chain of links ends, and the product of the weights on the way. Each step doubles its reach."""
+    while not np.array_equal(further := link[link], link):
+        link, weight = further, times(weight, weight[link])
+    return link, weight
 
 
-def _overlap(intervals: Sequence[Interval]) -> bool:
-    return any(before.upper > after.lower for before, after in pairwise(intervals))
-
-
-def _disjoint_parts(points: list[Point], intervals: list[Interval]) -> list[Leaf]:
-    """Tables of disjoint pieces that add up to the given ones: one table, unless Gaussians overlap."""
-    flat = _histogram([interval for interval in intervals if not interval.scale])
-    shapes: dict[Interval, float] = defaultdict(float)
-    for interval in intervals:
-        if interval.scale:
-            shapes[interval._replace(mass=1.0)] += interval.mass
-    gaussians = [shape._replace(mass=mass) for shape, mass in shapes.items()]
-    if not _overlap(together := sorted(flat + gaussians)):
-        return [Leaf(points, together)]
-    parts = [Leaf(points, flat)] if points or flat else []
-    return parts + [Leaf((), [gaussian]) for gaussian in gaussians]
-
-
-def _histogram(intervals: list[Interval]) -> list[Interval]:
-    """Cut flat intervals at each other's ends. Masses are only added, so a small one beside a large survives."""
-    if not _overlap(intervals):
-        return intervals
-    edges = np.unique([end for interval in intervals for end in interval[:2]])
-    widths = np.diff(edges)
-    masses = np.zeros(len(widths))
-    spans = np.searchsorted(edges, [interval[:2] for interval in intervals]).tolist()
-    for interval, (first, last) in zip(intervals, spans, strict=True):
-        masses[first:last] += interval.mass * (widths[first:last] / (interval.upper - interval.lower))
-    cells = zip(pairwise(edges.tolist()), masses.tolist(), strict=True)
-    return [Interval(lower, upper, mass, 0.0, 0.0, CLOSED) for (lower, upper), mass in cells if mass]
+def _leaves_below(graph: Graph, edges: Shares, tables: Integers) -> tuple[Shares, bool]:
+    """Push each table's mass down to its leaves. Also says whether a node was reached in two ways."""
+    start = starts(edges.owner, len(graph.kind))
+    reaching, found, shared = Shares(tables, tables, np.ones(len(tables))), [], False
+    while len(reaching.owner):
+        found.append(reaching.where(graph.kind[reaching.target] == LEAF))
+        edge, row = entries(start, reaching.target)
+        step = Shares(reaching.owner[row], edges.target[edge], times(reaching.weight[row], edges.weight[edge]))
+        reaching, repeated = merged(step)
+        shared |= repeated
+    leaves, repeated = merged(Shares(*map(np.concatenate, zip(*found, strict=True))))
+    return leaves, shared or repeated

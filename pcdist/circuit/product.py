@@ -57,7 +57,7 @@ def log_inner_product(pairing: Pairing) -> float:
 
 
 def _multiplied(pairing: Pairing) -> tuple[Floats, Floats, Floats]:
-    """For each term: the log mass of the product of its two pieces, and its location and scale if it is Gaussian."""
+    """For each term: the log mass of its two pieces' product, and a Gaussian product's location and scale."""
     pieces, (lower, upper) = pairing.pieces, pairing.ends()
     logs = np.log(pieces.mass[pairing.p_piece]) + np.log(pieces.mass[pairing.q_piece])
     location, scale = (

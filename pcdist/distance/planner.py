@@ -28,6 +28,7 @@ SLIGHT_OVERLAP = 1e-3
 SLIGHT_OVERLAP_SECONDS = 10.0
 """What we spend on an interval that is already narrow, and wider than asked only because leaves overlap."""
 PROBE_STEPS = 100
+SMALL_PAIR = 4000
 
 
 class Method(NamedTuple):
@@ -128,9 +129,11 @@ class Plan:
 
     @cached_property
     def _paired(self) -> SpectrumL1 | None:
-        deterministic = is_deterministic(self.p) and is_deterministic(self.q)
-        if not deterministic and (self._grid_seconds < CHEAP_SECONDS or self._slack > 0.5):
-            return None
+        if not (is_deterministic(self.p) and is_deterministic(self.q)):
+            # A cheap grid is exact. But estimating its cost takes a while on large circuits that do not need it.
+            grid_matters = self.p.nodes + self.q.nodes < SMALL_PAIR or self._slack > self.tolerance / 2
+            if (grid_matters and self._grid_seconds < CHEAP_SECONDS) or self._slack > 0.5:
+                return None
         pairing = pair(self.p, self.q, QUICK_PAIRING)
         if pairing is None and self._grid_seconds > QUICK_GRID_SECONDS:
             pairing = pair(self.p, self.q, LARGEST_PAIRING)
@@ -152,9 +155,9 @@ class Plan:
 
 @derived
 def overlap_within(circuit: Circuit) -> float:
-    """A bound on Σ ∫min(a, b) over all pairs of the products that a compact circuit is a sum of. 0 if deterministic.
+    """A bound on Σ ∫min(a, b) over all pairs of the products that a compact circuit adds up. 0 if deterministic.
 
-    min(a, b) ≤ √(ab), and the pairing of the circuit with itself sums √(ab) over all ordered pairs, a = b included.
+    min(a, b) ≤ √(ab), and pairing the circuit with itself sums √(ab) over all ordered pairs, a = b included.
     """
     deterministic = is_deterministic(circuit)
     if deterministic:

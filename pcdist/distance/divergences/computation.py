@@ -30,7 +30,7 @@ def divergences(
     seed: int = 0,
     progress: Callable[[Report[Divergences]], None] | None = None,
 ) -> Divergences:
-    """`pcdist.divergences(p, q).kl` has a `value`, an interval and its `guarantee`, and so has each of the others."""
+    """`pcdist.divergences(p, q).kl` has a `value`, an interval and a `guarantee`, like each of the others."""
     options = DivergenceOptions.checked(
         variables=variables, given=given, samples=samples, confidence=confidence, seed=seed
     )

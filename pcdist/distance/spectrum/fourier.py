@@ -116,7 +116,7 @@ def _schedule(shape: Shape, program: Program, term: int) -> int:
 
 @inner_kernel
 def _allocate(shape: Shape, program: Program, term: int, nodes: int) -> int:
-    """Give each node a slot, which keeps the blocks in the cache. Leaves `readers` at 0. Returns the slots used."""
+    """Give each node a slot, so that the blocks fit in the cache, and reset `readers`. Returns the slots used."""
     slots = free = 0
     for node in program.order[:nodes]:
         if free:
