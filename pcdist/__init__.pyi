@@ -1,3 +1,4 @@
+from . import examples as examples
 from .bridge.circuits import from_probabilistic_model as from_probabilistic_model
 from .bridge.circuits import label_hashes as label_hashes
 from .bridge.coerce import to_probabilistic_model as to_probabilistic_model
