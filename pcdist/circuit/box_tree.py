@@ -51,7 +51,7 @@ def push_candidates(
 ) -> int:
     """Put the boxes below `code` that no cut parts from box `row` on `found[top:]`, and return the new top.
 
-    A NaN is parted from nothing. Branches that are yet to be visited wait at the far end of `found`.
+    Branches that are yet to be visited wait at the far end of `found`.
     """
     waiting = len(found)
     while True:

@@ -2,6 +2,8 @@
 
 A value is a pair: the point masses of continuous variables that are hit, and the log of a weight. Products add
 both. A sum keeps only its nonzero terms with the most hits.
+
+Rows travel down in groups, each only into the children whose boxes may hold it, and their values travel back up.
 """
 
 import math
@@ -10,39 +12,46 @@ from typing import NamedTuple
 import numpy as np
 
 from pcdist.circuit.box_index import sum_index
-from pcdist.circuit.box_tree import Records, push_candidates
+from pcdist.circuit.box_tree import Records
 from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers, derived
-from pcdist.circuit.densities import log_heights
-from pcdist.circuit.layout import layout, records
-from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED
+from pcdist.circuit.flows import flow_evaluator
+from pcdist.circuit.layout import layout, owners, records
+from pcdist.circuit.leaf_values import LeafTables, leaf_tables, leaf_value
 from pcdist.kernel import inner_kernel
 
-EDGE_VISITS_PER_CALL = 20_000_000
+EDGE_VISITS_PER_CALL = 50_000_000
 """Keeps a kernel call under a second, should every row visit every edge."""
+GROUP_ROWS = 4096
+FLOW_ROWS = 64
+"""Fewer rows than this do not repay a pass over every node."""
 
-_VISIT = np.dtype(
-    [
-        ("row", "i8"),
-        ("hits", "i8"),
-        ("log", "f8"),
-        ("factor", "f8"),
-        ("base", "i8"),
-        ("parent", "i8"),
-        ("edge", "i8"),
-    ]
-)
-"""A node's value so far for `row`, which is `factor × exp(log)`, and where the walk returns to afterwards."""
+_ROW_BITS = 24
+_VALUE = np.dtype([("hits", "i8"), ("log", "f8"), ("factor", "f8")])
+"""The weight is `factor × exp(log)`, so that a sum of one term costs no exp and no log."""
+_SPAN = np.dtype([("first", "i8"), ("last", "i8"), ("edge", "i8")])
 
 
 class _Plan(NamedTuple):
     nodes: Records
-    child: Integers
-    log_weight: Floats
+    edges: Records
     cuts: Records
-    leaves: Records
-    """For each entry of `child` that is a leaf: its variable, and its spans of `pieces`."""
-    pieces: Records
-    """All points and then all intervals, each as the closed range of the floats in it."""
+    tables: LeafTables
+
+
+class _Work(NamedTuple):
+    """A visit is one row at one node. Visits lie in a pool, in which each node and each edge has a span."""
+
+    tags: Integers
+    """For each visit: its row in the low bits, and above them the parent's visit that waits for it."""
+    values: Records
+    nodes: Records
+    """`edge` is the first of the edges that brought rows here, or -1."""
+    edges: Records
+    """`edge` is the next edge that brought rows to the same node, or -1."""
+    branches: Records
+    """The parts of a box tree that are yet to be walked. `edge` is a cut or `~edge`."""
+    merged: Integers
+    """For each row: its visit at the last node that several edges brought rows to."""
 
 
 def evaluate(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
@@ -50,145 +59,218 @@ def evaluate(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
 
     A label stands as its index, and NaN is marginalised. Outside the support the answer is (0, −inf).
     """
-    rows = np.require(rows, np.float64, ["C", "W"])
+    rows = np.require(rows, np.float64, "CW")
     if rows.ndim != 2 or rows.shape[1] != len(circuit.variables):
         raise ValueError(f"Rows of {len(circuit.variables)} variables cannot have the shape {rows.shape}.")
-    hits, logs = np.zeros(len(rows), np.int64), np.empty(len(rows))
+    by_flows = flow_evaluator(circuit) if len(rows) >= FLOW_ROWS else None
+    if by_flows is None:
+        return _by_groups(circuit, rows)
+    logs = by_flows(rows)
+    if (unanswered := np.isnan(logs)).any():
+        logs[unanswered] = _by_groups(circuit, rows[unanswered])[1]
+    return np.zeros(len(rows), np.int64), logs
+
+
+def _by_groups(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
     plan = _plan(circuit)
-    pending = np.empty(circuit.edges + 1, np.int64)
-    step = 1 + EDGE_VISITS_PER_CALL // len(plan.child)
+    hits, logs = np.empty(len(rows), np.int64), np.empty(len(rows))
+    group = min(max(GROUP_ROWS, circuit.nodes // 4), 2**_ROW_BITS)
+    # One row alone makes at most two visits for each edge and one for each node.
+    pool = 64 * GROUP_ROWS + 4 * (circuit.edges + circuit.nodes)
+    nodes, edges, branches = (np.empty(size, _SPAN) for size in (circuit.nodes, circuit.edges, circuit.edges))
+    work = _Work(
+        np.empty(pool, np.int64), np.empty(pool, _VALUE), nodes, edges, branches, np.empty(group, np.int64)
+    )
+    step = 1 + EDGE_VISITS_PER_CALL // len(plan.edges)
     for first in range(0, len(rows), step):
         part = slice(first, first + step)
-        _evaluate(plan, rows[part], np.zeros(circuit.nodes, _VISIT), pending, hits[part], logs[part])
+        group = _evaluate(plan, work, group, rows[part], hits[part], logs[part])
     return hits, logs
 
 
 @derived
 def _plan(circuit: Circuit) -> _Plan:
     nodes, child = layout(circuit)
-    points, intervals = circuit.points, circuit.intervals
-    continuous = np.array([variable.kind == "continuous" for variable in circuit.variables], np.int64)
-    variable = circuit.graph.variable[child]
-    leaves = records(
-        variable=variable.astype(np.uint64),
-        hit=continuous[variable],
-        first_point=points.start[child],
-        points=np.diff(points.start)[child],
-        first_interval=intervals.start[child] + len(points.value),
-        intervals=np.diff(intervals.start)[child],
+    own_edges = (0, len(child) - circuit.edges)
+    edges = records(
+        child=child,
+        of_sum=np.pad(circuit.graph.kind[owners(circuit.graph.start)] == SUM, own_edges).astype(np.int64),
+        log_weight=np.pad(np.log(circuit.graph.weight), own_edges),
     )
-    lower = np.where(intervals.closed & LEFT_CLOSED, intervals.lower, np.nextafter(intervals.lower, math.inf))
-    upper = np.where(intervals.closed & RIGHT_CLOSED, intervals.upper, np.nextafter(intervals.upper, -math.inf))
-    pieces = records(
-        lower=np.concatenate([points.value, lower]),
-        upper=np.concatenate([points.value, upper]),
-        height=np.concatenate([np.log(points.mass), log_heights(circuit)]),
-        location=np.concatenate([points.value, intervals.location]),
-        scale=np.concatenate([np.zeros(len(points.value)), intervals.scale]),
-    )
-    return _Plan(nodes, child, np.log(circuit.graph.weight), sum_index(circuit), leaves, pieces)
+    return _Plan(nodes, edges, sum_index(circuit), leaf_tables(circuit))
 
 
 @inner_kernel
-def _evaluate(
-    plan: _Plan, rows: Floats, visits: Records, pending: Integers, all_hits: Integers, all_logs: Floats
-) -> None:
-    """Walk depth first from the root, into no child whose box misses the row and into no node twice.
+def _evaluate(plan: _Plan, work: _Work, group: int, rows: Floats, hits: Integers, logs: Floats) -> int:
+    """Take `group` rows at a time, or fewer if their visits overflow the pool. Returns how many fitted."""
+    done = 0
+    while done < len(rows):
+        count = min(group, len(rows) - done)
+        if not _descend(plan, work, rows[done : done + count]):
+            group = count // 2
+            continue
+        _ascend(plan, work)
+        for row in range(count):
+            value = work.values[row]
+            hits[done + row], logs[done + row] = value["hits"] * (value["log"] > -math.inf), value["log"]
+        done += count
+    return group
 
-    The edges that the current node has yet to follow are `pending[base:top]`.
-    """
-    root = len(plan.nodes) - 1
+
+@inner_kernel
+def _descend(plan: _Plan, work: _Work, rows: Floats) -> bool:
+    """Parents before children. Each step returns the new top of the pool, or -1 if the pool is full."""
+    root, top = len(plan.nodes) - 1, len(rows)
+    for node in range(root + 1):
+        work.nodes[node]["first"], work.nodes[node]["last"], work.nodes[node]["edge"] = 0, 0, -1
     for row in range(len(rows)):
-        node, top = root, np.int64(0)
-        while True:
-            shape, visit = plan.nodes[np.uint64(node)], visits[np.uint64(node)]
-            base, hits, log, factor = top, 0, 0.0, 1.0
-            if visit["row"] == row + 1:
-                hits, log = visit["hits"], visit["log"]
-            elif shape["kind"] == SUM:
-                log = -math.inf
-                tree = shape["first"] if shape["last"] - shape["first"] > 1 else ~shape["first"]
-                top = push_candidates(plan.cuts, tree, rows, rows, row, pending, top)
+        work.tags[row], work.merged[row] = row, -1
+    work.nodes[root]["last"] = top
+    for node in range(root, -1, -1):
+        if work.nodes[node]["edge"] >= 0:
+            top = _gather(work, work.nodes[node], top)
+        first, last = work.nodes[node]["first"], work.nodes[node]["last"]
+        if first < last and top >= 0:
+            if plan.nodes[node]["kind"] == SUM:
+                top = _route(plan, work, plan.nodes[node], rows, first, last, top)
             else:
-                for edge in range(shape["first"], shape["middle"]):
-                    leaf = plan.leaves[np.uint64(edge)]
-                    leaf_hits, leaf_log = _leaf_value(plan.pieces, leaf, rows[row, leaf["variable"]])
-                    hits, log = hits + leaf_hits, log + leaf_log
-                    if log == -math.inf:
-                        break
-                else:
-                    for edge in range(shape["last"] - 1, shape["middle"] - 1, -1):
-                        pending[np.uint64(top)] = edge
-                        top += 1
-            while top == base:
-                if factor != 1.0:
-                    log += math.log(factor)
-                if node == root:
-                    break
-                visit["row"], visit["hits"], visit["log"] = row + 1, hits, log
-                node, edge = visit["parent"], visit["edge"]
-                visit = visits[np.uint64(node)]
-                base = visit["base"]
-                if plan.nodes[np.uint64(node)]["kind"] == SUM:
-                    hits, log, factor = _add(visit, hits, log + plan.log_weight[np.uint64(edge)])
-                else:
-                    hits, log, factor = hits + visit["hits"], log + visit["log"], 1.0
-                    top = base if log == -math.inf else top
-            if top == base:
-                break
-            visit["hits"], visit["log"], visit["factor"], visit["base"] = hits, log, factor, base
-            top -= 1
-            edge = pending[np.uint64(top)]
-            parent, node = node, plan.child[np.uint64(edge)]
-            visits[np.uint64(node)]["parent"], visits[np.uint64(node)]["edge"] = parent, edge
-        all_hits[row], all_logs[row] = hits if log > -math.inf else 0, log
+                top = _multiply(plan, work, plan.nodes[node], rows, first, last, top)
+        if top < 0:
+            return False
+    return True
 
 
 @inner_kernel
-def _add(total: Records, hits: int, log: float) -> tuple[int, float, float]:
-    """A sum's (hits, log, factor) with one more term. A single term costs no exp and no log."""
+def _row(tag: int) -> np.uint64:
+    return np.uint64(tag & (2**_ROW_BITS - 1))
+
+
+@inner_kernel
+def _gather(work: _Work, own: Records, top: int) -> int:
+    """Give a node one visit for each row that arrives. Where edges meet, `hits` links an arrival to that visit."""
+    edge = own["edge"]
+    own["first"], own["last"] = work.edges[edge]["first"], work.edges[edge]["last"]
+    if work.edges[edge]["edge"] < 0:
+        return top
+    start = top
+    while edge >= 0:
+        span = work.edges[edge]
+        if top + span["last"] - span["first"] > len(work.tags):
+            return -1
+        for visit in range(span["first"], span["last"]):
+            row = _row(work.tags[np.uint64(visit)])
+            if work.merged[row] < start:
+                work.merged[row], work.tags[np.uint64(top)] = top, row
+                top += 1
+            work.values[np.uint64(visit)]["hits"] = work.merged[row]
+        edge = span["edge"]
+    own["first"], own["last"] = start, top
+    return top
+
+
+@inner_kernel
+def _send(work: _Work, edge: int, child: int, first: int, last: int) -> None:
+    span = work.edges[edge]
+    span["first"], span["last"], span["edge"] = first, last, work.nodes[child]["edge"]
+    work.nodes[child]["edge"] = edge
+
+
+@inner_kernel
+def _route(plan: _Plan, work: _Work, shape: Records, rows: Floats, first: int, last: int, top: int) -> int:
+    """Sort a sum's rows down its box tree. At each cut, those for the left stay and those for the right move."""
+    if top + last - first > len(work.tags):
+        return -1
+    for visit in range(first, last):
+        value = work.values[np.uint64(visit)]
+        value["hits"], value["log"], value["factor"] = 0, -math.inf, 1.0
+        work.tags[np.uint64(top + visit - first)] = visit << _ROW_BITS | np.int64(
+            _row(work.tags[np.uint64(visit)])
+        )
+    code = shape["first"] if shape["last"] - shape["first"] > 1 else ~shape["first"]
+    first, last, top, waiting = top, top + last - first, top + last - first, 0
+    while True:
+        while code >= 0 and first < last:
+            if top + last - first > len(work.tags):
+                return -1
+            cut, kept, moved = plan.cuts[code], first, top
+            axis, left_end, right_start = cut["axis"], cut["left_end"], cut["right_start"]
+            for visit in range(first, last):
+                tag = work.tags[np.uint64(visit)]
+                work.tags[np.uint64(kept)] = work.tags[np.uint64(moved)] = tag
+                place = rows[_row(tag), axis]
+                kept += not place > left_end
+                moved += not place < right_start
+            branch = work.branches[waiting]
+            branch["first"], branch["last"], branch["edge"] = top, moved, cut["right"]
+            code, last, waiting, top = cut["left"], kept, waiting + (moved > top), moved
+        if first < last:
+            _send(work, ~code, plan.edges[~code]["child"], first, last)
+        if not waiting:
+            return top
+        waiting -= 1
+        first, last, code = (
+            work.branches[waiting]["first"],
+            work.branches[waiting]["last"],
+            work.branches[waiting]["edge"],
+        )
+
+
+@inner_kernel
+def _multiply(plan: _Plan, work: _Work, shape: Records, rows: Floats, first: int, last: int, top: int) -> int:
+    """Take a product's leaves at once, and send on to its other children the rows that are still possible."""
+    for visit in range(first, last):
+        value = work.values[np.uint64(visit)]
+        value["hits"], value["log"], value["factor"] = 0, 0.0, 1.0
+    for edge in range(shape["first"], shape["middle"]):
+        leaf = plan.tables.leaves[plan.edges[edge]["child"]]
+        first_point, points, variable, hit = leaf["first_point"], leaf["points"], leaf["variable"], leaf["hit"]
+        first_interval, intervals = leaf["first_interval"], leaf["intervals"]
+        for visit in range(first, last):
+            place = rows[_row(work.tags[np.uint64(visit)]), variable]
+            on_point, log = leaf_value(plan.tables, first_point, points, first_interval, intervals, place)
+            work.values[np.uint64(visit)]["hits"] += on_point & hit
+            work.values[np.uint64(visit)]["log"] += log
+    for edge in range(shape["middle"], shape["last"]):
+        if top + last - first > len(work.tags):
+            return -1
+        start = top
+        for visit in range(first, last):
+            work.tags[np.uint64(top)] = visit << _ROW_BITS | np.int64(_row(work.tags[np.uint64(visit)]))
+            top += work.values[np.uint64(visit)]["log"] > -math.inf
+        if start < top:
+            _send(work, edge, plan.edges[edge]["child"], start, top)
+    return top
+
+
+@inner_kernel
+def _ascend(plan: _Plan, work: _Work) -> None:
+    """Children before parents: finish each visit's value, and hand it to the visits that wait for it."""
+    for node in range(len(plan.nodes)):
+        own = work.nodes[node]
+        if plan.nodes[node]["kind"] == SUM:
+            for visit in range(own["first"], own["last"]):
+                if work.values[np.uint64(visit)]["factor"] != 1.0:
+                    work.values[np.uint64(visit)]["log"] += math.log(work.values[np.uint64(visit)]["factor"])
+        edge = own["edge"]
+        while edge >= 0:
+            span, of_sum, log_weight = work.edges[edge], plan.edges[edge]["of_sum"], plan.edges[edge]["log_weight"]
+            linked = span["first"] != own["first"]
+            for visit in range(span["first"], span["last"]):
+                value = work.values[np.uint64(work.values[np.uint64(visit)]["hits"] if linked else visit)]
+                total = work.values[np.uint64(work.tags[np.uint64(visit)] >> _ROW_BITS)]
+                if of_sum:
+                    _add(total, value["hits"], value["log"] + log_weight)
+                else:
+                    total["hits"] += value["hits"]
+                    total["log"] += value["log"]
+            edge = span["edge"]
+
+
+@inner_kernel
+def _add(total: Records, hits: int, log: float) -> None:
     if total["log"] == -math.inf or (hits > total["hits"] and log > -math.inf):
-        return hits, log, 1.0
-    if log == -math.inf or hits < total["hits"]:
-        return total["hits"], total["log"], total["factor"]
-    if log > total["log"]:
-        return hits, log, 1.0 + total["factor"] * math.exp(total["log"] - log)
-    return hits, total["log"], total["factor"] + math.exp(log - total["log"])
-
-
-@inner_kernel
-def _leaf_value(pieces: Records, leaf: Records, value: float) -> tuple[int, float]:
-    """A point mass hides the density under it. Two closed intervals that touch both count there."""
-    if value != value:
-        return 0, 0.0
-    if leaf["points"]:
-        piece = pieces[_search(pieces, leaf["first_point"], leaf["points"], value)]
-        if piece["lower"] == value:
-            return leaf["hit"], piece["height"]
-    if not leaf["intervals"]:
-        return 0, -math.inf
-    at = _search(pieces, leaf["first_interval"], leaf["intervals"], value)
-    log = _log_density(pieces[at], value)
-    if value == pieces[at]["lower"] and np.int64(at) > leaf["first_interval"]:
-        log = np.logaddexp(log, _log_density(pieces[np.int64(at) - 1], value))
-    return 0, log
-
-
-@inner_kernel
-def _search(pieces: Records, first: int, count: int, value: float) -> np.uint64:
-    """The last of `count` pieces that starts at or before `value`, or else the first, without a branch."""
-    while count > 1:
-        half = count >> 1
-        first += half * (pieces[np.uint64(first + half)]["lower"] <= value)
-        count -= half
-    return np.uint64(first)
-
-
-@inner_kernel
-def _log_density(piece: Records, value: float) -> float:
-    if not piece["lower"] <= value <= piece["upper"]:
-        return -math.inf
-    if not piece["scale"]:
-        return piece["height"]
-    z = (value - piece["location"]) / piece["scale"]
-    return piece["height"] - 0.5 * z * z
+        total["hits"], total["log"], total["factor"] = hits, log, 1.0
+    elif hits == total["hits"] and log > total["log"]:
+        total["log"], total["factor"] = log, 1.0 + total["factor"] * math.exp(total["log"] - log)
+    elif hits == total["hits"] and log > -math.inf:
+        total["factor"] += math.exp(log - total["log"])

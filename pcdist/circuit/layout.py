@@ -1,4 +1,4 @@
-"""The graph as the kernels that walk one row at a time read it: one record for each node."""
+"""The graph as the kernels that evaluate and sample read it: one record for each node."""
 
 from typing import NamedTuple
 

@@ -99,7 +99,7 @@ def _best_row(circuit: Circuit, peaks: _Peaks) -> Floats:
 
 
 def _search_overlaps(circuit: Circuit, peaks: _Peaks, row: Floats) -> Floats:
-    """Where leaves of a tree overlap, their densities add. Branch and bound finds any row there that beats `row`."""
+    """Where leaves of a tree overlap, their densities add. Branch and bound looks there for a better row."""
     if np.flatnonzero(circuit.graph.kind == SUM).tolist() == [circuit.root]:
         best = _value(circuit, row)
         regions = _overlaps(circuit, peaks, best)

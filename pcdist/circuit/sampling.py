@@ -66,8 +66,9 @@ def _plan(circuit: Circuit) -> _Plan:
 
 
 def _aliases(start: Integers, masses: Floats) -> Records:
-    """Walker's tables for each span: pick a slot evenly, keep it with chance `keep`, or else take `other`."""
-    slots = records(keep=masses * np.diff(start)[owners(start)], other=np.arange(len(masses)))
+    """Walker's tables for each span: pick a slot evenly, then its first choice with chance `keep`."""
+    slots = np.empty(len(masses), [("keep", "f8"), ("choices", "u8", 2)])
+    slots["keep"], slots["choices"] = masses * np.diff(start)[owners(start)], np.arange(len(masses))[:, np.newaxis]
     _pair_slots(start.copy(), slots, np.empty(len(masses), np.int64))
     return slots
 
@@ -87,7 +88,7 @@ def _pair_slots(start: Integers, slots: Records, queue: Integers) -> None:
         at = start[node]
         while at < large < start[node + 1]:
             taker, giver = slots[queue[at]], slots[queue[large]]
-            taker["other"] = queue[large]
+            taker["choices"][1] = queue[large]
             giver["keep"] -= 1 - taker["keep"]
             large += giver["keep"] < 1
             at += 1
@@ -108,10 +109,11 @@ def _sample(plan: _Plan, state: Records, waiting: Integers, rows: Floats) -> Non
             for edge in range(shape["first"], shape["middle"]):
                 leaf = plan.leaves[np.uint64(edge)]
                 piece = plan.pieces[_choose(plan.piece_aliases, leaf["first"], leaf["count"], state)]
+                value = piece["lower"]
                 if piece["scale"]:
                     value = _gaussian(piece, state)
-                else:
-                    value = piece["lower"] + _uniform(state) * (piece["upper"] - piece["lower"])
+                elif value < piece["upper"]:
+                    value += _uniform(state) * (piece["upper"] - value)
                 rows[row, leaf["variable"]] = min(max(value, piece["least"]), piece["most"])
             for edge in range(shape["middle"], shape["last"]):
                 waiting[top] = plan.child[np.uint64(edge)]
@@ -136,7 +138,7 @@ def _choose(slots: Records, first: int, count: int, state: Records) -> np.uint64
     scaled = _uniform(state) * count
     whole = int(scaled)
     slot = slots[np.uint64(first + whole)]
-    return np.uint64(slot["other"] + (scaled - whole < slot["keep"]) * (first + whole - slot["other"]))
+    return slot["choices"][np.uint64(scaled - whole >= slot["keep"])]
 
 
 @inner_kernel
@@ -150,8 +152,10 @@ def _gaussian(piece: Records, state: Records) -> float:
         return piece["lower"] + offset if lower >= 0 else piece["upper"] - offset
     while True:
         if width > 2.5:
-            z = math.sqrt(-2 * math.log1p(-_uniform(state))) * math.cos(2 * math.pi * _uniform(state))
-            accepted = lower <= z <= upper
+            # The ratio of uniforms, by Kinderman and Monahan, with a quick test that mostly spares the log.
+            height = 1 - _uniform(state)
+            z = 1.7156 * (_uniform(state) - 0.5) / height
+            accepted = (z * z <= 5 - 5.1362 * height or z * z <= -4 * math.log(height)) and lower <= z <= upper
         else:
             z = lower + width * _uniform(state)
             accepted = _uniform(state) < math.exp(-0.5 * z * z)

@@ -19,13 +19,13 @@ from pcdist.threads import parallel_map, thread_count
 Batch = TypeVar("Batch")
 
 FIRST_BATCH = 128
-LARGEST_BATCH = 8192
+LARGEST_BATCH = 5120
 CELLS_PER_BATCH = 2**20
 EDGE_VISITS_PER_BATCH = 2**27
 WAVE_SECONDS = 0.1
 """How much each thread draws ahead, at the most."""
-THREAD_SECONDS = 0.002
-"""Less work than this is not worth starting threads for."""
+THREAD_SECONDS = 0.0005
+"""Batches quicker than this are not worth starting threads for."""
 
 TIE = 1e-13
 """Logs that differ by less than this share of their size are equal up to rounding."""
@@ -38,19 +38,26 @@ class LogRatios(NamedTuple):
     under_q: Floats
 
 
+class Schedule(NamedTuple):
+    seed: int
+    samples: int
+    may_stop_early: bool = False
+    """Start with small batches."""
+
+
 def new_seed() -> int:
     return secrets.randbelow(SEEDS)
 
 
-def log_ratio_batches(p: Circuit, q: Circuit, *, seed: int, samples: int | None = None) -> Iterator[LogRatios]:
-    """`samples` draws from each circuit of a `comparable` pair, or draws without end, in growing batches."""
+def log_ratio_batches(p: Circuit, q: Circuit, schedule: Schedule) -> Iterator[LogRatios]:
+    """Draws from each circuit of a `comparable` pair."""
 
     def draw(size: int, generator: np.random.Generator) -> LogRatios:
         rows = np.concatenate([sample_rows(p, size, generator), sample_rows(q, size, generator)])
         ratios = log_ratios(p, q, rows)
         return LogRatios(ratios[:size], ratios[size:])
 
-    return seeded_batches(draw, (p, q), seed=seed, samples=samples)
+    return seeded_batches(draw, (p, q), schedule)
 
 
 def log_ratios(p: Circuit, q: Circuit, rows: Floats) -> Floats:
@@ -58,28 +65,25 @@ def log_ratios(p: Circuit, q: Circuit, rows: Floats) -> Floats:
     (p_hits, p_logs), (q_hits, q_logs) = evaluate(p, rows), evaluate(q, rows)
     with np.errstate(invalid="ignore"):
         ratios = p_logs - q_logs
-        ratios[(np.abs(ratios) < TIE * (1000 + np.abs(np.maximum(p_logs, q_logs)))) | np.isnan(ratios)] = 0.0
-    ratios[p_hits > q_hits] = math.inf
-    ratios[p_hits < q_hits] = -math.inf
+        ratios[~(np.abs(ratios) >= TIE * (1000 + np.abs(p_logs)))] = 0.0
+    if (p_hits != q_hits).any():
+        ratios[p_hits > q_hits], ratios[p_hits < q_hits] = math.inf, -math.inf
     return ratios
 
 
 def seeded_batches(
-    draw: Callable[[int, np.random.Generator], Batch],
-    circuits: tuple[Circuit, ...],
-    *,
-    seed: int,
-    samples: int | None,
+    draw: Callable[[int, np.random.Generator], Batch], circuits: tuple[Circuit, ...], schedule: Schedule
 ) -> Iterator[Batch]:
     """`draw(size, generator)` for one batch after another. Its number alone decides its size and its generator.
 
     Threads draw ahead, but never more than has been drawn so far, so a caller that stops early wastes little.
     """
-    sizes = enumerate(_sizes(circuits, samples))
-    wave, drawn, seconds = 1, 0, 0.0
+    sizes = enumerate(_sizes(circuits, schedule))
+    threads, drawn = thread_count(), 0
+    wave = 1 if schedule.may_stop_early else threads
 
     def numbered(batch: tuple[int, int]) -> Batch:
-        return draw(batch[1], np.random.default_rng([batch[0], seed]))
+        return draw(batch[1], np.random.default_rng([batch[0], schedule.seed]))
 
     while batches := list(islice(sizes, wave)):
         began = time.perf_counter()
@@ -87,19 +91,21 @@ def seeded_batches(
         seconds = (time.perf_counter() - began) / len(batches)
         drawn += len(batches)
         yield from results
-        if seconds > THREAD_SECONDS / 2 and drawn > 2:
-            wave = thread_count() * max(1, min(int(WAVE_SECONDS / seconds), drawn // thread_count(), 16))
+        if seconds > THREAD_SECONDS:
+            wave = threads * max(1, min(int(WAVE_SECONDS / seconds / threads), drawn // threads, 16))
 
 
-def _sizes(circuits: tuple[Circuit, ...], samples: int | None) -> Iterator[int]:
+def _sizes(circuits: tuple[Circuit, ...], schedule: Schedule) -> Iterator[int]:
     edges = 1 + sum(circuit.edges for circuit in circuits)
     fitting = min(CELLS_PER_BATCH // len(circuits[0].variables), EDGE_VISITS_PER_BATCH // edges)
     largest = min(max(fitting, 64), LARGEST_BATCH)
     drawn = 0
-    while samples is None or drawn < samples:
-        size = min(max(FIRST_BATCH, 3 * drawn), largest, math.inf if samples is None else samples - drawn)
-        drawn += int(size)
-        yield int(size)
+    while drawn < schedule.samples:
+        size = min(
+            max(FIRST_BATCH, drawn) if schedule.may_stop_early else largest, largest, schedule.samples - drawn
+        )
+        drawn += size
+        yield size
 
 
 @derived

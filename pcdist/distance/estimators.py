@@ -10,7 +10,7 @@ import numpy as np
 from pcdist.circuit.circuit import Circuit, Floats
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.sampling import sample_rows
-from pcdist.distance.batches import log_ratio_batches, seeded_batches
+from pcdist.distance.batches import Schedule, log_ratio_batches, seeded_batches
 from pcdist.distance.mean_interval import MeanBound, MeanInterval
 from pcdist.distance.monte_carlo_options import MonteCarloOptions
 
@@ -26,9 +26,7 @@ class Estimate(NamedTuple):
     samples: int
 
 
-def ratio_estimates(
-    p: Circuit, q: Circuit, options: MonteCarloOptions, *, seed: int, samples: int
-) -> Iterator[Estimate]:
+def ratio_estimates(p: Circuit, q: Circuit, options: MonteCarloOptions, schedule: Schedule) -> Iterator[Estimate]:
     """With r = log p − log q, x drawn from p and y from q, L1 is the mean of
 
     `mixture`: |tanh(r(x)/2)| + |tanh(r(y)/2)|, as |tanh(r/2)| = |p − q| / (p + q);
@@ -39,14 +37,14 @@ def ratio_estimates(
         0 if mixture else -2,
         2,
         confidence=options.confidence,
-        samples=samples,
+        samples=schedule.samples,
         tolerance=options.tolerance,
         threshold=options.threshold,
     )
     drawn = 0
-    for under_p, under_q in log_ratio_batches(p, q, seed=seed, samples=samples):
+    for under_p, under_q in log_ratio_batches(p, q, schedule):
         if mixture:
-            interval.add(np.abs(np.tanh(under_p / 2)) + np.abs(np.tanh(under_q / 2)))
+            interval.add(np.tanh(0.5 * np.abs(under_p)) + np.tanh(0.5 * np.abs(under_q)))
         else:
             interval.add(np.sign(under_p) - np.sign(under_q))
         drawn += len(under_p)
@@ -55,7 +53,7 @@ def ratio_estimates(
 
 
 def uniform_estimates(
-    p: Circuit, q: Circuit, cover: Circuit, options: MonteCarloOptions, *, seed: int, samples: int
+    p: Circuit, q: Circuit, cover: Circuit, options: MonteCarloOptions, schedule: Schedule
 ) -> Iterator[Estimate]:
     """Under the cover's density g, |p − q|/g has the mean L1, and 2 min(p, q)/g the mean 2 − L1.
 
@@ -64,11 +62,9 @@ def uniform_estimates(
     targets = (math.inf, math.inf) if options.threshold is None else (options.threshold, 2 - options.threshold)
     risk, margin = (1 - options.confidence) / 2, (options.tolerance or 0.0) / 2
     apart, common = (
-        MeanBound(risk=risk, scale=2, samples=samples, margin=margin, threshold=each) for each in targets
+        MeanBound(risk=risk, scale=2, samples=schedule.samples, margin=margin, threshold=each) for each in targets
     )
-    for p_shares, q_shares in seeded_batches(
-        partial(_shares, p, q, cover), (p, q, cover), seed=seed, samples=samples
-    ):
+    for p_shares, q_shares in seeded_batches(partial(_shares, p, q, cover), (p, q, cover), schedule):
         apart.add(np.abs(p_shares - q_shares))
         common.add(2 * np.minimum(p_shares, q_shares))
         lower, upper = sorted((min(apart.lower, 2.0), max(2 - common.lower, 0.0)))

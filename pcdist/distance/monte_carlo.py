@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from pcdist.bridge.coerce import CircuitLike, as_circuit
+from pcdist.circuit.align import pair_warnings
 from pcdist.circuit.circuit import Circuit
-from pcdist.distance.batches import new_seed, seconds_per_sample
+from pcdist.distance.batches import Schedule, new_seed, seconds_per_sample
 from pcdist.distance.comparable import comparable
 from pcdist.distance.estimators import Estimate, ratio_estimates, uniform_estimates
 from pcdist.distance.monte_carlo_options import MonteCarloOptions
@@ -44,11 +45,12 @@ def estimate_l1(
     p, q = comparable(p, q, asked.variables, asked.given)
     seed = new_seed() if asked.seed is None else asked.seed
     samples = min(asked.planned_samples or max_samples, max_samples)
+    schedule = Schedule(seed, samples, asked.stops_early)
     if asked.estimator == "uniform":
         union, cached = supports(p, q) if supports else (support_union(p, q), False)
-        estimates = uniform_estimates(p, q, union.cover, asked, seed=seed, samples=samples)
+        estimates = uniform_estimates(p, q, union.cover, asked, schedule)
     else:
-        estimates, cached = ratio_estimates(p, q, asked, seed=seed, samples=samples), False
+        estimates, cached = ratio_estimates(p, q, asked, schedule), False
     estimate = _last(estimates, asked, math.inf if max_seconds is None else max_seconds)
     return Distance(
         **estimate._asdict(),
@@ -56,7 +58,7 @@ def estimate_l1(
         converged=_converged(estimate, asked),
         method=f"monte_carlo_{asked.estimator}",
         seconds=time.perf_counter() - began,
-        warnings=list(_warnings(estimate, asked, samples)),
+        warnings=[*pair_warnings(p, q), *_warnings(estimate, asked, samples)],
         cached=cached,
         verdict=verdict(estimate.lower, estimate.upper, asked.threshold),
         confidence=asked.confidence,

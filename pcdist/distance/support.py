@@ -7,11 +7,12 @@ uniform on each box, and its density is the number of boxes over a point, divide
 import json
 import math
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from pcdist.bridge.coerce import CircuitLike
+from pcdist.bridge.events import event_to_random_events
 from pcdist.circuit.assembly import Node, assemble
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Graph, Integers, Intervals, Points
 from pcdist.circuit.events import EventLike
@@ -21,11 +22,8 @@ from pcdist.circuit.variables import Variable
 from pcdist.computation import State
 from pcdist.distance.comparable import comparable
 from pcdist.distance.monte_carlo_options import SupportSummary
-from pcdist.errors import InvalidFile, LimitExceeded, Unsupported
-
-MAX_BOXES = 100_000
-MAX_SIDES = 4_000_000
-"""Boxes times variables."""
+from pcdist.distance.support_boxes import Side, covering_boxes
+from pcdist.errors import InvalidFile, Unsupported
 
 STATE_VERSION = 1
 
@@ -65,8 +63,6 @@ class SupportUnion:
 
     def random_event(self) -> Any:
         """The union as an Event of random-events, which needs `pcdist[pm]`."""
-        from pcdist.bridge.events import event_to_random_events
-
         return event_to_random_events(self.event(), self.cover.variables)
 
     def state(self) -> State:
@@ -98,99 +94,7 @@ def support_union(
     p, q = comparable(p, q, variables, given)
     for name, circuit in (("p", p), ("q", q)):
         _check_bounded(name, circuit)
-    sides = _Sides()
-    boxes = sides.united([_boxes(circuit, sides) for circuit in (p, q)])
-    _check_size(len(boxes), len(p.variables))
-    return _cover(p.variables, sides.sides, boxes)
-
-
-class _Side(NamedTuple):
-    variable: int
-    points: tuple[float, ...]
-    ranges: tuple[tuple[float, float], ...]
-
-
-class _Sides:
-    """Numbers each distinct side, so that a box is a row of integers, in the order of its variables."""
-
-    def __init__(self) -> None:
-        self.sides: list[_Side] = []
-        self._numbers: dict[_Side, int] = {}
-
-    def number(self, variable: int, points: list[float], ranges: list[tuple[float, float]]) -> int:
-        merged: list[tuple[float, float]] = []
-        for lower, upper in sorted(ranges):
-            if merged and lower <= merged[-1][1]:
-                lower, upper = merged[-1][0], max(upper, merged.pop()[1])
-            merged.append((lower, upper))
-        side = _Side(variable, tuple(sorted(set(points))), tuple(merged))
-        if side not in self._numbers:
-            self._numbers[side] = len(self.sides)
-            self.sides.append(side)
-        return self._numbers[side]
-
-    def united(self, lists: list[Integers]) -> Integers:
-        """The distinct boxes of all lists. If they differ in one variable only, they are one box."""
-        boxes = np.concatenate(lists)
-        differing = np.flatnonzero((boxes != boxes[0]).any(axis=0))
-        if len(differing) > 1:
-            return boxes[np.unique(boxes[:, differing], axis=0, return_index=True)[1]]
-        for column in differing:
-            sides = [self.sides[number] for number in set(boxes[:, column].tolist())]
-            points = [point for side in sides for point in side.points]
-            boxes[0, column] = self.number(
-                sides[0].variable, points, [each for side in sides for each in side.ranges]
-            )
-        return boxes[:1].copy()
-
-
-def _boxes(circuit: Circuit, sides: _Sides) -> Integers:
-    """Bottom up. A node's boxes are dropped once its last parent has them."""
-    last_parent = np.zeros(circuit.nodes, np.int64)
-    np.maximum.at(last_parent, circuit.graph.child, owners(circuit.graph.start))
-    scopes: dict[int, Integers] = {}
-    boxes: dict[int, Integers] = {}
-    for node, kind in enumerate(circuit.graph.kind.tolist()):
-        children = circuit.children(node)
-        if kind == LEAF:
-            leaf, variable = circuit.leaf(node), int(circuit.graph.variable[node])
-            side = sides.number(
-                variable, [each.value for each in leaf.points], [each[:2] for each in leaf.intervals]
-            )
-            scopes[node], boxes[node] = np.array([variable]), np.array([[side]])
-        elif kind == SUM:
-            _check_size(sum(len(boxes[child]) for child in children), len(scopes[children[0]]))
-            scopes[node], boxes[node] = scopes[children[0]], sides.united([boxes[child] for child in children])
-        else:
-            scope = np.concatenate([scopes[child] for child in children])
-            order = np.argsort(scope, kind="stable")
-            scopes[node], boxes[node] = scope[order], _combinations([boxes[child] for child in children])[:, order]
-        for child in set(children):
-            if last_parent[child] == node:
-                del scopes[child], boxes[child]
-    return boxes[circuit.root]
-
-
-def _combinations(lists: list[Integers]) -> Integers:
-    count = math.prod(map(len, lists))
-    _check_size(count, sum(boxes.shape[1] for boxes in lists))
-    if count == 1:
-        return np.concatenate(lists, axis=1)
-    remaining, columns = np.arange(count), []
-    for boxes in lists:
-        remaining, chosen = np.divmod(remaining, len(boxes))
-        columns.append(boxes[chosen])
-    return np.concatenate(columns, axis=1)
-
-
-def _check_size(boxes: int, variables: int) -> None:
-    limit = min(MAX_BOXES, MAX_SIDES // variables)
-    if boxes > limit:
-        count = f"{boxes:,}" if boxes < 10**15 else f"1e{int(math.log10(boxes))}"
-        raise LimitExceeded(
-            f"Covering the supports takes {count} boxes or more, and the limit is {limit:,}. "
-            "The `mixture` estimator needs no cover."
-        )
+    return _cover(p.variables, *covering_boxes(p, q))
 
 
 def _check_bounded(name: str, circuit: Circuit) -> None:
@@ -203,7 +107,7 @@ def _check_bounded(name: str, circuit: Circuit) -> None:
         )
 
 
-def _cover(variables: tuple[Variable, ...], sides: list[_Side], boxes: Integers) -> SupportUnion:
+def _cover(variables: tuple[Variable, ...], sides: list[Side], boxes: Integers) -> SupportUnion:
     """Sides and boxes are sorted by content, which makes the cover the same for (p, q) and (q, p)."""
     order = sorted(range(len(sides)), key=sides.__getitem__)
     boxes = np.unique(np.argsort(order)[boxes], axis=0)

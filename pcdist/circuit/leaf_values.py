@@ -1,0 +1,90 @@
+"""The value of a leaf at a point, for kernels."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pcdist.circuit.box_tree import Records
+from pcdist.circuit.circuit import Circuit, Floats
+from pcdist.circuit.densities import log_heights
+from pcdist.circuit.layout import records
+from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED
+from pcdist.kernel import inner_kernel
+
+
+class LeafTables(NamedTuple):
+    """All points and then all intervals as pieces, each the closed range of the floats in it."""
+
+    leaves: Records
+    """For each node that is a leaf: its variable, and its spans of pieces."""
+    starts: Floats
+    pieces: Records
+
+
+def leaf_tables(circuit: Circuit) -> LeafTables:
+    points, intervals = circuit.points, circuit.intervals
+    continuous = np.array([variable.kind == "continuous" for variable in circuit.variables], np.int64)
+    leaves = records(
+        variable=circuit.graph.variable.astype(np.uint64),
+        hit=continuous[circuit.graph.variable],
+        first_point=points.start[:-1],
+        points=np.diff(points.start),
+        first_interval=intervals.start[:-1] + len(points.value),
+        intervals=np.diff(intervals.start),
+    )
+    lower = np.where(intervals.closed & LEFT_CLOSED, intervals.lower, np.nextafter(intervals.lower, math.inf))
+    upper = np.where(intervals.closed & RIGHT_CLOSED, intervals.upper, np.nextafter(intervals.upper, -math.inf))
+    pieces = records(
+        upper=np.concatenate([points.value, upper]),
+        height=np.concatenate([np.log(points.mass), log_heights(circuit)]),
+        location=np.concatenate([points.value, intervals.location]),
+        scale=np.concatenate([np.zeros(len(points.value)), intervals.scale]),
+    )
+    return LeafTables(leaves, np.concatenate([points.value, lower]), pieces)
+
+
+@inner_kernel
+def _search(starts: Floats, first: int, count: int, value: float) -> np.uint64:
+    """The last of `count` pieces that starts at or before `value`, or else the first.
+
+    Halving compiles to branches that the processor cannot predict, so the last few dozen pieces are counted.
+    """
+    while count > 48:
+        half = count >> 1
+        first += half * (starts[np.uint64(first + half)] <= value)
+        count -= half
+    passed = 0
+    for at in range(first + 1, first + count):
+        passed += starts[np.uint64(at)] <= value
+    return np.uint64(first + passed)
+
+
+@inner_kernel
+def leaf_value(
+    tables: LeafTables, first_point: int, points: int, first_interval: int, intervals: int, value: float
+) -> tuple[int, float]:
+    """Whether a point is hit, and the log weight. A point mass hides the density under it."""
+    if points:
+        at = _search(tables.starts, first_point, points, value)
+        if tables.starts[at] == value:
+            return 1, tables.pieces[at]["height"]
+    if intervals:
+        at = _search(tables.starts, first_interval, intervals, value)
+        if tables.starts[at] < value:
+            return 0, _log_density(tables.pieces[at], value)
+        if tables.starts[at] == value:
+            # Two closed intervals that touch both count there.
+            before = _log_density(tables.pieces[np.int64(at) - 1], value) if at > first_interval else -math.inf
+            return 0, np.logaddexp(before, _log_density(tables.pieces[at], value))
+    return 0, 0.0 if value != value else -math.inf
+
+
+@inner_kernel
+def _log_density(piece: Records, value: float) -> float:
+    if value > piece["upper"]:
+        return -math.inf
+    if not piece["scale"]:
+        return piece["height"]
+    z = (value - piece["location"]) / piece["scale"]
+    return piece["height"] - 0.5 * z * z
