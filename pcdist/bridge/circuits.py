@@ -1,28 +1,33 @@
-"""Live circuits of probabilistic-model to and from ours. Both ways lead through that library's JSON."""
+"""Live circuits of probabilistic-model to and from ours. Both ways lead through the shape of its files."""
 
-import json
+import numbers
 from typing import Any
 
 import numpy as np
 
-from pcdist.bridge.library import comes_from, from_json, imported, installed_dialect, plain_label, to_json
+from pcdist.bridge.library import from_json, imported, installed_dialect, plain_label
 from pcdist.circuit.circuit import Circuit
 from pcdist.errors import InvalidInput, Unsupported
-from pcdist.formats.files import read_circuit
+from pcdist.formats.limits import DEFAULT_LIMITS
+from pcdist.formats.pm.hashes import checked_hashes
+from pcdist.formats.pm.reader import read_pm
+
+_TAG = "__json_type__"
 
 
 def from_probabilistic_model(model: Any) -> Circuit:
-    """A live circuit, fitted learner or single distribution as a Circuit, under any hash seed."""
+    """A live circuit, fitted learner or single distribution as a Circuit, under any hash seed.
+
+    The library's own `to_json` is not used: it fails on NumPy labels, and repeats all labels for each label.
+    """
     model = _model(model)
-    try:
-        saved = json.dumps(to_json(model), default=plain_label)
-    except Unsupported:
-        raise
-    except Exception as error:
-        raise Unsupported(
-            f"probabilistic-model cannot describe this {type(model).__name__}: {error!r}."
-        ) from error
-    return read_circuit(saved.encode(), label_hashes=label_hashes(model))
+    if hasattr(model, "variable"):
+        nodes, edges = {"0": {_TAG: "LeafUnit", "distribution": _distribution(model)}}, []
+    else:
+        nodes = {str(unit.index): _unit(unit) for unit in model.nodes()}
+        edges = [(parent.index, child.index, _log_weight(weight)) for parent, child, weight in model.edges()]
+    document = {"index_to_node_map": nodes, "edges": edges}
+    return read_pm(document, checked_hashes(label_hashes(model)), DEFAULT_LIMITS)
 
 
 def live_circuit(circuit: Circuit) -> Any:
@@ -33,14 +38,19 @@ def live_circuit(circuit: Circuit) -> Any:
 
 def label_hashes(model: Any) -> dict[str, str]:
     """Each text label's hash in this process, which a file that this process saves needs in any other."""
-    labels = [
-        label for variable in _model(model).variables for label in getattr(variable.domain, "all_elements", ())
-    ]
+    model = _model(model)
+    leaves = (
+        [model]
+        if hasattr(model, "variable")
+        else [unit for unit in model.nodes() if hasattr(unit, "distribution")]
+    )
+    domains = [variable.domain for leaf in leaves for variable in leaf.variables]
+    labels = {label for domain in domains for label in getattr(domain, "all_elements", ())}
     return {text: str(hash(label)) for label in labels if isinstance(text := plain_label(label), str)}
 
 
 def _model(anything: Any) -> Any:
-    if not comes_from(anything, "probabilistic_model"):
+    if not _comes_from(anything, "probabilistic_model"):
         raise InvalidInput(
             f"Expected a circuit, a path or a probabilistic-model object, not {type(anything).__name__}."
         )
@@ -49,7 +59,55 @@ def _model(anything: Any) -> Any:
     model = getattr(anything, "probabilistic_circuit", anything)
     if model is None:
         raise InvalidInput(f"The {type(anything).__name__} has no circuit yet. Fit it first.")
+    if not (hasattr(model, "variable") or (hasattr(model, "graph") and _comes_from(model.graph, "rustworkx"))):
+        raise Unsupported(
+            f"A live {type(model).__name__} of this kind cannot be read. Pass a circuit of release 7.1 or later, "
+            "from `probabilistic_circuit.rx`, or save an older one as JSON and load that."
+        )
     return model
+
+
+def _comes_from(anything: object, package: str) -> bool:
+    """Whether it is of a class of that package, or of a user's subclass. This imports nothing."""
+    return any(base.__module__.partition(".")[0] == package for base in type(anything).__mro__)
+
+
+def _unit(unit: Any) -> dict[str, Any]:
+    if hasattr(unit, "distribution"):
+        return {_TAG: "LeafUnit", "distribution": _distribution(unit.distribution)}
+    inner = [base.__name__ for base in type(unit).__mro__ if base.__name__ in ("SumUnit", "ProductUnit")]
+    return {_TAG: inner[0] if inner else type(unit).__name__}
+
+
+def _log_weight(weight: Any) -> float | None:
+    return None if weight is None or isinstance(weight, bool) else float(weight)
+
+
+def _distribution(distribution: Any) -> dict[str, Any]:
+    if not hasattr(distribution, "variable"):
+        raise Unsupported(
+            f"A leaf holds a {type(distribution).__name__}, which is no distribution of one variable."
+        )
+    variable = distribution.variable
+    labels = [plain_label(label) for label in getattr(variable.domain, "all_elements", ())]
+    domain = {"simple_sets": [{"content": labels}]}
+    fields: dict[str, Any] = {"variable": {_TAG: type(variable).__name__, "name": variable.name, "domain": domain}}
+    for name in ("location", "scale"):
+        if isinstance(value := getattr(distribution, name, None), numbers.Real):
+            fields[name] = float(value)
+    if (ends := getattr(distribution, "interval", None)) is not None:
+        fields["interval"] = {
+            "lower": ends.lower,
+            "upper": ends.upper,
+            "left": ends.left.name,
+            "right": ends.right.name,
+        }
+    if (probabilities := getattr(distribution, "probabilities", None)) is not None:
+        fields["probabilities"] = [
+            (int(key) if isinstance(key, numbers.Integral) else hash(key) if labels else key, float(probability))
+            for key, probability in probabilities.items()
+        ]
+    return {_TAG: type(distribution).__name__, **fields}
 
 
 def _check_single_precision(circuit: Circuit) -> None:

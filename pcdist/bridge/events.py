@@ -10,17 +10,12 @@ from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any
 
-from pcdist.bridge.library import comes_from, from_json, imported, installed_dialect, made, plain_label
+from pcdist.bridge.library import from_json, imported, installed_dialect, made, plain_label
 from pcdist.circuit.variables import Variable
 from pcdist.errors import InvalidQuery
 
 Box = Mapping[str, Any]
 _ENDS = (("min", "above"), ("max", "below"))
-
-
-def is_random_event(anything: object) -> bool:
-    """Check this before treating an event as a mapping, since a SimpleEvent is one."""
-    return comes_from(anything, "random_events")
 
 
 def event_from_random_events(event: Any) -> list[dict[str, Any]]:

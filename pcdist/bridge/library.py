@@ -11,8 +11,6 @@ from pcdist.circuit.variables import Label
 from pcdist.errors import Unsupported
 from pcdist.formats.pm.writer import Dialect
 
-_SERIALIZER = "krrood.adapters.json_serializer"
-
 
 def imported(module: str) -> ModuleType:
     try:
@@ -21,24 +19,14 @@ def imported(module: str) -> ModuleType:
         raise Unsupported(f"This needs {error.name}, which is not installed: pip install 'pcdist[pm]'.") from error
 
 
-def comes_from(anything: object, package: str) -> bool:
-    """Whether it is of a class of that package, or of a user's subclass. This imports nothing."""
-    return any(base.__module__.partition(".")[0] == package for base in type(anything).__mro__)
-
-
 def installed_dialect() -> Dialect:
     return Dialect(hashes="__json_type__" in imported("random_events.interval").reals().to_json())
-
-
-def to_json(model: Any) -> dict[str, Any]:
-    """In later releases, a single distribution has no method for it."""
-    return model.to_json() if hasattr(model, "to_json") else imported(_SERIALIZER).to_json(model)
 
 
 def from_json(document: dict[str, Any]) -> Any:
     """Only for documents that we made: the library imports whatever module a tag names."""
     if "__json_type__" in document:
-        return imported(_SERIALIZER).from_json(document)
+        return imported("krrood.adapters.json_serializer").from_json(document)
     return imported("random_events.utils").SubclassJSONSerializer.from_json(document)
 
 

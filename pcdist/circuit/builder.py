@@ -1,6 +1,7 @@
 """Makes a Circuit from nodes given one by one, and is the one place where a graph is validated."""
 
 import math
+import operator
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -14,6 +15,7 @@ Name = str | int | None
 """What a file calls a node, for messages. By default it is the node's number."""
 
 MASS_TOLERANCE = 1e-5
+SMALLEST = math.ulp(0.0)
 
 
 class CircuitBuilder:
@@ -34,6 +36,7 @@ class CircuitBuilder:
         self._nodes: list[Node] = []
         self._scopes: list[int] = []
         self._leaf_scopes: list[int] = []
+        self._product_scopes: dict[int, int] = {}
         self._log_masses: list[float] = []
         for variable in sorted(variables, key=lambda variable: name_order(variable.name)):
             self.declare(variable)
@@ -56,7 +59,11 @@ class CircuitBuilder:
     def uniform(
         self, variable: str, lower: float, upper: float, *, closed: int = CLOSED, name: Name = None
     ) -> int:
-        return self.leaf(variable, intervals=[Interval(lower, upper, 1.0, 0.0, 0.0, closed)], name=name)
+        index, pieces = self._variable(variable, name), [Interval(lower, upper, 1.0, 0.0, 0.0, closed)]
+        # Most nodes of a learned tree are such leaves, so a valid one skips the general checks.
+        if 0 < upper - lower < math.inf and self._variables[index].kind == "continuous":
+            return self._add(Node(LEAF, (), (), index, Leaf((), pieces)), self._leaf_scopes[index], 0.0)
+        return self.leaf(variable, intervals=pieces, name=name)
 
     def dirac(self, variable: str, location: float, *, name: Name = None) -> int:
         return self.leaf(variable, points=[Point(location, 1.0)], name=name)
@@ -135,14 +142,16 @@ class CircuitBuilder:
 
     def product(self, children: Sequence[int], *, name: Name = None) -> int:
         self._check_children(children, name)
-        scope = 0
+        scope, log_mass = 0, 0.0
         for child in children:
             if shared := scope & self._scopes[child]:
                 raise self._fault(
                     name, f"the product is not decomposable: two children share {self._names(shared)}"
                 )
             scope |= self._scopes[child]
-        log_mass = sum(self._log_masses[child] for child in children)
+            log_mass += self._log_masses[child]
+        # Nodes over the same variables share one number, which has a bit for each variable.
+        scope = self._product_scopes.setdefault(scope, scope)
         return self._add(Node(PRODUCT, list(children), [1.0] * len(children)), scope, log_mass)
 
     def log_mass(self, node: int) -> float:
@@ -163,13 +172,13 @@ class CircuitBuilder:
     def _add_sum(
         self, children: Sequence[int], weights: Sequence[float], log_factors: Sequence[float], scope: int
     ) -> int:
-        edges = [
-            (child, weight, log_factor + self._log_masses[child])
-            for child, weight, log_factor in zip(children, weights, log_factors, strict=True)
-        ]
-        edges = [edge for edge in edges if edge[1] > 0 and edge[2] > -math.inf]
-        shares, log_mass = _normalise([edge[1] for edge in edges], [edge[2] for edge in edges], self._rounding)
-        return self._add(Node(SUM, [edge[0] for edge in edges], shares), scope, log_mass)
+        logs = [factor + self._log_masses[child] for child, factor in zip(children, log_factors, strict=True)]
+        if not (all(weights) and min(logs) > -math.inf):
+            kept = [at for at, log in enumerate(logs) if weights[at] and log > -math.inf]
+            children, weights = [children[at] for at in kept], [weights[at] for at in kept]
+            logs = [logs[at] for at in kept]
+        shares, log_mass = _normalise(list(weights), logs, self._rounding)
+        return self._add(Node(SUM, list(children), shares), scope, log_mass)
 
     def _add(self, node: Node, scope: int, log_mass: float) -> int:
         self._nodes.append(node)
@@ -215,13 +224,12 @@ def _normalise(weights: list[float], log_factors: list[float], rounding: float) 
     """
     if not weights:
         return weights, -math.inf
-    if not any(log_factors) and max(weights) < 2 and abs(math.fsum(weights) - 1) < rounding:
+    scaled, offset = any(log_factors), 0.0
+    if not scaled and max(weights) < 2 and abs(math.fsum(weights) - 1) < rounding:
         return weights, 0.0
-    logs = [math.log(weight) + log_factor for weight, log_factor in zip(weights, log_factors, strict=True)]
-    largest = max(logs)
-    if any(log_factors) or abs(largest) > 600:
-        weights, offset = [math.exp(log - largest) for log in logs], largest
-    else:
-        offset = 0.0
+    if scaled or not 1e-260 < max(weights) < 1e260:
+        logs = list(map(operator.add, map(math.log, weights), log_factors))
+        offset = max(logs)
+        weights = [math.exp(log - offset) for log in logs]
     total = math.fsum(weights)
-    return [max(weight / total, math.ulp(0.0)) for weight in weights], offset + math.log(total)
+    return [weight / total or SMALLEST for weight in weights], offset + math.log(total)

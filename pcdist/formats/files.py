@@ -14,7 +14,7 @@ from pcdist.formats.json_text import parse_json
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed
 from pcdist.formats.native.reader import read_native
 from pcdist.formats.pm.hashes import LabelHashes, checked_hashes
-from pcdist.formats.pm.reader import is_pm, read_pm
+from pcdist.formats.pm.reader import is_pm, read_pm, without_real_lines
 from pcdist.formats.psdd import read_psdd
 from pcdist.formats.pyjpt import read_pyjpt
 from pcdist.formats.recognition import looks_like_circuit, recognise
@@ -37,7 +37,6 @@ _REFUSALS = {
         "The file is a regression or logistic circuit, which gives scores and is no distribution. "
         "It is the model of an expected prediction, beside a circuit such as a .psdd."
     ),
-    None: f"The file is in no known format of circuits. Known are {_KNOWN}.",
 }
 
 
@@ -61,6 +60,12 @@ def read_circuit(
     if not content or content.isspace():
         raise InvalidFile("The file is empty.")
     kind = recognise(content)
+    if kind is None:
+        start = content[:30].decode(errors="replace")
+        raise InvalidFile(
+            f"The file starts with {start!r}, which is no known format of circuits. Known are {_KNOWN}. "
+            "JSON starts with `{` and has no comments."
+        )
     if kind in _REFUSALS:
         raise InvalidFile(_REFUSALS[kind])
     text = _decoded(content)
@@ -71,7 +76,7 @@ def read_circuit(
 
 
 def _read_json(text: str, known_hashes: dict[str, int], limits: Limits) -> Circuit:
-    document = parse_json(text, limits)
+    document = parse_json(without_real_lines(text), limits)
     if isinstance(document, dict):
         if is_pm(document):
             return read_pm(document, known_hashes, limits)
@@ -93,10 +98,11 @@ def _decoded(content: bytes) -> str:
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """Reading makes millions of containers and no cycles; looking for some would double the time."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()

@@ -5,7 +5,7 @@ import math
 from pcdist.circuit.circuit import Circuit
 from pcdist.errors import LimitExceeded
 from pcdist.formats.limits import Limits
-from pcdist.formats.records import Record, RecordCircuit, complement, probability, records, unknown_record
+from pcdist.formats.records import Record, RecordCircuit, complement, probability
 
 MOST_TRIALS = 10_000
 """A binomial leaf becomes a table with a row for each count."""
@@ -21,12 +21,7 @@ def read_jpc(text: str, limits: Limits) -> Circuit:
         "P": jpc.product,
         "S": jpc.sum,
     }
-    for record in records(text):
-        if record.fields[0] in kinds:
-            jpc.define(record, record.integer(1), kinds[record.fields[0]])
-        elif record.fields[0] != "jpc":
-            raise unknown_record(record, "L, I, C, B, P and S")
-    return jpc.circuit()
+    return jpc.read(text, "jpc", kinds)
 
 
 class _Jpc(RecordCircuit):

@@ -23,6 +23,8 @@ def parse_json(text: str, limits: Limits) -> Any:
     """Bare `Infinity` and `NaN` are numbers, as Python writes them. A key may not occur twice."""
     data = text.encode()
     _check_nesting(data, limits)
+    if len(data) > limits.max_json_values:
+        limits.check("max_json_values", sum(map(data.count, b",[{")), "JSON values")
     try:
         return jiter.from_json(data, catch_duplicate_keys=True)
     except ValueError as error:
@@ -31,13 +33,16 @@ def parse_json(text: str, limits: Limits) -> Any:
         raise InvalidFile(f"The file {fault}: {cause}.") from None
 
 
-def validated(shape: TypeAdapter[Shape], value: Any, place: str = "") -> Shape:
-    """`value`, if it has the shape. `place` says where it lies in the file."""
+def validated(shape: TypeAdapter[Shape], value: Any, place: str = "", *, keyed_by: str = "") -> Shape:
+    """`value`, if it has the shape. `place` says where it lies in the file, or `keyed_by` what its keys name."""
     try:
         return shape.validate_python(value)
     except ValidationError as error:
         fault = error.errors(include_url=False)[0]
-    path = ".".join(str(step)[:80] for step in fault["loc"])
+    steps = [str(step)[:80] for step in fault["loc"]]
+    if keyed_by and steps:
+        place = f"{keyed_by} {steps.pop(0)}"
+    path = ".".join(steps)
     where = ", ".join(part for part in (place, path and f"`{path}`") if part) or "the top level"
     causes = {"missing": "it is missing", "extra_forbidden": "the format has no such key"}
     cause = causes.get(fault["type"], f"{fault['msg']}, but is {reprlib.repr(fault['input'])}")

@@ -23,6 +23,8 @@ class Limits(Options):
     """Of a circuit, and the columns of a table."""
     max_nesting: PositiveInt = 64
     """Of brackets in JSON. A circuit's depth has no limit."""
+    max_json_values: PositiveInt = 100_000_000
+    """Counted as commas and opening brackets. Each takes memory, however few bytes it has in the file."""
     max_rows: PositiveInt = 50_000_000
 
     def check(self, limit: str, count: int, what: str) -> None:

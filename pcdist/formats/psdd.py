@@ -1,19 +1,13 @@
-"""Reads `.psdd`. The vtree ids and the count in the header are often wrong, so neither is used."""
+"""Reads `.psdd`. Its vtree ids are often wrong, so the structure comes from the records alone."""
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.formats.limits import Limits
-from pcdist.formats.records import Record, RecordCircuit, complement, probability, records, unknown_record
+from pcdist.formats.records import Record, RecordCircuit, complement, probability
 
 
 def read_psdd(text: str, limits: Limits) -> Circuit:
     psdd = _Psdd(limits)
-    kinds = {"L": psdd.literal, "T": psdd.bernoulli, "D": psdd.decision}
-    for record in records(text):
-        if record.fields[0] in kinds:
-            psdd.define(record, record.integer(1), kinds[record.fields[0]])
-        elif record.fields[0] != "psdd":
-            raise unknown_record(record, "L, T and D")
-    return psdd.circuit()
+    return psdd.read(text, "psdd", {"L": psdd.literal, "T": psdd.bernoulli, "D": psdd.decision})
 
 
 class _Psdd(RecordCircuit):

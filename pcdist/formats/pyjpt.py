@@ -159,11 +159,8 @@ def _unscaled(
     def restored(value: float) -> float:
         """Rounded to 13 digits, so that a point mass at 0.2 meets that of a tree with another scaler."""
         size = abs(mean) + abs(value * scale)
-        return (
-            round(mean + value * scale, 13 - math.ceil(math.log10(size)))
-            if 0 < size < 1e300
-            else mean + value * scale
-        )
+        digits = 13 - math.ceil(math.log10(size)) if 0 < size < 1e300 else 0
+        return round(mean + value * scale, digits)
 
     masses: dict[float, float] = {}
     pieces = []

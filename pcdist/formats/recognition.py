@@ -13,7 +13,7 @@ _PICKLE = re.compile(
     rb"\x80[\x02-\x05]|[(][dl]p\d+\n|[}\]]q[\x00\x01]|c[\w.]+\n[\w.]+\n[pq][\d\x00\x01]|PK\x03\x04.{26}[^\0]{0,255}\.pkl",
     re.DOTALL,
 )
-_COMMENTS = re.compile(r"(?:\s*+c[^\r\n]*+)*+\s*+")
+_COMMENTS = re.compile(r"(?:\s*+c[^\n]*+)*+\s*+")
 _FIRST_RECORDS = {
     "psdd": r"psdd[ \t]+\d+\s*$",
     "jpc": r"jpc[ \t]+\d+\s*$",
@@ -27,7 +27,7 @@ def recognise(content: bytes) -> str | None:
     """One of json, psdd, jpc, spn, vtree, regression and pickle."""
     if _PICKLE.match(content):
         return "pickle"
-    head = codecs.decode(content[:_HEAD_BYTES], json.detect_encoding(content), "replace")
+    head = codecs.decode(content[:_HEAD_BYTES], json.detect_encoding(content), "replace").replace("\r", "\n")
     if re.match(r"\s*(\{|\[\s*[\[\]{])", head):
         return "json"
     body = _COMMENTS.sub("", head, count=1)

@@ -1,9 +1,9 @@
 """What the text formats share: one record a line, children first, variables called x1 … xN, the root last."""
 
-import io
 import math
+import re
 import reprlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pcdist.circuit.builder import CircuitBuilder
@@ -11,6 +11,12 @@ from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.variables import Variable
 from pcdist.errors import InvalidCircuit, InvalidFile
 from pcdist.formats.limits import Limits
+
+_RECORD = re.compile(r"(?:\s++|c.*+)*+(.*)")
+"""It skips blank lines and comments itself, so that millions of them cost next to nothing."""
+
+Add = Callable[["Record", str], int]
+"""From a record and the node's name in messages, to the builder's node."""
 
 
 class Record(NamedTuple):
@@ -48,8 +54,11 @@ class Record(NamedTuple):
 
 def records(text: str) -> Iterator[Record]:
     """Every line but blank ones and comments."""
-    for line, content in enumerate(io.StringIO(text, newline=None), 1):
-        if (fields := content.split()) and not fields[0].startswith("c"):
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    line = 1
+    for match in _RECORD.finditer(text):
+        line += text.count("\n", match.start(), match.start(1))
+        if fields := match[1].split():
             yield Record(line, fields)
 
 
@@ -60,15 +69,24 @@ class RecordCircuit:
         self.builder = CircuitBuilder(())
         self.limits = limits
         self._nodes: dict[int, int] = {}
-        self._without_parent: dict[int, Record] = {}
+        self._without_parent: dict[int, tuple[int, str]] = {}
         self._variables: dict[int, str] = {}
 
-    def define(self, record: Record, identifier: int, add: Callable[[Record, str], int]) -> None:
-        """`add` gets the record and the node's name for messages, and returns the builder's node."""
+    def read(self, text: str, header: str, kinds: Mapping[str, Add]) -> Circuit:
+        """Records whose second field is their id, after a header whose count is too often wrong to be used."""
+        for position, record in enumerate(records(text)):
+            if position or record.fields[0] != header:
+                self.define(record, kinds)
+        return self.circuit()
+
+    def define(self, record: Record, kinds: Mapping[str, Add], identifier: int | None = None) -> None:
+        if (add := kinds.get(record.fields[0])) is None:
+            raise record.fault(f"{reprlib.repr(record.fields[0])} starts no record. Known are {', '.join(kinds)}")
+        identifier = record.integer(1) if identifier is None else identifier
         if identifier in self._nodes:
             raise record.fault(f"node {identifier} is defined twice")
         self._nodes[identifier] = node = add(record, f"{identifier} (line {record.line})")
-        self._without_parent[identifier] = record
+        self._without_parent[identifier] = record.line, record.fields[0]
         self.limits.check("max_nodes", node + 1, "nodes")
 
     def children(self, record: Record, identifiers: Sequence[int]) -> list[int]:
@@ -98,10 +116,10 @@ class RecordCircuit:
             raise InvalidCircuit("The circuit has no nodes.")
         root, _ = self._without_parent.popitem()
         circuit = self.builder.build(self._nodes[root])
-        for identifier, record in self._without_parent.items():
-            if record.fields[0] in "DPS*+":
+        for identifier, (line, letter) in self._without_parent.items():
+            if letter in "DPS*+":
                 raise InvalidCircuit(
-                    f"At line {record.line}: node {identifier} has no parent, so the circuit has more than one "
+                    f"At line {line}: node {identifier} has no parent, so the circuit has more than one "
                     "root. Is the file truncated?"
                 )
         if lost := [name for name in self._variables.values() if name not in circuit.variable_index]:
@@ -118,7 +136,3 @@ def probability(record: Record, log_probability: float) -> float:
 
 def complement(log_probability: float) -> float:
     return -math.expm1(min(log_probability, 0.0))
-
-
-def unknown_record(record: Record, known: str) -> InvalidFile:
-    return record.fault(f"{reprlib.repr(record.fields[0])} starts no record of this format, which has {known}")

@@ -3,7 +3,7 @@
 from pcdist.circuit.circuit import Circuit
 from pcdist.errors import InvalidFile
 from pcdist.formats.limits import Limits
-from pcdist.formats.records import Record, RecordCircuit, records, unknown_record
+from pcdist.formats.records import Record, RecordCircuit, records
 
 
 def read_spn(text: str, limits: Limits) -> Circuit:
@@ -16,9 +16,7 @@ def read_spn(text: str, limits: Limits) -> Circuit:
             if after := next(lines, None):
                 raise after.fault("nothing may follow `EOF`")
             return spn.circuit()
-        if record.fields[0] not in kinds:
-            raise unknown_record(record, "v, *, + and EOF")
-        spn.define(record, identifier, kinds[record.fields[0]])
+        spn.define(record, kinds, identifier)
     raise InvalidFile("The file is truncated: its last line is not `EOF`.")
 
 

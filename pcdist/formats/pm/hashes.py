@@ -61,7 +61,7 @@ def hash_warnings(variables: Iterable[Variable]) -> list[str]:
 
 
 def _check_distinct(
-    variable: str, hashes: list[tuple[int, Label]], table: dict[int, Label], keys: Collection[int]
+    variable: str, hashes: Iterable[tuple[int, Label]], table: dict[int, Label], keys: Collection[int]
 ) -> None:
     for key, label in hashes:
         if key in keys and table[key] != label:
@@ -72,7 +72,7 @@ def _check_distinct(
 
 
 def unsalted_hash(text: str, rounds: int = 1, final_rounds: int = 3) -> int:
-    """`hash(text)` under PYTHONHASHSEED=0: SipHash, with a key of zeros, of the text at 1, 2 or 4 bytes a letter."""
+    """`hash(text)` under PYTHONHASHSEED=0: SipHash with a key of zeros, at 1, 2 or 4 bytes a letter."""
     if not text:
         return 0
     widest = ord(max(text))

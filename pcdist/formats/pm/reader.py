@@ -1,7 +1,8 @@
 """Reads a saved circuit, learner or single distribution."""
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pcdist.circuit.builder import CircuitBuilder
@@ -17,20 +18,33 @@ from pcdist.formats.pm.variables import FileVariables, KeyStyle
 
 NODE_MAPS = ("index_to_node_map", "hash_to_node_map")
 PARAMETERS = {
-    "UniformDistribution": {"interval"},
-    "GaussianDistribution": {"location", "scale"},
-    "TruncatedGaussianDistribution": {"interval", "location", "scale"},
-    "DiracDeltaDistribution": {"location"},
-    "IntegerDistribution": {"probabilities"},
-    "SymbolicDistribution": {"probabilities"},
+    "UniformDistribution": ["interval"],
+    "GaussianDistribution": ["location", "scale"],
+    "TruncatedGaussianDistribution": ["interval", "location", "scale"],
+    "DiracDeltaDistribution": ["location"],
+    "IntegerDistribution": ["probabilities"],
+    "SymbolicDistribution": ["probabilities"],
 }
+_REAL_LINE = (
+    '{"TAG": "random_events.interval.Interval", "simple_sets": [{"TAG": "random_events.interval.SimpleInterval", '
+    '"lower": -Infinity, "upper": Infinity, "left": "OPEN", "right": "OPEN"}]}'
+)
 
 
 class Edges(NamedTuple):
-    children: dict[str, list[str]]
+    children: dict[str, Sequence[str]]
     weights: dict[str, list[Any]]
     """None stands for an edge without a weight."""
     logarithmic: bool
+
+
+def without_real_lines(text: str) -> str:
+    """Blank the domain that each numeric leaf repeats: a third of a file, and never read. Columns stay put."""
+    for tag in shapes.TAGS:
+        real_line = _REAL_LINE.replace("TAG", tag)
+        if real_line in text[:100_000]:
+            return text.replace(real_line, "null".ljust(len(real_line)))
+    return text
 
 
 def is_pm(document: dict[str, Any]) -> bool:
@@ -50,10 +64,10 @@ def read_pm(document: dict[str, Any], known_hashes: Mapping[str, int], limits: L
     builder = CircuitBuilder(found.variables)
     built: dict[str, int] = {}
     for name in order:
-        children = [built[child] for child in edges.children[name]]
         if name not in leaves:
+            children = [built[child] for child in edges.children[name]]
             built[name] = _add_inner(builder, name, class_name(nodes[name]["type"]), children, edges)
-        elif children:
+        elif edges.children[name]:
             raise InvalidCircuit(f"At node {name}: it is a leaf, but has children.")
         else:
             built[name] = _add_leaf(builder, name, leaves[name], found)
@@ -80,7 +94,7 @@ def _nodes(graph: dict[str, Any], limits: Limits) -> dict[str, NodeShape]:
     if not isinstance(graph[key], dict):
         raise InvalidFile(f"At `{key}`: it must map ids to nodes.")
     limits.check("max_nodes", len(graph[key]), "nodes")
-    return {name: validated(shapes.NODE, node, f"node {name}") for name, node in graph[key].items()}
+    return validated(shapes.NODES, graph[key], keyed_by="node")
 
 
 def _key_style(graph: dict[str, Any]) -> KeyStyle:
@@ -106,12 +120,15 @@ def _edges(graph: dict[str, Any], nodes: dict[str, NodeShape]) -> Edges:
         # From release 6.2 on, the edges of a sum stand in both lists.
         weighted = {(parent, child) for parent, child, _ in triples}
         triples += [(*pair, None) for pair in pairs if pair not in weighted]
-    edges = Edges({name: [] for name in nodes}, {name: [] for name in nodes}, not linear)
+    children, weights = defaultdict(list), defaultdict(list)
     for parent, child, weight in triples:
+        children[parent].append(child)
+        weights[parent].append(None if weight is False or weight is True else weight)
+    edges = Edges(dict.fromkeys(nodes, ()), {}, not linear)
+    for parent, below in children.items():
         if (name := str(parent)) not in nodes:
-            raise InvalidCircuit(f"The edge from node {parent} to node {child} starts at no node of the file.")
-        edges.children[name].append(str(child))
-        edges.weights[name].append(None if isinstance(weight, bool) else weight)
+            raise InvalidCircuit(f"The edge from node {parent} to node {below[0]} starts at no node of the file.")
+        edges.children[name], edges.weights[name] = list(map(str, below)), weights[parent]
     return edges
 
 
@@ -122,7 +139,7 @@ def _add_inner(builder: CircuitBuilder, name: str, kind: str, children: list[int
         raise InvalidCircuit(
             f"At node {name}: {kind!r} is unknown. A node is a SumUnit, a ProductUnit or has a `distribution`."
         )
-    if None in (weights := edges.weights[name]):
+    if None in (weights := edges.weights.get(name, [])):
         child = edges.children[name][weights.index(None)]
         raise InvalidCircuit(f"At node {name}: the sum's edge to node {child} has no weight.")
     return (builder.log_sum if edges.logarithmic else builder.sum)(children, weights, name=name)
@@ -132,8 +149,9 @@ def _add_leaf(builder: CircuitBuilder, name: str, leaf: DistributionShape, found
     kind, variable = class_name(leaf["type"]), leaf["variable"]["name"]
     if kind not in PARAMETERS:
         raise InvalidCircuit(f"At node {name}: the leaf {kind!r} is unknown. Known are {', '.join(PARAMETERS)}.")
-    if missing := PARAMETERS[kind].difference(leaf):
-        raise InvalidCircuit(f"At node {name}: the {kind} lacks its `{min(missing)}`.")
+    for parameter in PARAMETERS[kind]:
+        if parameter not in leaf:
+            raise InvalidCircuit(f"At node {name}: the {kind} lacks its `{parameter}`.")
     if name in found.probabilities:
         return builder.discrete(variable, found.probabilities[name], name=name)
     if kind == "DiracDeltaDistribution":

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import AliasChoices, Field, StrictBool, StrictFloat, StrictInt, StrictStr, TypeAdapter
+from pydantic import AliasChoices, FailFast, Field, StrictBool, StrictFloat, StrictInt, StrictStr, TypeAdapter
 from typing_extensions import TypedDict
 
 TAGS = ("__json_type__", "type")
@@ -66,7 +66,7 @@ class DomainShape(TypedDict, total=False):
     simple_sets: list[Any]
 
 
-NODE = TypeAdapter(NodeShape)
+NODES = TypeAdapter(Annotated[dict[str, NodeShape], FailFast()])
 EDGES = TypeAdapter(EdgesShape)
 PAIRS = TypeAdapter(list[tuple[int, StrictFloat]])
 COLUMNS = TypeAdapter(ColumnsShape)

@@ -95,6 +95,8 @@ class FileVariables:
     def _symbolic(self, name: str, leaves: list[SymbolicLeaf], known_hashes: Mapping[str, int] | None) -> Variable:
         """Without `known_hashes`, keys are the numbers of labels."""
         labels = tuple(dict.fromkeys(label for leaf in leaves for label in leaf.labels.values()))
+        if odd := [leaf.node for leaf in leaves if len(leaf.labels) < len(labels)]:
+            self.warnings.append(f"At node {odd[0]}, {name!r} lacks labels that it has at other nodes.")
         if known_hashes is None or leaves[0].enumerated:
             for leaf in leaves:
                 _check_numbers(leaf)

@@ -1,0 +1,104 @@
+"""Small files of every format, written out by hand from the formats' descriptions."""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+
+from pcdist.circuit.evaluation import evaluate
+from pcdist.formats.files import read_circuit
+
+NATIVE = (Path(__file__).parent / "fixtures" / "version_1.json").read_text()
+LOG = {share: repr(math.log(share / 10)) for share in range(1, 10)}
+
+# All three are P(x1 = 1) = 0.3, P(x2 = 1 | x1 = 1) = 0.8 and P(x2 = 1 | x1 = 0) = 0.
+PSDD = f"c a comment\npsdd 99\nL 7 0 1\nL 1 0 -1\nT 2 1 2 {LOG[8]}\nL 3 1 -2\nD 4 2 2 7 2 {LOG[3]} 1 3 {LOG[7]}"
+JPC = (
+    f"jpc 7\nL 0 0 1\nI 1 0 1 0\nC 2 0 2 {LOG[2]} {LOG[8]}\nB 3 0 2 1 -Inf\nP 4 0 2 0 2\nP 5 0 2 1 3\n"
+    f"S 6 0 2 4 {LOG[3]} 5 {LOG[7]}\n"
+)
+SPN = f"(2 2)\nv 0 1\nv 0 0\nv 1 1\nv 1 0\n+ 2 {LOG[8]} 3 {LOG[2]}\n* 0 4\n* 1 3\n+ 5 {LOG[3]} 6 {LOG[7]}\nEOF\n"
+RELEASES = ("6.1.1", "6.1.5", "6.3", "7.0", "7.1", "26.7")
+
+
+def read(content, **options):
+    return read_circuit((content if isinstance(content, str) else json.dumps(content)).encode(), **options)
+
+
+def likelihood(circuit, **values):
+    """The weight at a point. Variables that are left out are marginalised."""
+    row = [
+        math.nan if each.name not in values else each.label_index.get(values[each.name], values[each.name])
+        for each in circuit.variables
+    ]
+    return math.exp(evaluate(circuit, np.array([row], float))[1][0])
+
+
+def pm_document(release="26.7", labels=("top", "left"), hash_of=hash):
+    """0.25 × (the first label, x on [0, 1)) + 0.75 × (0.4 the first and 0.6 the second label, x on [1, 3))."""
+    tag = "__json_type__" if release == "26.7" else "type"
+    domain = {"simple_sets": [{"value": label, "content": list(labels)} for label in labels]}
+    keys = [0, 1] if release in ("6.1.1", "7.0", "7.1") else [hash_of(label) for label in labels[:2]]
+    if release == "6.1.1":
+        domain = {"simple_set_class": {"content": {"EMPTY_SET": -1, labels[1]: 1, labels[0]: 0}}}
+
+    def leaf(kind, variable, **parameters):
+        return {tag: "a.Leaf", "distribution": {tag: f"a.{kind}Distribution", "variable": variable, **parameters}}
+
+    def symbolic(*shares):
+        used = keys[: len(shares)]
+        stored = {"keys": used, "values": shares} if release == "26.7" else list(zip(used, shares, strict=True))
+        return leaf("Symbolic", {tag: "a.Symbolic", "name": "s", "domain": domain}, probabilities=stored)
+
+    def uniform(lower, upper):
+        interval = {"lower": lower, "upper": upper, "left": "CLOSED", "right": "OPEN"}
+        return leaf("Uniform", {tag: "a.Continuous", "name": "x"}, interval=interval)
+
+    inner = [{tag: "a.SumUnit"}, {tag: "a.ProductUnit"}, {tag: "a.ProductUnit"}]
+    nodes = dict(enumerate([*inner, symbolic(1.0), uniform(0, 1), symbolic(0.4, 0.6), uniform(1, 3)]))
+    plain, logs = [[1, 3], [1, 4], [2, 5], [2, 6]], [[0, 1, math.log(0.25)], [0, 2, math.log(0.75)]]
+    if release in ("7.1", "26.7"):
+        graph = {"index_to_node_map": nodes, "edges": logs + [[*edge, None] for edge in plain]}
+    elif release.startswith("6.1"):
+        graph = {
+            "hash_to_node_map": nodes,
+            "unweighted_edges": plain,
+            "weighted_edges": [[0, 1, 0.25], [0, 2, 0.75]],
+        }
+    else:
+        twice = [[0, 1], [0, 2]] if release == "6.3" else []
+        graph = {"hash_to_node_map": nodes, "unweighted_edges": twice + plain, "log_weighted_edges": logs}
+    return json.loads(json.dumps({tag: "probabilistic_model.ProbabilisticCircuit", **graph}))
+
+
+def pyjpt_document(mean=0.0, scale=1.0):
+    """One leaf, in which x has mass 0.25 at 0.2 and 0.75 spread from there to 1.7."""
+    first, last = ((end - mean) / scale for end in (0.2, 1.7))
+    slope = 0.75 / (last - first)
+    cdf = {
+        "intervals": [
+            {"lower": lower, "upper": upper}
+            for lower, upper in [(-math.inf, first), (first, last), (last, math.inf)]
+        ],
+        "functions": [
+            {"type": "constant", "value": 0},
+            {"type": "linear", "slope": slope, "intercept": 0.25 - slope * first},
+            {"type": "constant", "value": 1},
+        ],
+    }
+    variables = [
+        {"name": "x", "type": "numeric", "domain": {"scaler": {"mean_": [mean], "scale_": [scale]}}},
+        {"name": "k", "type": "integer", "domain": {}},
+        {"name": "s", "type": "symbolic", "domain": {"labels": ["top", "left"]}},
+    ]
+    distributions = {"x": {"quantile": {"cdf": cdf}}, "k": {"params": {"-1": 1.0}}, "s": {"params": [0.9, 0.1]}}
+    return {"variables": variables, "leaves": [{"idx": 0, "prior": 1.0, "distributions": distributions}]}
+
+
+def samples():
+    """A name and the text of each format and dialect."""
+    texts = {"native": NATIVE, "psdd": PSDD, "jpc": JPC, "spn": SPN, "pyjpt": json.dumps(pyjpt_document(1.0, 2.0))}
+    return texts | {
+        release: json.dumps(pm_document(release, hash_of=lambda label: len(label) << 55)) for release in RELEASES
+    }
