@@ -15,7 +15,9 @@ from pcdist.circuit.circuit import Floats, Integers
 from pcdist.learn.table import Table, listed
 
 BLOCK_TIMES = 5
-"""A block is this many autocorrelation times long, so that it keeps nine tenths of a mean's variance or more."""
+"""A block needs this many autocorrelation times to keep nine tenths of a mean's variance."""
+AMPLE_BLOCKS = 7
+"""Of a table. While it keeps this many, blocks grow to three times the need, which keeps nearly all of it."""
 FEWEST_BLOCKS = 5
 """Of a table. With fewer, no re-split could be rare enough to show drift."""
 
@@ -50,7 +52,9 @@ def blocks(p: Table, q: Table, length: int | None) -> Units:
     slow = list(times[0] | times[1])
     needed = math.ceil(BLOCK_TIMES * max(time for side in times for time in side.values())) if slow else 1
     if length is None:
-        length = min(needed, max(min(p.rows, q.rows) // FEWEST_BLOCKS, 1))
+        rows = min(p.rows, q.rows)
+        affordable = min(3 * needed, rows // AMPLE_BLOCKS) if slow else 1
+        length = max(min(max(needed, affordable), rows // FEWEST_BLOCKS), 1)
     left, right = (np.arange(rows) * max(rows // length, 1) // rows for rows in (p.rows, q.rows))
     warnings = [_dependence_warning(slow, length, needed)] if slow else []
     return (

@@ -69,7 +69,7 @@ def _array_columns(array: np.ndarray) -> list[tuple[Any, pl.Series]]:
     if array.ndim not in (1, 2):
         raise InvalidTable(f"An array must have rows and columns, but this one has {array.ndim} dimensions.")
     columns = []
-    for number, column in enumerate(np.atleast_2d(np.asarray(array).T)):
+    for number, column in enumerate(array.T if array.ndim == 2 else [array]):
         # An array has one type for all its columns, so only their values can tell which are integers.
         is_whole = column.dtype.kind == "f" and (column == np.rint(column)).all() and (abs(column) < 2**53).all()
         columns.append((number, _series(f"x{number + 1}", column.astype(np.int64) if is_whole else column)))
@@ -82,7 +82,9 @@ def _series(name: Any, column: Any) -> pl.Series:
         return column
     is_categorical = str(getattr(column, "dtype", "")) == "category"
     if hasattr(column, "isna") and not (isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"):
-        column = column.astype(object).where(column.notna(), None)
+        column = np.where(column.isna(), None, np.asarray(column.astype(object)))
+    if np.ma.isMaskedArray(column):
+        column = column.tolist()
     array = np.asarray(column) if hasattr(column, "dtype") else np.array(column, object)
     if array.ndim != 1:
         raise InvalidTable(f"Column {name!r} must be a flat list of values.")

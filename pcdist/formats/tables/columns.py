@@ -17,6 +17,7 @@ from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.spellings import Mark
 
 _EVIDENCE_ROWS = 2000
+_MOST_NUMBERED_LABELS = 20
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\u200b-\u200f\ufeff]")
 
 
@@ -52,10 +53,12 @@ class ColumnReader:
         raise InvalidTable(f"Column {name!r} is of the type {dtype}, not numbers or labels. Flatten or `drop` it.")
 
     def _text(self, name: str, text: pl.Series, kind: Kind | None) -> Column | None:
-        present = _without(text, spellings.MISSING_NUMBER)
-        count = present.count()
         if kind == "symbolic":
             return self._declared_labels(name, _without(text, [""]))
+        if not (integers := text.cast(pl.Int64, strict=False)).has_nulls():
+            return self.read(name, integers)
+        present = _without(text, spellings.MISSING_NUMBER)
+        count = present.count()
         if count and _all_booleans(present):
             return self.read(name, present.str.to_lowercase() == "true")
         mark = self._mark(name, present)
@@ -98,13 +101,22 @@ class ColumnReader:
         """Text that nobody declared to be labels. Amounts with a unit are not."""
         present = _without(text, spellings.MISSING)
         amounts = present.filter(present.str.contains(spellings.QUANTITY))
-        if 2 * len(amounts) > present.count() and (
-            amounts.str.contains(r"[0-9][.,][0-9]|[$€£¥%]").any() or amounts.n_unique() > 20
-        ):
+        booleans = present.str.to_lowercase().is_in(spellings.BOOLEANS)
+        if 2 * booleans.sum() > present.count():
+            other = shown(present.filter(~booleans)[0])
+            self.warnings.append(
+                f"Column {name!r} is mostly true or false, but also {other}, so its labels are text."
+            )
+        if 2 * len(amounts) <= present.count():
+            return self._words(name, present)
+        if amounts.str.contains(r"[0-9][.,][0-9]|[$€£¥%]").any() or amounts.n_unique() > _MOST_NUMBERED_LABELS:
             raise InvalidTable(
                 f"Column {name!r} holds numbers with units or signs, such as {shown(amounts[0])}. "
                 "Write plain numbers, or make the column symbolic in `kinds`."
             )
+        self.warnings.append(
+            f"Column {name!r} was read as labels, such as {shown(amounts[0])}, and not as numbers."
+        )
         return self._words(name, present)
 
     def _words(self, name: str, text: pl.Series) -> Column:

@@ -61,14 +61,26 @@ def find_layout(head: Sequence[str], options: TableOptions, limits: Limits) -> L
     body = [row.cells for row in rows[len(rows) // 2 :] if len(row.cells) == width]
     used = [column for column in range(width) if any(cells[column] for cells in body)]
     typed = [column for column in used if _holds_values([cells[column] for cells in body])]
-    at, warnings = (None, []) if options.header is False else _header(rows, used, typed, options.header)
+    at, warnings = (None, []) if options.header is False else _header(rows, width, used, typed, options.header)
     if at is None:
         commented = None if options.header is False else _commented_names(preamble, separator, width)
         return Layout(separator, commented or default_names(max(used, default=0) + 1), rows[0].line, warnings)
+    if not options.separator and len(used) == 1:
+        _refuse_joined_cells(rows[at:])
     if at:
         warnings.append(f"The lines above the header on line {rows[at].line} were skipped as a title.")
     first_line = rows[at].line + 1 + sum(cell.count("\n") for cell in rows[at].cells)
     return Layout(separator, _trimmed(rows[at].cells), first_line, warnings)
+
+
+def _refuse_joined_cells(rows: list[Record]) -> None:
+    """A spreadsheet that opened a file with the wrong separator saves each row as one quoted cell."""
+    for separator in ",;:":
+        if len(rows) > 1 and all(separator in row.cells[0] for row in rows):
+            raise InvalidTable(
+                f"Every row is one cell with {separator!r} in it, such as {shown(rows[0].cells[0])} on line "
+                f"{rows[0].line}. Save the file with its columns apart or, if it has only one, set `separator`."
+            )
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -85,16 +97,14 @@ def _separator(lines: Sequence[str], options: TableOptions) -> str:
         is_tied = agreement.get(",") == agreement[best]
         return "," if is_tied and not _has_values(lines, best) and _has_values(lines, ",") else best
     # Labels hold spaces too, so a space separates only where it parts numbers.
-    words = [line.split() for line in lines if line.strip()]
-    return " " if words and len(words[-1]) > 1 and _spaced_numbers(words[len(words) // 2 :], words[0]) else "\t"
+    rows = [line.split() for line in lines if line.strip()]
+    has_numbers = all(len(cells) > 1 and any(map(is_value, cells)) for cells in rows[len(rows) // 2 :])
+    # Below a name of one word, "12 kg" is one cell. Below a title of one word, a header follows.
+    return " " if has_numbers and rows and (len(rows[0]) > 1 or not any(map(is_value, rows[1]))) else "\t"
 
 
 def _has_values(lines: Sequence[str], separator: str) -> bool:
     return any(is_value(cell.strip('" \n')) for line in lines[-20:] for cell in line.split(separator))
-
-
-def _spaced_numbers(rows: list[list[str]], first: list[str]) -> bool:
-    return all(any(map(is_value, cells)) for cells in rows) and len(first) > 1
 
 
 def _agreement(lines: Sequence[str], separator: str) -> float:
@@ -116,12 +126,13 @@ def _holds_values(cells: list[str]) -> bool:
 
 
 def _header(
-    rows: list[Record], used: list[int], typed: list[int], known: bool | None
+    rows: list[Record], width: int, used: list[int], typed: list[int], known: bool | None
 ) -> tuple[int | None, list[str]]:
     """The header's index among the rows, and what the reader should know of that choice."""
     # Titles leave cells empty. So does a header, but only above an index.
     needed = [column for column in used if column] or used
-    at = next((at for at, row in enumerate(rows) if all(_cell(row, column) for column in needed)), 0)
+    is_full = (all(_cell(row, column) for column in needed) and not any(row.cells[width:]) for row in rows)
+    at = next((at for at, full in enumerate(is_full) if full), 0)
     first = rows[at]
     if at and typed and first.cells[0] and all(is_value(_cell(first, column)) for column in typed):
         above = rows[at - 1]

@@ -22,7 +22,7 @@ _DAY = (
 _TIME = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[+-][0-9:]{2,5}))?"
 DATE = rf"(?i)^(?:(?:{_DAY})(?:,?[t ]{_TIME})?|{_TIME})$"
 
-QUANTITY = r"^[-+(]?[$€£¥<>~]? ?[-+]?[0-9][0-9.,' ]*[^0-9]{0,8}$"
+QUANTITY = r"^[-+(']?[$€£¥<>~]? ?[-+]?[0-9][0-9.,'_ ]*[^0-9]{0,8}$"
 """A number, perhaps with a unit, a currency or an accountant's sign."""
 AMBIGUOUS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 """Its mark may be a decimal mark, or stand between thousands."""

@@ -16,7 +16,8 @@ from pcdist.formats.tables.options import TableOptions
 from pcdist.learn.table import Table, listed
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
-_TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?|average:?|mean:?")
+_TOTAL = re.compile(r"(?i)(?:(?:grand |sub)?totals?|sum|summe|gesamt):?")
+_MEAN = re.compile(r"(?i)(?:average|avg|mean|mittelwert):?")
 _DATE_NAME = re.compile(r"(?i)date|day|time|datum")
 _FOOTER_ROWS = 3
 _MOST_WARNINGS = 20
@@ -70,18 +71,24 @@ def _chosen(cells: Cells, options: TableOptions, warnings: list[str]) -> dict[st
 def _refuse_totals(cells: Cells, columns: dict[str, Column], options: TableOptions) -> None:
     """A last row that is labelled as a total, or that holds the sums of the others, is no observation."""
     rows = len(cells.columns[0])
-    found = rows - 1 if _ends_with_sums([each.values for each in columns.values() if not each.labels]) else None
+    numeric = [column.values for column in columns.values() if not column.labels]
+    found = [rows - 1] if _ends_with_sums(numeric) else []
     for name, series in zip(cells.names, cells.columns, strict=True):
-        if options.kinds.get(name) == "symbolic":
-            continue
-        for row, cell in enumerate(series.tail(min(_FOOTER_ROWS, rows - 1)).reverse().to_list(), start=1):
-            if cell and _TOTAL.fullmatch(cell) and (series == cell).sum() == 1 and (row == 1 or found):
-                found = rows - row
-    if found is not None:
+        for row in range(max(rows - _FOOTER_ROWS, 1), rows) if options.kinds.get(name) != "symbolic" else ():
+            cell = series[row] or ""
+            is_summary = _TOTAL.fullmatch(cell) or (_MEAN.fullmatch(cell) and _holds_a_mean(numeric, row))
+            if is_summary and (series == cell).sum() == 1:
+                found.append(row)
+    if found:
         raise InvalidTable(
-            f"{cells.place(found).capitalize()} seems to hold totals, not an observation. "
+            f"{cells.place(min(found)).capitalize()} seems to hold totals, not an observation. "
             "List it in `skip_lines`; if it is an observation, move it away from the end."
         )
+
+
+def _holds_a_mean(columns: list[NDArray[np.float64]], row: int) -> bool:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return any(np.isclose(np.nansum(values[:row]) / row, values[row], rtol=0.02, atol=0) for values in columns)
 
 
 def _ends_with_sums(columns: list[NDArray[np.float64]]) -> bool:
