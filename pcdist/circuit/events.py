@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from pcdist.bridge.events import event_from_random_events, is_random_event
+from pcdist.bridge.events import event_from_random_events
 from pcdist.circuit.box_tree import BoxTree
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.value_sets import AFTER, BEFORE, END, START, Box, Edge, Span, difference, single, union
@@ -32,7 +32,7 @@ _SPELT_INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
 
 def event_maps(event: EventLike) -> list[Mapping[str, Any]]:
     """The maps whose union the event is."""
-    if is_random_event(event):
+    if type(event).__module__.startswith("random_events."):
         event = event_from_random_events(event)
     maps = list(event) if isinstance(event, list | tuple) else [event]
     if len(maps) > MAX_BOXES:
