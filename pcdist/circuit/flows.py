@@ -20,6 +20,8 @@ MAX_MEAN_VALUES = 16
 """Every value of every variable is tested on every row, which pays only while they are few."""
 CHUNK_BYTES = 2**20
 
+Rows = NDArray[np.float64 | np.bool_]
+
 
 class Flows(NamedTuple):
     bits: Integers
@@ -51,9 +53,9 @@ def padded(matrix: Floats) -> Floats:
     return wide
 
 
-def flows(structure: Circuit, rows: Floats) -> Flows:
+def flows(structure: Circuit, rows: Rows) -> Flows:
     """Send complete rows through a circuit whose leaves have only points."""
-    wired, rows = wiring(structure), np.require(rows, np.float64, "CW")
+    wired, rows = wiring(structure), np.require(rows, np.float64, ["C", "W"])
     blocks = -(-len(rows) // BLOCK_ROWS)
     accepted, reaching = np.zeros((2, len(wired.variable) + structure.nodes, WORDS), np.int64)
     bits = np.zeros((blocks, choice_sizes(structure).sum(), WORDS), np.int64)

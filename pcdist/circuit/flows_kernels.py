@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
@@ -56,7 +56,7 @@ def indicate(wiring: Wiring, rows: Floats, first: int, accepted: Integers) -> No
         begin = first + 64 * word
         count = min(64, len(rows) - begin)
         for indicator in range(len(wiring.variable)):
-            variable, value, bits = wiring.variable[indicator], wiring.value[indicator], 0
+            variable, value, bits = wiring.variable[indicator], wiring.value[indicator], np.int64(0)
             for bit in range(count):
                 bits |= np.int64(rows[begin + bit, variable] == value) << bit
             accepted[indicator, word] = bits

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Graph, Integers, Points, derived
 from pcdist.circuit.flows_kernels import Wiring
+from pcdist.circuit.spans import owners
 
 
 class Mixture(NamedTuple):
@@ -25,7 +26,7 @@ def wiring(circuit: Circuit) -> Wiring:
     """For a circuit whose leaves have only points."""
     graph, points = circuit.graph, circuit.points
     values, value_number = np.unique(points.value, return_inverse=True)
-    owner = np.repeat(graph.variable, np.diff(points.start))
+    owner = graph.variable[owners(points.start)]
     pairs, indicator = np.unique(owner * len(values) + value_number, return_inverse=True)
     start = graph.start + points.start
     degree = np.diff(start)
@@ -86,12 +87,12 @@ def joined(mixture: Mixture) -> Circuit:
         Graph(
             kind=np.append(graph.kind[source], SUM),
             variable=np.append(graph.variable[source], -1),
-            start=_starts(np.append(np.diff(graph.start)[source], count)),
+            start=np.cumsum(np.r_[0, np.diff(graph.start)[source], count]),
             child=np.append(number[:, graph.child], number[:, -1]),
             weight=np.append(weights[:, ~on_point], mixture.shares / math.fsum(mixture.shares)),
         ),
         Points(
-            _starts(np.append(point_counts[source], 0)),
+            np.cumsum(np.r_[0, point_counts[source], 0]),
             np.broadcast_to(points.value, kept_points.shape)[kept_points],
             weights[:, on_point][kept_points],
         ),
@@ -127,7 +128,12 @@ def _component_count(circuit: Circuit, own: NDArray[np.bool_]) -> int:
     indicators, degree, rank = len(wired.variable), np.diff(wired.start), np.cumsum(own) - 1
     # A child's code is its rank among the own nodes, or negative for an indicator or a literal.
     code = np.append(-1 - np.arange(indicators), np.where(own, rank, -1 - wired.child[wired.start[:-1]]))
-    children = code[wired.child[np.repeat(own, degree)]]
+    children = code[wired.child]
+    # The order of a product's children means nothing, and `compact` changes it.
+    factors = np.repeat(wired.is_product, degree)
+    by_node = owners(wired.start)[factors] * (2 * len(code))
+    children[factors] = np.sort(by_node + children[factors]) - by_node
+    children = children[np.repeat(own, degree)]
     shape = 2 * degree[own] + wired.is_product[own]
     common = math.gcd(len(top), len(shape), len(children))
     for count in range(common, 1, -1):
@@ -146,7 +152,11 @@ def _first_component(circuit: Circuit, nodes: int, top: Floats) -> Circuit:
     graph, points = circuit.graph, circuit.points
     edges, pieces = graph.start[nodes], points.start[nodes]
     first = Graph(
-        graph.kind[:nodes], graph.variable[:nodes], graph.start[: nodes + 1], *(a[:edges] for a in graph[3:])
+        graph.kind[:nodes],
+        graph.variable[:nodes],
+        graph.start[: nodes + 1],
+        graph.child[:edges],
+        graph.weight[:edges],
     )
     point_start = points.start[: nodes + 1]
     if len(top) > 1:
@@ -163,10 +173,6 @@ def _first_component(circuit: Circuit, nodes: int, top: Floats) -> Circuit:
 
 def _rows_equal(matrix: Integers) -> bool:
     return bool((matrix == matrix[0]).all())
-
-
-def _starts(lengths: Integers) -> Integers:
-    return np.append(0, np.cumsum(lengths))
 
 
 def _is_literal(circuit: Circuit) -> NDArray[np.bool_]:

@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats
-from pcdist.circuit.flows import Flows, flows, mixed, padded
+from pcdist.circuit.flows import Flows, Rows, flows, mixed, padded
 from pcdist.circuit.flows_structure import Mixture, choice_sizes, normalised
 from pcdist.computation import Shard, State
 
@@ -23,7 +23,7 @@ class Fitting:
     """
 
     def __init__(
-        self, structure: Circuit, train: Floats, validation: Floats | None, pseudocount: float, shrinkage: float
+        self, structure: Circuit, train: Rows, validation: Rows | None, pseudocount: float, shrinkage: float
     ) -> None:
         self.structure, self.pseudocount = structure, pseudocount
         self.train: Flows = flows(structure, train)
@@ -71,7 +71,7 @@ class Fitting:
         return {**state, "weights": weights, "shares": shares, "score": self._score(weights, shares)}
 
 
-def clusters(rows: Floats, count: int, generator: np.random.Generator) -> Floats:
+def clusters(rows: Rows, count: int, generator: np.random.Generator) -> Floats:
     """Rows by clusters, with one 1 in each row: a few rounds of k-means from rows picked at random."""
     points = rows.astype(np.float32)
     centres = points[generator.choice(len(points), count, replace=count > len(points))]
