@@ -22,13 +22,19 @@ def stage(redis: Redis, data: bytes) -> Staged:
     key = f"staging:{uuid.uuid4().hex}"
     starts = range(0, len(data), CHUNK_BYTES)
     for start in starts[:-1]:
-        redis.pipeline().rpush(key, data[start : start + CHUNK_BYTES]).expire(key, STAGING_SECONDS).execute()
+        pipeline = redis.pipeline()
+        pipeline.rpush(key, data[start : start + CHUNK_BYTES])
+        pipeline.expire(key, STAGING_SECONDS)
+        pipeline.execute()
     return Staged(key, len(starts) - 1, data[starts[-1] :])
 
 
 def read(redis: Redis, key: str) -> bytes | None:
     """None if the blob is absent, or was removed or replaced while we read."""
-    count, first = redis.pipeline().llen(key).lindex(key, 0).execute()
+    pipeline = redis.pipeline()
+    pipeline.llen(key)
+    pipeline.lindex(key, 0)
+    count, first = pipeline.execute()
     chunks = [first, *(redis.lindex(key, index) for index in range(1, count))]
     if None in chunks or (count > 1 and redis.lindex(key, 0) != first):
         return None

@@ -3,7 +3,7 @@
 import zlib
 from typing import Any
 
-import msgpack
+import msgpack  # type: ignore[import-untyped]
 import numpy as np
 
 from pcdist.errors import PcdistError

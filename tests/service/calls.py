@@ -72,6 +72,7 @@ def job_when(http, id, condition):
                 job = response.raise_for_status().json()
                 assert condition(job) or not job["finished_at"], job
                 return condition(job) and job
+        return None
 
     return eventually(look)
 

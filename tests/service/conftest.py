@@ -7,6 +7,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+import structlog
 import uvicorn
 
 from app.api import create_app
@@ -70,3 +71,11 @@ def make_api(make_settings):
             return stack.enter_context(httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False))
 
         yield start
+
+
+def pytest_configure(config):
+    # An API in a thread logs to pytest. pytest also resets the filter that app/api.py sets.
+    structlog.configure(
+        processors=[structlog.stdlib.render_to_log_kwargs], logger_factory=structlog.stdlib.LoggerFactory()
+    )
+    config.addinivalue_line("filterwarnings", "ignore:The 'alias' attribute")
