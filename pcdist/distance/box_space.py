@@ -10,12 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcdist.circuit.circuit import Circuit, Floats, Integers
+from pcdist.circuit.circuit import Circuit, Floats, Integers, Intervals, Points
 from pcdist.circuit.gaussian import log_normal_mass
+from pcdist.circuit.spans import owners, starts
+from pcdist.errors import LimitExceeded
 from pcdist.kernel import inner_kernel
 
 REACH = 9.5
 """Standard deviations beyond which a Gaussian has under 1e-19 of its mass, which is less than rounding."""
+FARTHEST = 1e307
+"""Beyond this, the length of an axis and its slots may overflow."""
 
 
 class Joint(NamedTuple):
@@ -64,18 +68,16 @@ def box_space(p: Circuit, q: Circuit) -> BoxSpace:
     def both(name: str) -> np.ndarray:
         return np.concatenate([p.arrays()[name], q.arrays()[name]])
 
-    def owners(table: str) -> Integers:
-        counts = [np.diff(circuit.arrays()[f"{table}.start"]) for circuit in (p, q)]
-        return np.repeat(np.arange(p.nodes + q.nodes), np.concatenate(counts))
-
     variable, values = both("graph.variable"), both("points.value")
     lower, upper, location, scale = (both(f"intervals.{name}") for name in ("lower", "upper", "location", "scale"))
-    log_normaliser = log_normalisers(lower, upper, location, scale)
+    log_normaliser = _log_normalisers(lower, upper, location, scale)
     begin, end = mass_ranges(lower, upper, location, scale)
-    interval_owner, point_owner = owners("intervals"), owners("points")
+    interval_owner, point_owner = _joint_owners(p, p.intervals, q.intervals), _joint_owners(p, p.points, q.points)
     slot_lower, slot_upper, axes = np.empty(len(values)), np.empty(len(values)), []
     grouped = (groups(variable[owner], len(p.variables)) for owner in (interval_owner, point_owner))
-    for intervals, points in zip(*grouped, strict=True):
+    for described, intervals, points in zip(p.variables, *grouped, strict=True):
+        if np.abs([begin[intervals], end[intervals]]).max(initial=0) > FARTHEST:
+            raise LimitExceeded(f"{described.name!r} has density beyond ±{FARTHEST}. Give it a larger unit.")
         axis = _axis(begin[intervals], end[intervals], values[points])
         lower[intervals] = np.maximum(lower[intervals], axis.begin)
         upper[intervals] = np.minimum(upper[intervals], axis.slots[0])
@@ -95,10 +97,14 @@ def box_space(p: Circuit, q: Circuit) -> BoxSpace:
         np.concatenate([p.graph.child, q.graph.child + p.nodes]),
         both("graph.weight"),
         seed,
-        np.searchsorted(owner[order], np.arange(len(variable) + 1)),
+        starts(owner, len(variable)),
         *(np.concatenate(column)[order] for column in columns),
     )
     return BoxSpace(joint, axes)
+
+
+def _joint_owners(p: Circuit, p_pieces: Points | Intervals, q_pieces: Points | Intervals) -> Integers:
+    return np.concatenate([owners(p_pieces.start), owners(q_pieces.start) + p.nodes])
 
 
 def groups(labels: Integers, count: int) -> list[Integers]:
@@ -107,7 +113,7 @@ def groups(labels: Integers, count: int) -> list[Integers]:
     return np.split(order, np.searchsorted(labels[order], np.arange(count)))[1:]
 
 
-def log_normalisers(lower: Floats, upper: Floats, location: Floats, scale: Floats) -> Floats:
+def _log_normalisers(lower: Floats, upper: Floats, location: Floats, scale: Floats) -> Floats:
     """The log of the share of each Gaussian that its interval keeps, and 0 for a flat piece."""
     logs = np.zeros(len(scale))
     for piece in np.flatnonzero(scale):
@@ -130,7 +136,7 @@ def _axis(begins: Floats, ends: Floats, values: Floats) -> Axis:
     if not len(begins):
         return Axis(0.0, points, np.arange(len(points) + 1.0))
     begin, end = begins.min(), ends.max()
-    step = max((end / 2 - begin / 2) / (len(points) + 1), 8 * np.spacing(abs(end)))
+    step = max((end - begin) / (len(points) + 1), 8 * np.spacing(abs(end)))
     return Axis(begin, points, end + step * np.arange(len(points) + 1))
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import LEAF, PRODUCT, Circuit, Floats, Graph, Integers
 from pcdist.circuit.gaussian import log_normal_mass
+from pcdist.circuit.spans import owners
 from pcdist.kernel import inner_kernel
 
 Mask = NDArray[np.bool_]
@@ -37,7 +38,7 @@ class BinnedCircuit:
         ]
         upper_edges = np.concatenate([each[1:] for each in edges])
         for start, columns in tables:
-            owner = np.repeat(np.arange(circuit.nodes), np.diff(start))
+            owner = owners(start)
             variable = graph.variable[owner]
             places = np.column_stack([self.start[variable], counts[variable], self._rows[owner]])
             _add_pieces(np.column_stack(columns), places, upper_edges, self._masses)

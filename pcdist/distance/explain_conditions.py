@@ -33,7 +33,8 @@ def region_edges(marginals: MarginalPair) -> Floats:
     heavy = points[marginals.point_masses.max(axis=0, initial=0) >= HEAVY]
     cuts = [UNCUT, heavy, np.nextafter(heavy, np.inf)]
     if len(points):
-        cuts.append(points[_telling(marginals.point_masses)])
+        below = np.cumsum(marginals.point_masses.sum(axis=0))
+        cuts.append(_shortened(points[_telling(marginals.point_masses)], points, below))
     if len(marginals.breaks):
         cuts.append(_density_cuts(marginals))
     return np.unique(np.concatenate(cuts))

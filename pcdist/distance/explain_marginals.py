@@ -8,6 +8,7 @@ import numpy as np
 from pcdist.circuit.assembly import Node, assemble
 from pcdist.circuit.circuit import LEAF, SUM, Circuit, Floats, Integers
 from pcdist.circuit.compact import compact
+from pcdist.circuit.spans import owners
 from pcdist.computation import run
 from pcdist.distance.bounds import Bounds, exactly
 from pcdist.distance.box_space import groups, has_gaussians, mass_ranges
@@ -53,7 +54,7 @@ class MarginalPair:
         """The masses of p and of q at each of the `points`."""
         masses = np.zeros((2, len(self.points)))
         for row, side in zip(masses, (self.p, self.q), strict=True):
-            weights = np.repeat(_leaf_weights(side), np.diff(side.points.start))
+            weights = _leaf_weights(side)[owners(side.points.start)]
             np.add.at(row, np.searchsorted(self.points, side.points.value), weights * side.points.mass)
         return masses
 

@@ -10,6 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats
+from pcdist.circuit.spans import owners
 from pcdist.distance.explain_bins import BinnedCircuit, Mask
 
 DISCOUNT = 0.9
@@ -30,7 +31,7 @@ class RegionSearch:
     def __init__(self, p: Circuit, q: Circuit, edges: Sequence[Floats], most_conditions: int) -> None:
         self._p, self._q, self._most_conditions = BinnedCircuit(p, edges), BinnedCircuit(q, edges), most_conditions
         self.start = self._p.start
-        self._variable = np.repeat(np.arange(len(edges)), np.diff(self.start))
+        self._variable = owners(self.start)
         self._ordered = np.array([variable.kind != "symbolic" for variable in p.variables])
         self._everything = np.ones(self.start[-1], np.bool_)
         p_masses, q_masses = self._p.masses(self._everything), self._q.masses(self._everything)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Floats, Integers
+from pcdist.circuit.spans import owners
 from pcdist.distance.box_space import BoxSpace, Joint, groups, piece_after
 from pcdist.kernel import inner_kernel
 
@@ -37,7 +38,7 @@ class Block(NamedTuple):
 
     @property
     def volumes(self) -> Floats:
-        return reduce(np.kron, self.widths)
+        return reduce(lambda volumes, widths: np.outer(volumes, widths).ravel(), self.widths)
 
 
 class Survey(NamedTuple):
@@ -75,7 +76,7 @@ class Grid:
         self.first_slots = [axis.slots[0] for axis in space.axes]
         ends = np.array([joint.lower, joint.upper])
         numbers, positions, start = np.empty(ends.shape, np.int64), [], [0]
-        for pieces in groups(np.repeat(joint.variable, np.diff(joint.first_piece)), len(space.axes)):
+        for pieces in groups(joint.variable[owners(joint.first_piece)], len(space.axes)):
             positions.append(np.unique(ends[:, pieces]))
             numbers[:, pieces] = start[-1] + np.searchsorted(positions[-1], ends[:, pieces])
             start.append(start[-1] + len(positions[-1]))

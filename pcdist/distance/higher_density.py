@@ -27,6 +27,7 @@ ESTIMATE_MARGIN = 5
 """A size that is only estimated must be this many times the limit for a refusal."""
 PROBED_DEPTH = 200
 PROBED_NODES = 10_000_000
+"""Once a refusal is certain, the evaluations of nodes that a better figure for its message is worth."""
 
 
 def higher_density_event(p: CircuitLike, q: CircuitLike, *, max_boxes: int = MAX_BOXES) -> HigherDensityEvent:
@@ -93,9 +94,10 @@ class HigherDensity(Computation[HigherDensityEvent]):
         """
         random, probes = np.random.default_rng(0), min(max(self._cutter.batch, 8), 64)
         rows, weight, found, visits = self._first, 1.0, 0.0, 0.0
-        for _ in range(min(PROBED_DEPTH, PROBED_NODES // (probes * self._cutter.nodes))):
+        for depth in range(PROBED_DEPTH):
             rows = rows[rows[:, SIGN] == 0]
-            if not len(rows):
+            hopeless = visits > 2 * ESTIMATE_MARGIN * VISITS_PER_BOX * self._limit
+            if not len(rows) or (hopeless and depth * probes * self._cutter.nodes > PROBED_NODES):
                 break
             weight *= max(len(rows) / probes, 1.0)
             rows = self._cutter.halves(rows[random.permutation(len(rows))[:probes]])

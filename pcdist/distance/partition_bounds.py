@@ -90,6 +90,8 @@ def _gaussian(joint: Joint, piece: int, lower: float, upper: float) -> tuple[flo
     mass = joint.mass[piece] * math.exp(log_normal_mass(left, right) - joint.log_normaliser[piece])
     if mass == 0:
         return 0.0, 0.0, 0.0, 0.0, 0.0
+    if width > 1e100:
+        return mass, 0.0, math.inf, math.inf, 0.0
     factor = joint.mass[piece] * width
     at_left, at_right = (
         factor * math.exp(-left * left / 2 - offset),
@@ -201,7 +203,7 @@ def _bound(scratch: Scratch, linear: float, found: Floats) -> None:
         lower = max(abs(mean), plane - rest - error)
         gap = min(abs(mean) + gap, plane + dropped + rest + error) - lower
         found[LOWER] = lower
-    found[GAP] = gap if gap > 1e-14 * total else 0.0
+    found[GAP] = 0.0 if gap <= 1e-14 * total else gap
 
 
 @inner_kernel

@@ -11,14 +11,13 @@ from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.sampling import sample_rows
 from pcdist.circuit.shallow import count_products
 from tests import brute_force
-from tests.random_circuits import MIXED, binary_variables, random_circuit
+from tests.models import independent
+from tests.random_circuits import MIXED, random_circuit
 from tests.shared import shared_circuit
 
 
 def fair_coins(count):
-    variables = binary_variables(count)
-    builder = CircuitBuilder(variables)
-    return builder.build(builder.product([builder.discrete(each.name, {0: 0.5, 1: 0.5}) for each in variables]))
+    return independent([0.5] * count)
 
 
 @given(st.integers(0, 10**6), st.booleans(), st.booleans())

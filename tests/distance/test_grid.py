@@ -12,7 +12,8 @@ from pcdist.distance.comparable import comparable
 from pcdist.distance.grid import GridEnumeration, grid_seconds
 from tests import brute_force
 from tests.distance.stepping import results
-from tests.random_circuits import binary_variables, random_circuit, rebuilt
+from tests.models import independent
+from tests.random_circuits import random_circuit, rebuilt
 from tests.shared import shared_circuit
 
 seeds = st.integers(0, 10**6)
@@ -57,16 +58,10 @@ def test_blocks_give_any_sum_over_cells(seed, monkeypatch):
     )
 
 
-def coins(count, heads):
-    variables = binary_variables(count)
-    builder = CircuitBuilder(variables)
-    return builder.build(
-        builder.product([builder.discrete(each.name, {0: 1 - heads, 1: heads}) for each in variables])
-    )
-
-
 def test_the_estimate_grows_with_the_grid_and_never_overflows():
-    seconds = [grid_seconds(coins(count, 0.5), coins(count, 0.4)) for count in (5, 25, 45, 200, 1700)]
+    seconds = [
+        grid_seconds(independent([0.5] * count), independent([0.4] * count)) for count in (5, 25, 45, 200, 1700)
+    ]
     assert seconds == sorted(set(seconds))
     assert seconds[0] < 0.01 < 1e4 < seconds[2] < seconds[3] < seconds[4] == math.inf
 

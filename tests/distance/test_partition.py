@@ -1,3 +1,4 @@
+from functools import reduce
 from itertools import islice
 
 import numpy as np
@@ -6,11 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from pcdist import CircuitBuilder, Variable
+from pcdist import CircuitBuilder, LimitExceeded, Variable
 from pcdist.computation import run
 from pcdist.distance import partition
+from pcdist.distance.box_space import box_space
 from pcdist.distance.comparable import comparable
 from pcdist.distance.partition import Partition
+from pcdist.distance.partition_bounds import GAP, LOWER
+from pcdist.distance.partition_boxes import Cutter
 from tests import brute_force
 from tests.distance.stepping import results, rounds
 from tests.random_circuits import MIXED, random_circuit, rebuilt
@@ -123,6 +127,33 @@ def test_concentric_gaussians_converge_to_the_closed_form(variables, tolerance):
     assert bounds.width <= tolerance
 
 
+@pytest.mark.parametrize("variables", [1, 2, 3])
+def test_the_bounds_hold_on_every_single_box(variables):
+    """Errors of both signs could hide in a sum over boxes."""
+    sides = random_parameters(5, variables), random_parameters(6, variables)
+    cutter = Cutter(box_space(*comparable(mixture(*sides[0]), mixture(*sides[1]))))
+    nodes, node_weights = np.polynomial.legendre.leggauss({1: 400, 2: 100, 3: 30}[variables])
+
+    def masses(box, locations, scales, weights):
+        half = (box[1] - box[0]) / 2
+        positions = box.mean(axis=0) + half * nodes[:, None]
+        tables = stats.norm.pdf(positions, locations[:, None], scales[:, None]) * half * node_weights[:, None]
+        return sum(
+            weight * reduce(np.multiply.outer, table.T) for weight, table in zip(weights, tables, strict=True)
+        )
+
+    rows, planes = cutter.whole(), 0
+    for depth in range(9 * variables):
+        rows = cutter.halves(rows[np.argsort(-rows[:, GAP])[:4]])
+        for row, box in zip(rows, cutter.boxes(rows), strict=True) if depth > 2 * variables else ():
+            difference = masses(box, *sides[0]) - masses(box, *sides[1])
+            truth = np.abs(difference).sum()
+            assert row[LOWER] <= truth * 1.003 and truth <= (row[LOWER] + row[GAP]) * 1.003
+            planes += row[LOWER] > 1.05 * abs(difference.sum())
+        rows = rows[rows[:, GAP] > 0]
+    assert planes
+
+
 def test_a_spike_a_far_tail_and_a_point_mass():
     builder = CircuitBuilder([X])
     wide, tail = builder.gaussian("x", 0, 1), builder.gaussian("x", 0, 1, lower=50)
@@ -133,6 +164,19 @@ def test_a_spike_a_far_tail_and_a_point_mass():
     bounds = run(partitioned(p, q, 1e-9))
     assert holds(bounds, 0.8 + 0.4 * cut_off, slack=1e-11)
     assert bounds.width <= 1e-9
+
+
+def test_the_ends_of_the_floats_give_the_truth_or_a_refusal():
+    builder = CircuitBuilder([X])
+    narrow, wide = (
+        builder.build(builder.gaussian("x", 0, 1e-300)),
+        builder.build(builder.gaussian("x", 1e300, 1e299)),
+    )
+    assert run(partitioned(narrow, wide, 1e-9)) == pytest.approx((2, 2), abs=1e-9)
+    too_fine = (builder.build(builder.gaussian("x", 1e9, scale)) for scale in (1e-9, 2e-9))
+    assert holds(run(partitioned(*too_fine, 1e-9)), 0.645349137669537)
+    with pytest.raises(LimitExceeded, match="'x' has density beyond"):
+        partitioned(narrow, builder.build(builder.uniform("x", 1e308, 1.5e308)), 1e-9)
 
 
 @given(seeds)
