@@ -7,6 +7,7 @@ import numpy as np
 
 from pcdist.bridge.library import from_json, imported, installed_dialect, plain_label
 from pcdist.circuit.circuit import Circuit
+from pcdist.circuit.spans import owners
 from pcdist.errors import InvalidInput, Unsupported
 from pcdist.formats.limits import DEFAULT_LIMITS
 from pcdist.formats.pm.hashes import checked_hashes
@@ -116,7 +117,7 @@ def _check_single_precision(circuit: Circuit) -> None:
     with np.errstate(all="ignore"):
         width = upper.astype(np.float32).astype(np.float64) - lower.astype(np.float32)
     if len(lost := np.flatnonzero(~(width > 0) | (np.isinf(width) & np.isfinite(upper - lower)))):
-        owner = np.repeat(circuit.graph.variable, np.diff(circuit.intervals.start))[lost[0]]
+        owner = circuit.graph.variable[owners(circuit.intervals.start)[lost[0]]]
         raise Unsupported(
             f"The interval from {lower[lost[0]]} to {upper[lost[0]]} of {circuit.variables[owner].name!r} does "
             "not fit the 32-bit numbers of random-events. Shift or rescale that variable."

@@ -1,7 +1,6 @@
 """Circuits to and from files. A file's format is told by its content, and nothing in it is ever run."""
 
 import gc
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from pcdist.formats.pm.hashes import LabelHashes, checked_hashes
 from pcdist.formats.pm.reader import is_pm, read_pm, without_real_lines
 from pcdist.formats.psdd import read_psdd
 from pcdist.formats.pyjpt import read_pyjpt
-from pcdist.formats.recognition import looks_like_circuit, recognise
+from pcdist.formats.recognition import decoded, looks_like_circuit, recognise
 from pcdist.formats.spn import read_spn
 from pcdist.formats.writing import Format, write_circuit
 
@@ -68,15 +67,17 @@ def read_circuit(
         )
     if kind in _REFUSALS:
         raise InvalidFile(_REFUSALS[kind])
-    text = _decoded(content)
     with _collector_paused():
         if kind in _TEXT_READERS:
-            return _TEXT_READERS[kind](text, limits)
-        return _read_json(text, known_hashes, limits)
+            return _TEXT_READERS[kind](decoded(content), limits)
+        # A large file is held in as few copies as possible.
+        content = without_real_lines(decoded(content).encode())
+        document = parse_json(content, limits)
+        del content
+        return _read_json(document, known_hashes, limits)
 
 
-def _read_json(text: str, known_hashes: dict[str, int], limits: Limits) -> Circuit:
-    document = parse_json(without_real_lines(text), limits)
+def _read_json(document: object, known_hashes: dict[str, int], limits: Limits) -> Circuit:
     if isinstance(document, dict):
         if is_pm(document):
             return read_pm(document, known_hashes, limits)
@@ -85,14 +86,6 @@ def _read_json(text: str, known_hashes: dict[str, int], limits: Limits) -> Circu
         if "format" in document or "nodes" in document:
             return read_native(document, limits)
     raise InvalidFile(f"The file is JSON, but holds no circuit in a known format. Known are {_KNOWN}.")
-
-
-def _decoded(content: bytes) -> str:
-    try:
-        return content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InvalidFile(f"At line {line}: the file is not {error.encoding} text. Save it as UTF-8.") from None
 
 
 @contextmanager

@@ -19,9 +19,8 @@ _STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1
 _CHUNK_BYTES = 1 << 20
 
 
-def parse_json(text: str, limits: Limits) -> Any:
+def parse_json(data: bytes, limits: Limits) -> Any:
     """Bare `Infinity` and `NaN` are numbers, as Python writes them. A key may not occur twice."""
-    data = text.encode()
     _check_nesting(data, limits)
     if len(data) > limits.max_json_values:
         limits.check("max_json_values", sum(map(data.count, b",[{")), "JSON values")

@@ -9,6 +9,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import LEAF, PRODUCT, Circuit
 from pcdist.circuit.compact import compact
+from pcdist.circuit.spans import owners
 from pcdist.errors import Unsupported
 from pcdist.formats.vtree import Vtree
 
@@ -30,7 +31,7 @@ def _checked_vtree(circuit: Circuit) -> Vtree:
     # Deciding determinism needs the kernels, which reading and the other writers do without.
     from pcdist.circuit.properties import is_deterministic
 
-    owner = np.repeat(circuit.graph.variable, np.diff(circuit.points.start))
+    owner = circuit.graph.variable[owners(circuit.points.start)]
     wider = set(owner[(circuit.points.value != 0) & (circuit.points.value != 1)].tolist())
     for index, variable in enumerate(circuit.variables):
         if index in wider or not (variable.kind == "integer" or variable.labels == (0, 1)):

@@ -1,4 +1,4 @@
-"""Tells a file's format from its first bytes."""
+"""Tells a file's format from its first bytes, and turns it into text."""
 
 import codecs
 import contextlib
@@ -6,6 +6,7 @@ import json
 import re
 import zlib
 
+from pcdist.errors import InvalidFile
 from pcdist.formats.limits import GZIP_MAGIC
 
 _HEAD_BYTES = 1 << 18
@@ -37,6 +38,15 @@ def recognise(content: bytes) -> str | None:
     if re.match(r"[LTICB]([ \t]+-?\d+){3}", body):
         return "jpc" if re.search(r"^[PSICB][ \t]", body, re.MULTILINE) else "psdd"
     return None
+
+
+def decoded(content: bytes) -> str:
+    """UTF-8, with or without a byte-order mark, or the UTF-16 that Windows tools write."""
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InvalidFile(f"At line {line}: the file is not {error.encoding} text. Save it as UTF-8.") from None
 
 
 def looks_like_circuit(data: bytes) -> bool:

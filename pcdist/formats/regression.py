@@ -10,9 +10,8 @@ import numpy as np
 from pcdist.circuit.properties import properties
 from pcdist.circuit.regression import RegressionCircuit
 from pcdist.errors import InvalidCircuit, InvalidFile
-from pcdist.formats.files import _decoded
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed
-from pcdist.formats.recognition import looks_like_circuit, recognise
+from pcdist.formats.recognition import decoded, looks_like_circuit, recognise
 from pcdist.formats.records import Record, RecordCircuit, records
 
 _GROUPS = re.compile(r"(?:\([^()]*+\) ?)*+")
@@ -37,7 +36,7 @@ def read_regression(data: bytes, *, limits: Limits = DEFAULT_LIMITS) -> Regressi
             "The file is no regression circuit: after its comments, that starts with the line "
             "`Regression Circuit` or `Logistic Circuit`."
         )
-    lines, reader = records(_decoded(content)), _Reader(limits)
+    lines, reader = records(decoded(content)), _Reader(limits)
     next(lines)
     for record in lines:
         if record.fields[0] == "B":

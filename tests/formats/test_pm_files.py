@@ -108,7 +108,7 @@ def test_leaves_that_disagree_on_the_labels():
 def test_blanking_the_real_line_keeps_the_places_of_faults():
     text = write_circuit(read(pm_document("7.1")), "probabilistic-model").decode()
     assert "Infinity" in text
-    assert "Infinity" not in without_real_lines(text)
+    assert b"Infinity" not in without_real_lines(text.encode())
     with pytest.raises(pcdist.InvalidFile, match=f"line 1 column {len(text) + 1}"):
         read(text + "x")
 

@@ -38,13 +38,13 @@ class Edges(NamedTuple):
     logarithmic: bool
 
 
-def without_real_lines(text: str) -> str:
+def without_real_lines(data: bytes) -> bytes:
     """Blank the domain that each numeric leaf repeats: a third of a file, and never read. Columns stay put."""
     for tag in shapes.TAGS:
-        real_line = _REAL_LINE.replace("TAG", tag)
-        if real_line in text[:100_000]:
-            return text.replace(real_line, "null".ljust(len(real_line)))
-    return text
+        real_line = _REAL_LINE.replace("TAG", tag).encode()
+        if real_line in data[:100_000]:
+            return data.replace(real_line, b"null".ljust(len(real_line)))
+    return data
 
 
 def is_pm(document: dict[str, Any]) -> bool:
@@ -54,12 +54,14 @@ def is_pm(document: dict[str, Any]) -> bool:
 
 
 def read_pm(document: dict[str, Any], known_hashes: Mapping[str, int], limits: Limits) -> Circuit:
+    """It empties the document, so that its memory serves the building."""
     graph = _graph(document)
     nodes = _nodes(graph, limits)
     edges = _edges(graph, nodes)
-    order = children_first(edges.children)
+    order, key_style = children_first(edges.children), _key_style(graph)
+    graph.clear()
     leaves = {name: node["distribution"] for name, node in nodes.items() if "distribution" in node}
-    found = FileVariables(leaves, _key_style(graph), known_hashes)
+    found = FileVariables(leaves, key_style, known_hashes)
     limits.check("max_variables", len(found.variables), "variables")
     builder = CircuitBuilder(found.variables)
     built: dict[str, int] = {}
