@@ -30,14 +30,16 @@ _UNKNOWN = Distance(l1=1.0, lower=0.0, upper=2.0, guarantee="bounded", converged
 
 
 def drift(
-    p: TableLike, q: TableLike, learner: str | dict[str, Any] | LearnerOptions = "jpt", **options: Any
+    p: TableLike, q: TableLike, learner: str | dict[str, Any] | LearnerOptions | None = None, **options: Any
 ) -> DriftResult:
     """The options are those of `DriftOptions`.
 
     result = pcdist.drift("monday.csv", "friday.csv", group="episode")
     result.distance.l1, result.noise.median, result.p_value
     """
-    checked = DriftOptions.checked(learner=learner_options(learner), **options)
+    if learner is not None:
+        options["learner"] = learner_options(learner)
+    checked = DriftOptions.checked(**options)
     # A group may be a day, and dates are read only on request.
     reading = {} if checked.group is None else {"kinds": {checked.group: "symbolic"}}
     left, right = (data if isinstance(data, Table) else as_table(data, **reading) for data in (p, q))

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from pcdist.circuit.circuit import Circuit, Graph, Intervals, Points
 from pcdist.circuit.variables import Variable
-from pcdist.computation import Computation, Round, Shard, State
+from pcdist.computation import Computation, Report, Round, Shard, State
 
 Value = TypeVar("Value")
 
@@ -37,6 +37,12 @@ def advance_nested(
             spent = time.perf_counter() - began
             return {"summary": current.summary, "shards": shards_saved, "turn": turn, "seconds": spent}, None
     return None, computation.conclude(current, time.perf_counter() - began)
+
+
+def nested_report(computation: Computation[Value], saved: State | None) -> Report[Value]:
+    """Where a computation stands at a checkpoint of `advance_nested`."""
+    assert saved is not None
+    return computation.report(Round(saved["summary"], [Shard(*shard) for shard in saved["shards"]]))
 
 
 def circuit_state(circuit: Circuit) -> State:

@@ -11,7 +11,10 @@ from pcdist.model import Result
 
 
 class DriftOptions(ScopeOptions):
-    learner: Learner = Field(default_factory=JptOptions)
+    learner: Learner = Field(
+        default_factory=lambda: JptOptions(min_samples_per_leaf=0.3),
+        description="By default a tree with `min_samples_per_leaf` 0.3: larger trees can hide a shift.",
+    )
     resplits: int = Field(99, ge=1, le=2000, description="How often the pooled rows are dealt out anew.")
     significance: float = Field(0.05, gt=0, lt=1, description="The rate of false alarms that is accepted.")
     group: str | None = Field(

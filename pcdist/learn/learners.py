@@ -11,6 +11,7 @@ from pcdist.errors import InvalidInput
 from pcdist.formats.tables.coerce import TableLike, as_table
 from pcdist.learn.jpt import JptLearning
 from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions, learner_options
+from pcdist.learn.strudel.learner import strudel_learning
 from pcdist.learn.table import Table
 
 
@@ -43,8 +44,6 @@ def learning(
 ) -> Computation[Circuit]:
     """The work of learning. Whatever is wrong with the request is raised here, and not later."""
     if not isinstance(learner, NygaOptions | JptOptions):
-        from pcdist.learn.strudel.learner import strudel_learning
-
         return strudel_learning(learner, train, validation, structure=structure)
     if structure is not None:
         raise InvalidInput(f"The learner {learner.kind!r} cannot reuse a `structure`.")

@@ -10,6 +10,7 @@ from pcdist.distance.drift import Drift
 from pcdist.distance.drift_options import DriftOptions, DriftResult
 from pcdist.distance.drift_units import autocorrelation_times
 from pcdist.distance.result import Distance
+from pcdist.examples import path
 
 QUICK = {"learner": "nyga", "resplits": 4, "significance": 0.2}
 """The tables' own split is the farthest of five by chance once in five times."""
@@ -56,18 +57,22 @@ def test_single_rows_of_a_trajectory_would_raise_many_more():
 
 @pytest.mark.parametrize("source", [independent, trajectory])
 def test_a_shift_is_found(source):
-    assert alarm_rate(source, 10, shift=1.2, learner="jpt", resplits=19, significance=0.05) >= 0.9
+    assert alarm_rate(source, 10, shift=1.2, learner=None, resplits=19, significance=0.05) >= 0.9
+
+
+def test_the_defaults_find_the_change_in_the_example_tables():
+    assert pcdist.drift(path("robot_before.csv"), path("robot_after.csv"), resplits=19, seed=0).drifted
 
 
 def test_the_answer_is_the_distance_of_the_two_models_and_its_rank():
     generator = np.random.default_rng(0)
     p, q = independent(generator), independent(generator, 150)
-    result = pcdist.drift(p, q, resplits=19)
+    result = pcdist.drift(p, q, "jpt", resplits=19)
     assert result.distance.l1 == pytest.approx(pcdist.l1(pcdist.fit(p), pcdist.fit(q)).l1, abs=1e-3)
     assert result.p_value == (1 + sum(each.l1 >= result.distance.l1 for each in result.resplits)) / 20
     assert result.noise.lower < result.noise.median < result.noise.upper
     assert (result.resplit_by, result.units, result.warnings) == ("rows", (200, 150), [])
-    assert pcdist.drift(p, q, resplits=19, seed=result.seed).resplits == result.resplits
+    assert pcdist.drift(p, q, "jpt", resplits=19, seed=result.seed).resplits == result.resplits
     assert DriftResult.model_validate_json(result.model_dump_json()) == result
 
 

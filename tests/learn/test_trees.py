@@ -174,6 +174,15 @@ def test_learning_resumes_from_every_checkpoint():
     assert computation.conclude(current, 0).id == pcdist.fit(table).id
 
 
+def test_every_kind_of_learner_is_reached_through_fit():
+    bits = np.repeat([[0, 0], [1, 1]], 500, axis=0)
+    assert pcdist.mean_log_likelihood(pcdist.fit(bits, "nyga"), bits) == pytest.approx(math.log(1 / 4))
+    for learner in ("jpt", {"kind": "chow_liu"}):
+        assert pcdist.mean_log_likelihood(pcdist.fit(bits, learner), bits) == pytest.approx(
+            math.log(1 / 2), abs=0.01
+        )
+
+
 def test_the_likelihood_of_another_table():
     circuit = pcdist.fit({"x": [0.0, 0.5], "grasp": ["top", "left"]}, "nyga")
     assert pcdist.mean_log_likelihood(circuit, {"more": [1], "grasp": ["top"], "x": [0.1]}) == pytest.approx(0)

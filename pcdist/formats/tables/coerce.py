@@ -82,7 +82,7 @@ def _series(name: Any, column: Any) -> pl.Series:
         return column
     is_categorical = str(getattr(column, "dtype", "")) == "category"
     if hasattr(column, "isna") and not (isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"):
-        column = np.where(column.isna(), None, np.asarray(column.astype(object)))
+        column = np.ma.array(np.asarray(column.astype(object)), mask=np.asarray(column.isna()))
     if np.ma.isMaskedArray(column):
         column = column.tolist()
     array = np.asarray(column) if hasattr(column, "dtype") else np.array(column, object)
