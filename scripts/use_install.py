@@ -1,0 +1,88 @@
+"""Uses the pcdist that is installed beside this Python. check-install.sh prepares the place, and runs this."""
+
+import json
+import math
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urljoin
+
+import httpx
+
+import pcdist
+
+PCDIST = str(Path(sys.executable).with_name("pcdist"))
+SERVE = [PCDIST, "serve", "--port", "0", "--workers", "1"]
+BEFORE, AFTER = (pcdist.examples.path(f"robot_{when}.json") for when in ("before", "after"))
+TRUE_L1 = 1.0369561607966473
+PATIENCE = 600
+"""Seconds, for steps that compile kernels."""
+
+
+def check_place() -> None:
+    package = Path(pcdist.__file__).parent
+    assert package.is_relative_to(sys.prefix), f"{package} is not the installed pcdist"
+    with suppress(PermissionError):
+        (package / "probe").touch()
+        raise AssertionError(f"{package} is writable")
+    assert all(pcdist.examples.path(name).is_file() for name in pcdist.examples.NAMES)
+
+
+def check_compare() -> None:
+    output = subprocess.check_output([PCDIST, "compare", BEFORE, AFTER, "--json"], timeout=PATIENCE)
+    assert math.isclose(json.loads(output)["l1"], TRUE_L1), output
+    assert any(Path.home().rglob("*.nbi")), "the compiled kernels were not kept under the home directory"
+
+
+def check_without_redis() -> None:
+    done = subprocess.run(SERVE, env={"PATH": "/nowhere"}, capture_output=True, text=True, timeout=PATIENCE)
+    lines = (done.stdout + done.stderr).splitlines()
+    assert done.returncode == 2 and len(lines) == 1 and "install redis" in lines[0], done
+
+
+def check_serve() -> None:
+    with _service() as http:
+        http.get("/healthz").raise_for_status()
+        files = {"p": BEFORE.read_bytes(), "q": AFTER.read_bytes()}
+        job = http.post("/v1/compare", files=files, headers={"Prefer": f"wait={PATIENCE}"}).json()
+        assert job["status"] == "succeeded" and math.isclose(job["result"]["l1"], TRUE_L1), job
+        for page in ("/", "/docs"):
+            _check_page(http, page)
+
+
+def _check_page(http: httpx.Client, page: str) -> None:
+    """The page, and each script, style sheet and picture that it names, come from the service itself."""
+    html = http.get(page).raise_for_status().text
+    addresses = re.findall(r'<(?:script|link|img)\b[^>]*?(?:src|href)="(?!data:)([^"]+)"', html)
+    assert addresses, f"{page} names no files"
+    for address in addresses:
+        assert "//" not in address, f"{page} needs {address}"
+        assert http.get(urljoin(page, address)).raise_for_status().content
+
+
+@contextmanager
+def _service() -> Iterator[httpx.Client]:
+    with subprocess.Popen(SERVE, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            url = next((line.split()[-1] for line in process.stdout if "listens on" in line), None)
+            assert url, "pcdist serve did not start"
+            with httpx.Client(base_url=url, timeout=PATIENCE) as http:
+                deadline = time.monotonic() + PATIENCE
+                while not http.get("/readyz").json().get("workers"):
+                    assert time.monotonic() < deadline, "the service never got ready"
+                    time.sleep(0.2)
+                yield http
+        finally:
+            process.terminate()
+    assert process.returncode == 0, f"pcdist serve ended with status {process.returncode}"
+
+
+if __name__ == "__main__":
+    for check in (check_place, check_compare, check_without_redis, check_serve):
+        check()
+        print(f"{check.__name__}: ok", flush=True)
