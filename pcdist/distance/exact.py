@@ -148,7 +148,7 @@ class ExactL1(Computation[Distance]):
         width = distance.upper - distance.lower
         cause = "time ran out; a longer `time_limit` narrows it"
         if not out_of_time:
-            cause = "the children of a sum overlap slightly" if width > 1e-8 else "rounding allows no less"
+            cause = "the children of a sum overlap slightly" if self.plan.slack else "rounding allows no less"
         warning = f"The interval is {width:.2g} wide, and not {self.options.tolerance:g}, because {cause}."
         update: dict[str, object] = {"warnings": [*distance.warnings, warning]}
         if width > SLIGHT_OVERLAP:

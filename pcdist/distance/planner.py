@@ -17,7 +17,7 @@ from pcdist.distance.grid import GridEnumeration, grid_seconds
 from pcdist.distance.partition import Partition
 from pcdist.distance.partition_common import SAME, reweighting_bound
 from pcdist.distance.spectrum.fourier import transform
-from pcdist.distance.spectrum.refinement import CHEAP_SECONDS, FINEST_WIDTH, SpectrumL1
+from pcdist.distance.spectrum.refinement import CHEAP_SECONDS, SpectrumL1
 from pcdist.distance.spectrum.terms import spectrum_of
 from pcdist.errors import LimitExceeded, Unsupported
 
@@ -25,8 +25,8 @@ QUICK_PAIRING = 2**21
 """Terms. A pairing that grows past this is given up for a grid that is quick."""
 QUICK_GRID_SECONDS = 2.0
 SLIGHT_OVERLAP = 1e-3
-SLIGHT_OVERLAP_SECONDS = 10.0
-"""What we spend on an interval that is already narrow, and wider than asked only because leaves overlap."""
+SLIGHT_OVERLAP_SECONDS = 20.0
+"""The longest grid for an interval that is already narrow, and wider than asked only because leaves overlap."""
 PROBE_STEPS = 100
 SMALL_PAIR = 4000
 
@@ -50,7 +50,7 @@ class Plan:
         self, p: Circuit, q: Circuit, tolerance: float, time_limit: float | None, work_limit: float
     ) -> None:
         self.p, self.q, self.tolerance, self.work_limit = p, q, tolerance, work_limit
-        self.patience = work_limit if time_limit is None or tolerance < FINEST_WIDTH else time_limit
+        self.patience = time_limit if time_limit and tolerance else work_limit
         steps: list[Callable[[], Method | None]] = [self._spectrum, self._partition, self._grid]
         self.methods = [cache(step) for step in steps]
 
@@ -69,7 +69,7 @@ class Plan:
         """Refuse unless an exact answer is within the work limit."""
         if self.identical:
             return
-        enumerating = self._paired.exact_seconds if self._paired and not self._slack else math.inf
+        enumerating = self._paired.exact_seconds if self._paired and not self.slack else math.inf
         if enumerating <= self.work_limit or self._grid_seconds <= self.work_limit or self._few_boxes:
             return
         cure = "Give a positive tolerance, such as 1e-9, for an interval that holds with certainty."
@@ -84,20 +84,20 @@ class Plan:
 
     def _spectrum(self) -> Method | None:
         paired = self._paired
-        if paired is None or (self._slack and not self.tolerance):
+        if paired is None or (self.slack and not self.tolerance):
             return None
-        demanded = self.tolerance < FINEST_WIDTH and not self._slack
-        if demanded and paired.exact_seconds > CHEAP_SECONDS and self._grid_seconds < paired.exact_seconds:
+        seconds = paired.expected_seconds
+        if seconds > QUICK_GRID_SECONDS and self._grid_seconds < min(seconds, self.patience):
             return None
         if not self.tolerance and paired.exact_seconds > self.work_limit:
             return None
-        return Method("spectrum", paired, slack=self._slack)
+        return Method("spectrum", paired, slack=self.slack)
 
     def _partition(self) -> Method | None:
         """Before a long grid, a tenth of its time may already be enough for the tolerance."""
         if self._settled or self._grid_seconds < QUICK_GRID_SECONDS:
             return None
-        seconds = self._grid_seconds / 10 if self._grid_fits else self._budget
+        seconds = (self._grid_seconds if self._grid_fits else self._budget) / 10
         return Method("partition", Partition(self.p, self.q, self.tolerance), seconds)
 
     def _grid(self) -> Method | None:
@@ -108,11 +108,11 @@ class Plan:
     @property
     def _settled(self) -> bool:
         """No other method gets further than the spectrum of two deterministic circuits."""
-        return self.methods[0]() is not None and not self._slack
+        return self.methods[0]() is not None and not self.slack
 
     @property
     def _budget(self) -> float:
-        slight = self.methods[0]() is not None and self._slack < SLIGHT_OVERLAP
+        slight = self.methods[0]() is not None and self.slack < SLIGHT_OVERLAP
         return SLIGHT_OVERLAP_SECONDS if slight else math.inf
 
     @property
@@ -124,22 +124,23 @@ class Plan:
         return grid_seconds(self.p, self.q)
 
     @cached_property
-    def _slack(self) -> float:
+    def slack(self) -> float:
+        """How much the spectrum can understate L1, because the children of some sums overlap."""
         return 2 * (overlap_within(self.p) + overlap_within(self.q))
 
     @cached_property
     def _paired(self) -> SpectrumL1 | None:
         if not (is_deterministic(self.p) and is_deterministic(self.q)):
             # A cheap grid is exact. But estimating its cost takes a while on large circuits that do not need it.
-            grid_matters = self.p.nodes + self.q.nodes < SMALL_PAIR or self._slack > self.tolerance / 2
-            if (grid_matters and self._grid_seconds < CHEAP_SECONDS) or self._slack > 0.5:
+            grid_matters = self.p.nodes + self.q.nodes < SMALL_PAIR or self.slack > self.tolerance / 2
+            if (grid_matters and self._grid_seconds < CHEAP_SECONDS) or self.slack > 0.5:
                 return None
         pairing = pair(self.p, self.q, QUICK_PAIRING)
         if pairing is None and self._grid_seconds > QUICK_GRID_SECONDS:
             pairing = pair(self.p, self.q, LARGEST_PAIRING)
         if pairing is None:
             return None
-        return SpectrumL1(pairing, max(self.tolerance - self._slack, self._slack / 4), self.work_limit)
+        return SpectrumL1(pairing, max(self.tolerance - self.slack, self.slack / 4), self.work_limit)
 
     @cached_property
     def _few_boxes(self) -> bool:

@@ -195,6 +195,12 @@ def test_every_checkpoint_holds_the_truth_and_leads_to_the_same_answer(tolerance
     assert all(holds(distance, last.l1, slack=1e-9) for distance in early)
 
 
+def test_a_tolerance_below_rounding_ends_with_a_warning():
+    distance = pcdist.l1(histograms(1, 30, bins=8), histograms(2, 30, bins=8), tolerance=1e-15)
+    assert distance.upper - distance.lower < 1e-10 and not distance.converged
+    assert "rounding" in distance.warnings[0]
+
+
 def test_options_are_checked():
     with pytest.raises(pcdist.InvalidInput, match="tolerance"):
         pcdist.l1(independent([0.5]), independent([0.6]), tolerance=-1)

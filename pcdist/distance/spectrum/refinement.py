@@ -53,6 +53,27 @@ class SpectrumL1(Computation[Bounds]):
         """What the exact answer would cost, on one core."""
         return 0.0 if self._closed_form else self._enumeration_seconds(self.exact_parts)
 
+    @property
+    def expected_seconds(self) -> float:
+        """Roughly what the tolerance will cost, on one core."""
+        if self._demands_exact:
+            return self.exact_seconds
+        if not self._first_known.gap:
+            return 0.0
+        return refining_tasks(self.parts, self.curves, self._first_known, self._wanted_gap).seconds
+
+    @property
+    def _demands_exact(self) -> bool:
+        return self.tolerance < FINEST_WIDTH and self.exact_seconds <= self.work_limit_seconds
+
+    @property
+    def _wanted_gap(self) -> float:
+        return (max(self.tolerance, FINEST_WIDTH) - 2 * ROUNDING) / 2
+
+    @cached_property
+    def _first_known(self) -> Knowledge:
+        return first_knowledge(self.parts.outline)
+
     @cached_property
     def _closed_form(self) -> Bounds | None:
         """Two leaves over the only variable: the overlap of each curve follows from where p and q cross."""
@@ -65,7 +86,7 @@ class SpectrumL1(Computation[Bounds]):
     def start(self) -> Round:
         if self._closed_form:
             return _ended(self._closed_form)
-        return self._next_round(first_knowledge(self.parts.outline), previous_gap=math.inf)
+        return self._next_round(self._first_known, previous_gap=math.inf)
 
     def advance(self, state: State, seconds: float) -> Shard:
         deadline = time.perf_counter() + seconds
@@ -95,10 +116,9 @@ class SpectrumL1(Computation[Bounds]):
         bounds = _bounds(known)
         if not known.gap:
             return _ended(bounds)
-        demanded = self.tolerance < FINEST_WIDTH and self.exact_seconds <= self.work_limit_seconds
         if math.isinf(previous_gap) and self._is_cheap():
             return self._enumeration(bounds)
-        wanted = (max(self.tolerance, FINEST_WIDTH) - 2 * ROUNDING) / 2
+        wanted, demanded = self._wanted_gap, self._demands_exact
         stuck = known.gap > 0.95 * previous_gap and known.gap < 100 * FINEST_WIDTH
         if known.gap <= wanted or stuck:
             return self._enumeration(bounds) if demanded else _ended(bounds)
