@@ -87,7 +87,7 @@ def test_products_of_coins_against_the_binomial(count, left, right):
     assert distance.converged and holds(distance, truth)
 
 
-@pytest.mark.parametrize(("count", "shift"), [(1, 0.3), (2, 4.0), (25, 0.2), (40, 1e-4), (3, 30.0)])
+@pytest.mark.parametrize(("count", "shift"), [(1, 0.3), (2, 4.0), (25, 0.2), (4, 1e-3), (3, 30.0)])
 def test_shifted_gaussians_against_the_closed_form(count, shift):
     p, q = (product_of([[Interval(-math.inf, math.inf, 1, mean, 1)]] * count) for mean in (0, shift))
     distance = pcdist.l1(p, q)

@@ -1,18 +1,23 @@
 """Every method that applies to a pair gives an interval that holds the same truth, wherever it is stopped."""
 
+import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pcdist
 from pcdist.circuit.compact import compact
-from pcdist.circuit.pairing.pairs import pair
+from pcdist.circuit.pairing.pairs import Shape, pair
 from pcdist.computation import run
 from pcdist.distance.comparable import comparable
 from pcdist.distance.grid import GridEnumeration
 from pcdist.distance.partition import Partition
 from pcdist.distance.planner import overlap_within
 from pcdist.distance.spectrum import budget, refinement
+from pcdist.distance.spectrum.curves import Curves
+from pcdist.distance.spectrum.fourier import Series, partial_sums
 from pcdist.distance.spectrum.refinement import SpectrumL1
+from pcdist.distance.spectrum.terms import Spectrum
 from tests import brute_force
 from tests.models import histograms
 from tests.random_circuits import MIXED, random_circuit
@@ -43,6 +48,22 @@ def test_the_series_alone(monkeypatch):
         method, truth = SpectrumL1(pair(p, q), 1e-7), brute_force.l1(p, q)
         intervals = reports_from_checkpoints(lambda method=method: method)
         assert all(holds(bounds, truth) for bounds in intervals) and intervals[-1].width <= 1e-7
+
+
+@pytest.mark.parametrize(("count", "period"), [(32, 40.0), (33, 3.0), (1000, 12.0), (700, 0.01)])
+def test_the_series_enclose_the_periodic_function_everywhere(count, period):
+    """A spectrum of single atoms with √(pq) = 1 reads both series off at those ratios."""
+    ratios = np.concatenate([np.linspace(0, period, 4001), np.linspace(0, 3 * period / count, 500)])
+    atoms, ones = np.arange(len(ratios)), np.ones(len(ratios))
+    shape = Shape(*(np.zeros(size, np.int32) for size in (1, len(ratios) + 1, 0)))
+    spectrum = Spectrum(shape, ones, ones, ratios, ratios, np.full(len(ratios), -1, np.int32))
+    counts = np.full(len(ratios), count)
+    series = Series(atoms, 0 * counts, counts, counts, period * ones, 0 * ones)
+    lower, upper = partial_sums(spectrum, Curves(*np.empty((8, 0))), series)
+    periodic = np.cosh((period / 2 - ratios) / 2) / np.sinh(period / 4)
+    rounding = 1e-13 * periodic.max()
+    assert (lower <= periodic + rounding).all() and (periodic <= upper + rounding).all()
+    assert (upper - lower).max() < period / count
 
 
 def test_outer_factors_of_an_enumeration():

@@ -1,6 +1,6 @@
 """Bounds on the overlap from the spectrum's Fourier transform, which one pass over the terms gives exactly.
 
-min(p, q) = √(pq) exp(−|r|/2), and Graham and Vaaler (1981) give the closest band-limited functions below and
+min(p, q) = √(pq) exp(−|r|/2), and Carneiro and Vaaler give the closest band-limited functions below and
 above exp(−|r|/2). Made periodic, those are cosine series, so each bound is a weighted sum of the transform
 φ(t) = Σ √(pq) exp(itr) at a few frequencies. The gap shrinks with the square of their number.
 """
