@@ -55,13 +55,13 @@ def padded(matrix: Floats) -> Floats:
 
 def flows(structure: Circuit, rows: Rows) -> Flows:
     """Send complete rows through a circuit whose leaves have only points."""
-    wired, rows = wiring(structure), np.require(rows, np.float64, ["C", "W"])
+    wired, values = wiring(structure), np.require(rows, np.float64, ["C", "W"])
     blocks = -(-len(rows) // BLOCK_ROWS)
     accepted, reaching = np.zeros((2, len(wired.variable) + structure.nodes, WORDS), np.int64)
     bits = np.zeros((blocks, choice_sizes(structure).sum(), WORDS), np.int64)
     possible, forked = np.zeros((2, blocks, WORDS), np.int64)
     for block in range(blocks):
-        kernels.indicate(wired, rows, block * BLOCK_ROWS, accepted)
+        kernels.indicate(wired, values, block * BLOCK_ROWS, accepted)
         kernels.accept(wired, accepted)
         kernels.descend(wired, accepted, reaching, bits[block], forked[block])
         possible[block] = accepted[-1]

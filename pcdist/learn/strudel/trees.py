@@ -72,6 +72,7 @@ def layout_of(circuit: Circuit) -> Layout:
         *graph.variable[graph.child[graph.start[sums]]],
         *graph.variable[np.diff(circuit.points.start) > 1],
     }
+    childless |= {index for index, variable in enumerate(circuit.variables) if len(variable.labels) == 1}
     heads = [next((leaf for leaf in pair if leaf < count and leaf not in childless), NO_HEAD) for pair in vtree]
     return Layout(vtree, heads)
 

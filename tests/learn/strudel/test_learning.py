@@ -171,6 +171,13 @@ def test_booleans_and_two_labels_work_as_they_are(learner):
     assert pcdist.probability(circuit, {"at": "home"}) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_columns_of_one_label_leave_nothing_to_learn(learner, names):
+    circuit = pcdist.fit({name: ["home"] * 20 for name in names}, learner)
+    assert pcdist.log_likelihood(circuit, [dict.fromkeys(names, "home")]) == pytest.approx([0])
+
+
 def test_validation_rows_match_by_name_and_label():
     circuit = pcdist.fit({"a": ["y"] * 9, "b": [1] * 9}, "strudel", validation={"b": [0, 1], "a": ["x", "y"]})
     assert pcdist.probability(circuit, {"a": "x"}) == pytest.approx(0.05)
