@@ -44,7 +44,10 @@ class Method(NamedTuple):
 
 
 class Plan:
-    """Methods to try in turn until the interval is narrow enough. None is set up before it is needed."""
+    """Methods to try in turn until the interval is narrow enough. None is set up before it is needed.
+
+    A longer time limit never drops a method, so that a job can go on from the checkpoint of a shorter one.
+    """
 
     def __init__(
         self, p: Circuit, q: Circuit, tolerance: float, time_limit: float | None, work_limit: float
@@ -83,32 +86,33 @@ class Plan:
         )
 
     def _spectrum(self) -> Method | None:
+        """Before a grid that is cheaper, it only gets a tenth of that time, to have an interval early."""
         paired = self._paired
-        if paired is None or (self.slack and not self.tolerance):
+        if paired is None or (not self.tolerance and (self.slack or paired.exact_seconds > self.work_limit)):
             return None
-        seconds = paired.expected_seconds
-        if seconds > QUICK_GRID_SECONDS and self._grid_seconds < min(seconds, self.patience):
-            return None
-        if not self.tolerance and paired.exact_seconds > self.work_limit:
-            return None
-        return Method("spectrum", paired, slack=self.slack)
+        return Method("spectrum", paired, self._grid_seconds / 10 if self._grid_wins else math.inf, self.slack)
 
     def _partition(self) -> Method | None:
         """Before a long grid, a tenth of its time may already be enough for the tolerance."""
-        if self._settled or self._grid_seconds < QUICK_GRID_SECONDS:
+        if self._spectrum_applies or self._grid_seconds < QUICK_GRID_SECONDS:
             return None
         seconds = (self._grid_seconds if self._grid_fits else self._budget) / 10
         return Method("partition", Partition(self.p, self.q, self.tolerance), seconds)
 
     def _grid(self) -> Method | None:
-        if self._settled or not self._grid_fits:
-            return None
-        return Method("grid", GridEnumeration(self.p, self.q))
+        wanted = self._grid_wins if self._spectrum_applies else self._grid_fits
+        return Method("grid", GridEnumeration(self.p, self.q)) if wanted else None
 
     @property
-    def _settled(self) -> bool:
-        """No other method gets further than the spectrum of two deterministic circuits."""
+    def _spectrum_applies(self) -> bool:
+        """Without slack, so that it can reach any tolerance."""
         return self.methods[0]() is not None and not self.slack
+
+    @cached_property
+    def _grid_wins(self) -> bool:
+        if self._paired is None or self.slack or self._paired.expected_seconds < QUICK_GRID_SECONDS:
+            return False
+        return self._grid_seconds < min(self._paired.expected_seconds, self.patience)
 
     @property
     def _budget(self) -> float:

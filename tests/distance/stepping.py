@@ -21,23 +21,24 @@ def stored(value):
     return value
 
 
-def rounds(computation):
-    """The round after every step, from the start to the end."""
+def rounds(computation, *, anew=None):
+    """The round after every step, from the start to the end. With `anew`, each step is on a new object from it."""
+    build = anew or (lambda: computation)
     current = computation.start()
     yield current
     while current.shards:
         for index, shard in enumerate(current.shards):
             if not shard.finished:
                 shards = list(current.shards)
-                state, finished = computation.advance(stored(shard.state), 0.0)
+                state, finished = build().advance(stored(shard.state), 0.0)
                 shards[index] = Shard(stored(state), finished)
                 current = replace(current, shards=shards)
                 yield current
         if all(shard.finished for shard in current.shards):
-            current = computation.gather(current)
+            current = build().gather(current)
             current = replace(current, summary=stored(current.summary))
             yield current
 
 
-def results(computation):
-    return (computation.report(current).result for current in rounds(computation))
+def results(computation, *, anew=None):
+    return (computation.report(current).result for current in rounds(computation, anew=anew))

@@ -9,13 +9,16 @@ from scipy import stats
 import pcdist
 from pcdist import CircuitBuilder, Variable
 from pcdist.circuit.leaves import Interval
+from pcdist.distance import planner
 from pcdist.distance.exact import ExactL1
 from pcdist.distance.options import ExactOptions
+from pcdist.distance.spectrum import budget
+from pcdist.distance.spectrum.refinement import SpectrumL1
 from tests import brute_force
+from tests.distance.stepping import results
 from tests.models import histograms, independent, product_of, widened_tree
 from tests.random_circuits import binary_variables, random_circuit, rebuilt
 from tests.shared import expected_pairs, shared_circuit, shared_path
-from tests.slices import reports_from_checkpoints
 
 seeds = st.integers(0, 10**6)
 
@@ -189,10 +192,19 @@ def test_large_overlapping_mixtures_end_at_the_time_limit_with_an_estimate():
 def test_every_checkpoint_holds_the_truth_and_leads_to_the_same_answer(tolerance):
     p, q = histograms(1, 9, bins=16), histograms(2, 9, bins=16)
     options = ExactOptions(tolerance=tolerance)
-    *early, last = reports_from_checkpoints(lambda: ExactL1(p, q, options))
+    *early, last = results(ExactL1(p, q, options), anew=lambda: ExactL1(p, q, options))
     undisturbed = pcdist.l1(p, q, tolerance=tolerance)
     assert early and (last.lower, last.upper) == (undisturbed.lower, undisturbed.upper)
     assert all(holds(distance, last.l1, slack=1e-9) for distance in early)
+
+
+def test_a_grid_takes_over_from_a_spectrum_that_costs_more(monkeypatch):
+    monkeypatch.setattr(SpectrumL1, "expected_seconds", 1e6)
+    monkeypatch.setattr(planner, "grid_seconds", lambda p, q: 1e-9)
+    monkeypatch.setattr(budget, "PER_LISTED_ATOM", 1e9)
+    p, q = histograms(1, 3, bins=30), histograms(2, 3, bins=30)
+    distance = pcdist.l1(p, q, tolerance=1e-10)
+    assert distance.method == "grid" and holds(distance, brute_force.l1(p, q))
 
 
 def test_a_tolerance_below_rounding_ends_with_a_warning():

@@ -19,9 +19,9 @@ from pcdist.distance.spectrum.fourier import Series, partial_sums
 from pcdist.distance.spectrum.refinement import SpectrumL1
 from pcdist.distance.spectrum.terms import Spectrum
 from tests import brute_force
+from tests.distance.stepping import results
 from tests.models import histograms
 from tests.random_circuits import MIXED, random_circuit
-from tests.slices import reports_from_checkpoints
 
 seeds = st.integers(0, 10**6)
 
@@ -46,7 +46,7 @@ def test_the_series_alone(monkeypatch):
     for seed in range(30):
         p, q = comparable(*(random_circuit(seed + step, deterministic=True) for step in range(2)))
         method, truth = SpectrumL1(pair(p, q), 1e-7), brute_force.l1(p, q)
-        intervals = reports_from_checkpoints(lambda method=method: method)
+        intervals = list(results(method))
         assert all(holds(bounds, truth) for bounds in intervals) and intervals[-1].width <= 1e-7
 
 

@@ -53,7 +53,7 @@ class SpectrumL1(Computation[Bounds]):
         """What the exact answer would cost, on one core."""
         return 0.0 if self._closed_form else self._enumeration_seconds(self.exact_parts)
 
-    @property
+    @cached_property
     def expected_seconds(self) -> float:
         """Roughly what the tolerance will cost, on one core."""
         if self._demands_exact:
