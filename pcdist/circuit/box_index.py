@@ -77,7 +77,9 @@ def _node_boxes(circuit: Circuit) -> NodeBoxes:
     room[narrow] = 1
     _count_sides(graph, room)
     start, total = np.cumsum(room) - room, room.sum()
-    boxes = NodeBoxes(start, start.copy(), np.empty(total, np.int64), *np.empty((2, total)), lowest, highest)
+    boxes = NodeBoxes(
+        start, start.copy(), np.empty(total, np.int64), np.empty(total), np.empty(total), lowest, highest
+    )
     sides = start[narrow]
     boxes.variable[sides], boxes.lower[sides], boxes.upper[sides] = (
         graph.variable[narrow],

@@ -46,14 +46,12 @@ def _own(ends: Floats) -> Floats:
 
 
 @inner_kernel
-def push_candidates(
-    cuts: Records, code: int, lower: Floats, upper: Floats, row: int, found: Integers, top: int
-) -> int:
-    """Put the boxes below `code` that no cut parts from box `row` on `found[top:]`, and return the new top.
+def candidates(cuts: Records, code: int, lower: Floats, upper: Floats, row: int, found: Integers) -> int:
+    """Put the boxes below `code` that no cut parts from box `row` in `found`, and return how many they are.
 
     Branches that are yet to be visited wait at the far end of `found`.
     """
-    waiting = len(found)
+    top, waiting = 0, len(found)
     while True:
         while code >= 0:
             cut = cuts[np.uint64(code)]
@@ -89,7 +87,7 @@ def _meet(
     count = 0
     while row < len(query_lower) and count + len(cuts) <= len(pairs):
         root = 0 if len(cuts) > 1 else -1
-        for at in range(push_candidates(cuts, root, query_lower, query_upper, row, found, np.int64(0))):
+        for at in range(candidates(cuts, root, query_lower, query_upper, row, found)):
             box, meets = found[at], True
             for axis in range(lower.shape[1]):
                 if lower[box, axis] > query_upper[row, axis] or upper[box, axis] < query_lower[row, axis]:

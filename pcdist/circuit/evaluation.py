@@ -59,7 +59,7 @@ def evaluate(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
 
     A label stands as its index, and NaN is marginalised. Outside the support the answer is (0, −inf).
     """
-    rows = np.require(rows, np.float64, "CW")
+    rows = np.require(rows, np.float64, ["C", "W"])
     if rows.ndim != 2 or rows.shape[1] != len(circuit.variables):
         raise ValueError(f"Rows of {len(circuit.variables)} variables cannot have the shape {rows.shape}.")
     by_flows = flow_evaluator(circuit) if len(rows) >= FLOW_ROWS else None
@@ -186,7 +186,7 @@ def _route(plan: _Plan, work: _Work, shape: Records, rows: Floats, first: int, l
         work.tags[np.uint64(top + visit - first)] = visit << _ROW_BITS | np.int64(
             _row(work.tags[np.uint64(visit)])
         )
-    code = shape["first"] if shape["last"] - shape["first"] > 1 else ~shape["first"]
+    code = int(shape["first"] if shape["last"] - shape["first"] > 1 else ~shape["first"])
     first, last, top, waiting = top, top + last - first, top + last - first, 0
     while True:
         while code >= 0 and first < last:
@@ -226,10 +226,13 @@ def _multiply(plan: _Plan, work: _Work, shape: Records, rows: Floats, first: int
         first_point, points, variable, hit = leaf["first_point"], leaf["points"], leaf["variable"], leaf["hit"]
         first_interval, intervals = leaf["first_interval"], leaf["intervals"]
         for visit in range(first, last):
+            value = work.values[np.uint64(visit)]
+            if value["log"] == -math.inf:
+                continue
             place = rows[_row(work.tags[np.uint64(visit)]), variable]
             on_point, log = leaf_value(plan.tables, first_point, points, first_interval, intervals, place)
-            work.values[np.uint64(visit)]["hits"] += on_point & hit
-            work.values[np.uint64(visit)]["log"] += log
+            value["hits"] += on_point & hit
+            value["log"] += log
     for edge in range(shape["middle"], shape["last"]):
         if top + last - first > len(work.tags):
             return -1

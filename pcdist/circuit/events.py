@@ -6,6 +6,7 @@
 
 import math
 import reprlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -23,8 +24,9 @@ EventLike = Any
 """A map from variables to values and ranges, a list of such maps, or a random-events event."""
 
 MAX_BOXES = 100_000
-MAX_OVERLAP_STEPS = 2_000_000
-"""Making a union disjoint can take exponential time, so it is given up after about a second's work."""
+MAX_OVERLAP_STEPS = 500_000
+"""Making a union disjoint can take exponential time, so it is given up after a few seconds' work."""
+HULL_VARIABLES = 64
 
 _STARTS, _ENDS = {"min": BEFORE, "above": AFTER}, {"max": AFTER, "below": BEFORE}
 _SPELT_INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
@@ -93,10 +95,12 @@ def _disjoint(boxes: Sequence[Box]) -> list[Box]:
     """Take from each box the earlier ones whose hulls meet its own."""
     lower, upper = _hulls(boxes)
     tree = BoxTree(lower, upper)
-    result, budget = [], MAX_OVERLAP_STEPS + 100 * len(boxes)
+    result: list[Box] = []
+    budget = MAX_OVERLAP_STEPS + 100 * len(boxes)
     for index, box in enumerate(boxes):
         parts = [box]
         meeting = tree.meeting(lower[index : index + 1], upper[index : index + 1])[1]
+        budget -= len(meeting) // 100
         for earlier in np.sort(meeting[meeting < index]).tolist():
             budget -= len(parts) * (1 + sum(map(len, boxes[earlier].values())))
             parts = [piece for part in parts for piece in difference(part, boxes[earlier])]
@@ -112,11 +116,13 @@ def _disjoint(boxes: Sequence[Box]) -> list[Box]:
 
 
 def _hulls(boxes: Sequence[Box]) -> np.ndarray:
-    """The least and the greatest float of each box, as float64[2, boxes, variables that the boxes name]."""
-    column = {variable: at for at, variable in enumerate(set().union(*boxes))}
+    """The least and the greatest float of each box, as float64[2, boxes, variables named the most]."""
+    named = Counter(variable for box in boxes for variable in box).most_common(HULL_VARIABLES)
+    column = {variable: at for at, (variable, _) in enumerate(named)}
     hulls = np.full((len(boxes), len(column), 2), [-math.inf, math.inf])
     for row, box in enumerate(boxes):
-        for variable, values in box.items():
+        for variable in box.keys() & column.keys():
+            values = box[variable]
             (start, start_side), (end, end_side) = values[0].start, values[-1].end
             hulls[row, column[variable]] = (
                 math.nextafter(start, end) if start_side == AFTER else start,

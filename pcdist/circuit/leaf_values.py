@@ -85,6 +85,6 @@ def _log_density(piece: Records, value: float) -> float:
     if value > piece["upper"]:
         return -math.inf
     if not piece["scale"]:
-        return piece["height"]
+        return float(piece["height"])
     z = (value - piece["location"]) / piece["scale"]
     return piece["height"] - 0.5 * z * z

@@ -84,7 +84,7 @@ def _pieces(circuit: Circuit) -> list[_Pieces]:
 def parts_in(circuit: Circuit, variable: int, values: ValueSet) -> Parts:
     spans = np.array(values).reshape(-1, 4)
     both = zip(_point_parts(circuit, variable, spans), _interval_parts(circuit, variable, spans), strict=True)
-    parts = Parts(*map(np.concatenate, both))
+    parts = Parts._make(map(np.concatenate, both))
     possible = parts.log_weight > -math.inf
     has_mass = (
         np.isin(parts.node, parts.node[possible & (parts.densities == 0)]) if parts.densities.any() else False
@@ -109,7 +109,7 @@ def _point_parts(circuit: Circuit, variable: int, spans: Floats) -> Parts:
         value,
         value,
         value,
-        0.0 * zeros,
+        np.zeros(len(pieces)),
         zeros,
         zeros,
         np.log(circuit.points.mass[pieces]),

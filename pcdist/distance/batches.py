@@ -112,9 +112,10 @@ def _sizes(circuits: tuple[Circuit, ...], schedule: Schedule) -> Iterator[int]:
 def seconds_per_sample(circuit: Circuit) -> float:
     """One draw and two evaluations, timed once. The first of the trials pays for compiling and indexing."""
     compacted, generator, trials = compact(circuit), np.random.default_rng(0), []
+    size = min(max(2**20 // (compacted.edges + 1), 64), 2048)
     for _ in range(3):
         began = time.thread_time()
-        rows = sample_rows(compacted, FIRST_BATCH, generator)
+        rows = sample_rows(compacted, size, generator)
         evaluate(compacted, np.concatenate([rows, rows]))
         trials.append(time.thread_time() - began)
-    return min(trials) / FIRST_BATCH
+    return min(trials) / size

@@ -68,8 +68,8 @@ def uniform_estimates(
         apart.add(np.abs(p_shares - q_shares))
         common.add(2 * np.minimum(p_shares, q_shares))
         lower, upper = sorted((min(apart.lower, 2.0), max(2 - common.lower, 0.0)))
-        # Draws that miss a spike look precise. The mass that they lack gives it away.
-        error = max(apart.standard_error, abs(2 - apart.mean - common.mean) - 3 * common.standard_error)
+        # Draws that miss a spike look precise, so claim no less error than the interval implies.
+        error = max(apart.standard_error, (upper - lower) / math.sqrt(-8 * math.log(risk)))
         yield Estimate(min(max(apart.mean, lower), upper), lower, upper, error, apart.count)
 
 

@@ -16,6 +16,9 @@ import numpy as np
 from pcdist.circuit.circuit import Floats
 from pcdist.kernel import inner_kernel
 
+LOOKAHEAD = 32
+"""A long run is tuned for at most this many times its draws so far, since a time limit may cut it short."""
+
 _COUNT, _TOTAL, _SQUARES, _GAINS, _STAKES = range(5)
 
 
@@ -30,7 +33,7 @@ class MeanBound:
         self, *, risk: float, scale: float, samples: float, margin: float = 0.0, threshold: float = math.inf
     ) -> None:
         self._evidence = -math.log(risk)
-        self._tuning = (float(scale), math.sqrt(2 * self._evidence / samples), float(margin), float(threshold))
+        self._tuning = (float(scale), self._evidence, float(samples), float(margin), float(threshold))
         self._sums = np.zeros(5)
 
     def add(self, values: Floats) -> None:
@@ -109,7 +112,9 @@ class MeanInterval:
 
 
 @inner_kernel
-def _bet(sums: Floats, values: Floats, scale: float, sharpness: float, margin: float, threshold: float) -> None:
+def _bet(
+    sums: Floats, values: Floats, scale: float, evidence: float, samples: float, margin: float, threshold: float
+) -> None:
     """Stake about w/σ², which is the best for proving the mean above c − w, and renew it after each short block.
 
     A draw is capped for the product's sake, which can only lower the bound.
@@ -121,7 +126,8 @@ def _bet(sums: Floats, values: Floats, scale: float, sharpness: float, margin: f
         centre = min((sums[_TOTAL] + scale / 8) / (count + 0.25), scale)
         variance = (sums[_SQUARES] + scale * scale / 16) / (count + 0.25)
         proven_gap = centre - threshold - 2 * math.sqrt(variance / (count + 0.25))
-        aim = max(sharpness * math.sqrt(variance), margin, proven_gap)
+        horizon = min(samples, LOOKAHEAD * max(count, 2**16))
+        aim = max(math.sqrt(2 * evidence * variance / horizon), margin, proven_gap)
         stake = min(aim / (variance + aim * centre), 0.99 / centre)
         wealth, total, squares = 1.0, 0.0, 0.0
         for at in range(first, last):

@@ -21,7 +21,8 @@ SupportSource = Callable[[Circuit, Circuit], tuple[SupportUnion, bool]]
 
 MAX_SAMPLES = 10**9
 WIDE = 0.25
-"""A `uniform` interval that is wider than this gets a warning."""
+WIDE_FOR_ONE_SAMPLE = 12.0
+"""A `uniform` interval gets a warning if it is wide, or wide for its samples: `mixture` stays below 6/√n."""
 
 
 def estimate_l1(
@@ -96,11 +97,13 @@ def _is_enough(estimate: Estimate, asked: MonteCarloOptions) -> bool:
 def _converged(estimate: Estimate, asked: MonteCarloOptions) -> bool:
     if asked.stops_early:
         return _is_enough(estimate, asked)
-    return estimate.samples == asked.planned_samples and not _is_too_wide(estimate, asked)
+    useless = asked.estimator == "uniform" and estimate.upper - estimate.lower > WIDE
+    return estimate.samples == asked.planned_samples and not useless
 
 
 def _is_too_wide(estimate: Estimate, asked: MonteCarloOptions) -> bool:
-    return asked.estimator == "uniform" and estimate.upper - estimate.lower > WIDE
+    widest = min(WIDE, WIDE_FOR_ONE_SAMPLE / math.sqrt(estimate.samples))
+    return asked.estimator == "uniform" and estimate.upper - estimate.lower > widest
 
 
 def _warnings(estimate: Estimate, asked: MonteCarloOptions, samples: int) -> Iterator[str]:
@@ -117,6 +120,7 @@ def _warnings(estimate: Estimate, asked: MonteCarloOptions, samples: int) -> Ite
             yield f"After {estimate.samples:,} samples the interval still holds the threshold."
     if _is_too_wide(estimate, asked):
         yield (
-            f"The interval is wide ({width:.3g}), and `l1` may lie far from the truth: uniform draws seldom fall "
-            "where the mass is, above all in many dimensions. Use the `mixture` estimator."
+            f"The interval is wide ({width:.3g}) for {estimate.samples:,} samples, and the truth may lie anywhere "
+            "in it: uniform draws seldom fall where the mass is, above all in many dimensions. "
+            "Use the `mixture` estimator."
         )

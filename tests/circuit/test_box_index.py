@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pcdist.circuit.box_index import child_boxes, meeting_boxes
-from pcdist.circuit.box_tree import BoxTree, push_candidates
+from pcdist.circuit.box_tree import BoxTree, candidates
 from pcdist.circuit.circuit import SUM
 from tests.random_circuits import random_circuit
 
@@ -42,7 +42,7 @@ def test_a_point_among_the_leaves_of_a_tree_has_one_candidate(widening):
     lower, upper = tree_leaves(random, 2000, 8)
     cuts = BoxTree(lower - widening, upper + widening)._cuts
     points, found = random.random((300, 8)), np.empty(2001, np.int64)
-    assert np.mean([push_candidates(cuts, 0, points, points, row, found, 0) for row in range(300)]) < 1.2
+    assert np.mean([candidates(cuts, 0, points, points, row, found) for row in range(300)]) < 1.2
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -8,8 +8,9 @@ from pcdist import CircuitBuilder, Variable
 from pcdist.circuit.circuit import LEAF, SUM
 from pcdist.circuit.compact import compact
 from pcdist.circuit.evaluation import evaluate
-from pcdist.circuit.leaves import CLOSED, LEFT_CLOSED, OPEN, RIGHT_CLOSED
+from pcdist.circuit.leaves import CLOSED, LEFT_CLOSED, OPEN, RIGHT_CLOSED, Interval
 from pcdist.circuit.sampling import sample_rows
+from pcdist.circuit.transforms import condition, marginal
 from tests import brute_force
 from tests.random_circuits import binary_variables, random_circuit
 
@@ -122,5 +123,18 @@ def test_ten_thousand_levels_of_shared_nodes_with_a_density_that_underflows():
         products = [builder.product([node, builder.uniform(f"x{level}", 0, 10)]) for _ in range(2)]
         node = builder.sum(products, [0.3, 0.7])
     circuit = builder.build(node)
-    rows = sample_rows(circuit, 5, np.random.default_rng(0))
-    np.testing.assert_allclose(evaluate(circuit, rows)[1], -(levels + 1) * math.log(10))
+    # So many rows overflow the pool of visits, and are taken in smaller groups.
+    rows = sample_rows(circuit, 100, np.random.default_rng(0))
+    rows[rows < np.linspace(0, 5, 100)[:, None]] = np.nan
+    np.testing.assert_allclose(evaluate(circuit, rows)[1], -np.isfinite(rows).sum(axis=1) * math.log(10))
+    low = marginal(condition(circuit, {"x0": {"max": 2}}), ["x0"])
+    assert np.exp(evaluate(low, np.array([[1.0]]))[1]) == pytest.approx([0.5])
+
+
+def test_a_long_histogram_and_an_unknown_label():
+    masses = np.random.default_rng(0).dirichlet(np.ones(1000))
+    pieces = [Interval(at, at + 1, mass, closed=LEFT_CLOSED) for at, mass in enumerate(masses)]
+    circuit = one_leaf(lambda builder: builder.leaf("x", intervals=pieces))
+    densities = np.exp(evaluate(circuit, np.arange(-1, 1001.0)[:, None])[1])
+    np.testing.assert_allclose(densities, [0, *masses, 0])
+    assert evaluate(random_circuit(0), np.array([[np.nan, np.nan, np.nan, -1]]))[1] == [-np.inf]
