@@ -5,8 +5,10 @@ from typing import Any
 
 from pcdist.circuit.circuit import Circuit, Graph, Intervals, Points
 from pcdist.circuit.properties import properties
+from pcdist.circuit.regression import RegressionCircuit
 from pcdist.circuit.variables import Variable
 from pcdist.client.models import CircuitDetails, DatasetDetails
+from pcdist.client.requests import RegressionCircuitDetails
 from pcdist.learn.table import Table
 from store.shelf import ObjectKind
 
@@ -71,4 +73,19 @@ DATASET: ObjectKind[Table, DatasetDetails] = ObjectKind(
         restored_variables(plain["variables"]), plain["values"], tuple(plain["warnings"])
     ),
     size=lambda table: _OVERHEAD_BYTES + table.values.nbytes,
+)
+
+REGRESSION_CIRCUIT: ObjectKind[RegressionCircuit, RegressionCircuitDetails] = ObjectKind(
+    "regression-circuit",
+    RegressionCircuitDetails,
+    describe=lambda regression: {
+        "variables": plain_variables(regression.variables),
+        "nodes": regression.nodes,
+        "outputs": regression.outputs,
+    },
+    to_plain=RegressionCircuit.to_state,
+    from_plain=RegressionCircuit.from_state,
+    size=lambda regression: (
+        _OVERHEAD_BYTES + _DERIVED_FACTOR * (regression.elements.nbytes + regression.element_weights.nbytes)
+    ),
 )

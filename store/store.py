@@ -10,7 +10,7 @@ from store import codec
 from store.cache import Cache
 from store.jobs import Jobs
 from store.leases import Leases
-from store.objects import CIRCUIT, DATASET
+from store.objects import CIRCUIT, DATASET, REGRESSION_CIRCUIT
 from store.settings import MEBIBYTE, StoreSettings
 from store.shelf import Shelf
 
@@ -36,6 +36,7 @@ class Store:
         self.redis = Redis.from_url(settings.redis_url, **CONNECTION_OPTIONS)
         self.circuits = Shelf(self.redis, CIRCUIT, memory_bytes=settings.process_cache_bytes)
         self.datasets = Shelf(self.redis, DATASET, memory_bytes=settings.process_cache_bytes)
+        self.regression_circuits = Shelf(self.redis, REGRESSION_CIRCUIT, memory_bytes=settings.process_cache_bytes)
         self.jobs = Jobs(self.redis, settings)
         self.leases = Leases(self.redis, settings)
         self.cache = Cache(self.redis, settings)

@@ -7,36 +7,41 @@ from fastapi import Response
 from app.context import Context, Service
 from app.forms import Fields, Form, form_body
 from app.job_requests import StartJob, job_route
-from app.readers import pack_circuit
+from app.readers import pack_circuit_or_dataset
 from app.routing import api_router
 from app.uploads import read_upload
-from pcdist.client.models import CompareForm, ExactRequest
-from pcdist.distance.options import ExactOptions
-from pcdist.distance.result import Distance
-from pcdist.errors import InvalidInput
-from worker.kinds import exact_l1
+from pcdist.blame import blaming
+from pcdist.client.requests import CompareRequest, CompareUpload
+from pcdist.distance.compare_models import CompareOptions, Comparison
+from store.objects import DATASET
+from worker.kinds import compare
 from worker.submission import Upload
 
 router = api_router("distances")
 
-_FILES = {"p": "A circuit in any known format, plain or gzipped.", "q": "The other one."}
+_FILES = {"p": "A circuit or a table in any known format, plain or gzipped.", "q": "The other one."}
 
 
-@job_route(router, "/compare", Distance, openapi_extra=form_body(_FILES, CompareForm))
-async def compare(form: Form, service: Service, start_job: StartJob) -> Response:
-    """Store two files and start an exact comparison of them. If either is refused, neither is stored."""
+@job_route(router, "/compare", Comparison, name="compare", openapi_extra=form_body(_FILES, CompareUpload))
+async def compare_files(form: Form, service: Service, start_job: StartJob) -> Response:
+    """Store two files, learn a circuit from each that is a table, and compare exactly.
+
+    If the request is refused, neither file is stored. Learning does not count towards `time_limit`.
+    """
     for side in _FILES:
         form.file(side)
-    options = await form.options(CompareForm, besides=(*_FILES,))
-    p, q = [await _read(service, form, side, options) for side in _FILES]
-    exact_options = options.model_dump(include=set(ExactOptions.model_fields))
-    request = ExactRequest(p=p.packed.id, q=q.packed.id, **exact_options)
-    return await start_job(exact_l1.kind, request, uploads=[p, q])
+    options = await form.options(CompareUpload, besides=(*_FILES,))
+    uploads = {side: await _read(service, form, side, options) for side in _FILES}
+    request = CompareRequest(
+        **{side: upload.packed.id for side, upload in uploads.items()},
+        datasets=[side for side, upload in uploads.items() if upload.packed.kind == DATASET.name],
+        **options.model_dump(include=set(CompareOptions.model_fields)),
+    )
+    return await start_job(compare.kind, request, uploads=list(uploads.values()))
 
 
-async def _read(service: Context, form: Fields, side: str, options: CompareForm) -> Upload:
-    label_hashes = getattr(options, f"{side}_label_hashes") or options.label_hashes
-    try:
-        return await read_upload(service, form.file(side), partial(pack_circuit, label_hashes=label_hashes))
-    except InvalidInput as error:
-        raise type(error)(f"In `{side}`: {error}") from None
+async def _read(service: Context, form: Fields, side: str, options: CompareUpload) -> Upload:
+    file, label_hashes = form.file(side), getattr(options, f"{side}_label_hashes") or options.label_hashes
+    reader = partial(pack_circuit_or_dataset, name=file.filename or "", label_hashes=label_hashes, table=options)
+    with blaming(f"In `{side}`"):
+        return await read_upload(service, file, reader)

@@ -1,0 +1,26 @@
+"""The normalised product of two circuits."""
+
+from functools import partial
+
+from pcdist.call import Call
+from pcdist.circuit.pairing.pairs import pair
+from pcdist.circuit.product import LARGEST_PRODUCT, Product, product
+from pcdist.client.requests import ProductRequest, StoredProduct
+from pcdist.distance.comparable import comparable
+from worker.kind import Kind, Workspace
+
+
+def build(request: ProductRequest, workspace: Workspace) -> Call[Product]:
+    p, q = comparable(workspace.circuit(request.p), workspace.circuit(request.q))
+    pairing = pair(p, q, LARGEST_PRODUCT)
+    if pairing is None or not len(pairing.p_piece):
+        product(p, q)  # There is none, and this says why.
+    return Call(partial(product, p, q))
+
+
+def publish(found: Product, request: ProductRequest, workspace: Workspace) -> StoredProduct:
+    circuit = workspace.save_circuit(found.circuit, request.name)
+    return StoredProduct(circuit=circuit, constant=found.constant, log_constant=found.log_constant)
+
+
+kind = Kind("product", ProductRequest, build, publish)

@@ -1,0 +1,17 @@
+"""A circuit as one sum of products of leaves."""
+
+from pcdist.circuit.circuit import Circuit
+from pcdist.circuit.shallow import Shallowing
+from pcdist.client.requests import NewCircuit, ShallowRequest
+from worker.kind import Kind, Workspace
+
+
+def build(request: ShallowRequest, workspace: Workspace) -> Shallowing:
+    return Shallowing(workspace.circuit(request.circuit), request)
+
+
+def publish(circuit: Circuit, request: ShallowRequest, workspace: Workspace) -> NewCircuit:
+    return NewCircuit(circuit=workspace.save_circuit(circuit, request.name))
+
+
+kind = Kind("shallow", ShallowRequest, build, publish)

@@ -1,0 +1,23 @@
+"""The union of two circuits' supports, put into the cache for the `uniform` estimator."""
+
+from pcdist.call import Call
+from pcdist.client.requests import CachedSupport, SupportUnionRequest
+from pcdist.distance.comparable import comparable
+from pcdist.distance.support import _check_bounded
+from worker.kind import Kind, Workspace
+from worker.supports import cached_support_union
+
+
+def build(request: SupportUnionRequest, workspace: Workspace) -> Call[CachedSupport]:
+    p, q = comparable(workspace.circuit(request.p), workspace.circuit(request.q), request.variables, request.given)
+    _check_bounded("p", p)
+    _check_bounded("q", q)
+
+    def summarise() -> CachedSupport:
+        union, cached = cached_support_union(workspace.store.cache, p, q)
+        return CachedSupport(**dict(union.summary), cached=cached)
+
+    return Call(summarise)
+
+
+kind = Kind("support-union", SupportUnionRequest, build)

@@ -1,0 +1,24 @@
+"""Stores the circuits that a job learns on its way."""
+
+from collections.abc import Mapping
+
+from pcdist.circuit.circuit import Circuit
+from pcdist.client.models import MAX_NAME_LENGTH
+from worker.kind import Workspace
+
+
+class StoreKeeper:
+    """A Keeper. Unless there is a `name`, a circuit is named after its learner and its dataset."""
+
+    def __init__(
+        self, workspace: Workspace, learner: str, datasets: Mapping[str, str], name: str | None = None
+    ) -> None:
+        self._workspace, self._learner, self._datasets, self._name = workspace, learner, datasets, name
+
+    def keep(self, circuit: Circuit, source: str) -> None:
+        dataset = self._workspace.store.datasets.details(self._datasets[source])
+        name = self._name or f"{self._learner} of {dataset.name or dataset.id}"
+        self._workspace.save_circuit(circuit, name[:MAX_NAME_LENGTH])
+
+    def circuit(self, id: str) -> Circuit:
+        return self._workspace.circuit(id)
