@@ -24,6 +24,7 @@ from .circuit.transforms import condition as condition
 from .circuit.transforms import marginal as marginal
 from .circuit.variables import Variable as Variable
 from .distance.compare import compare as compare
+from .distance.compare_models import Comparison as Comparison
 from .distance.divergences.computation import divergences as divergences
 from .distance.divergences.models import Divergences as Divergences
 from .distance.drift import drift as drift
