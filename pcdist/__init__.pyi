@@ -37,6 +37,7 @@ from .distance.explain_models import Explanation as Explanation
 from .distance.higher_density import higher_density_event as higher_density_event
 from .distance.higher_density_models import HigherDensityEvent as HigherDensityEvent
 from .distance.matrix import l1_matrix as l1_matrix
+from .distance.matrix_models import DistanceMatrix as DistanceMatrix
 from .distance.monte_carlo import estimate_l1 as estimate_l1
 from .distance.result import Distance as Distance
 from .distance.support import SupportUnion as SupportUnion
