@@ -12,7 +12,7 @@ from pcdist.circuit.leaves import Interval
 from pcdist.distance import planner
 from pcdist.distance.exact import ExactL1
 from pcdist.distance.options import ExactOptions
-from pcdist.distance.spectrum import budget
+from pcdist.distance.spectrum import budget, refinement
 from pcdist.distance.spectrum.refinement import SpectrumL1
 from tests import brute_force
 from tests.distance.stepping import results
@@ -202,6 +202,7 @@ def test_a_grid_takes_over_from_a_spectrum_that_costs_more(monkeypatch):
     monkeypatch.setattr(SpectrumL1, "expected_seconds", 1e6)
     monkeypatch.setattr(planner, "grid_seconds", lambda p, q: 1e-9)
     monkeypatch.setattr(budget, "PER_LISTED_ATOM", 1e9)
+    monkeypatch.setattr(refinement, "SHARD_SECONDS", 0)
     p, q = histograms(1, 3, bins=30), histograms(2, 3, bins=30)
     distance = pcdist.l1(p, q, tolerance=1e-10)
     assert distance.method == "grid" and holds(distance, brute_force.l1(p, q))
