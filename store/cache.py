@@ -17,6 +17,9 @@ from store.settings import StoreSettings
 
 VERSION = version("pcdist")
 
+Entry = tuple[str | bytes | int, ...]
+"""The arguments of `put` in lua/cache.lua, or none for a value that does not fit."""
+
 
 def content_key(*parts: Any) -> str:
     """A name for JSON data. It changes with the release, since another release may compute otherwise."""
@@ -37,10 +40,16 @@ class Cache:
 
     def put(self, key: str, value: Any) -> None:
         """A value for which there is no room is not kept."""
+        if entry := self.entry(key, value):
+            with suppress(OutOfMemoryError):
+                self._script("put", *entry)
+
+    def entry(self, key: str, value: Any) -> Entry:
         data, bound = codec.encode(value), self._settings.cache_bytes
         if len(data) <= bound:
             with suppress(OutOfMemoryError):
-                self._script("put", key, len(data), bound, *blobs.stage(self._redis, data))
+                return key, len(data), bound, *blobs.stage(self._redis, data)
+        return ()
 
     def get_or_compute(self, key: str, compute: Callable[[], Any]) -> tuple[Any, bool]:
         """The value, and whether it was cached. Of callers at the same time, one computes and the rest wait."""

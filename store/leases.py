@@ -14,6 +14,7 @@ from pcdist.client.errors import JobFailed
 from pcdist.client.models import Problem
 from pcdist.computation import Round, Shard
 from store import codec
+from store.cache import Entry
 from store.heartbeat import renewing
 from store.scripts import Script
 from store.settings import StoreSettings
@@ -50,7 +51,7 @@ class Leases:
     def __init__(self, client: Redis, settings: StoreSettings) -> None:
         self._redis = client
         self._settings = settings
-        self._script = Script(client, "jobs")
+        self._script = Script(client, "cache", "jobs")
 
     def claim(self) -> Claim | None:
         if not (reply := self._script("claim", uuid.uuid4().hex, self._settings.lease_seconds)):
@@ -88,8 +89,9 @@ class Leases:
         encoded = map(codec.encode, [current.summary, *current.shards])
         return self._end("save_round", claim, *progress, units, *encoded)
 
-    def succeed(self, claim: Claim, seconds: float, result: str) -> bool:
-        return self._end("succeed", claim, seconds, result)
+    def succeed(self, claim: Claim, seconds: float, result: str, entry: Entry = ()) -> bool:
+        """The cache gets `entry` in the same write, so a caller who has seen the end finds it there."""
+        return self._end("succeed", claim, seconds, result, *entry)
 
     def fail(self, claim: Claim, problem: Problem) -> bool:
         return self._end("fail", claim, problem.model_dump_json())

@@ -9,8 +9,8 @@ from redis import Redis
 class Script:
     """`Script(redis, "jobs")("cancel", id)` runs `commands.cancel(id)` of lua/jobs.lua."""
 
-    def __init__(self, redis: Redis, name: str) -> None:
-        parts = [(files("store") / "lua" / f"{part}.lua").read_text("utf-8") for part in ("common", name)]
+    def __init__(self, redis: Redis, *names: str) -> None:
+        parts = [(files("store") / "lua" / f"{part}.lua").read_text("utf-8") for part in ("common", *names)]
         self._script = redis.register_script("\n".join([*parts, "return dispatch()"]))
 
     def __call__(self, command: str, *arguments: str | bytes | float) -> Any:

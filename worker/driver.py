@@ -88,8 +88,8 @@ class Driver:
             result = self._kind.publish(result, self._request, self._workspace)
         # A kind that applies the request's time limit in its own way may have been cut short unseen.
         complete = not out_of_time and self._computation.time_limit == self._results.time_limit
-        self._results.keep_result(result, self._workspace, complete=complete)
-        return self._leases.succeed(claim, spent - claim.seconds, result.model_dump_json())
+        entry = self._results.entry(result, self._workspace, complete=complete)
+        return self._leases.succeed(claim, spent - claim.seconds, result.model_dump_json(), entry)
 
     def _progress(self, seconds: float, report: Report[Any]) -> Progress:
         shown = report.result if isinstance(report.result, Result) and not self._kind.publish else None

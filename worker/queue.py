@@ -33,6 +33,8 @@ class Queue:
             task_default_queue=WAKE_UP_QUEUE,
             task_ignore_result=True,
             task_publish_retry=False,
+            # It concerns late acknowledgement only, but Celery warns at each reconnect unless it is set.
+            worker_cancel_long_running_tasks_on_connection_loss=True,
             worker_disable_prefetch=True,
             worker_enable_remote_control=False,
             worker_lost_wait=0.1,

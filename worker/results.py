@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pcdist.computation import Round, Shard
 from pcdist.model import Options, Result
-from store.cache import content_key
+from store.cache import Entry, content_key
 from store.store import Store
 from worker.kind import Workspace
 
@@ -34,13 +34,13 @@ class Results:
         objects = cached.inputs + cached.outputs
         return None if objects and self._store.redis.exists(*objects) < len(objects) else cached
 
-    def keep_result(self, result: Result, workspace: Workspace, *, complete: bool) -> None:
-        """A result is `complete` if more time would not change it."""
+    def entry(self, result: Result, workspace: Workspace, *, complete: bool) -> Entry:
+        """What the cache keeps of a result, which is `complete` if more time would not change it."""
         if "cached" in type(result).model_fields:
             result = result.model_copy(update={"cached": True})
         limit = None if complete else self.time_limit
         entry = CachedResult(result.model_dump_json(), list(workspace.inputs), workspace.outputs, limit)
-        self._store.cache.put(f"result:{self._key}", entry)
+        return self._store.cache.entry(f"result:{self._key}", entry)
 
     def checkpoint(self) -> tuple[Round, float] | None:
         """The round in which an earlier job ran out of time, and the seconds that it had computed."""

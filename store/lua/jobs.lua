@@ -168,8 +168,10 @@ function commands.save_round(lease, seconds, progress, result, units, summary)
   return needs_wake_up()
 end
 
-function commands.succeed(lease, seconds, result)
+-- Any further arguments are those of cache.lua's `put`.
+function commands.succeed(lease, seconds, result, ...)
   local id = complete(lease, seconds, '', result)
+  if id and select('#', ...) > 0 then commands.put(...) end
   if id then finish(id, 'succeeded') end
   return needs_wake_up()
 end
