@@ -30,7 +30,18 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
-    uvicorn.Server(config).run([listener])
+    _Server(config, app.state.context).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, context: Context) -> None:
+        super().__init__(config)
+        self._context = context
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """uvicorn waits for open requests before it tells the application, and would then cut them off."""
+        self._context.watcher.close()
+        await super().shutdown(sockets)
 
 
 def _warm(context: Context) -> None:

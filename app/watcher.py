@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -23,6 +23,7 @@ class Watcher:
         self._jobs = jobs
         self._redis_url = redis_url
         self._waiting: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
+        self._closed = False
 
     async def listen(self) -> None:
         """Runs for as long as the API does."""
@@ -41,7 +42,7 @@ class Watcher:
         self._waiting[job.id].add(changed)
         try:
             yield job
-            while not job.finished:
+            while not (job.finished or self._closed):
                 changed.clear()
                 with suppress(RedisError):
                     if (latest := await run_in_threadpool(self._jobs.get, job.id)) != job:
@@ -62,9 +63,16 @@ class Watcher:
                     job = state
         return job
 
+    def close(self) -> None:
+        """Let every waiting request answer with its job as it is, because the API is stopping."""
+        self._closed = True
+        self._wake(self._waiting)
+
     def _notify(self, message: dict[str, Any]) -> None:
         # Any job may have changed before the subscription began.
-        ids = [message["data"].decode()] if message["type"] == "message" else list(self._waiting)
+        self._wake([message["data"].decode()] if message["type"] == "message" else self._waiting)
+
+    def _wake(self, ids: Iterable[str]) -> None:
         for id in ids:
             for changed in self._waiting.get(id, ()):
                 changed.set()
