@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
@@ -35,6 +37,14 @@ def environment(**settings):
     return kept | {f"PCDIST_{name.upper()}": str(value) for name, value in settings.items()}
 
 
+def send(number, processes):
+    """Signal those that are still there, and return the time."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+    return datetime.now(UTC)
+
+
 def is_gone(process):
     with suppress(psutil.NoSuchProcess):
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
@@ -58,8 +68,9 @@ class Command:
         self.stop()
 
     def stop(self):
-        if self.process.poll() is None:
-            self.process.terminate()
+        """An orderly stop takes seconds, and has a test of its own."""
+        with suppress(psutil.NoSuchProcess):
+            send(signal.SIGKILL, [self.process, *self.process.children(recursive=True)])
         return self.process.wait(PATIENCE)
 
     def records(self):

@@ -1,0 +1,101 @@
+"""The OpenAPI document is current and true, and damaged files get no 5xx.
+
+PCDIST_TEST_FUZZ=N tries N times as many cases.
+"""
+
+import gzip
+import json
+import os
+import re
+from pathlib import Path
+
+import hypothesis
+import numpy as np
+import pytest
+import schemathesis
+from hypothesis import strategies
+from schemathesis import checks
+from schemathesis.specs.openapi import checks as openapi_checks
+
+from app.api import described_app
+from tests.circuit_files import samples
+from tests.random_circuits import random_circuit
+from tests.service.calls import upload_pair
+
+DOCUMENT = json.loads((Path(__file__).parents[2] / "openapi" / "openapi.json").read_text())
+EFFORT = int(os.environ.get("PCDIST_TEST_FUZZ", "1"))
+CHECKS = [
+    checks.not_a_server_error,
+    openapi_checks.status_code_conformance,
+    openapi_checks.content_type_conformance,
+    openapi_checks.response_schema_conformance,
+]
+FILES = {name: text.encode() for name, text in samples().items()}
+FILES["gzip"] = gzip.compress(FILES["native"], mtime=0)
+OPERATIONS = [(method, path) for path, methods in DOCUMENT["paths"].items() for method in methods]
+
+pytestmark = pytest.mark.xdist_group("service")
+
+
+def test_the_document_is_current():
+    assert described_app().openapi() == DOCUMENT, "Run `pcdist openapi > openapi/openapi.json`."
+
+
+def test_the_docs_page_needs_no_other_host(http):
+    page = http.get("/docs").text
+    assert "://" not in page
+    assert [http.get(link).status_code for link in re.findall(r'(?:src|href)="(.*?)"', page)] == [200] * 3
+
+
+@pytest.fixture(scope="module")
+def schema():
+    return schemathesis.openapi.from_dict(DOCUMENT)
+
+
+@pytest.mark.parametrize(("method", "path"), OPERATIONS)
+def test_schemathesis_finds_no_fault(service, schema, method, path):
+    """Half of the cases get real ids, or few would get past the first check of their route."""
+    http, operation = service.http, schema[path][method]
+    pair = upload_pair(http, [random_circuit(1), random_circuit(2)])
+    ids = {**pair, "circuit": pair["p"]}
+    subject = http.post("/v1/l1/exact", json=pair).json()["id"] if "/jobs/" in path else pair["p"]
+    cases = strategies.one_of(
+        [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
+    )
+
+    @hypothesis.settings(max_examples=6 * EFFORT, suppress_health_check=list(hypothesis.HealthCheck))
+    @hypothesis.given(cases, strategies.booleans())
+    def check(case, real_ids):
+        if real_ids and "{id}" in path:
+            case.path_parameters = {"id": subject}
+        if real_ids and isinstance(case.body, dict) and case.media_type == "application/json":
+            case.body = {name: ids.get(name, value) for name, value in case.body.items()}
+        response = case.call_and_validate(base_url=service.url, checks=CHECKS, timeout=120)
+        if response.status_code == 202:
+            http.post(f"{response.headers['location'][0]}/cancel")
+
+    check()
+
+
+def mutated(file, random):
+    """The file with a stretch cut, repeated or overwritten, or with a number or a word replaced."""
+    start, end = sorted(random.integers(len(file), size=2))
+    words = list(re.finditer(rb'"[^"]*"|[-\w.]+', file))
+    word = words[random.integers(len(words))]
+    oddities = [b"-1", b"0", b"1e999", b"NaN", b"null", b"[]", b"{}", b'"\\ud800"', b"9" * 30, b"", words[0][0]]
+    return [
+        file[:start],
+        file[:start] + file[end:],
+        file[:end] + file[start:],
+        file[:start] + random.bytes(2) + file[start + 2 :],
+        *(file[: word.start()] + oddity + file[word.end() :] for oddity in oddities),
+    ][random.integers(4 + len(oddities))]
+
+
+@pytest.mark.parametrize("format", FILES)
+def test_mutated_files_never_get_a_5xx(service, format):
+    file, random = FILES[format], np.random.default_rng(0)
+    assert service.http.post("/v1/circuits", content=file).is_success
+    replies = [service.http.post("/v1/circuits", content=mutated(file, random)) for _ in range(25 * EFFORT)]
+    assert [reply.text for reply in replies if reply.status_code not in (200, 201, 422)] == []
+    assert any(reply.status_code == 422 for reply in replies)
