@@ -38,6 +38,10 @@ def check_compare() -> None:
     assert any(Path.home().rglob("*.nbi")), "the compiled kernels were not kept under the home directory"
 
 
+def check_warm() -> None:
+    subprocess.run([PCDIST, "warm"], check=True, timeout=PATIENCE)
+
+
 def check_without_redis() -> None:
     done = subprocess.run(SERVE, env={"PATH": "/nowhere"}, capture_output=True, text=True, timeout=PATIENCE)
     lines = (done.stdout + done.stderr).splitlines()
@@ -83,6 +87,6 @@ def _service() -> Iterator[httpx.Client]:
 
 
 if __name__ == "__main__":
-    for check in (check_place, check_compare, check_without_redis, check_serve):
+    for check in (check_place, check_compare, check_warm, check_without_redis, check_serve):
         check()
         print(f"{check.__name__}: ok", flush=True)

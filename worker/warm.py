@@ -6,14 +6,9 @@ import time
 import redis.exceptions
 import structlog
 
-from pcdist.circuit.builder import CircuitBuilder
-from pcdist.circuit.circuit import Circuit
-from pcdist.circuit.properties import properties
-from pcdist.circuit.variables import Variable
-from pcdist.distance.exact import l1
-from pcdist.distance.monte_carlo import estimate_l1
 from store.codec import NewerFormat
 from store.store import Store
+from worker.exercises import COMMON
 
 log = structlog.get_logger("pcdist")
 
@@ -41,22 +36,5 @@ def wait_for_store(store: Store) -> None:
 
 def warm_kernels() -> None:
     """Run each common kernel on a tiny input. Workers fork after this, so it must not start polars's threads."""
-    p, q = _tree(0.4), _tree(0.7)
-    properties(p)
-    l1(p, q)
-    estimate_l1(p, q, samples=100, seed=0)
-
-
-def _tree(cut: float) -> Circuit:
-    builder = CircuitBuilder([Variable("x", "continuous"), Variable("y", "continuous"), Variable("n", "integer")])
-    leaves = [
-        builder.product(
-            [
-                builder.uniform("x", lower, upper),
-                builder.sum([builder.uniform("y", 0, cut), builder.uniform("y", cut, 1)], [0.5, 0.5]),
-                builder.discrete("n", {0: cut, 1: 1 - cut}),
-            ]
-        )
-        for lower, upper in ((0, cut), (cut, 1))
-    ]
-    return builder.build(builder.sum(leaves, [0.5, 0.5]))
+    for exercise in COMMON:
+        exercise()

@@ -1,5 +1,5 @@
 def warm() -> None:
-    """Compile the common kernels now, so that the first comparison is quick."""
-    from worker.warm import warm_kernels
+    """Compile all kernels now, so that nothing waits for them later. Run it again after an upgrade."""
+    from worker.compiling import compile_kernels
 
-    warm_kernels()
+    compile_kernels()
