@@ -1,20 +1,17 @@
 """The `pcdist` command. Each subcommand is a module, which imports what it needs only when it runs."""
 
+import io
 import sys
+from typing import Annotated
 
 import typer
 
-from app.cli import api, openapi, serve, warm, worker
-from pcdist.errors import PcdistError
+from app.cli import api, compare, openapi, serve, warm, worker
+from app.cli.exits import Guarded
+from app.cli.flags import with_groups
 
-BAD_INPUT = 2
-
-cli = typer.Typer(
-    help="How far apart two probabilistic circuits are, with an interval that holds.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+cli = typer.Typer(cls=Guarded, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+cli.command()(with_groups(compare.compare))
 cli.command()(serve.serve)
 cli.command()(worker.worker)
 cli.command()(warm.warm)
@@ -22,9 +19,24 @@ cli.command()(openapi.openapi)
 cli.command(hidden=True)(api.api)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"pcdist {version('pcdist')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """How far apart two probabilistic circuits are, with an interval that holds."""
+
+
 def main() -> None:
-    try:
-        cli(prog_name="pcdist")
-    except (PcdistError, OSError) as error:
-        print(f"pcdist: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    cli(prog_name="pcdist")

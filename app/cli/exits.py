@@ -1,0 +1,39 @@
+"""Exit statuses. A pipeline reads 1 as "the models differ", so nothing else may end with it."""
+
+import os
+import sys
+import traceback
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from app.cli.output import complain
+from pcdist.errors import PcdistError
+
+EXCEEDS, BAD_INPUT, UNDECIDED, CRASHED = 1, 2, 3, 70
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+
+class Guarded(TyperGroup):
+    """Gives each way in which a command can fail its status."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            raise typer.Exit(INTERRUPTED) from None
+        except BrokenPipeError:
+            # Python flushes stdout once more as it ends.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise typer.Exit(PIPE_CLOSED) from None
+        except (PcdistError, OSError) as error:
+            named = isinstance(error, OSError) and error.filename
+            complain(f"{error.filename}: {error.strerror}." if named else str(error))  # type: ignore[union-attr]
+            raise typer.Exit(BAD_INPUT) from None
+        except Exception as error:
+            if type(error).__module__.partition(".")[0] in ("typer", "click"):
+                raise
+            traceback.print_exc()
+            complain("This is a fault of pcdist, and no verdict on the input.")
+            raise typer.Exit(CRASHED) from None
