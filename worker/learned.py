@@ -21,4 +21,8 @@ class StoreKeeper:
         self._workspace.save_circuit(circuit, name[:MAX_NAME_LENGTH])
 
     def circuit(self, id: str) -> Circuit:
-        return self._workspace.circuit(id)
+        """Another process may have stored it. It is an output all the same, which a cached result needs."""
+        shelf, outputs = self._workspace.store.circuits, self._workspace.outputs
+        if shelf.key(id) not in outputs:
+            outputs.append(shelf.key(id))
+        return shelf.load(id)

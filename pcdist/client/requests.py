@@ -7,7 +7,7 @@ from pydantic import Field
 from pcdist.circuit.shallow_options import MAX_PRODUCTS, ShallowOptions
 from pcdist.client.models import MAX_NAME_LENGTH, CompareForm, Id, Pair, Stored, UploadOptions, VariableDetails
 from pcdist.client.requests_queries import Rows
-from pcdist.distance.compare_models import CompareOptions, LearnerChoice
+from pcdist.distance.compare_models import CompareOptions
 from pcdist.distance.divergences.models import DivergenceOptions
 from pcdist.distance.drift_options import DriftOptions
 from pcdist.distance.explain_models import ExplainOptions, MapOptions
@@ -16,7 +16,7 @@ from pcdist.distance.matrix_models import MAX_CIRCUITS, MatrixOptions
 from pcdist.distance.monte_carlo_options import SupportSummary
 from pcdist.distance.options import ScopeOptions
 from pcdist.formats.tables.options import TableOptions
-from pcdist.learn.options import JptOptions
+from pcdist.learn.options import JptOptions, Learner
 from pcdist.model import ExtendedFloat, Options, Result
 
 Name = Annotated[str | None, Field(max_length=MAX_NAME_LENGTH, description="For the new circuit.")]
@@ -44,7 +44,7 @@ class CompareRequest(CompareOptions, Pair):
 
 class LearnRequest(Options):
     dataset: Id
-    learner: LearnerChoice = Field(default_factory=JptOptions)
+    learner: Learner = Field(default_factory=JptOptions)
     validation: Id | None = Field(None, description="A dataset, which also tells Strudel when to stop.")
     test: Id | None = Field(None, description="A dataset that is only scored.")
     structure: Id | None = Field(
@@ -100,8 +100,6 @@ class MapRequest(MapOptions, Pair):
 
 class DriftRequest(DriftOptions, Pair):
     """`p` and `q` are datasets."""
-
-    learner: LearnerChoice = Field(default_factory=JptOptions)
 
 
 class MatrixRequest(MatrixOptions):

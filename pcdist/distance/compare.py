@@ -15,10 +15,10 @@ from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.distance.compare_files import load_circuit_or_table
 from pcdist.distance.compare_models import CompareOptions, Comparison
 from pcdist.distance.compare_schema import Side, jointly_typed
-from pcdist.distance.drift_nesting import advance_nested, nested_report
 from pcdist.distance.exact import WORK_LIMIT_SECONDS, ExactL1
 from pcdist.keeper import Keeper, MemoryKeeper, with_warnings_of
 from pcdist.learn.table import Table
+from pcdist.nesting import advance_nested, nested_report
 
 LEARNING_SHARE = 0.5
 

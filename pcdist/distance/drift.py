@@ -10,7 +10,6 @@ import numpy as np
 
 from pcdist.circuit.events import event_boxes, event_maps
 from pcdist.computation import Computation, Report, Round, Shard, State, run
-from pcdist.distance.drift_nesting import advance_nested, circuit_state, restored_circuit
 from pcdist.distance.drift_options import DriftOptions, DriftResult, Noise, Resplit
 from pcdist.distance.drift_units import blocks, groups
 from pcdist.distance.exact import ExactL1
@@ -22,6 +21,7 @@ from pcdist.learn.learners import learning
 from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions, learner_options
 from pcdist.learn.schema import joint_schema
 from pcdist.learn.table import Table
+from pcdist.nesting import advance_nested, circuit_state, restored_circuit
 
 _OBSERVED = 0
 """The number of the split into the two tables themselves."""

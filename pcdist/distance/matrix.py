@@ -14,12 +14,12 @@ from pcdist.circuit.circuit import Circuit, Floats
 from pcdist.circuit.events import event_boxes, event_maps
 from pcdist.circuit.transforms import condition, marginal
 from pcdist.computation import Computation, Report, Round, Shard, State, run
-from pcdist.distance.drift_nesting import advance_nested, nested_report
 from pcdist.distance.exact import WORK_LIMIT_SECONDS, ExactL1
 from pcdist.distance.matrix_models import MAX_CIRCUITS, DistanceMatrix, MatrixOptions
 from pcdist.distance.options import ScopeOptions
 from pcdist.distance.result import verdict
 from pcdist.errors import InvalidInput, LimitExceeded
+from pcdist.nesting import advance_nested, nested_report
 
 MOST_SHARDS = 32
 """A process keeps the plan of each shard's current pair, so this also bounds its memory."""

@@ -92,19 +92,19 @@ def support_union(
 ) -> SupportUnion:
     """Boxes that together are where p or q is positive, up to the ends of intervals. The order does not matter."""
     p, q = comparable(p, q, variables, given)
-    for name, circuit in (("p", p), ("q", q)):
-        _check_bounded(name, circuit)
+    check_bounded(p, q)
     return _cover(p.variables, *covering_boxes(p, q))
 
 
-def _check_bounded(name: str, circuit: Circuit) -> None:
-    unbounded = owners(circuit.intervals.start)[np.isinf(circuit.intervals.upper - circuit.intervals.lower)]
-    if len(unbounded):
-        variable = circuit.variables[circuit.graph.variable[unbounded[0]]]
-        raise Unsupported(
-            f"The support of {name} is unbounded in {variable.name!r}, so nothing is uniform on it. "
-            "Use the `mixture` estimator, or bound the variable with `given`."
-        )
+def check_bounded(p: Circuit, q: Circuit) -> None:
+    for name, circuit in (("p", p), ("q", q)):
+        unbounded = owners(circuit.intervals.start)[np.isinf(circuit.intervals.upper - circuit.intervals.lower)]
+        if len(unbounded):
+            variable = circuit.variables[circuit.graph.variable[unbounded[0]]]
+            raise Unsupported(
+                f"The support of {name} is unbounded in {variable.name!r}, so nothing is uniform on it. "
+                "Use the `mixture` estimator, or bound the variable with `given`."
+            )
 
 
 def _cover(variables: tuple[Variable, ...], sides: list[Side], boxes: Integers) -> SupportUnion:

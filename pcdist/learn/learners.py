@@ -1,6 +1,5 @@
 """One way into every learner."""
 
-from dataclasses import replace
 from typing import Any
 
 from pcdist.bridge.coerce import CircuitLike, as_circuit
@@ -9,6 +8,7 @@ from pcdist.circuit.evaluation import evaluate
 from pcdist.computation import Computation, run
 from pcdist.errors import InvalidInput
 from pcdist.formats.tables.coerce import TableLike, as_table
+from pcdist.keeper import with_warnings_of
 from pcdist.learn.jpt import JptLearning
 from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions, learner_options
 from pcdist.learn.strudel.learner import strudel_learning
@@ -36,7 +36,7 @@ def fit(
     circuit = run(
         learning(checked, train, held_out, structure=None if structure is None else as_circuit(structure))
     )
-    return replace(circuit, warnings=tuple(dict.fromkeys(train.warnings + circuit.warnings)))
+    return with_warnings_of(train, circuit)
 
 
 def learning(

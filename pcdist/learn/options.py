@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from pcdist.errors import InvalidInput
 from pcdist.learn.strudel.options import ChowLiuOptions, StrudelMixtureOptions, StrudelOptions
@@ -60,7 +60,21 @@ class JptOptions(HistogramOptions):
 
 
 LearnerOptions = NygaOptions | JptOptions | ChowLiuOptions | StrudelOptions | StrudelMixtureOptions
-Learner = Annotated[LearnerOptions, Field(discriminator="kind")]
+LearnerKind = Literal["nyga", "jpt", "chow_liu", "strudel", "strudel_mixture"]
+_Tagged = Annotated[LearnerOptions, Field(discriminator="kind")]
+
+
+def _spelt_out(learner: Any) -> Any:
+    if isinstance(learner, str):
+        return {"kind": learner}
+    return {"kind": "jpt"} | learner if isinstance(learner, dict) else learner
+
+
+Learner = Annotated[
+    _Tagged,
+    BeforeValidator(_spelt_out, json_schema_input_type=_Tagged | LearnerKind),
+    Field(description='A kind such as "jpt", or JSON such as {"kind": "jpt", "min_samples_per_leaf": 0.05}.'),
+]
 """The type of a field that names a learner."""
 
 

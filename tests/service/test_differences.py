@@ -8,7 +8,16 @@ import pcdist
 from pcdist import CircuitBuilder, Variable
 from tests.models import histograms, independent
 from tests.random_circuits import random_circuit
-from tests.service.calls import endless_request, job_when, mixture, refusal, shifted_boxes, upload, upload_pair
+from tests.service.calls import (
+    WAIT,
+    endless_request,
+    job_when,
+    mixture,
+    refusal,
+    shifted_boxes,
+    upload,
+    upload_pair,
+)
 from tests.service.job_calls import bits, download, job, result, robot_log, upload_table
 
 pytestmark = pytest.mark.xdist_group("service")
@@ -65,6 +74,15 @@ def test_the_event_of_higher_density_agrees_with_probability(http, robots):
     masses = [probability(http, id, event["boxes"]) for id in robots.values()]
     assert masses == pytest.approx([event["p_mass"], event["q_mass"]])
     assert event["l1"] == pytest.approx(result(http, "l1/exact", **robots)["l1"])
+
+
+def test_an_event_that_outgrows_its_limit_during_the_work_fails_the_job_with_the_reason(http):
+    circuits = [histograms(seed, 2, bins=8) for seed in (1, 2)]
+    limit = len(pcdist.higher_density_event(*circuits).boxes) - 1
+    request = upload_pair(http, circuits) | {"max_boxes": limit}
+    error = http.post("/v1/l1/higher-density-event", json=request, headers=WAIT).json()["error"]
+    assert (error["code"], error["status"]) == ("LimitExceeded", 422)
+    assert "`max_boxes`" in error["detail"]
 
 
 def test_the_regions_of_an_explanation_agree_with_probability(http, robots):

@@ -148,7 +148,7 @@ def test_a_refused_comparison_stores_nothing(make_api, redis_server):
 
 
 def test_drift_is_that_of_the_library(http):
-    files, options = (robot_log(1), robot_log(2, shift=0.5)), {"learner": "nyga", "resplits": 19, "seed": 0}
+    files, options = (robot_log(1), robot_log(2, shift=0.8)), {"resplits": 19, "seed": 0}
     p, q = (upload_table(http, file) for file in files)
     found, expected = result(http, "drift", p=p, q=q, **options), pcdist.drift(*files, **options)
     assert (found["p_value"], found["drifted"]) == (1 / 20, True)

@@ -3,15 +3,14 @@
 from pcdist.call import Call
 from pcdist.client.requests import CachedSupport, SupportUnionRequest
 from pcdist.distance.comparable import comparable
-from pcdist.distance.support import _check_bounded
+from pcdist.distance.support import check_bounded
 from worker.kind import Kind, Workspace
 from worker.supports import cached_support_union
 
 
 def build(request: SupportUnionRequest, workspace: Workspace) -> Call[CachedSupport]:
     p, q = comparable(workspace.circuit(request.p), workspace.circuit(request.q), request.variables, request.given)
-    _check_bounded("p", p)
-    _check_bounded("q", q)
+    check_bounded(p, q)
 
     def summarise() -> CachedSupport:
         union, cached = cached_support_union(workspace.store.cache, p, q)
