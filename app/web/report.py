@@ -1,0 +1,56 @@
+"""A comparison as one HTML file that needs no network, drawn by the same code as the web page."""
+
+import base64
+import hashlib
+import html
+import json
+import re
+from pathlib import Path
+from string import Template
+
+from app.web.files import PLOTLY, STATIC
+from pcdist.distance.explain_models import Explanation
+from pcdist.distance.result import Distance
+
+_HERE = Path(__file__).parent
+_STYLES = ("base.css", "results.css")
+_IMPORT = re.compile(r"^import [^;]+;$", re.MULTILINE)
+
+
+def render_report(distance: Distance, explanation: Explanation, *, p_name: str, q_name: str) -> str:
+    """The text of the file. It is all ASCII, so it may be saved in any encoding."""
+    data = {
+        "distance": distance.model_dump(mode="json"),
+        "explanation": explanation.model_dump(mode="json"),
+        "names": {"p": p_name, "q": q_name},
+    }
+    plotly, drawing = _ascii_script(_read(PLOTLY)), _ascii_script(_joined_modules())
+    page = Template(_read(_HERE / "report.html")).substitute(
+        title=html.escape(f"{p_name} and {q_name}"),
+        script_hashes=f"{_hash(plotly)} {_hash(drawing)}",
+        styles="".join(_read(STATIC / "styles" / name) for name in _STYLES),
+        # Without `<`, no name can close the element that holds the data.
+        data=json.dumps(data).replace("<", "\\u003c"),
+        plotly=plotly,
+        drawing=drawing,
+    )
+    return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _joined_modules() -> str:
+    """A module in a file on disk cannot import another, so they become one, and share their top-level names."""
+    paths = [*sorted((STATIC / "drawing").glob("*.js")), _HERE / "report.js"]
+    return "".join(_IMPORT.sub("", _read(path)) for path in paths)
+
+
+def _ascii_script(source: str) -> str:
+    """A script cannot hold HTML's character references, but it has escapes of its own."""
+    return re.sub(r"[^\x00-\x7f]+", lambda match: json.dumps(match[0])[1:-1], source)
+
+
+def _hash(script: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+
+
+def _read(path: Path) -> str:
+    return path.read_text(encoding="utf-8")

@@ -1,0 +1,48 @@
+// The cells of a PlotAxis, in words and on an axis: first its bins, then its values.
+import { digitsFor, significant } from "./numbers.js";
+import { plotText } from "./plot.js";
+
+const LONGEST_TICK = 16;
+
+export function binCount(axis) {
+  return Math.max(axis.edges.length - 1, 0);
+}
+
+function edgeNames({ edges, kind }) {
+  const size = Math.max(Math.abs(edges[0]), Math.abs(edges.at(-1)));
+  const digits = kind === "integer" ? 17 : digitsFor(size, edges[1] - edges[0]);
+  // An edge that should be 0 can come as 1e-17.
+  return edges.map((edge) => significant(Math.abs(edge) < 1e-14 * size ? 0 : edge, digits));
+}
+
+/** For hover text, safe for plotly. */
+export function cellNames(axis) {
+  const [edges, name] = [edgeNames(axis), plotText(axis.variable, 40)];
+  const bins = edges.slice(1).map((end, at) => `${edges[at]} ≤ ${name} &lt; ${end}`);
+  return [...bins, ...axis.values.map((value) => `${name} = ${plotText(value, 60)}`)];
+}
+
+/** At most `most` ticks for names at first, first + 1, … As categories, plotly would merge or parse some. */
+export function namedTicks(names, most, { first = 0, longest = LONGEST_TICK } = {}) {
+  const kept = [...names.keys()].filter((at) => at % Math.ceil(names.length / most) === 0);
+  return {
+    tickvals: kept.map((at) => first + at),
+    ticktext: kept.map((at) => plotText(names[at], longest)),
+  };
+}
+
+/** The cells' borders on a heat map, and the ticks there. Values have no width, so they follow the bins. */
+export function cellBorders(axis, mostTicks) {
+  if (!axis.values.length) return { borders: axis.edges, ticks: {} };
+  const bins = binCount(axis);
+  const spelt = axis.values.map((value) => (axis.kind === "continuous" ? `= ${significant(value, 6)}` : value));
+  const ofBins = namedTicks(edgeNames(axis).slice(0, -Math.ceil(bins / 8) - 1), 4, { first: -0.5 });
+  const ofValues = namedTicks(spelt, Math.ceil((mostTicks * spelt.length) / (bins + spelt.length)), { first: bins });
+  return {
+    borders: Array.from({ length: bins + spelt.length + 1 }, (_, at) => at - 0.5),
+    ticks: {
+      tickvals: [...ofBins.tickvals, ...ofValues.tickvals],
+      ticktext: [...ofBins.ticktext, ...ofValues.ticktext],
+    },
+  };
+}
