@@ -18,6 +18,7 @@ import pcdist
 PCDIST = str(Path(sys.executable).with_name("pcdist"))
 SERVE = [PCDIST, "serve", "--port", "0", "--workers", "1"]
 BEFORE, AFTER = (pcdist.examples.path(f"robot_{when}.json") for when in ("before", "after"))
+STATIC = Path(__file__).parents[1] / "app" / "web" / "static"
 TRUE_L1 = 1.0369561607966473
 PATIENCE = 600
 """Seconds, for steps that compile kernels."""
@@ -56,6 +57,8 @@ def check_serve() -> None:
         assert job["status"] == "succeeded" and math.isclose(job["result"]["l1"], TRUE_L1), job
         for page in ("/", "/docs"):
             _check_page(http, page)
+        for file in [*STATIC.rglob("*.js"), *STATIC.rglob("*.css")]:
+            assert http.get(f"/assets/{file.relative_to(STATIC)}").content == file.read_bytes(), file
 
 
 def _check_page(http: httpx.Client, page: str) -> None:
