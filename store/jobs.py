@@ -16,7 +16,6 @@ from store.shelf import not_found
 
 CHANGES_CHANNEL = "jobs:changes"
 """Carries the id of each job whose record has changed."""
-LISTED_RESULT_BYTES = 16_384
 
 
 class Submission(NamedTuple):
@@ -60,7 +59,7 @@ class Jobs:
             raise not_found(*subject.decode().split(":"))
         if outcome == b"busy":
             raise self._busy()
-        return _job(_paired(subject))
+        return _job(subject)
 
     def earlier(self, submission: Submission) -> Job[Any] | None:
         """The job that was created under the same idempotency key, if any."""
@@ -74,7 +73,7 @@ class Jobs:
             raise self._busy()
 
     def get(self, id: str) -> Job[Any]:
-        record: Any = id.isalnum() and self._redis.hgetall(f"job:{id}")
+        record = id.isalnum() and self._script("get", id)
         if not record:
             raise NotFound(
                 f"There is no job {id!r}. Finished jobs are kept for {self._settings.job_expiry_seconds:g} "
@@ -86,8 +85,8 @@ class Jobs:
         return self._redis.zscore("jobs:running", id) is not None
 
     def page(self, offset: int, limit: int, status: JobStatus | None = None) -> Page[Job[Any]]:
-        total, records = self._script("page", status or "all", offset, limit, LISTED_RESULT_BYTES)
-        items = [_job(_paired(record)) for record in records if record]
+        total, records = self._script("page", status or "all", offset, limit)
+        items = [_job(record) for record in records if record]
         return Page(items=items, total=total, offset=offset, limit=limit)
 
     def cancel(self, id: str) -> Job[Any]:
@@ -122,13 +121,10 @@ class Jobs:
         )
 
 
-def _paired(flat: list[bytes]) -> dict[bytes, bytes]:
-    return dict(zip(flat[::2], flat[1::2], strict=True))
-
-
-def _job(record: dict[bytes, bytes]) -> Job[Any]:
-    fields: dict[str, Any] = {name.decode(): value.decode() for name, value in record.items()}
+def _job(record: list[bytes]) -> Job[Any]:
+    words = [word.decode() for word in record]
+    fields: dict[str, Any] = dict(zip(words[::2], words[1::2], strict=True))
     fields["inputs"] = [key.partition(":")[2] for key in fields["inputs"].split()]
-    for name in fields.keys() & {"result", "error"}:
-        fields[name] = json.loads(fields[name])
+    for name in fields.keys() & {"request", "result", "error"}:
+        fields[name] = json.loads(fields[name], parse_constant=str)
     return Job.model_validate(fields)

@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import Field
 
@@ -105,6 +105,7 @@ class Job(Result, Generic[Item]):
     result: Item | None = Field(None, description="The answer; before the end, the best one so far, if any.")
     error: Problem | None = None
     cached: bool = Field(False, description="An earlier job had computed the result.")
+    request: dict[str, Any] | None = Field(None, description="What was asked, unless that is over 16 KiB.")
     inputs: list[str] = Field(description="The ids of the circuits and datasets that the job reads.")
     seconds: float = Field(description="Computing time so far, summed over all workers.")
     slices: int = Field(description="The steps of work that are saved.")

@@ -14,10 +14,25 @@
 
 -- A job that has not started goes before the running ones, unless they have waited for this long.
 local HEAD_START_SECONDS = 600
+-- A request or a result of more bytes is left out of lists, and such a request is not kept after its job.
+local SMALL_BYTES = 16384
 local ENDS = {'succeeded', 'failed', 'cancelled'}
 
 local function job(id, part)
   return 'job:' .. id .. (part and ':' .. part or '')
+end
+
+-- Names and values in turn, without large fields other than `wanted`.
+local function record(id, wanted)
+  local fields = {}
+  for _, name in ipairs(call('HKEYS', job(id))) do
+    local may_be_large = name == 'request' or name == 'result'
+    if not may_be_large or name == wanted or call('HSTRLEN', job(id), name) <= SMALL_BYTES then
+      table.insert(fields, name)
+      table.insert(fields, call('HGET', job(id), name))
+    end
+  end
+  return fields
 end
 
 -- Work waits, and no message is on its way to a worker.
@@ -50,7 +65,7 @@ local function finish(id, status)
   for input in inputs:gmatch('%S+') do call('SREM', input .. ':needed', id) end
   call('UNLINK', job(id, 'round'), job(id, 'units'), job(id, 'leases'), job(id, 'losses'))
   call('ZREM', 'jobs:turns', id)
-  call('HDEL', job(id), 'request')
+  if call('HSTRLEN', job(id), 'request') > SMALL_BYTES then call('HDEL', job(id), 'request') end
   call('HSET', job(id), 'finished_at', now, 'expires_at', now + lifetime)
   if status == 'succeeded' then call('HSET', job(id), 'progress', 1) end
   set_status(id, status)
@@ -119,7 +134,7 @@ function commands.submit(id, kind, request, fingerprint, inputs, idempotency, re
     call('ZADD', 'jobs:turns', now - HEAD_START_SECONDS, id)
   end
   forget_expired()
-  return {'created', call('HGETALL', job(id))}
+  return {'created', record(id, 'result')}
 end
 
 -- Leases the next unit of the job whose turn it is, and sends that job to the back of the line.
@@ -210,18 +225,16 @@ function commands.reconcile(max_losses, problem)
   return {affected, needs_wake_up()}
 end
 
--- Returns the length of an index, and a page of its records without their requests and large results.
-function commands.page(index, offset, limit, max_result_bytes)
+function commands.get(id)
+  return record(id, 'result')
+end
+
+-- Returns the length of an index, and a page of its records.
+function commands.page(index, offset, limit)
   forget_expired()
   local records = {}
   for at, id in ipairs(call('ZREVRANGE', 'jobs:' .. index, offset, offset + limit - 1)) do
-    records[at] = {}
-    for _, field in ipairs(call('HKEYS', job(id))) do
-      if field ~= 'request' and (field ~= 'result' or call('HSTRLEN', job(id), field) <= tonumber(max_result_bytes)) then
-        table.insert(records[at], field)
-        table.insert(records[at], call('HGET', job(id), field))
-      end
-    end
+    records[at] = record(id)
   end
   return {call('ZCARD', 'jobs:' .. index), records}
 end

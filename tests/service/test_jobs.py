@@ -33,6 +33,8 @@ def test_a_short_job_is_one_slice_and_its_repeat_is_cached(http):
     assert job["created_at"] < job["started_at"] < job["finished_at"] < job["expires_at"]
     repeat = exact(http, {**pair, "time_limit": None})
     assert (repeat["cached"], repeat["slices"], repeat["result"]) == (True, 0, {**job["result"], "cached": True})
+    assert (job["request"]["p"], job["request"]["time_limit"]) == (pair["p"], 600)
+    assert repeat["request"] == {**job["request"], "time_limit": None}
     listed = http.get("/v1/jobs", params={"status": "succeeded", "limit": 2}).json()["items"]
     assert listed == [repeat, job]
 

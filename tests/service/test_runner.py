@@ -1,5 +1,6 @@
 """The job protocol on a real Redis, with a computation that counts, and slices taken by hand."""
 
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ from pcdist.client.errors import NotFound
 from pcdist.computation import Computation, Report, Round, Shard
 from pcdist.errors import Unsupported
 from pcdist.model import Options, Result
+from store.jobs import Submission
 from store.leases import WAKE_UP_QUEUE
 from store.store import Store
 from tests.random_circuits import random_circuit
@@ -202,3 +204,11 @@ def test_finished_jobs_expire_with_their_keys_and_unfinished_ones_do_not(make_be
     page = bench.store.jobs.page(0, 10)
     assert ([job.id for job in page.items], page.total) == ([waiting], 1)
     assert bench.submit("key", steps=2) != old
+
+
+def test_large_requests_are_not_shown_and_large_results_are_not_listed(store):
+    large = json.dumps({"rows": [0] * 10_000})
+    job = store.jobs.create(Submission("count", large), [], cached_result=large)
+    assert (job.request, job.result) == (None, json.loads(large))
+    assert store.jobs.get(job.id) == job
+    assert store.jobs.page(0, 1).items == [job.model_copy(update={"result": None})]
