@@ -65,6 +65,15 @@ def test_tables_need_to_share_only_the_compared_variables():
         pcdist.compare(p, q)
 
 
+def test_a_label_that_the_other_side_spells_otherwise_gets_a_warning():
+    p, q = {"grasp": ["top", "left"]}, {"grasp": ["Top", "left"]}
+    for side in (p, pcdist.fit(p)):
+        distance = pcdist.compare(side, q)
+        assert distance.l1 == pytest.approx(1.0)
+        assert "In q: Column 'grasp' has the label 'Top' where the other side has 'top'" in distance.warnings[-1]
+    assert pcdist.compare(p, {"grasp": ["side", "left"]}).warnings == []
+
+
 def test_each_step_may_be_in_another_process():
     p, q, keeper = table(0), table(1), MemoryKeeper()
 
