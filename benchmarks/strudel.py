@@ -28,6 +28,7 @@ from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Graph, P
 from pcdist.circuit.flows import flow_evaluator
 from pcdist.circuit.flows_structure import Mixture, joined, separated
 from pcdist.kernel import inner_kernel
+from pcdist.learn.strudel.options import MAX_CIRCUIT_NODES
 from pcdist.learn.table import Table
 
 Value = TypeVar("Value")
@@ -90,13 +91,19 @@ def measured(dataset: str) -> Row:
     tables = [pcdist.load_table(DATA / f"{dataset}.{part}.data.gz") for part in ("train", "valid", "test")]
     singles = [learned(tables, "strudel", settings) for settings in SINGLE_SETTINGS]
     single = max(singles, key=lambda result: result["validation"])
+    em = learned(tables, "strudel_mixture", single["settings"])
+    bagged = learned(tables, "strudel_mixture", single["settings"] | {"bags": 10})
+    if bagged["validation"] < em["validation"]:
+        # Ten bags have a tenth of the room each, and here that costs more than bagging gains.
+        larger = learned(tables, "strudel_mixture", bagged["settings"] | {"max_mixture_nodes": MAX_CIRCUIT_NODES})
+        bagged = max(bagged, larger, key=lambda result: result["validation"])
     return {
         "dataset": dataset,
         "paper": PAPER[dataset]._asdict(),
         "single_with_defaults": singles[0],
         "single": single | {"seconds_for_all_settings": sum(result["seconds"] for result in singles)},
-        "em": learned(tables, "strudel_mixture", single["settings"]),
-        "bagged_em": learned(tables, "strudel_mixture", single["settings"] | {"bags": 10}),
+        "em": em,
+        "bagged_em": bagged,
         "shared_flows": shared_flows(tables[0], tables[2]),
         "peak_megabytes_so_far": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         / (2**20 if sys.platform == "darwin" else 2**10),

@@ -7,7 +7,8 @@ from pydantic import Field
 from pcdist.model import Options
 
 DEFAULT_MAX_SPLITS = 5000
-MAX_CIRCUIT_NODES = 1_000_000
+MAX_CIRCUIT_NODES = 4_000_000
+"""About 300 MB of arrays."""
 
 
 class FlowOptions(Options):
@@ -58,7 +59,7 @@ class StrudelMixtureOptions(SplitOptions):
     )
     max_iterations: int = Field(100, ge=1, le=10_000, description="Of each EM run.")
     max_mixture_nodes: int = Field(
-        MAX_CIRCUIT_NODES, ge=1, le=MAX_CIRCUIT_NODES, description="The size of the whole mixture, at the most."
+        1_000_000, ge=1, le=MAX_CIRCUIT_NODES, description="The size of the whole mixture, at the most."
     )
 
 
