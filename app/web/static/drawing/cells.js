@@ -37,7 +37,9 @@ export function cellBorders(axis, mostTicks) {
   const bins = binCount(axis);
   const spelt = axis.values.map((value) => (axis.kind === "continuous" ? `= ${significant(value, 6)}` : value));
   const ofBins = namedTicks(edgeNames(axis).slice(0, -Math.ceil(bins / 8) - 1), 4, { first: -0.5 });
-  const ofValues = namedTicks(spelt, Math.ceil((mostTicks * spelt.length) / (bins + spelt.length)), { first: bins });
+  const ofValues = namedTicks(spelt, Math.ceil((mostTicks * spelt.length) / (bins + spelt.length)), {
+    first: bins,
+  });
   return {
     borders: Array.from({ length: bins + spelt.length + 1 }, (_, at) => at - 0.5),
     ticks: {

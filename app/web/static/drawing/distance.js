@@ -80,8 +80,10 @@ function guaranteeWords(distance, running) {
 
 function meaningWords({ l1, lower, upper }) {
   if (upper === 0) return "p and q give every event the same probability.";
-  const most = `No event's probability differs between p and q by more than ${significant(100 * upper, 3, "ceil")}`;
-  return `${most} percentage points${upper - lower <= l1 / 1000 ? ", and one differs by about that much" : ""}.`;
+  const gap = "The largest gap between the probabilities that p and q give to one event is";
+  const points =
+    upper - lower <= l1 / 1000 ? significant(100 * l1) : `at most ${significant(100 * upper, 3, "ceil")}`;
+  return `${gap} ${points} percentage points.`;
 }
 
 function estimateNote(estimate) {

@@ -40,12 +40,20 @@ export function errorNote(error) {
 }
 
 export function table(headings, body) {
-  const head = element("tr", {}, headings.map((heading) => element("th", { scope: "col" }, heading)));
+  const head = element(
+    "tr",
+    {},
+    headings.map((heading) => element("th", { scope: "col" }, heading)),
+  );
   return element("table", {}, element("thead", {}, head), body);
 }
 
 export function tableRow(...cells) {
-  return element("tr", {}, cells.map((cell) => element("td", {}, cell)));
+  return element(
+    "tr",
+    {},
+    cells.map((cell) => element("td", {}, cell)),
+  );
 }
 
 /** A bar that is `share` of its track long. The number stands beside it, so a screen reader skips it. */

@@ -2,7 +2,8 @@
 import { bar, card, element, inSteps, table, tableRow, warningNotes } from "./dom.js";
 import { mapCard } from "./map.js";
 import { marginalsCard } from "./marginals.js";
-import { percent, significant, valueOrRange } from "./numbers.js";
+import { valueOrRange } from "./numbers.js";
+import { regionsCard } from "./regions.js";
 
 /** `told` are the warnings that the user has already seen. */
 export function explanationCards(explanation, { fetchMap, told = [] } = {}) {
@@ -26,24 +27,4 @@ function rankingCard(variables) {
   const hint = "The L1 distance of each variable on its own. The whole distance is at least as large.";
   const ranking = table(["Variable", element("span.unseen", {}, "Bar"), "L1"], body);
   return card("Variables", hint, element("div.ranking", {}, ranking), more);
-}
-
-function regionsCard({ regions, explained_l1 }) {
-  if (!regions.length) return card("Regions", "No region was found in which p and q differ.");
-  const largest = Math.max(...regions.flatMap((region) => [region.p, region.q]));
-  const item = (region) => {
-    const masses = ["p", "q"].map((side) => [
-      element("span", {}, side),
-      bar(region[side] / largest, side),
-      element("span", {}, percent(region[side])),
-    ]);
-    return element("li", {}, element("span", {}, conditionsOf(region)), element("div.masses", {}, masses));
-  };
-  const hint = `Where the probabilities differ most. Together they show an L1 of ${significant(explained_l1)}.`;
-  return card("Regions", hint, element("ol.regions", {}, regions.map(item)));
-}
-
-/** A region's text ends with its two masses, which the bars show. */
-function conditionsOf({ text }) {
-  return text.slice(0, text.lastIndexOf(": "));
 }

@@ -48,12 +48,16 @@ function mapPlot(map) {
       z: map.difference,
       zmin: -largest,
       zmax: largest,
-      colorscale: [[0, colours.q], [0.5, colours.wash], [1, colours.p]],
-      colorbar: { thickness: 10, outlinewidth: 0, tickformat: "+.2~p" },
+      colorscale: [
+        [0, colours.q],
+        [0.5, colours.wash],
+        [1, colours.p],
+      ],
+      colorbar: { thickness: 10, outlinewidth: 0, tickformat: ".2~p" },
       hovertext,
       hoverinfo: "text",
     };
-    const yaxis = { title: title(map.y), showgrid: false, ticks: "outside", tickcolor: colours.line, ...y.ticks };
+    const yaxis = { title: title(map.y), showgrid: false, ...y.ticks };
     return { data: [heat], layout: { xaxis: { title: title(map.x), ...x.ticks }, yaxis } };
   });
 }

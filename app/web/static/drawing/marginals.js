@@ -19,7 +19,10 @@ function marginalFigure(whole) {
   const cut = marginal !== whole && `the ${MOST_BARS} of ${whole.values.length} labels that differ most, `;
   const label = `${whole.variable} under p and under q. The L1 distance of the two is ${valueOrRange(whole)}.`;
   const onNumberLine = marginal.kind === "continuous" || binCount(marginal) > 0;
-  const caption = [element("strong", {}, whole.variable), element("span.muted", {}, cut, `L1 ${valueOrRange(whole)}`)];
+  const caption = [
+    element("strong", {}, whole.variable),
+    element("span.muted", {}, cut, `L1 ${valueOrRange(whole)}`),
+  ];
   const figure = (colours, width) => (onNumberLine ? outlines : bars)(marginal, colours, width);
   return element("figure", {}, element("figcaption", {}, caption), plot(label, figure));
 }
@@ -34,7 +37,9 @@ function withFewBars(marginal) {
 }
 
 function massTexts(marginal) {
-  return cellNames(marginal).map((name, at) => `${name}<br>p: ${percent(marginal.p[at])}<br>q: ${percent(marginal.q[at])}`);
+  return cellNames(marginal).map(
+    (name, at) => `${name}<br>p: ${percent(marginal.p[at])}<br>q: ${percent(marginal.q[at])}`,
+  );
 }
 
 function massLayout(xaxis) {

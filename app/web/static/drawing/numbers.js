@@ -2,7 +2,10 @@
 
 function rounded(value, options) {
   const notation = value !== 0 && Math.abs(value) < 1e-4 ? "scientific" : "standard";
-  return value.toLocaleString("en-US", { notation, ...options }).replace("E", "e").replace(/^-/, "−");
+  return value
+    .toLocaleString("en-US", { notation, ...options })
+    .replace("E", "e")
+    .replace(/^-/, "−");
 }
 
 export function significant(value, digits = 3, roundingMode = "halfExpand") {
@@ -30,7 +33,8 @@ export function intervalEnds({ lower, upper }) {
 
 /** One number where the interval is too narrow to show in `digits`, and otherwise both ends. */
 export function valueOrRange({ l1, lower, upper }, digits = 3) {
-  if (upper - lower <= upper / 10 ** digits) return significant(l1, digits);
+  if (upper - lower <= upper / 10 ** digits)
+    return rounded(l1, { minimumSignificantDigits: l1 ? digits : 1, maximumSignificantDigits: digits });
   const shown = Math.min(digits, digitsFor(upper, upper - lower));
   if (upper < 1e-4) return `≤ ${significant(upper, 2, "ceil")}`;
   const low = lower < 1e-4 ? "0" : significant(lower, shown, "floor");

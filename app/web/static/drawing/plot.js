@@ -8,8 +8,9 @@ let plotlyLoading;
 /** Plotly reads some HTML in titles, ticks and hover text. Users' text goes through here first. */
 export function plotText(text, longest = 200) {
   const letters = [...String(text)];
-  const short = letters.length > longest ? `${letters.slice(0, longest - 1).join("")}…` : letters.join("");
-  return short.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  // Names often differ only in their ends.
+  if (letters.length > longest) letters.splice(longest / 3, letters.length - longest + 1, "…");
+  return letters.join("").replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
 /** `figure(colours, width)` gives `{ data, layout }`. The label is what a screen reader says instead. */
@@ -31,7 +32,13 @@ function loadPlotly() {
 }
 
 function themedLayout({ xaxis, yaxis, ...layout }, colours, font) {
-  const axis = { fixedrange: true, automargin: true, zeroline: false, gridcolor: colours.line };
+  const axis = {
+    fixedrange: true,
+    automargin: true,
+    zeroline: false,
+    gridcolor: colours.line,
+    tickcolor: colours.line,
+  };
   return {
     font: { family: font, size: 12, color: colours.muted },
     margin: { l: 8, r: 8, t: 8, b: 8 },
@@ -40,8 +47,8 @@ function themedLayout({ xaxis, yaxis, ...layout }, colours, font) {
     hoverlabel: { bgcolor: colours.card, bordercolor: colours.muted, font: { color: colours.ink }, align: "left" },
     showlegend: false,
     dragmode: false,
-    xaxis: { ...axis, showgrid: false, ticks: "outside", tickcolor: colours.line, ...xaxis },
-    yaxis: { ...axis, ...yaxis },
+    xaxis: { ...axis, showgrid: false, ticks: "outside", ...xaxis },
+    yaxis: { ...axis, ticklabelstandoff: 4, ...yaxis },
     ...layout,
   };
 }

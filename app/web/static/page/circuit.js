@@ -4,7 +4,14 @@ import { call, get } from "./api.js";
 import { moment, outcome, present, title } from "./controls.js";
 import { displayName } from "./names.js";
 
-const SUFFIXES = { pcdist: "json", "probabilistic-model": "json", json: "json", psdd: "psdd", vtree: "vtree", dot: "dot" };
+const SUFFIXES = {
+  pcdist: "json",
+  "probabilistic-model": "json",
+  json: "json",
+  psdd: "psdd",
+  vtree: "vtree",
+  dot: "dot",
+};
 const PROPERTIES = {
   smooth: "Smooth",
   decomposable: "Decomposable",
@@ -33,7 +40,11 @@ function facts({ id, nodes, edges, properties, created_at }) {
 
 function actions(circuit) {
   const { element: status, attempt } = outcome();
-  const format = element("select", {}, Object.keys(SUFFIXES).map((name) => element("option", {}, name)));
+  const format = element(
+    "select",
+    {},
+    Object.keys(SUFFIXES).map((name) => element("option", {}, name)),
+  );
   const save = button("Download", () => attempt(() => download(circuit, format.value)));
   const saving = element("div.row", {}, element("label.inline", {}, "Format", format), save);
   const remove = button("Delete", () => attempt(() => deleteCircuit(circuit)), { class: "danger" });

@@ -7,14 +7,26 @@ import { optionsPanel } from "./options.js";
 
 export async function circuitsView(view, signal) {
   const { element: status, attempt } = outcome();
-  const [body, options, pages] = [element("tbody"), optionsPanel(), pager((offset) => attempt(() => load(offset)))];
-  const start = (path, request) => attempt(async () => openJob(await post(path, { ...options.values(), ...request })));
+  const [body, options, pages] = [
+    element("tbody"),
+    optionsPanel(),
+    pager((offset) => attempt(() => load(offset))),
+  ];
+  const start = (path, request) =>
+    attempt(async () => openJob(await post(path, { ...options.values(), ...request })));
   const picks = picker(start);
-  const empty = element("p.muted", { hidden: true }, "There are no circuits here. Add some, or compare two files.");
+  const empty = element(
+    "p.muted",
+    { hidden: true },
+    "There are no circuits here. Add some, or compare two files.",
+  );
 
   async function load(offset) {
     const page = await get(`circuits?offset=${offset}&limit=${PAGE_SIZE}`, signal);
-    fill(body, page.items.map((circuit) => circuitRow(circuit, picks.checkbox(circuit))));
+    fill(
+      body,
+      page.items.map((circuit) => circuitRow(circuit, picks.checkbox(circuit))),
+    );
     empty.hidden = page.items.length > 0;
     pages.show(page);
   }
@@ -23,7 +35,11 @@ export async function circuitsView(view, signal) {
   view.addEventListener("drop", (event) => add([...event.dataTransfer.files]));
   const list = table([element("span.unseen", {}, "Pick"), "Name", "Variables", "Nodes", "Added"], body);
   const parts = [picks.element, options.element, status, list, empty, pages.element];
-  present(view, element("div.row.spread", {}, title("Circuits"), addButton(add)), element("div.card.list.circuits", {}, parts));
+  present(
+    view,
+    element("div.row.spread", {}, title("Circuits"), addButton(add)),
+    element("div.card.list.circuits", {}, parts),
+  );
   await load(0);
 }
 
@@ -44,14 +60,21 @@ function addButton(add) {
     input.value = "";
   };
   const input = element("input", { type: "file", multiple: true, hidden: true, onchange });
-  return element("span", {}, button("Add circuits", () => input.click()), input);
+  return element(
+    "span",
+    {},
+    button("Add circuits", () => input.click()),
+    input,
+  );
 }
 
 /** The picks outlast a turn of the page, and keep their order: the first is p. */
 function picker(start) {
   const picked = new Set();
   const count = element("span.muted", { role: "status" });
-  const compare = button("Compare", () => start("l1/exact", { p: [...picked][0], q: [...picked][1] }), { class: "primary" });
+  const compare = button("Compare", () => start("l1/exact", { p: [...picked][0], q: [...picked][1] }), {
+    class: "primary",
+  });
   const matrix = button("Distance matrix", () => start("l1/matrix", { circuits: [...picked] }));
 
   function update() {

@@ -11,7 +11,8 @@ let form;
 export function compareView(view) {
   form ??= compareForm();
   view.classList.add("welcome");
-  const promise = "Get their distance with an interval that holds, and see in which variables and regions they differ.";
+  const promise =
+    "Get their distance with an interval that holds, and see in which variables and regions they differ.";
   present(view, title("How far apart are two models?"), element("p.muted", {}, promise), form);
 }
 
@@ -22,7 +23,8 @@ function compareForm() {
   /** Two files fill both zones, wherever they are dropped. */
   function take(files, zone) {
     attempt(() => {
-      if (files.length > 2) throw new Error(`That is ${files.length} files. To compare many, add them under Circuits.`);
+      if (files.length > 2)
+        throw new Error(`That is ${files.length} files. To compare many, add them under Circuits.`);
       [...files].forEach((file, at) => (files.length === 2 ? zones[at] : zone).hold(file));
     });
   }
@@ -53,11 +55,16 @@ function compareForm() {
     button("Try an example", () => attempt(() => compareExample("json"), sending)),
     button("or one with tables", () => attempt(() => compareExample("csv"), sending), { class: "quiet" }),
   ];
-  const formats = "A circuit (pcdist, probabilistic-model JSON, PSDD) or a table (CSV, TSV, Parquet), plain or gzipped.";
+  const formats =
+    "A circuit (pcdist, probabilistic-model JSON, PSDD) or a table (CSV, TSV, Parquet), plain or gzipped.";
   return element(
     "form.card",
     { onsubmit, novalidate: true },
-    element("div.zones", {}, zones.map((zone) => zone.element)),
+    element(
+      "div.zones",
+      {},
+      zones.map((zone) => zone.element),
+    ),
     element("p.muted.small", {}, formats, " A model is learned from each table."),
     options.element,
     status,
@@ -94,9 +101,12 @@ function dropZone(side, label, take) {
 
 /** Sending a folder, or a file that was saved anew since it was chosen, would look like a broken connection. */
 async function readable(file) {
-  await file.slice(0, 1).arrayBuffer().catch(() => {
-    throw new Error(`${file.name} cannot be read: it is a folder, or it has changed. Choose the file again.`);
-  });
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error(`${file.name} cannot be read: it is a folder, or it has changed. Choose the file again.`);
+    });
   return file;
 }
 

@@ -41,7 +41,10 @@ function lacksEstimate({ converged, estimate, verdict }) {
 }
 
 function cards(explanation, scope, told) {
-  return explanationCards(explanation, { told, fetchMap: (pair) => post("l1/difference-map", { ...scope, pair }) });
+  return explanationCards(explanation, {
+    told,
+    fetchMap: (pair) => post("l1/difference-map", { ...scope, pair }),
+  });
 }
 
 async function explain(scope, place, { signal, told, key }) {

@@ -19,7 +19,10 @@ export function driftOffer({ p, q, variables, given }) {
     event.preventDefault();
     attempt(async () => openJob(await post("drift", { p, q, variables, given, group: group.value || null })));
   };
-  const controls = [element("button.primary", {}, "Test for drift"), element("label.inline", {}, "Episode column", group)];
+  const controls = [
+    element("button.primary", {}, "Test for drift"),
+    element("label.inline", {}, "Episode column", group),
+  ];
   const hint =
     "Models of two samples from one source differ too. The test learns from random re-splits of all the rows, " +
     "to see how much. If the rows are trajectories, name the column that tells the episodes apart.";
@@ -41,7 +44,8 @@ function answerCard({ drifted, distance, noise, p_value, significance, warnings 
     `Retraining alone gives distances of ${significant(noise.lower)} to ${significant(noise.upper)} nine times in ten. ` +
     `The p-value is ${drifted ? "at most" : "above"} the accepted rate of false alarms, ${percent(significance)}.` +
     (drifted ? "" : " A change that is small beside the noise can go unseen.");
-  const models = "The test learns models of its own, by default small trees, so its distance can differ from a comparison's.";
+  const models =
+    "The test learns models of its own, by default small trees, so its distance can differ from a comparison's.";
   const notes = [element("p", {}, words), warningNotes(warnings), element("p.muted.small", {}, models)];
   return card(answer, null, element("div.figures", {}, figures), element("div.words", {}, notes));
 }
@@ -52,7 +56,14 @@ function noiseCard({ distance, resplits, resplit_by, block_length }) {
   const figure = (colours) => {
     const [xbins, marker] = [{ start: 0, end, size: end / HISTOGRAM_BINS }, { color: colours.muted }];
     const line = { color: colours.accent, width: 3 };
-    const label = { x: distance.l1, y: 1, yref: "paper", yanchor: "bottom", showarrow: false };
+    const label = {
+      x: distance.l1,
+      y: 1,
+      yref: "paper",
+      xanchor: distance.l1 > end / 2 ? "right" : "left",
+      yanchor: "bottom",
+      showarrow: false,
+    };
     const layout = {
       xaxis: { range: [0, end], title: { text: "L1 distance" } },
       yaxis: { title: { text: "Re-splits" } },
@@ -65,5 +76,9 @@ function noiseCard({ distance, resplits, resplit_by, block_length }) {
   };
   const unit = resplit_by === "blocks" ? `blocks of about ${block_length} rows` : resplit_by;
   const hint = `The distances between models of ${counted(resplits.length, "random re-split")} of the pooled ${unit}.`;
-  return card("Retraining noise", hint, element("div.noise", {}, plot("A histogram of the re-splits' distances", figure)));
+  return card(
+    "Retraining noise",
+    hint,
+    element("div.noise", {}, plot("A histogram of the re-splits' distances", figure)),
+  );
 }

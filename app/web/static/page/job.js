@@ -36,7 +36,9 @@ export async function jobView(view, signal, id) {
 }
 
 function scopeNote({ variables, given }) {
-  const parts = [variables && `in ${variables.join(", ")}`, given && `given ${JSON.stringify(given)}`].filter(Boolean);
+  const parts = [variables && `in ${variables.join(", ")}`, given && `given ${JSON.stringify(given)}`].filter(
+    Boolean,
+  );
   return parts.length > 0 && element("p.muted", {}, `Only ${parts.join(", and ")}.`);
 }
 
@@ -45,7 +47,8 @@ function plainResult(first, area) {
     if (!job.result || !isFinished(job)) return;
     const json = JSON.stringify(job.result, null, 2);
     const cut = json.length > LONGEST_JSON && `This is its start. The whole is at /v1/jobs/${job.id}.`;
-    const made = job.result.circuit && element("a", { href: `#/circuits/${job.result.circuit}` }, "Open the circuit");
+    const made =
+      job.result.circuit && element("a", { href: `#/circuits/${job.result.circuit}` }, "Open the circuit");
     fill(area, card(kindName(job), cut, made, element("pre", { tabindex: 0 }, json.slice(0, LONGEST_JSON))));
   };
 }

@@ -57,12 +57,18 @@ export async function jobsView(view, signal) {
 }
 
 function jobRow(first, cancel) {
-  const [subject, state, result, seconds] = ["span.muted.small", "span", "span", "span.muted"].map((tag) => element(tag));
+  const [subject, state, result, seconds] = ["span.muted.small", "span", "span", "span.muted"].map((tag) =>
+    element(tag),
+  );
   const link = element("a", { href: `#/jobs/${first.id}` }, kindName(first));
   const stop = button("Cancel", () => cancel(first), { class: "quiet" });
   subjectOf(first).then((text) => fill(subject, text));
   function show(job) {
-    fill(state, statusBadge(job), job.status === "running" && element("progress", { value: job.progress, "aria-label": "Progress" }));
+    fill(
+      state,
+      statusBadge(job),
+      job.status === "running" && element("progress", { value: job.progress, "aria-label": "Progress" }),
+    );
     fill(result, summaryOf(job));
     fill(seconds, job.cached ? "cached" : job.seconds > 0 && duration(job.seconds));
     stop.hidden = isFinished(job);
@@ -79,5 +85,8 @@ async function subjectOf(job) {
 function summaryOf({ result, error }) {
   if (error) return error.title;
   if (result?.guarantee && result.upper !== undefined) return `L1 ${valueOrRange(result)}`;
-  return result?.p_value && `${result.drifted ? "Drift" : "No sign of drift"}, p-value ${significant(result.p_value, 2)}`;
+  return (
+    result?.p_value &&
+    `${result.drifted ? "Drift" : "No sign of drift"}, p-value ${significant(result.p_value, 2)}`
+  );
 }

@@ -35,16 +35,21 @@ function entry({ l1, lower, upper }, row, column) {
 }
 
 function heatFigure(matrix, names, colours, width) {
-  const cells = (make) => names.map((_, row) => names.map((_, column) => make(entry(matrix, row, column), row, column)));
+  const cells = (make) =>
+    names.map((_, row) => names.map((_, column) => make(entry(matrix, row, column), row, column)));
   const heat = {
     type: "heatmap",
     // A pair of which nothing is known yet stays blank.
     z: cells(({ l1, lower, upper }) => (upper - lower < 2 ? l1 : null)),
     zmin: 0,
-    zmax: 2,
-    colorscale: [[0, colours.wash], [1, colours.accent]],
+    zmax: Math.max(...matrix.l1.map((row) => Math.max(...row)), 1e-9),
+    colorscale: [
+      [0, colours.wash],
+      [1, colours.accent],
+    ],
     colorbar: { thickness: 10, outlinewidth: 0 },
     xgap: names.length < 40 ? 2 : 0,
+    textfont: { size: 13 },
     ygap: names.length < 40 ? 2 : 0,
     text: cells((distance) => valueOrRange(distance)),
     texttemplate: width / (names.length + 2) > CELL_WIDTH_FOR_TEXT ? "%{text}" : "",
@@ -53,7 +58,7 @@ function heatFigure(matrix, names, colours, width) {
     ),
     hoverinfo: "text",
   };
-  const longest = width < 600 ? 12 : 28;
+  const longest = width < 600 ? 15 : 30;
   const yaxis = { ...namedTicks(names, 25, { longest }), autorange: "reversed", showgrid: false };
   return { data: [heat], layout: { xaxis: namedTicks(names, width / 30, { longest }), yaxis } };
 }
@@ -63,9 +68,17 @@ function pairsCard(matrix, names, open, status) {
   pairs.sort((one, other) => entry(matrix, ...other).l1 - entry(matrix, ...one).l1);
   const body = element("tbody");
   const more = inSteps(body, pairs, 10, ([row, column]) => {
-    const distance = [valueOrRange(entry(matrix, row, column), 4), element("span.muted.small", {}, matrix.verdicts?.[row][column])];
+    const distance = [
+      valueOrRange(entry(matrix, row, column), 4),
+      element("span.muted.small", {}, matrix.verdicts?.[row][column]),
+    ];
     const label = `Open ${names[row]} against ${names[column]}`;
-    return tableRow(names[row], names[column], distance, button("Open", () => open(row, column), { class: "quiet", "aria-label": label }));
+    return tableRow(
+      names[row],
+      names[column],
+      distance,
+      button("Open", () => open(row, column), { class: "quiet", "aria-label": label }),
+    );
   });
   const list = table(["p", "q", "L1", element("span.unseen", {}, "Action")], body);
   return card("Pairs", "The furthest apart come first.", status, element("div.list.pairs", {}, list), more);

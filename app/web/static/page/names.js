@@ -7,7 +7,10 @@ export function displayName({ id, name }) {
 
 /** A job outlives its inputs, so the id stands in for one that is gone. */
 export function nameOf(id, shelf = "circuits") {
-  return get(`${shelf}/${id}`).then(displayName, (error) => displayName({ id }) + (error.status === 404 ? " (deleted)" : ""));
+  return get(`${shelf}/${id}`).then(
+    displayName,
+    (error) => displayName({ id }) + (error.status === 404 ? " (deleted)" : ""),
+  );
 }
 
 /** `{ p, q }`, for a job that compares two things. */

@@ -6,7 +6,7 @@ const FIELDS = {
   tolerance: ["Tolerance", "The widest interval that you accept.", { ...NUMBER, placeholder: "0.000001" }],
   threshold: ["Threshold", "Stop once L1 is surely on one side.", { ...NUMBER, max: 2, placeholder: "none" }],
   time_limit: ["Time limit", "Seconds of computing.", { ...NUMBER, placeholder: "600" }],
-  variables: ["Variables", "Compare only these, with commas between.", { placeholder: "all" }],
+  variables: ["Variables", "Only these, separated by commas.", { placeholder: "all" }],
   given: ["Given", 'Only where this holds: {"grasp": "top"}', { placeholder: "everywhere" }],
   more: ["More options", 'Such as {"drop": ["time"]} for tables.', { placeholder: "none" }],
 };
@@ -25,12 +25,18 @@ export function optionsPanel() {
     if (faulty) throw refusal(faulty.labels[0].firstChild.data, faulty.validationMessage);
     const filled = Object.entries(inputs).filter(([, input]) => input.value.trim());
     const { more, ...named } = Object.fromEntries(filled.map(([name, input]) => [name, read(name, input)]));
+    if (more !== undefined && !JSON.stringify(more).startsWith("{"))
+      throw refusal(FIELDS.more[0], "Give a JSON object.");
     return { ...more, ...named };
   }
 
   function read(name, { type, value }) {
     if (type === "number") return Number(value);
-    if (name === "variables" && !value.trim().startsWith("[")) return value.split(",").map((word) => word.trim()).filter(Boolean);
+    if (name === "variables" && !value.trim().startsWith("["))
+      return value
+        .split(",")
+        .map((word) => word.trim())
+        .filter(Boolean);
     try {
       return JSON.parse(value, exactIntegers);
     } catch (error) {

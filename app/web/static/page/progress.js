@@ -21,7 +21,10 @@ export function watch(job, place, { signal, doing, onChange = () => {} }) {
   function show(state) {
     say(state.status === "queued" ? "Waiting for a worker…" : doing);
     bar.value = state.progress;
-    if (isFinished(state)) fill(place, ending(state));
+    if (isFinished(state)) {
+      fill(place, ending(state));
+      fill(document.getElementById("announcement"), `${doing} ${state.status}.`);
+    }
     onChange(state);
   }
 
@@ -30,6 +33,8 @@ export function watch(job, place, { signal, doing, onChange = () => {} }) {
 
 function ending({ status, error, result }) {
   if (status === "failed") return errorNote(error);
-  const text = result ? "Cancelled. This is the best answer that it had reached." : "Cancelled before it had an answer.";
-  return status === "cancelled" && element("p.note.warning", { role: "status" }, text);
+  const text = result
+    ? "Cancelled. This is the best answer that it had reached."
+    : "Cancelled before it had an answer.";
+  return status === "cancelled" && element("p.note.warning", {}, text);
 }

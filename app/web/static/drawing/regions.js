@@ -1,0 +1,42 @@
+// The regions that carry most of the difference, each as its conditions and its two masses.
+import { bar, card, element } from "./dom.js";
+import { percent, significant } from "./numbers.js";
+
+const MOST_NAMED_LABELS = 8;
+
+export function regionsCard({ regions, variables, explained_l1 }) {
+  if (!regions.length) return card("Regions", "No region was found in which p and q differ.");
+  const largest = Math.max(...regions.flatMap((region) => [region.p, region.q]));
+  const item = (region) => {
+    const conditions = variables
+      .filter(({ variable }) => Object.hasOwn(region.event, variable))
+      .map((marginal) => element("span.condition", {}, conditionWords(marginal, region.event[marginal.variable])));
+    const masses = ["p", "q"].map((side) => [
+      element("span", {}, side),
+      bar(region[side] / largest, side),
+      element("span", {}, percent(region[side])),
+    ]);
+    return element("li", {}, element("div.conditions", {}, conditions), element("div.masses", {}, masses));
+  };
+  const hint = `Where the probabilities differ most. Together they show an L1 of ${significant(explained_l1)}.`;
+  return card("Regions", hint, element("ol.regions", {}, regions.map(item)));
+}
+
+function conditionWords({ variable, values }, condition) {
+  if (Array.isArray(condition)) return labelWords(variable, condition, values);
+  if (typeof condition !== "object") return `${variable} = ${condition}`;
+  const spelt = (end) => String(end).replace(/^-/, "−");
+  const [lower, upper] = [condition.min ?? condition.above, condition.max ?? condition.below];
+  if (upper === undefined) return `${variable} ${"min" in condition ? "≥" : ">"} ${spelt(lower)}`;
+  const before = lower === undefined ? "" : `${spelt(lower)} ${"min" in condition ? "≤" : "<"} `;
+  return `${before}${variable} ${"max" in condition ? "≤" : "<"} ${spelt(upper)}`;
+}
+
+/** It names the labels that are left out, if those are far fewer. */
+function labelWords(variable, labels, all) {
+  const chosen = new Set(labels);
+  const others = all.filter((label) => !chosen.has(label));
+  const [sign, named] = others.length && labels.length > 2 * others.length ? ["≠", others] : ["=", labels];
+  const rest = named.length > MOST_NAMED_LABELS ? [`${named.length - MOST_NAMED_LABELS} more`] : [];
+  return `${variable} ${sign} ${[...named.slice(0, MOST_NAMED_LABELS), ...rest].join(sign === "=" ? " or " : ", ")}`;
+}
