@@ -3,8 +3,7 @@
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats, Integers, derived
-from pcdist.circuit.gaussian import LOG_ROOT_TWO_PI, log_normal_mass
-from pcdist.kernel import inner_kernel
+from pcdist.circuit.gaussian import LOG_ROOT_TWO_PI, log_extents
 
 
 @derived
@@ -30,21 +29,7 @@ def log_masses(circuit: Circuit, pieces: Integers, lower: Floats, upper: Floats)
 
 def _log_areas(circuit: Circuit, pieces: Integers, lower: Floats, upper: Floats) -> Floats:
     """The log of the integral of 1, or of exp(−z²/2)."""
-    areas = np.log(upper - lower)
-    curved = np.flatnonzero(circuit.intervals.scale[pieces])
-    if len(curved):
-        location, scale = circuit.intervals.location[pieces[curved]], circuit.intervals.scale[pieces[curved]]
-        with np.errstate(over="ignore"):
-            starts, ends = (lower[curved] - location) / scale, (upper[curved] - location) / scale
-        masses = np.empty(len(curved))
-        _log_normal_masses(starts, ends, masses)
-        # Ends so close that they standardise to one number enclose a flat stretch.
-        flat = areas[curved] - 0.5 * np.square(np.where(starts == ends, starts, 0.0))
-        areas[curved] = np.where(starts == ends, flat, masses + np.log(scale) + LOG_ROOT_TWO_PI)
+    location, scale = circuit.intervals.location[pieces], circuit.intervals.scale[pieces]
+    areas, bent = log_extents(location, scale, lower, upper), scale > 0
+    areas[bent] += np.log(scale[bent]) + LOG_ROOT_TWO_PI
     return areas
-
-
-@inner_kernel
-def _log_normal_masses(lower: Floats, upper: Floats, masses: Floats) -> None:
-    for at in range(len(masses)):
-        masses[at] = log_normal_mass(lower[at], upper[at])

@@ -1,21 +1,21 @@
 """The product of two circuits, which is their pairing with the densities of each pair of pieces multiplied."""
 
 import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csgraph, csr_array
 
 from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.align import align
-from pcdist.circuit.builder import CircuitBuilder
-from pcdist.circuit.circuit import Circuit, Floats
+from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Graph, Integers, Intervals, Points
 from pcdist.circuit.compact import compact
-from pcdist.circuit.gaussian import LOG_ROOT_TWO_PI
-from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED, Interval, Point
+from pcdist.circuit.gaussian import LOG_ROOT_TWO_PI, log_extents, standardised
+from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED
 from pcdist.circuit.pairing.pairs import Pairing, pair
-from pcdist.circuit.pairing.stretches import log_extents, log_heights
+from pcdist.circuit.pairing.stretches import log_heights
 from pcdist.circuit.pairing.totals import log_totals
+from pcdist.circuit.spans import entries, owners, starts
 from pcdist.errors import InvalidQuery, Unsupported
 
 LARGEST_PRODUCT = 2**22
@@ -48,7 +48,7 @@ def product(p: CircuitLike, q: CircuitLike) -> Product:
         raise InvalidQuery("The supports of the circuits do not meet, so their product is 0 everywhere.")
     logs, location, scale = _multiplied(pairing)
     totals = log_totals(pairing.shape, logs)
-    return Product(_built(p, pairing, logs, totals, _intervals(pairing, location, scale)), float(totals[-1]))
+    return Product(compact(_built(p, pairing, _shares(pairing, logs, totals), location, scale)), float(totals[-1]))
 
 
 def log_inner_product(pairing: Pairing) -> float:
@@ -66,46 +66,62 @@ def _multiplied(pairing: Pairing) -> tuple[Floats, Floats, Floats]:
     both = (pieces.scale[pairing.p_piece] > 0) & (pieces.scale[pairing.q_piece] > 0)
     left, right = pairing.p_piece[both], pairing.q_piece[both]
     spread = np.hypot(pieces.scale[left], pieces.scale[right])
-    apart = (pieces.location[right] - pieces.location[left]) / spread
-    location[both] = pieces.location[left] + apart * pieces.scale[left] * (pieces.scale[left] / spread)
+    distance = pieces.location[right] - pieces.location[left]
+    location[both] = pieces.location[left] + distance * (pieces.scale[left] / spread) ** 2
     scale[both] = pieces.scale[left] * (pieces.scale[right] / spread)
     wide = lower < upper
     heights = log_heights(pieces, pairing.p_piece[wide]) + log_heights(pieces, pairing.q_piece[wide])
     logs[wide] = heights + log_extents(location[wide], scale[wide], lower[wide], upper[wide])
-    logs[both] -= apart**2 / 2 + np.log(spread) + LOG_ROOT_TWO_PI
+    logs[both] -= standardised(distance, spread) ** 2 / 2 + np.log(spread) + LOG_ROOT_TWO_PI
     return logs, location, scale
 
 
-def _intervals(pairing: Pairing, location: Floats, scale: Floats) -> list[Interval]:
-    """Each term's stretch. An end is open if it is an open end of either piece."""
-    pieces, (lower, upper) = pairing.pieces, pairing.ends()
-    closed = np.full(len(lower), LEFT_CLOSED | RIGHT_CLOSED)
+def _shares(pairing: Pairing, logs: Floats, totals: Floats) -> Floats:
+    """Each term's part of its node's mass. One that underflows stays positive, which keeps the support."""
+    start, factor_start, factor = pairing.shape
+    whole = logs + np.bincount(owners(factor_start), totals[factor], len(logs))
+    return np.maximum(np.exp(whole - totals[owners(start)]), math.ulp(0.0))
+
+
+def _reached(pairing: Pairing) -> Integers:
+    start, factor_start, factor = pairing.shape
+    nodes = len(start) - 1
+    links = csr_array((np.ones(len(factor)), factor, factor_start[start]), shape=(nodes, nodes))
+    return np.sort(csgraph.breadth_first_order(links, nodes - 1, return_predecessors=False))
+
+
+def _built(p: Circuit, pairing: Pairing, shares: Floats, location: Floats, scale: Floats) -> Circuit:
+    """A pair of leaves becomes a leaf. Any other node becomes a sum, right after a product for each term."""
+    start, factor_start, factor = (column.astype(np.int64) for column in pairing.shape)
+    nodes = _reached(pairing)
+    terms, place = entries(start, nodes)
+    inner = pairing.variable[nodes][place] < 0
+    number = np.zeros(len(start) - 1, np.int64)
+    number[nodes] = np.arange(len(nodes)) + np.bincount(place[inner], minlength=len(nodes)).cumsum()
+    products, holder, count = place[inner] + np.arange(inner.sum()), number[nodes][place], number[-1] + 1
+
+    kind, variable = np.full(count, PRODUCT), np.full(count, -1)
+    variable[number[nodes]] = pairing.variable[nodes]
+    kind[number[nodes]] = np.where(pairing.variable[nodes] < 0, SUM, LEAF)
+    factors, term = entries(factor_start, terms[inner])
+    owner = np.concatenate([products[term], holder[inner]])
+    child = np.concatenate([number[factor[factors]], products])
+    weight = np.concatenate([np.ones(len(factors)), shares[terms[inner]]])
+    order = np.argsort(owner, kind="stable")
+    graph = Graph(kind, variable, starts(owner, count), child[order], weight[order])
+
+    lower, upper = pairing.ends()
+    point, wide = (~inner & test(lower, upper)[terms] for test in (np.equal, np.less))
+    columns = (lower, upper, shares, location, scale, _closed(pairing, lower, upper))
+    points = Points(starts(holder[point], count), lower[terms[point]], shares[terms[point]])
+    intervals = Intervals(starts(holder[wide], count), *(column[terms[wide]] for column in columns))
+    return Circuit(p.variables, graph, points, intervals)
+
+
+def _closed(pairing: Pairing, lower: Floats, upper: Floats) -> Integers:
+    """An end of a term's stretch is open if it is an open end of either piece."""
+    pieces, closed = pairing.pieces, np.full(len(lower), LEFT_CLOSED | RIGHT_CLOSED)
     for side in (pairing.p_piece, pairing.q_piece):
         inside = LEFT_CLOSED * (pieces.lower[side] < lower) + RIGHT_CLOSED * (pieces.upper[side] > upper)
         closed &= pieces.closed[side] | inside
-    columns = (lower, upper, np.ones(len(lower)), location, scale, closed)
-    return list(map(Interval._make, zip(*(column.tolist() for column in columns), strict=True)))
-
-
-def _built(p: Circuit, pairing: Pairing, logs: Floats, totals: Floats, stretches: list[Interval]) -> Circuit:
-    """Every node is scaled to mass 1, and its parents' weights make up for that."""
-    builder = CircuitBuilder(p.variables)
-    start, ends, factor = (column.tolist() for column in pairing.shape)
-    own, total = logs.tolist(), totals.tolist()
-    built: list[int] = []
-    for node, ((first, last), variable) in enumerate(zip(pairwise(start), pairing.variable.tolist(), strict=True)):
-        factors = [factor[ends[term] : ends[term + 1]] for term in range(first, last)]
-        shares = [
-            log + sum(total[below] for below in each) - total[node]
-            for log, each in zip(own[first:last], factors, strict=True)
-        ]
-        if variable < 0:
-            products = [builder.product([built[below] for below in each]) for each in factors]
-            built.append(builder.log_sum(products, shares))
-            continue
-        pieces = [
-            each._replace(mass=math.exp(share)) for each, share in zip(stretches[first:last], shares, strict=True)
-        ]
-        points = [Point(piece.lower, piece.mass) for piece in pieces if piece.lower == piece.upper]
-        built.append(builder.leaf(p.variables[variable].name, points, pieces[len(points) :]))
-    return compact(builder.build(built[-1]))
+    return closed

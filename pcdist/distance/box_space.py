@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats, Integers, Intervals, Points
-from pcdist.circuit.gaussian import log_normal_mass
+from pcdist.circuit.gaussian import log_extents
 from pcdist.circuit.spans import owners, starts
 from pcdist.errors import LimitExceeded
 from pcdist.kernel import inner_kernel
@@ -39,6 +39,7 @@ class Joint(NamedTuple):
     location: Floats
     scale: Floats
     log_normaliser: Floats
+    """The log of the share of each Gaussian that its interval keeps, and 0 for a flat piece."""
 
 
 class Axis(NamedTuple):
@@ -70,7 +71,7 @@ def box_space(p: Circuit, q: Circuit) -> BoxSpace:
 
     variable, values = both("graph.variable"), both("points.value")
     lower, upper, location, scale = (both(f"intervals.{name}") for name in ("lower", "upper", "location", "scale"))
-    log_normaliser = _log_normalisers(lower, upper, location, scale)
+    log_normaliser = np.where(scale > 0, log_extents(location, scale, lower, upper), 0.0)
     begin, end = mass_ranges(lower, upper, location, scale)
     interval_owner, point_owner = _joint_owners(p, p.intervals, q.intervals), _joint_owners(p, p.points, q.points)
     slot_lower, slot_upper, axes = np.empty(len(values)), np.empty(len(values)), []
@@ -111,15 +112,6 @@ def groups(labels: Integers, count: int) -> list[Integers]:
     """For each label from 0 to `count` − 1, where it occurs."""
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.searchsorted(labels[order], np.arange(count)))[1:]
-
-
-def _log_normalisers(lower: Floats, upper: Floats, location: Floats, scale: Floats) -> Floats:
-    """The log of the share of each Gaussian that its interval keeps, and 0 for a flat piece."""
-    logs = np.zeros(len(scale))
-    for piece in np.flatnonzero(scale):
-        ends = (np.array([lower[piece], upper[piece]]) - location[piece]) / scale[piece]
-        logs[piece] = log_normal_mass(*ends)
-    return logs
 
 
 def mass_ranges(

@@ -66,7 +66,7 @@ def _add_pieces(pieces: Floats, places: Integers, upper_edges: Floats, masses: F
     """
     for piece in range(len(pieces)):
         lower, upper, location, scale = pieces[piece, 0], pieces[piece, 1], pieces[piece, 3], pieces[piece, 4]
-        whole = log_normal_mass((lower - location) / scale, (upper - location) / scale) if scale > 0 else 0.0
+        whole = log_normal_mass(lower, upper, location, scale) if scale > 0 else 0.0
         begin, index, last = lower, 0, places[piece, 1] - 1
         while index < last:
             middle = (index + last) // 2
@@ -75,7 +75,7 @@ def _add_pieces(pieces: Floats, places: Integers, upper_edges: Floats, masses: F
             end = min(upper_edges[places[piece, 0] + index], upper)
             share = (end - begin) / (upper - lower)
             if scale > 0:
-                share = math.exp(log_normal_mass((begin - location) / scale, (end - location) / scale) - whole)
+                share = math.exp(log_normal_mass(begin, end, location, scale) - whole)
             masses[places[piece, 2] + index] += pieces[piece, 2] * share
             begin, index = end, index + 1
 

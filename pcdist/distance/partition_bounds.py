@@ -84,10 +84,10 @@ def _leaf(joint: Joint, leaf: int, begin: float, end: float) -> tuple[float, flo
 @inner_kernel
 def _gaussian(joint: Joint, piece: int, lower: float, upper: float) -> tuple[float, float, float, float, float]:
     """Like `_leaf`, inside one piece. f leaves its secant by at most f″ × width² / 8, and f″ = (z² − 1) f."""
-    left = (lower - joint.location[piece]) / joint.scale[piece]
-    right = (upper - joint.location[piece]) / joint.scale[piece]
-    width, offset = right - left, joint.log_normaliser[piece] + LOG_ROOT_TWO_PI
-    mass = joint.mass[piece] * math.exp(log_normal_mass(left, right) - joint.log_normaliser[piece])
+    location, scale, normaliser = joint.location[piece], joint.scale[piece], joint.log_normaliser[piece]
+    left, right = (lower - location) / scale, (upper - location) / scale
+    width, offset = (upper - lower) / scale, normaliser + LOG_ROOT_TWO_PI
+    mass = joint.mass[piece] * math.exp(log_normal_mass(lower, upper, location, scale) - normaliser)
     if mass == 0:
         return 0.0, 0.0, 0.0, 0.0, 0.0
     if width > 1e100:

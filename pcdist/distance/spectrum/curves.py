@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 from scipy.special import wofz
 
 from pcdist.circuit.circuit import Floats
-from pcdist.circuit.gaussian import LOG_ROOT_TWO_PI
+from pcdist.circuit.gaussian import LOG_ROOT_TWO_PI, log_normal_masses, standardised
 from pcdist.circuit.pairing.joint import Pieces
 from pcdist.circuit.pairing.states import Indices
-from pcdist.circuit.pairing.stretches import NODES, WEIGHTS, log_heights, normal_log_masses
+from pcdist.circuit.pairing.stretches import log_heights
+from pcdist.distance.box_space import mass_ranges
 
 Complexes = NDArray[np.complex128]
+NODES, WEIGHTS = np.polynomial.legendre.leggauss(12)
 
 
 class Curves(NamedTuple):
@@ -42,17 +44,24 @@ def curves_of(pieces: Pieces, left: Indices, right: Indices, lower: Floats, uppe
     centre = np.clip(pull * pieces.location[left] + (1 - pull) * pieces.location[right], lower, upper)
     sides = []
     for side, scale in ((left, p_scale), (right, q_scale)):
-        offset = (centre - pieces.location[side]) / scale
+        offset = standardised(centre - pieces.location[side], scale)
         shape = np.where(np.isinf(scale), 0.0, -np.log(scale) - LOG_ROOT_TWO_PI - offset**2 / 2)
-        sides += [log_heights(pieces, side) + np.log(unit) + shape, -offset * unit / scale, (unit / scale) ** 2]
-    return Curves((lower - centre) / unit, (upper - centre) / unit, *sides)
+        sides += [log_heights(pieces, side) + np.log(unit) + shape, -offset * (unit / scale), (unit / scale) ** 2]
+    with np.errstate(over="ignore"):
+        return Curves((lower - centre) / unit, (upper - centre) / unit, *sides)
 
 
 def log_ratio_range(curves: Curves) -> tuple[Floats, Floats]:
+    """Without the tails in which neither side has a mass above rounding, so it is short for nearly equal ones."""
     constant, slope, bend = curves.log_ratio()
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        vertex = np.clip(np.where(bend != 0, slope / bend, 0.0), curves.lower, curves.upper)
-        places = np.array([curves.lower, curves.upper, vertex])
+        ends = [
+            mass_ranges(curves.lower, curves.upper, own / curved, np.where(curved > 0, curved**-0.5, 0.0))
+            for _, own, curved in (curves[2:5], curves[5:])
+        ]
+        lower, upper = np.min(ends, axis=0)[0], np.max(ends, axis=0)[1]
+        vertex = np.clip(np.where(bend != 0, slope / bend, 0.0), lower, upper)
+        places = np.array([lower, upper, vertex])
         values = constant + places * (slope - np.where(bend != 0, bend * places / 2, 0.0))
     unknown = np.isnan(values)
     return np.where(unknown, -np.inf, values).min(axis=0), np.where(unknown, np.inf, values).max(axis=0)
@@ -130,6 +139,6 @@ def _mass(density: list[Floats], lower: Floats, upper: Floats) -> Floats:
     bent = bend > 0
     root = np.sqrt(bend[bent])
     peak = slope[bent] / root
-    probability = normal_log_masses(lower[bent] * root - peak, upper[bent] * root - peak)
+    probability = log_normal_masses(lower[bent], upper[bent], peak / root, 1 / root)
     log_masses[bent] = constant[bent] + peak**2 / 2 + LOG_ROOT_TWO_PI - np.log(root) + probability
     return np.exp(log_masses)
