@@ -16,6 +16,11 @@ class Bounds(NamedTuple):
     def width(self) -> float:
         return self.upper - self.lower
 
+    def padded(self, error: float) -> "Bounds":
+        if error >= 2:
+            return Bounds()
+        return between(self.lower - error, self.upper + error) if error else self
+
     def within(self, other: "Bounds") -> "Bounds":
         """What both say together."""
         if not other.width:

@@ -12,6 +12,7 @@ from pcdist.distance.comparable import comparable
 from pcdist.distance.monte_carlo import estimate_l1
 from pcdist.distance.options import ExactOptions
 from pcdist.distance.planner import SLIGHT_OVERLAP, Method, Plan
+from pcdist.distance.resolution import tail_error
 from pcdist.distance.result import Distance, verdict
 
 WORK_LIMIT_SECONDS = 30 * 86400.0
@@ -133,7 +134,8 @@ class ExactL1(Computation[Distance]):
     def _standing(self, summary: State, inner: Round) -> tuple[float, Bounds]:
         method = self._method(summary)
         progress, bounds, _ = method.computation.report(inner)
-        return progress, Bounds(*summary["bounds"]).within(method.widened(bounds or Bounds()))
+        bounds = method.widened(bounds or Bounds()).padded(tail_error(self.p) + tail_error(self.q))
+        return progress, Bounds(*summary["bounds"]).within(bounds)
 
     def _method(self, state: State) -> Method:
         method = self.plan.methods[state["method"]]()
@@ -146,9 +148,13 @@ class ExactL1(Computation[Distance]):
 
     def _unconverged(self, distance: Distance, *, out_of_time: bool) -> Distance:
         width = distance.upper - distance.lower
-        cause = "time ran out; a longer `time_limit` narrows it"
-        if not out_of_time:
-            cause = "the children of a sum overlap slightly" if self.plan.slack else "rounding allows no less"
+        cause = "rounding allows no less"
+        if out_of_time:
+            cause = "time ran out; a longer `time_limit` narrows it"
+        elif tail_error(self.p) + tail_error(self.q) > width / 4:
+            cause = "a Gaussian is truncated so far out in its tail that its density loses digits"
+        elif "spectrum" in distance.method and self.plan.slack:
+            cause = "the children of a sum overlap slightly"
         warning = f"The interval is {width:.2g} wide, and not {self.options.tolerance:g}, because {cause}."
         update: dict[str, object] = {"warnings": [*distance.warnings, warning]}
         if width > SLIGHT_OVERLAP:

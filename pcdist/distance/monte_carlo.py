@@ -12,6 +12,7 @@ from pcdist.distance.batches import Schedule, new_seed, seconds_per_sample
 from pcdist.distance.comparable import comparable
 from pcdist.distance.estimators import Estimate, ratio_estimates, uniform_estimates
 from pcdist.distance.monte_carlo_options import MonteCarloOptions
+from pcdist.distance.resolution import sampling_error
 from pcdist.distance.result import Distance, verdict
 from pcdist.distance.support import SupportUnion, support_union
 from pcdist.errors import LimitExceeded
@@ -23,6 +24,10 @@ MAX_SAMPLES = 10**9
 WIDE = 0.25
 WIDE_FOR_ONE_SAMPLE = 12.0
 """A `uniform` interval gets a warning if it is wide, or wide for its samples: `mixture` stays below 6/√n."""
+TOO_COARSE = (
+    "The interval is wider than sampling alone makes it, because floats are too coarse for some leaves: they are "
+    "only a few floats wide, or lie far out in a Gaussian's tail. Use the exact method, or move the values nearer 0."
+)
 
 
 def estimate_l1(
@@ -53,13 +58,18 @@ def estimate_l1(
     else:
         estimates, cached = ratio_estimates(p, q, asked, schedule), False
     estimate = _last(estimates, asked, math.inf if max_seconds is None else max_seconds)
+    warnings = [*pair_warnings(p, q), *_warnings(estimate, asked, samples)]
+    error = sampling_error(p, q)
+    if error > (estimate.upper - estimate.lower) / 10:
+        warnings.append(TOO_COARSE)
+    estimate = estimate._replace(lower=max(estimate.lower - error, 0.0), upper=min(estimate.upper + error, 2.0))
     return Distance(
         **estimate._asdict(),
         guarantee="statistical",
         converged=_converged(estimate, asked),
         method=f"monte_carlo_{asked.estimator}",
         seconds=time.perf_counter() - began,
-        warnings=[*pair_warnings(p, q), *_warnings(estimate, asked, samples)],
+        warnings=warnings,
         cached=cached,
         verdict=verdict(estimate.lower, estimate.upper, asked.threshold),
         confidence=asked.confidence,

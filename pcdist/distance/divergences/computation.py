@@ -14,6 +14,7 @@ from pcdist.distance.divergences.models import DivergenceOptions, Divergences, Q
 from pcdist.distance.divergences.paired import paired_values
 from pcdist.distance.divergences.sampled import HIGHEST, Sampled
 from pcdist.distance.grid import grid_seconds
+from pcdist.distance.resolution import tail_error
 
 LONGEST_GRID_SECONDS = 10.0
 NOT_NEGATIVE = ("kl", "reverse_kl", "squared_l2", *HIGHEST)
@@ -67,9 +68,13 @@ class DivergenceComputation(Computation[Divergences]):
         found["hellinger"] = _hellinger(found["bhattacharyya_coefficient"])
         sampled = any(quantity.method == "monte_carlo" for quantity in found.values())
         sampling = self.options.model_dump(include={"samples", "confidence", "seed"}) if sampled else {}
-        return Report(
-            1.0, Divergences.model_validate(found | sampling | {"warnings": pair_warnings(self.p, self.q)})
-        )
+        return Report(1.0, Divergences.model_validate(found | sampling | {"warnings": self._warnings()}))
+
+    def _warnings(self) -> list[str]:
+        warnings, error = pair_warnings(self.p, self.q), tail_error(self.p) + tail_error(self.q)
+        if error > 1e-9:
+            warnings.append(f"A Gaussian is truncated so far out in its tail that rounding may reach {error:.1g}.")
+        return warnings
 
     def conclude(self, last: Round, seconds: float) -> Divergences:
         return super().conclude(last, seconds).model_copy(update={"seconds": seconds})

@@ -12,6 +12,7 @@ from pcdist.circuit.sampling import sample_rows
 from pcdist.computation import Shard, State
 from pcdist.distance.batches import log_ratios
 from pcdist.distance.divergences.models import DivergenceOptions, Quantity
+from pcdist.distance.resolution import sampling_error
 
 HIGHEST = {"bhattacharyya_coefficient": 1.0, "jensen_shannon": math.log(2)}
 """These are means of values between 0 and this, so their intervals hold at any sample size."""
@@ -23,6 +24,7 @@ class Sampled:
     def __init__(self, p: Circuit, q: Circuit, options: DivergenceOptions) -> None:
         self._p, self._q, self._options = p, q, options
         self._batch = min(max(2**26 // (p.edges + q.edges + 1), 64), 8192)
+        self._bias = sampling_error(p, q)
 
     def first_state(self) -> State:
         return {"drawn": 0, "moments": {}, "progress": 0.0}
@@ -63,14 +65,16 @@ class Sampled:
 
     def _quantity(self, name: str, mean: float, squares: float) -> Quantity:
         samples, risk = self._options.samples, 1 - self._options.confidence
-        if math.isinf(mean) and name != "squared_l2":
+        if math.isinf(mean) and name != "squared_l2" and not self._bias:
             # One draw outside the other's support proves it.
             return Quantity.exact(math.inf, "monte_carlo")
         error = math.sqrt(squares / (samples - 1) / samples)
         if name in HIGHEST:
             # The empirical Bernstein bound of Maurer and Pontil (2009), on both sides.
             evidence = math.log(4 / risk)
-            reach = error * math.sqrt(2 * evidence) + 7 * HIGHEST[name] * evidence / (3 * (samples - 1))
+            reach = (
+                error * math.sqrt(2 * evidence) + 7 * HIGHEST[name] * evidence / (3 * (samples - 1)) + self._bias
+            )
         else:
             reach = error * float(ndtri(1 - risk / 2))
         return Quantity(
