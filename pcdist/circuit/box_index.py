@@ -34,9 +34,14 @@ def child_boxes(circuit: Circuit, node: int) -> tuple[Integers, Floats, Floats]:
     return variables, *_dense(circuit.graph, _node_boxes(circuit), node, variables, column)
 
 
-def meeting_boxes(lower_a: Floats, upper_a: Floats, lower_b: Floats, upper_b: Floats) -> tuple[Integers, Integers]:
-    """The indices into a and into b of all pairs of closed boxes that share a point, in the order of a."""
-    return BoxTree(lower_b, upper_b).meeting(lower_a, upper_a)
+def meeting_boxes(
+    lower_a: Floats, upper_a: Floats, lower_b: Floats, upper_b: Floats, most: float = math.inf
+) -> tuple[Integers, Integers]:
+    """The indices into a and into b of all pairs of closed boxes that share a point, in the order of a.
+
+    If there are more than `most`, only some of them come back, but more than `most`.
+    """
+    return BoxTree(lower_b, upper_b).meeting(lower_a, upper_a, most)
 
 
 def sum_index(circuit: Circuit) -> Records:

@@ -28,11 +28,14 @@ class BoxTree:
         if len(lower):
             build_tree(self._lower, self._upper, np.arange(self._lower.shape[1]), self._cuts, 0)
 
-    def meeting(self, lower: Floats, upper: Floats) -> tuple[Integers, Integers]:
-        """Every pair (given box, indexed box) that shares a point, in the order of the given boxes."""
+    def meeting(self, lower: Floats, upper: Floats, most: float = math.inf) -> tuple[Integers, Integers]:
+        """Every pair (given box, indexed box) that shares a point, in the order of the given boxes.
+
+        The search ends early once it has more than `most`.
+        """
         lower, upper = _own(lower), _own(upper)
         found, done = [np.zeros((0, 2), np.int64)], 0
-        while done < len(lower) and len(self._cuts):
+        while done < len(lower) and len(self._cuts) and sum(map(len, found)) <= most:
             pairs = np.empty((len(self._cuts) + 16 * len(lower), 2), np.int64)
             done, count = _meet(self._cuts, self._lower, self._upper, lower, upper, done, pairs)
             found.append(pairs[:count].copy())

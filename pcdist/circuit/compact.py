@@ -8,6 +8,10 @@ from pcdist.circuit.circuit import LEAF, SUM, Circuit, Floats, Graph, Integers, 
 from pcdist.circuit.collapse import Shares, collapse, merged, times
 from pcdist.circuit.spans import entries, owners, starts
 
+FREE_PIECES = 2**20
+MOST_GROWTH = 8
+"""Tables that share their parts each get a copy. Past this factor and the free pieces, none is collapsed."""
+
 
 class _Flat(NamedTuple):
     """The graph without nodes of one child, and without unshared nodes whose parent is of their kind."""
@@ -36,11 +40,14 @@ def merges_overlaps(circuit: Circuit) -> bool:
 def _compacted(circuit: Circuit) -> tuple[Circuit, bool]:
     flat = _flattened(circuit.graph)
     edges, repeated = merged(flat.edges)
-    inner = edges.where(flat.variable[edges.owner] < 0)
-    kept = np.zeros(circuit.nodes, bool)
-    kept[inner.target] = kept[flat.root] = True
-    tables = np.flatnonzero(kept & (flat.variable >= 0))
-    reached, shared = _leaves_below(circuit.graph, edges, tables)
+    for variable in (flat.variable, circuit.graph.variable):
+        inner = edges.where(variable[edges.owner] < 0)
+        kept = np.zeros(circuit.nodes, bool)
+        kept[inner.target] = kept[flat.root] = True
+        if below := _leaves_below(circuit, edges, np.flatnonzero(kept & (variable >= 0))):
+            break
+    assert below
+    reached, shared = below
     pieces = collapse(circuit, reached)
 
     # A table in several parts becomes a sum, right after its parts, which are numbered after all old nodes.
@@ -48,7 +55,7 @@ def _compacted(circuit: Circuit) -> tuple[Circuit, bool]:
     order = np.concatenate([np.flatnonzero(kept), pieces.parts.target])[np.argsort(places, kind="stable")]
     number = np.zeros(circuit.nodes + len(pieces.parts.owner), np.int64)
     number[order] = np.arange(len(order))
-    variable = np.concatenate([flat.variable, flat.variable[pieces.parts.owner]])
+    variable = np.concatenate([variable, variable[pieces.parts.owner]])
     kind = np.where(variable >= 0, LEAF, np.resize(circuit.graph.kind, len(variable)))
     kind[pieces.parts.owner], variable[pieces.parts.owner] = SUM, -1
 
@@ -89,12 +96,20 @@ def _followed(link: Integers, weight: Floats) -> tuple[Integers, Floats]:
     return link, weight
 
 
-def _leaves_below(graph: Graph, edges: Shares, tables: Integers) -> tuple[Shares, bool]:
-    """Push each table's mass down to its leaves. Also says whether a node was reached in two ways."""
+def _leaves_below(circuit: Circuit, edges: Shares, tables: Integers) -> tuple[Shares, bool] | None:
+    """Push each table's mass down to its leaves. Also says whether a node was reached in two ways.
+
+    None if the tables would hold far more pieces than the circuit.
+    """
+    graph, sizes = circuit.graph, np.diff(circuit.points.start + circuit.intervals.start)
+    room = FREE_PIECES + MOST_GROWTH * (circuit.edges + sizes.sum())
     start = starts(edges.owner, len(graph.kind))
     reaching, found, shared = Shares(tables, tables, np.ones(len(tables))), [], False
     while len(reaching.owner):
         found.append(reaching.where(graph.kind[reaching.target] == LEAF))
+        room -= sizes[found[-1].target].sum()
+        if room < 0:
+            return None
         edge, row = entries(start, reaching.target)
         step = Shares(reaching.owner[row], edges.target[edge], times(reaching.weight[row], edges.weight[edge]))
         reaching, repeated = merged(step)

@@ -14,6 +14,8 @@ from pcdist.kernel import inner_kernel
 WIDE = 128
 """Two sums with this many children each are paired through a spatial index."""
 MOST_SHORTLISTS = 64
+MOST_SHORTLISTED = 2**23
+"""Pairs of children. In a mixture all of them meet, and a list would only take memory."""
 MOST_FORCED_WORDS = 2**23
 
 
@@ -117,13 +119,16 @@ def _shortlists(p: Circuit, q: Circuit, scope: list[Integers]) -> tuple[Integers
     rows, edges, end = [], [np.empty((0, 2), np.int64)], 0
     for left, right in product(wide[0][-MOST_SHORTLISTS:], wide[1][-MOST_SHORTLISTS:]):
         if scope[0][left] == scope[1][right] and len(rows) < MOST_SHORTLISTS:
-            edges.append(np.column_stack(_meeting_children(p, left, q, right)))
+            meeting = _meeting_children(p, left, q, right, MOST_SHORTLISTED - end)
+            if end + len(meeting[0]) > MOST_SHORTLISTED:
+                break
+            edges.append(np.column_stack(meeting))
             rows.append((left, right + p.nodes + 1, end, end := end + len(edges[-1])))
     return np.array(rows, np.int64).reshape(-1, 4), np.concatenate(edges)
 
 
-def _meeting_children(p: Circuit, left: int, q: Circuit, right: int) -> tuple[Integers, Integers]:
+def _meeting_children(p: Circuit, left: int, q: Circuit, right: int, most: int) -> tuple[Integers, Integers]:
     p_variables, p_lower, p_upper = child_boxes(p, left)
     q_variables, q_lower, q_upper = child_boxes(q, right)
     _, in_p, in_q = np.intersect1d(p_variables, q_variables, return_indices=True)
-    return meeting_boxes(p_lower[:, in_p], p_upper[:, in_p], q_lower[:, in_q], q_upper[:, in_q])
+    return meeting_boxes(p_lower[:, in_p], p_upper[:, in_p], q_lower[:, in_q], q_upper[:, in_q], most)
