@@ -24,7 +24,8 @@ for name in app worker store; do
     echo "raise SystemExit('pcdist imported the $name folder of the working directory')" > "$name/__init__.py"
 done
 
-check=(env -i HOME="$scratch/home" PATH="$PATH" "$environment/bin/python" "$checkout/scripts/use_install.py")
+check=(env -i HOME="$scratch/home" PATH="$PATH" PCDIST_LOG_LEVEL=WARNING
+    "$environment/bin/python" "$checkout/scripts/use_install.py")
 # Root may write anywhere, unless it gives that right up.
 ((EUID != 0)) || check=(setpriv --bounding-set -dac_override --inh-caps -dac_override "${check[@]}")
 "${check[@]}"
