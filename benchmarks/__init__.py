@@ -1,0 +1,1 @@
+"""Speed and memory, beside probabilistic-model. `python -m benchmarks` writes docs/benchmarks.md."""

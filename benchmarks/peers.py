@@ -1,0 +1,37 @@
+"""Releases of probabilistic-model, each in an environment of its own under .tools."""
+
+import json
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+from benchmarks.answers import ROOT
+from benchmarks.page import Figures
+
+REQUIREMENTS = {"6.1.1": ["pm6.txt"], "26.7.0": ["pm26.txt", "pm26-learning.txt"]}
+SCRIPT = Path(__file__).with_name("peer_script.py")
+
+
+def ask_peer(release: str, task: str, runs: int, *arguments: object) -> Figures:
+    """The median `seconds` and the last `value` of a task in peer_script.py."""
+    command = [_python(release), "-P", SCRIPT, task, str(runs), *map(str, arguments)]
+    # The reference files hold labels as hashes, under this seed.
+    reply = subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": "0"}, capture_output=True, text=True)
+    if reply.returncode:
+        raise RuntimeError(f"probabilistic-model {release} failed at {task}:\n{reply.stderr[-3000:]}")
+    return json.loads(reply.stdout.splitlines()[-1]) | {"release": release}
+
+
+def _python(release: str) -> Path:
+    home = ROOT / ".tools" / f"probabilistic-model-{release}"
+    python, installed = home / "bin" / "python", home / "requirements.txt"
+    wanted = "".join((ROOT / "requirements" / name).read_text() for name in REQUIREMENTS[release])
+    if not installed.exists() or installed.read_text() != wanted:
+        print(f"Installing probabilistic-model {release} into {home}", file=sys.stderr)
+        venv.create(home, clear=True, symlinks=True, with_pip=True)
+        (pending := home / "pending.txt").write_text(wanted)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "--no-deps", "-r", pending], check=True)
+        pending.rename(installed)
+    return python

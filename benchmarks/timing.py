@@ -1,0 +1,65 @@
+"""Wall time and peak memory."""
+
+import multiprocessing
+import os
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pcdist
+from benchmarks.page import Figures
+
+Value = TypeVar("Value")
+
+
+def timed(work: Callable[..., Value], *arguments: Any, **options: Any) -> tuple[Value, float]:
+    began = time.perf_counter()
+    return work(*arguments, **options), time.perf_counter() - began
+
+
+def median_seconds(work: Callable[[], object], runs: int) -> float:
+    return statistics.median(timed(work)[1] for _ in range(runs))
+
+
+def first_and_repeated(
+    compare: Callable[..., pcdist.Distance],
+    files: tuple[Path, Path],
+    check: Callable[[pcdist.Distance], None],
+    runs: int,
+) -> Figures:
+    """Medians for freshly loaded circuits, and for the same ones again. An extra run loads the kernels."""
+    firsts: list[float] = []
+    repeats: list[float] = []
+    compare(*map(pcdist.load, files))
+    for _ in range(runs):
+        p, q = map(pcdist.load, files)
+        for times in (firsts, repeats):
+            distance, seconds = timed(compare, p, q)
+            check(distance)
+            times.append(seconds)
+    return {
+        "first": statistics.median(firsts),
+        "repeated": statistics.median(repeats),
+        "l1": distance.l1,
+        "width": distance.upper - distance.lower,
+    }
+
+
+def isolated(work: Callable[..., Figures], *arguments: Any, threads: int | None = None) -> Figures:
+    """What `work` gives in a new process, and that process's peak `megabytes`."""
+    # On Linux, a spawned process would start with the peak of its parent.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(_with_peak, work, arguments, threads).result()
+
+
+def _with_peak(work: Callable[..., Figures], arguments: tuple[Any, ...], threads: int | None) -> Figures:
+    if threads:
+        os.environ["PCDIST_THREADS"] = str(threads)
+    figures = work(*arguments)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return figures | {"megabytes": peak * (1 if sys.platform == "darwin" else 1024) / 1e6}
