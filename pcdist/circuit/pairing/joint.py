@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pcdist.circuit.box_index import child_boxes, meeting_boxes
 from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers
 from pcdist.circuit.scopes import scopes
+from pcdist.circuit.spans import owners
 from pcdist.kernel import inner_kernel
 
 WIDE = 128
@@ -116,7 +117,8 @@ def _find_forced(joint: Joint) -> None:
 
 def _shortlists(p: Circuit, q: Circuit, scope: list[Integers]) -> tuple[Integers, Integers]:
     wide = [np.flatnonzero((side.graph.kind == SUM) & (np.diff(side.graph.start) >= WIDE)) for side in (p, q)]
-    rows, edges, end = [], [np.empty((0, 2), np.int64)], 0
+    rows: list[tuple[int, ...]] = []
+    edges, end = [np.empty((0, 2), np.int64)], 0
     for left, right in product(wide[0][-MOST_SHORTLISTS:], wide[1][-MOST_SHORTLISTS:]):
         if scope[0][left] == scope[1][right] and len(rows) < MOST_SHORTLISTS:
             meeting = _meeting_children(p, left, q, right, MOST_SHORTLISTED - end)
@@ -128,7 +130,18 @@ def _shortlists(p: Circuit, q: Circuit, scope: list[Integers]) -> tuple[Integers
 
 
 def _meeting_children(p: Circuit, left: int, q: Circuit, right: int, most: int) -> tuple[Integers, Integers]:
-    p_variables, p_lower, p_upper = child_boxes(p, left)
-    q_variables, q_lower, q_upper = child_boxes(q, right)
+    p_variables, p_lower, p_upper = _mass_boxes(p, left)
+    q_variables, q_lower, q_upper = _mass_boxes(q, right)
     _, in_p, in_q = np.intersect1d(p_variables, q_variables, return_indices=True)
     return meeting_boxes(p_lower[:, in_p], p_upper[:, in_p], q_lower[:, in_q], q_upper[:, in_q], most)
+
+
+def _mass_boxes(circuit: Circuit, node: int) -> tuple[Integers, Floats, Floats]:
+    """Without upper ends that hold no point mass, since a cell in k variables touches up to 3^k others."""
+    variables, lower, upper = child_boxes(circuit, node)
+    point_variable = circuit.graph.variable[owners(circuit.points.start)]
+    for column, variable in enumerate(variables):
+        if circuit.variables[variable].kind == "continuous":
+            empty = ~np.isin(upper[:, column], circuit.points.value[point_variable == variable])
+            upper[empty, column] = np.nextafter(upper[empty, column], -np.inf)
+    return variables, lower, upper
