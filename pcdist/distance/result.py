@@ -8,6 +8,9 @@ from pcdist.model import Result
 
 Verdict = Literal["within", "exceeds", "undecided"]
 
+ON_THRESHOLD = 1e-13
+"""A distance that only rounding takes past the threshold is within it."""
+
 
 class Distance(Result):
     """The L1 distance, from 0 to 2, and an interval that holds it."""
@@ -40,6 +43,6 @@ class Distance(Result):
 def verdict(lower: float, upper: float, threshold: float | None) -> Verdict | None:
     if threshold is None:
         return None
-    if upper <= threshold:
+    if upper <= threshold + ON_THRESHOLD:
         return "within"
     return "exceeds" if lower > threshold else "undecided"

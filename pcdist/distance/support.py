@@ -114,7 +114,7 @@ def _cover(variables: tuple[Variable, ...], sides: list[Side], boxes: Integers) 
     nodes, lengths = [], []
     for variable, points, ranges in (sides[number] for number in order):
         length = len(points) + sum(upper - lower for lower, upper in ranges)
-        intervals = [Interval(lower, upper, (upper - lower) / length) for lower, upper in ranges]
+        intervals = [Interval(lower, upper, (upper - lower) / length or math.ulp(0.0)) for lower, upper in ranges]
         nodes.append(Node(LEAF, variable=variable, leaf=Leaf([Point(at, 1 / length) for at in points], intervals)))
         lengths.append(length)
     log_volumes = np.log(lengths)[boxes].sum(axis=1)
