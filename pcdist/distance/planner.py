@@ -29,6 +29,8 @@ SLIGHT_OVERLAP_SECONDS = 20.0
 """The longest grid for an interval that is already narrow, and wider than asked only because leaves overlap."""
 PROBE_STEPS = 100
 SMALL_PAIR = 4000
+FEW_VARIABLES = 2
+"""In so few, the partition settles a Gaussian mixture sooner than the spectrum, however far apart its parts."""
 
 
 class Method(NamedTuple):
@@ -135,6 +137,8 @@ class Plan:
     @cached_property
     def _paired(self) -> SpectrumL1 | None:
         if not (is_deterministic(self.p) and is_deterministic(self.q)):
+            if len(self.p.variables) <= FEW_VARIABLES and has_gaussians(self.p, self.q):
+                return None
             # A cheap grid is exact. But estimating its cost takes a while on large circuits that do not need it.
             grid_matters = self.p.nodes + self.q.nodes < SMALL_PAIR or self.slack > self.tolerance / 2
             if (grid_matters and self._grid_seconds < CHEAP_SECONDS) or self.slack > 0.5:

@@ -11,12 +11,12 @@ import pcdist
 from pcdist import CircuitBuilder, Variable
 from pcdist.circuit.compact import compact
 from pcdist.circuit.gaussian import log_normal_mass
-from pcdist.circuit.leaves import Interval
+from pcdist.circuit.leaves import Interval, Point
 from pcdist.circuit.pairing import joint
 from pcdist.distance.exact import ExactL1
 from pcdist.distance.options import ExactOptions
 from tests import brute_force
-from tests.models import product_of
+from tests.models import histograms, independent, product_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -150,3 +150,35 @@ def test_tables_that_share_their_parts_stay_small(monkeypatch, step):
     assert len(compact(p).intervals.mass) == len(p.intervals.mass)
     assert pcdist.properties(q).deterministic == (step < 1)
     assert pcdist.l1(p, q, tolerance=0).l1 == pytest.approx(brute_force.l1(p, q), abs=1e-12)
+
+
+def test_rounding_does_not_decide_a_verdict():
+    p, q = independent([0.1]), independent([0.4])
+    assert [pcdist.l1(p, q, threshold=each).verdict for each in (0.6, 0.6 - 1e-11)] == ["within", "exceeds"]
+
+
+def test_cells_that_only_touch_are_not_shortlisted():
+    circuit = compact(pcdist.shallow(histograms(1, 8, bins=2)))
+    assert len(joint.joint_graph(circuit, circuit, joint.joint_pieces(circuit, circuit)).shortlisted) == 2**8
+
+
+def test_a_point_mass_on_the_end_of_a_shortlisted_box_still_meets():
+    def comb(offset):
+        builder = CircuitBuilder([Variable("x", "continuous"), Variable("y", "continuous")])
+        teeth = [builder.leaf("x", [Point(at, 1.0)], flat(at + offset, at + offset + 0.5)) for at in range(200)]
+        products = [builder.product([tooth, builder.uniform("y", 0, 1)]) for tooth in teeth]
+        return builder.build(builder.sum(products, [1 / 400] * 200))
+
+    assert pcdist.l1(comb(0), comb(-0.5)).l1 == pytest.approx(1, abs=1e-12)
+
+
+def test_a_cover_keeps_a_range_whose_share_underflows():
+    p, q = product_of([flat(0, 1e-200)]), product_of([flat(1, 1e200)])
+    assert pcdist.estimate_l1(p, q, estimator="uniform", seed=0).upper == 2
+
+
+def test_nearly_equal_mixtures_of_distant_gaussians_converge():
+    p, q = mixture([normal(0)], [normal(30)]), mixture([normal(1e-6)], [normal(60)])
+    distance = pcdist.l1(p, q, tolerance=1e-10)
+    assert distance.method == "partition" and distance.converged
+    assert distance.lower <= 1 + shifted(1e-6) / 2 <= distance.upper
