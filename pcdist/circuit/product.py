@@ -78,8 +78,8 @@ def _multiplied(pairing: Pairing) -> tuple[Floats, Floats, Floats]:
 
 def _shares(pairing: Pairing, logs: Floats, totals: Floats) -> Floats:
     """Each term's part of its node's mass. One that underflows stays positive, which keeps the support."""
-    start, factor_start, factor = pairing.shape
-    whole = logs + np.bincount(owners(factor_start), totals[factor], len(logs))
+    start, factor_start, factor = (column.astype(np.int64) for column in pairing.shape)
+    whole: Floats = logs + np.bincount(owners(factor_start), totals[factor], len(logs))
     return np.maximum(np.exp(whole - totals[owners(start)]), math.ulp(0.0))
 
 
@@ -112,7 +112,7 @@ def _built(p: Circuit, pairing: Pairing, shares: Floats, location: Floats, scale
 
     lower, upper = pairing.ends()
     point, wide = (~inner & test(lower, upper)[terms] for test in (np.equal, np.less))
-    columns = (lower, upper, shares, location, scale, _closed(pairing, lower, upper))
+    columns: tuple[np.ndarray, ...] = (lower, upper, shares, location, scale, _closed(pairing, lower, upper))
     points = Points(starts(holder[point], count), lower[terms[point]], shares[terms[point]])
     intervals = Intervals(starts(holder[wide], count), *(column[terms[wide]] for column in columns))
     return Circuit(p.variables, graph, points, intervals)

@@ -26,7 +26,7 @@ WIDE_FOR_ONE_SAMPLE = 12.0
 """A `uniform` interval gets a warning if it is wide, or wide for its samples: `mixture` stays below 6/√n."""
 TOO_COARSE = (
     "The interval is wider than sampling alone makes it, because floats are too coarse for some leaves: they are "
-    "only a few floats wide, or lie far out in a Gaussian's tail. Use the exact method, or move the values nearer 0."
+    "only a few floats wide, or lie far out in a Gaussian's tail. Use the exact method."
 )
 
 

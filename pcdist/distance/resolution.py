@@ -16,10 +16,11 @@ COARSE = 1e-10
 
 @derived
 def tail_error(circuit: Circuit) -> float:
-    """A Gaussian that is cut off z deviations out has logs of size z², and their rounding is its relative error."""
+    """A Gaussian cut off z deviations out has logs of size z², and their rounding is its relative error."""
     pieces = np.flatnonzero(circuit.intervals.scale)
-    lower, upper, _, location, scale, _ = (column[pieces] for column in circuit.intervals[1:])
-    errors = 8 * sys.float_info.epsilon * standardised(np.clip(location, lower, upper) - location, scale) ** 2
+    lower, upper, _, location, scale, _ = circuit.intervals[1:]
+    distances = (np.clip(location, lower, upper) - location)[pieces]
+    errors = 8 * sys.float_info.epsilon * standardised(distances, scale[pieces]) ** 2
     far = errors > ROUNDING
     error = _expected(circuit, pieces[far], np.minimum(errors[far], 2.0))
     return error if error > ROUNDING / 10 else 0.0

@@ -36,7 +36,7 @@ def mean_log_densities(pieces: Pieces, index: Indices, under: Indices, lower: Fl
 def _moments(pieces: Pieces, index: Indices, lower: Floats, upper: Floats) -> tuple[Floats, Floats, Floats]:
     """Where the density peaks, how far the mean is from there, and the standard deviation.
 
-    By quadrature, which is right to the last digits, since the closed forms cancel on short stretches and in tails.
+    By quadrature, since the closed forms cancel on short stretches and in tails.
     """
     bent = pieces.scale[index] > 0
     location, scale = pieces.location[index], np.where(bent, pieces.scale[index], np.inf)

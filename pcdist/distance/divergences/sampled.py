@@ -35,7 +35,7 @@ class Sampled:
         while drawn < samples:
             size = min(self._batch, samples - drawn)
             values = self._draw(size, np.random.default_rng([drawn, self._options.seed]))
-            moments = {name: _merged(drawn, *moments.get(name, (0.0, 0.0)), each) for name, each in values.items()}
+            moments = {name: _merged(drawn, moments.get(name, [0.0, 0.0]), each) for name, each in values.items()}
             drawn += size
             if time.perf_counter() > deadline:
                 break
@@ -87,7 +87,8 @@ class Sampled:
         )
 
 
-def _merged(count: int, mean: float, squares: float, values: Floats) -> list[float]:
+def _merged(count: int, moments: list[float], values: Floats) -> list[float]:
+    mean, squares = moments
     if math.isinf(mean) or not np.isfinite(values).all():
         return [math.inf, math.inf]
     with np.errstate(over="ignore"):

@@ -71,7 +71,8 @@ def curve_transforms(curves: Curves, frequencies: Floats) -> Complexes:
     """The integral of √(pq) exp(itr) over each curve (rows), for each frequency t (columns)."""
     middle = [(p + q)[:, None] / 2 for p, q in zip(curves[2:5], curves[5:], strict=True)]
     constant, slope, bend = (
-        real + 1j * frequencies * ratio[:, None] for real, ratio in zip(middle, curves.log_ratio(), strict=True)
+        np.asarray(real + 1j * frequencies * ratio[:, None], np.complex128)
+        for real, ratio in zip(middle, curves.log_ratio(), strict=True)
     )
     lower, upper = np.broadcast_arrays(curves.lower[:, None], curves.upper[:, None], constant.real)[:2]
     result = _closed_form(constant, slope, bend, lower, upper)
