@@ -10,6 +10,7 @@ from string import Template
 
 from app.web.files import PLOTLY, STATIC
 from pcdist.distance.explain_models import Explanation
+from pcdist.distance.options import ComparisonOptions
 from pcdist.distance.result import Distance
 
 _HERE = Path(__file__).parent
@@ -17,11 +18,19 @@ _STYLES = ("base.css", "results.css")
 _IMPORT = re.compile(r"^import [^;]+;$", re.MULTILINE)
 
 
-def render_report(distance: Distance, explanation: Explanation, *, p_name: str, q_name: str) -> str:
-    """The text of the file. It is all ASCII, so it may be saved in any encoding."""
+def render_report(
+    distance: Distance,
+    explanation: Explanation,
+    *,
+    p_name: str,
+    q_name: str,
+    options: ComparisonOptions | None = None,
+) -> str:
+    """The text of the file, all in ASCII. With `options`, it states their `threshold`, `variables` and `given`."""
     data = {
         "distance": distance.model_dump(mode="json"),
         "explanation": explanation.model_dump(mode="json"),
+        "options": (options or ComparisonOptions()).model_dump(mode="json", fallback=str),
         "names": {"p": p_name, "q": q_name},
     }
     plotly, drawing = _ascii_script(_read(PLOTLY)), _ascii_script(_joined_modules())

@@ -1,5 +1,4 @@
 import re
-import uuid
 
 import pytest
 
@@ -85,8 +84,9 @@ def test_options_also_hold_for_the_explanation_of_a_reopened_result(page):
     assert [trace["y"] for trace in traces(page.locator("figure").last)] == [[1], [1]]
 
 
-def test_the_interval_closes_and_cancelling_keeps_it(page, site):
-    compare(page, *(as_file(f"{side}.json", mixture(uuid.uuid4().int, 50)) for side in "pq"))
+def test_the_interval_closes_past_an_outage_and_cancelling_keeps_it(tab, page, site):
+    page.route("**/events", lambda route: route.fulfill(status=503), times=1)
+    compare(page, *(as_file(f"{seed}.json", mixture(seed, 50)) for seed in (1, 2)))
     first = shown_interval(page)
     while (later := shown_interval(page)) == first:
         page.wait_for_timeout(50)
@@ -101,6 +101,7 @@ def test_the_interval_closes_and_cancelling_keeps_it(page, site):
     assert 0 <= upper - job["result"]["upper"] <= 0.01
     assert "95% confidence" in estimate
     assert "Cancelled" in texts(page.locator(".note"))[0]
+    tab.forgive(503)
 
 
 def test_two_tables_can_be_tested_for_drift(page):

@@ -5,6 +5,7 @@ import pytest
 
 import pcdist
 from app.web.report import render_report
+from pcdist.distance.options import ExactOptions
 from pcdist.distance.result import Distance
 from tests.web.tab import awkward_pair, card, check_awkward_result, hover_lines, texts, traces
 
@@ -13,9 +14,10 @@ pytestmark = pytest.mark.xdist_group("web")
 
 @pytest.fixture
 def open_report(tab, tmp_path):
-    def opened(distance, explanation, p_name="p", q_name="q"):
+    def opened(distance, explanation, p_name="p", q_name="q", **options):
         path = tmp_path / "report.html"
-        path.write_text(render_report(distance, explanation, p_name=p_name, q_name=q_name), encoding="ascii")
+        text = render_report(distance, explanation, p_name=p_name, q_name=q_name, options=ExactOptions(**options))
+        path.write_text(text, encoding="ascii")
         return tab.open(path.as_uri())
 
     return opened
@@ -59,16 +61,28 @@ def test_a_wide_interval_point_masses_and_many_labels(open_report):
     words = card(page, "Distance").text_content()
     assert texts(page.locator(".headline dd"))[0] == "0.699 – 1.51"
     assert "certainly between 0.699 and 1.51" in words
-    assert "at most 75.1 percentage points" in words
+    assert "between 34.9 and 75.1 percentage points" in words
     assert "between 1.08 and 1.12 with 99% confidence, from 5,000 samples" in words
     assert "Warning: <b>Mind</b>" in words
 
     points, bars = page.locator("figure").all()
     assert texts(points.locator(".xtick text"))
     assert hover_lines(points, 0.27, 0.07) == ["x = 0.25", "p: 50%", "q: 0%"]
-    assert "the 40 of 100 labels that differ most" in bars.text_content()
+    assert "the 20 of 100 labels that differ most" in bars.text_content()
     assert sorted(traces(bars)[0]["y"][:2]) == pytest.approx([0.009, 0.109])
     assert {"= 0.25", "= 0.75"} <= set(texts(page.locator(".map .xtick text")))
+
+
+def test_the_report_says_what_was_asked_and_copes_with_no_difference(open_report):
+    p, q = awkward_pair()
+    scope = {"variables": ["n"], "given": {"x": {"min": 0.5}}}
+    page = open_report(
+        pcdist.l1(p, q, threshold=0.1, **scope), pcdist.explain(p, q, **scope), threshold=0.1, **scope
+    )
+    assert texts(page.locator("h1 + p")) == ['Only in n, and given {"x":{"min":0.5}}.']
+    assert "Within the threshold of 0.1" in texts(page.locator(".badge"))
+    assert "No region" in card(page, "Regions").text_content()
+    assert texts(page.locator("h2")) == ["Variables", "Regions", "Marginals"]
 
 
 def test_the_report_needs_no_web_server():

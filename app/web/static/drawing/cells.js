@@ -22,11 +22,11 @@ export function cellNames(axis) {
   return [...bins, ...axis.values.map((value) => `${name} = ${plotText(value, 60)}`)];
 }
 
-/** At most `most` ticks for names at first, first + 1, … As categories, plotly would merge or parse some. */
-export function namedTicks(names, most, { first = 0, longest = LONGEST_TICK } = {}) {
+/** At most `most` ticks for names at first, first + step, … As categories, plotly would merge or parse some. */
+export function namedTicks(names, most, { first = 0, step = 1, longest = LONGEST_TICK } = {}) {
   const kept = [...names.keys()].filter((at) => at % Math.ceil(names.length / most) === 0);
   return {
-    tickvals: kept.map((at) => first + at),
+    tickvals: kept.map((at) => first + step * at),
     ticktext: kept.map((at) => plotText(names[at], longest)),
   };
 }
@@ -36,12 +36,15 @@ export function cellBorders(axis, mostTicks) {
   if (!axis.values.length) return { borders: axis.edges, ticks: {} };
   const bins = binCount(axis);
   const spelt = axis.values.map((value) => (axis.kind === "continuous" ? `= ${significant(value, 6)}` : value));
-  const ofBins = namedTicks(edgeNames(axis).slice(0, -Math.ceil(bins / 8) - 1), 4, { first: -0.5 });
-  const ofValues = namedTicks(spelt, Math.ceil((mostTicks * spelt.length) / (bins + spelt.length)), {
-    first: bins,
+  const step = Math.max(bins / Math.max(spelt.length, 8), 1);
+  const end = bins + step * spelt.length;
+  const ofBins = namedTicks(edgeNames(axis).slice(0, -Math.ceil(bins / 8) - 1), 4);
+  const ofValues = namedTicks(spelt, Math.ceil((mostTicks * (end - bins)) / end), {
+    first: bins + step / 2,
+    step,
   });
   return {
-    borders: Array.from({ length: bins + spelt.length + 1 }, (_, at) => at - 0.5),
+    borders: [...Array(bins).keys(), ...spelt.map((_, at) => bins + step * at), end],
     ticks: {
       tickvals: [...ofBins.tickvals, ...ofValues.tickvals],
       ticktext: [...ofBins.ticktext, ...ofValues.ticktext],

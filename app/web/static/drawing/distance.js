@@ -14,6 +14,13 @@ export function pairHeading(names) {
   return element("h1.pair", { tabindex: -1 }, side("p"), element("span.muted", {}, " against "), side("q"));
 }
 
+export function scopeNote({ variables, given }) {
+  const parts = [variables && `in ${variables.join(", ")}`, given && `given ${JSON.stringify(given)}`].filter(
+    Boolean,
+  );
+  return parts.length > 0 && element("p.muted", {}, `Only ${parts.join(", and ")}.`);
+}
+
 /** `show` may be called again and again. The scale stays, so that its interval moves smoothly. */
 export function distanceCard(threshold = null) {
   const [figures, words, scale] = [element("div.figures"), element("div.words"), distanceScale(threshold)];
@@ -81,18 +88,20 @@ function guaranteeWords(distance, running) {
 function meaningWords({ l1, lower, upper }) {
   if (upper === 0) return "p and q give every event the same probability.";
   const gap = "The largest gap between the probabilities that p and q give to one event is";
-  const points =
-    upper - lower <= l1 / 1000 ? significant(100 * l1) : `at most ${significant(100 * upper, 3, "ceil")}`;
-  return `${gap} ${points} percentage points.`;
+  const points = { lower: 100 * lower, upper: 100 * upper };
+  const size =
+    upper - lower <= l1 / 1000 ? significant(100 * l1) : `between ${intervalEnds(points).join(" and ")}`;
+  return `${gap} ${size} percentage points.`;
 }
 
 function estimateNote(estimate) {
   const range = `between ${intervalEnds(estimate).join(" and ")} with ${percent(estimate.confidence, 8)} confidence`;
   const source = `from ${counted(estimate.samples, "sample")} of each circuit`;
   const title = element("strong", {}, `Monte Carlo estimate: ${significant(estimate.l1)}`);
-  return element("p.note.estimated", {}, title, `, ${range}, ${source}.`);
+  return element("p.note.estimated", {}, title, `, ${range}, ${source}. It is the dot on the scale.`);
 }
 
 function provenance({ method, seconds, cached }) {
-  return `Method: ${method} · ${duration(seconds)} of computing${cached ? " · from the cache" : ""}`;
+  const parts = [`Method: ${method}`, seconds && `${duration(seconds)} of computing`, cached && "from the cache"];
+  return parts.filter(Boolean).join(" · ");
 }

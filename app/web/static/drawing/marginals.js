@@ -5,7 +5,7 @@ import { percent, valueOrRange } from "./numbers.js";
 import { plot } from "./plot.js";
 
 const SIDES = ["p", "q"];
-const MOST_BARS = 40;
+const MOST_BARS = 20;
 
 export function marginalsCard(variables) {
   const grid = element("div.marginals");
@@ -54,7 +54,9 @@ function bars(marginal, colours, width) {
     hovertext: massTexts(marginal),
     hoverinfo: side === "p" ? "text" : "skip",
   }));
-  return { data, layout: massLayout(namedTicks(marginal.values, width / 22)) };
+  // Many ticks are turned upright, where there is less room for them.
+  const ticks = namedTicks(marginal.values, width / 14, marginal.values.length > 5 ? { longest: 12 } : {});
+  return { data, layout: massLayout(ticks) };
 }
 
 /** Bins as filled steps, and point masses as pins. */

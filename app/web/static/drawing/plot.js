@@ -36,6 +36,7 @@ function themedLayout({ xaxis, yaxis, ...layout }, colours, font) {
     fixedrange: true,
     automargin: true,
     zeroline: false,
+    exponentformat: "e",
     gridcolor: colours.line,
     tickcolor: colours.line,
   };

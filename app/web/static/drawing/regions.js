@@ -2,7 +2,7 @@
 import { bar, card, element } from "./dom.js";
 import { percent, significant } from "./numbers.js";
 
-const MOST_NAMED_LABELS = 8;
+const MOST_NAMED_LABELS = 6;
 
 export function regionsCard({ regions, variables, explained_l1 }) {
   if (!regions.length) return card("Regions", "No region was found in which p and q differ.");
@@ -18,7 +18,7 @@ export function regionsCard({ regions, variables, explained_l1 }) {
     ]);
     return element("li", {}, element("div.conditions", {}, conditions), element("div.masses", {}, masses));
   };
-  const hint = `Where the probabilities differ most. Together they show an L1 of ${significant(explained_l1)}.`;
+  const hint = `Where the probabilities differ most. These regions and the rest of space account for an L1 of ${significant(explained_l1)}.`;
   return card("Regions", hint, element("ol.regions", {}, regions.map(item)));
 }
 

@@ -1,5 +1,5 @@
 // One job: its progress, and its result in the form that suits its kind.
-import { pairHeading } from "../drawing/distance.js";
+import { pairHeading, scopeNote } from "../drawing/distance.js";
 import { card, element, fill } from "../drawing/dom.js";
 import { get, isFinished } from "./api.js";
 import { comparisonResult, explanationResult } from "./comparison.js";
@@ -33,13 +33,6 @@ export async function jobView(view, signal, id) {
   const onChange = await result(job, area, signal);
   present(view, heading, scopeNote(job.request ?? {}), progress, area);
   await watch(job, progress, { signal, doing, onChange });
-}
-
-function scopeNote({ variables, given }) {
-  const parts = [variables && `in ${variables.join(", ")}`, given && `given ${JSON.stringify(given)}`].filter(
-    Boolean,
-  );
-  return parts.length > 0 && element("p.muted", {}, `Only ${parts.join(", and ")}.`);
 }
 
 function plainResult(first, area) {
