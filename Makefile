@@ -11,6 +11,8 @@ INSTALL := $(INSTALLER) --quiet --no-deps
 WHEELS := --only-binary :all: --requirement
 LOCK := $(if $(UV),uv,$(BIN)/uv) pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 BESIDES_RUN := --constraint requirements/run.txt $$(sed 's/==.*//; s/^/--no-emit-package=/' requirements/run.txt)
+# Later releases bring Qt, JAX and MLflow with them.
+LIGHT_PM := probabilistic-model==7.1.1 random-events==4.1.2
 EXAMPLES := $(CURDIR)/pcdist/examples
 
 export PATH := $(PATH):$(CURDIR)/$(BIN)
@@ -48,7 +50,7 @@ openapi: .venv/.run ## Rewrite openapi/openapi.json
 lock: | $(BIN)/pip ## Rewrite the lock files from pyproject.toml; ARGS=--upgrade moves the pins
 	$(if $(UV),,$(INSTALL) uv)
 	$(LOCK) --output-file requirements/run.txt $(ARGS)
-	$(LOCK) --output-file requirements/pm.txt --extra pm $(BESIDES_RUN) $(ARGS)
+	printf '%s\n' $(LIGHT_PM) | $(LOCK) --output-file requirements/pm.txt --extra pm --override - $(BESIDES_RUN) $(ARGS)
 	$(LOCK) --output-file requirements/dev.txt --extra test --extra lint $(BESIDES_RUN) $(ARGS)
 
 clean: ## Remove the environment, tools and caches, but not the service's data
