@@ -6,12 +6,17 @@ from typing import Annotated
 
 import typer
 
-from app.cli import api, compare, openapi, serve, warm, worker
+from app.cli import api, compare, convert, drift, inspect, jobs, learn, openapi, serve, warm, worker
 from app.cli.exits import Guarded
 from app.cli.flags import with_groups
 
 cli = typer.Typer(cls=Guarded, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 cli.command()(with_groups(compare.compare))
+cli.command()(with_groups(drift.drift))
+cli.command()(with_groups(inspect.inspect))
+cli.command()(with_groups(learn.learn))
+cli.command()(convert.convert)
+cli.add_typer(jobs.jobs, name="jobs")
 cli.command()(serve.serve)
 cli.command()(worker.worker)
 cli.command()(warm.warm)

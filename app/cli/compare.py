@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli import typed_text
-from app.cli.exits import EXCEEDS, UNDECIDED
+from app.cli.exits import verdict_status
 from app.cli.flags import (
     AsJson,
     LabelHashes,
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from pcdist.distance.monte_carlo_options import MonteCarloOptions
 
 SAMPLING = "Monte Carlo (any of these asks for it)"
-_STATUSES = {"exceeds": EXCEEDS, "undecided": UNDECIDED}
 
 SideHashes = Annotated[str | None, option(None, "The same for this side alone.", "JSON|FILE")]
 
@@ -115,4 +114,4 @@ def compare(
 
         page = render_report(distance, explanation, p_name=wording.name(p, q), q_name=wording.name(q, p))
         report.write_text(page, encoding="utf-8")
-    raise typer.Exit(_STATUSES.get(distance.verdict or "", 0))
+    raise typer.Exit(verdict_status(distance.verdict))

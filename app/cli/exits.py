@@ -15,6 +15,10 @@ EXCEEDS, BAD_INPUT, UNDECIDED, CRASHED = 1, 2, 3, 70
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
+def verdict_status(verdict: str | None) -> int:
+    return {"exceeds": EXCEEDS, "undecided": UNDECIDED}.get(verdict or "", 0)
+
+
 class Guarded(TyperGroup):
     """Gives each way in which a command can fail its status."""
 

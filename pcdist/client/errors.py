@@ -63,3 +63,15 @@ class StoreFull(ServiceError):
 
 class JobFailed(ServiceError):
     """A job kept losing its worker, or met a fault of ours."""
+
+
+class Unreachable(Unavailable):
+    """The client got no answer at the service's address."""
+
+
+class JobCancelled(PcdistError):
+    """A job that the client waited for was cancelled."""
+
+
+class StillRunning(PcdistError, TimeoutError):
+    """The client's wait for a job has timed out. The job goes on."""

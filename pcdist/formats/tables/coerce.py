@@ -42,6 +42,10 @@ def as_table(data: TableLike, **options: Any) -> Table:
     return typed_table(Cells(names, [series for _, series in named], warnings=warnings), checked)
 
 
+def as_frame(table: Table) -> pl.DataFrame:
+    return pl.DataFrame(dict(_named_columns(table)))
+
+
 def _named_columns(data: TableLike) -> list[tuple[Any, pl.Series]]:
     if isinstance(data, Table):
         return [(variable.name, _decoded(data, column)) for column, variable in enumerate(data.variables)]

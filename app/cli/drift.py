@@ -1,0 +1,84 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.exits import EXCEEDS
+from app.cli.flags import AsJson, LearnerFlags, ScopeFlags, ServiceFlags, TableFlags, given_only, option
+from app.cli.output import print_json, print_table, warn
+
+if TYPE_CHECKING:
+    from pcdist.distance.drift_options import DriftResult
+
+
+def drift(
+    p: Annotated[Path, typer.Argument(help="A table: CSV, TSV or Parquet.", readable=False)],
+    q: Annotated[Path, typer.Argument(help="The other one.", readable=False)],
+    *,
+    as_json: AsJson = False,
+    group: Annotated[
+        str | None, option(None, "A column, such as the episode, whose rows stay together.", "NAME")
+    ] = None,
+    block_length: Annotated[int | None, option(None, "Or keep this many consecutive rows together.", "N")] = None,
+    resplits: Annotated[int | None, option(None, "Random re-splits.", "N", show_default="99")] = None,
+    significance: Annotated[
+        float | None, option(None, "The rate of false alarms.", "A", show_default="0.05")
+    ] = None,
+    tolerance: Annotated[float | None, option(None, "Of each distance.", "T", show_default="0.001")] = None,
+    time_limit: Annotated[float | None, option(None, "For each distance.", "SECONDS", show_default="10")] = None,
+    seed: Annotated[int | None, option(None, "To repeat a test.", "N")] = None,
+    scope: ScopeFlags,
+    learning: LearnerFlags,
+    tables: TableFlags,
+    service: ServiceFlags,
+) -> None:
+    """Whether two tables differ by more than retraining alone explains.
+
+    Exit status: 0 if no drift is found; 1 if it is; 2 for bad input.
+    """
+    from pcdist.distance.drift_options import DriftOptions
+
+    options = scope.options() | given_only(
+        learner=learning.options(),
+        group=group,
+        block_length=block_length,
+        resplits=resplits,
+        significance=significance,
+        tolerance=tolerance,
+        time_limit=time_limit,
+        seed=seed,
+    )
+    checked, reading = DriftOptions.checked(**options), dict(tables.options())
+    if group is not None:
+        reading["kinds"] = {group: "symbolic"} | reading["kinds"]
+    if service.url is None:
+        from app.cli.work import run_with_bar
+        from pcdist.distance.drift import Drift
+        from pcdist.formats.tables.reading import load_table
+
+        result = run_with_bar("Re-splitting", Drift(load_table(p, **reading), load_table(q, **reading), checked))
+    else:
+        with service.client() as client:
+            result = client.drift(
+                client.upload_dataset(p, **reading), client.upload_dataset(q, **reading), **options
+            )
+    if as_json:
+        print_json(result)
+    else:
+        _print_drift(result)
+    raise typer.Exit(EXCEEDS if result.drifted else 0)
+
+
+def _print_drift(result: "DriftResult") -> None:
+    noise = result.noise
+    verdict = "drift: more than retraining explains" if result.drifted else "no drift found"
+    print_table(
+        [
+            ("L1 distance", f"{result.distance.l1:.3g}  (between the models of the two tables)"),
+            ("Retraining noise", f"{noise.median:.3g}  (nine in ten from {noise.lower:.3g} to {noise.upper:.3g})"),
+            ("Re-splits", f"{len(result.resplits):,} by {result.resplit_by}, seed {result.seed}"),
+            ("p-value", f"{result.p_value:.3g}  (drift at {result.significance:g} or below)"),
+            ("Verdict", verdict),
+        ]
+    )
+    warn(result.warnings)

@@ -1,0 +1,97 @@
+"""`pcdist jobs`: the jobs of a running service."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from app.cli.exits import verdict_status
+from app.cli.flags import AsJson, ServiceFlags, option, with_groups
+from app.cli.output import print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from pcdist.client.models import Job
+
+JobId = Annotated[str, typer.Argument(metavar="ID")]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+jobs = typer.Typer(
+    help="The jobs of the service at --url, at PCDIST_URL, or else at http://127.0.0.1:8000.", no_args_is_help=True
+)
+
+
+@jobs.command("list")
+@with_groups
+def list_jobs(
+    *,
+    status: Annotated[Status | None, option(None, "Only these.", case_sensitive=False)] = None,
+    limit: Annotated[int, option(None, "The most to show.", "N")] = 20,
+    offset: Annotated[int, option(None, "How many to skip.", "N")] = 0,
+    as_json: AsJson = False,
+    service: ServiceFlags,
+) -> None:
+    """Newest first."""
+    with service.client() as client:
+        page = client.jobs(status=status, offset=offset, limit=limit)
+    if as_json:
+        print_json(page)
+        return
+    rows = [(job.id, job.kind, _state(job), _created(job)) for job in page.items]
+    print_table(rows, ("Id", "Kind", "Status", "Created"))
+    say(f"{len(rows):,} of {page.total:,}")
+
+
+@jobs.command()
+@with_groups
+def show(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
+    """A job as it is now, with its best result so far."""
+    with service.client() as client:
+        _print_job(client.job(id), as_json)
+
+
+@jobs.command()
+@with_groups
+def watch(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
+    """Wait for a job, and show it. Ctrl-C leaves it running.
+
+    Exit status: that of `pcdist compare` or `pcdist drift`; 2 if the job failed or was cancelled.
+    """
+    with service.client() as client:
+        result: dict[str, Any] = client.wait(id)
+        _print_job(client.job(id), as_json)
+    raise typer.Exit(verdict_status("exceeds" if result.get("drifted") else result.get("verdict")))
+
+
+@jobs.command()
+@with_groups
+def cancel(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
+    """End a job at once. It keeps its best result."""
+    with service.client() as client:
+        _print_job(client.cancel(id), as_json)
+
+
+def _print_job(job: "Job[Any]", as_json: bool) -> None:
+    from app.cli.wording import print_distance
+    from pcdist.distance.result import Distance
+
+    if as_json:
+        print_json(job)
+        return
+    rows = [("Id", job.id), ("Kind", job.kind), ("Status", _state(job)), ("Created", _created(job))]
+    rows += [("Computing", f"{job.seconds:.3g} s"), ("Inputs", ", ".join(job.inputs))]
+    print_table(rows + ([("Error", job.error.detail)] if job.error else []))
+    if job.result is None:
+        return
+    say()
+    if "guarantee" in job.result:
+        print_distance(Distance(**job.result))
+        warn(job.result["warnings"])
+    else:
+        print_json(job.result)
+
+
+def _state(job: "Job[Any]") -> str:
+    return f"running, {job.progress:.0%}" if job.status == "running" else job.status
+
+
+def _created(job: "Job[Any]") -> str:
+    return f"{job.created_at.astimezone():%Y-%m-%d %H:%M:%S}"

@@ -1,0 +1,17 @@
+from .clients import AsyncClient as AsyncClient
+from .clients import Client as Client
+from .errors import Busy as Busy
+from .errors import Forbidden as Forbidden
+from .errors import IdempotencyMismatch as IdempotencyMismatch
+from .errors import InUse as InUse
+from .errors import JobCancelled as JobCancelled
+from .errors import JobFailed as JobFailed
+from .errors import NotFound as NotFound
+from .errors import ServiceError as ServiceError
+from .errors import StillRunning as StillRunning
+from .errors import StoreFull as StoreFull
+from .errors import TooLarge as TooLarge
+from .errors import Unauthorized as Unauthorized
+from .errors import Unavailable as Unavailable
+from .errors import Unreachable as Unreachable
+from .models import Job as Job

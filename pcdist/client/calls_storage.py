@@ -1,0 +1,122 @@
+"""Stored circuits, datasets and regression circuits."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+
+from pcdist.client import keywords, sources
+from pcdist.client.binding import operation
+from pcdist.client.bodies import checked_body, checked_id, form_fields, without_none
+from pcdist.client.connection import Connection
+from pcdist.client.models import CircuitDetails, CircuitUpload, DatasetDetails, Page, Stored
+from pcdist.client.requests import DatasetUpload, RegressionCircuitDetails
+from pcdist.client.sources import CircuitSource, File, FileSource, Reference, TableSource
+
+if TYPE_CHECKING:
+    from pcdist.formats.writing import Format
+
+Details = TypeVar("Details", bound=Stored)
+
+CIRCUITS, DATASETS, REGRESSIONS = "/v1/circuits", "/v1/datasets", "/v1/regression-circuits"
+
+
+class StorageCalls(Connection):
+    @operation
+    async def upload_circuit(
+        self, circuit: CircuitSource, *, name: str | None = None, label_hashes: keywords.Hashes = None
+    ) -> CircuitDetails:
+        """Store a path's or bytes' circuit, a `Circuit`, or a live model of probabilistic-model."""
+        return await self._upload_circuit(circuit, without_none(name=name, label_hashes=label_hashes))
+
+    @operation
+    async def circuits(self, *, offset: int = 0, limit: int = 100) -> Page[CircuitDetails]:
+        return await self._page(CircuitDetails, CIRCUITS, offset, limit)
+
+    @operation
+    async def circuit(self, circuit: Reference) -> CircuitDetails:
+        return await self._call(CircuitDetails, "GET", stored_path(CIRCUITS, circuit))
+
+    @operation
+    async def download_circuit(self, circuit: Reference, *, format: "Format" = "pcdist") -> bytes:
+        """The content of a file that `pcdist.load` or, in its format, another tool reads."""
+        return await self._download(circuit, format)
+
+    @operation
+    async def delete_circuit(self, circuit: Reference) -> None:
+        await self._request("DELETE", stored_path(CIRCUITS, circuit))
+
+    @operation
+    async def upload_dataset(self, table: TableSource, **options: Unpack[keywords.Dataset]) -> DatasetDetails:
+        """Store a path's or bytes' table, a data frame, a dict of columns, an array or a `Table`."""
+        return await self._upload_dataset(table, options)
+
+    @operation
+    async def datasets(self, *, offset: int = 0, limit: int = 100) -> Page[DatasetDetails]:
+        return await self._page(DatasetDetails, DATASETS, offset, limit)
+
+    @operation
+    async def dataset(self, dataset: Reference) -> DatasetDetails:
+        return await self._call(DatasetDetails, "GET", stored_path(DATASETS, dataset))
+
+    @operation
+    async def delete_dataset(self, dataset: Reference) -> None:
+        await self._request("DELETE", stored_path(DATASETS, dataset))
+
+    @operation
+    async def upload_regression_circuit(
+        self, file: FileSource, *, name: str | None = None
+    ) -> RegressionCircuitDetails:
+        return await self._upload_regression(file, without_none(name=name))
+
+    @operation
+    async def regression_circuits(self, *, offset: int = 0, limit: int = 100) -> Page[RegressionCircuitDetails]:
+        return await self._page(RegressionCircuitDetails, REGRESSIONS, offset, limit)
+
+    @operation
+    async def regression_circuit(self, circuit: Reference) -> RegressionCircuitDetails:
+        return await self._call(RegressionCircuitDetails, "GET", stored_path(REGRESSIONS, circuit))
+
+    @operation
+    async def delete_regression_circuit(self, circuit: Reference) -> None:
+        await self._request("DELETE", stored_path(REGRESSIONS, circuit))
+
+    async def _circuit_id(self, source: Any) -> str:
+        return sources.stored_id(source) or (await self._upload_circuit(source, {})).id
+
+    async def _dataset_id(self, source: Any, **options: Any) -> str:
+        return sources.stored_id(source) or (await self._upload_dataset(source, options)).id
+
+    async def _regression_id(self, source: Any) -> str:
+        return sources.stored_id(source) or (await self._upload_regression(source, {})).id
+
+    async def _upload_circuit(self, source: Any, options: Mapping[str, Any]) -> CircuitDetails:
+        body = checked_body(CircuitUpload, options)
+        file = await self._compute(lambda: sources.circuit_file(source))
+        return await self._upload(CircuitDetails, CIRCUITS, file, body)
+
+    async def _upload_dataset(self, source: Any, options: Mapping[str, Any]) -> DatasetDetails:
+        body = checked_body(DatasetUpload, options)
+        reading = {key: value for key, value in body.items() if key != "name"}
+        file = await self._compute(lambda: sources.table_file(source, reading))
+        if file.variables:
+            body = {"name": body.get("name"), "kinds": {each.name: each.kind for each in file.variables}}
+        return await self._upload(DatasetDetails, DATASETS, file, body)
+
+    async def _upload_regression(self, source: FileSource, body: Mapping[str, Any]) -> RegressionCircuitDetails:
+        file = await self._compute(lambda: sources.read_file(source))
+        return await self._upload(RegressionCircuitDetails, REGRESSIONS, file, body)
+
+    async def _upload(self, model: type[Details], path: str, file: File, body: Mapping[str, Any]) -> Details:
+        fields = form_fields(without_none(**body))
+        details = await self._call(model, "POST", path, files={"file": file.part("unnamed")}, data=fields)
+        return details.model_copy(update={"warnings": [*dict.fromkeys([*file.warnings, *details.warnings])]})
+
+    async def _download(self, circuit: Reference, format: str = "pcdist") -> bytes:
+        path = f"{stored_path(CIRCUITS, circuit)}/file"
+        return (await self._request("GET", path, params={"format": format})).content
+
+    async def _page(self, model: type[Details], path: str, offset: int, limit: int) -> Page[Details]:
+        return await self._call(Page[model], "GET", path, params={"offset": offset, "limit": limit})  # type: ignore[valid-type]
+
+
+def stored_path(shelf: str, reference: Reference) -> str:
+    return f"{shelf}/{checked_id(sources.id_of(reference))}"

@@ -1,0 +1,105 @@
+"""Whatever holds a circuit or a table, as an id or as a file to upload.
+
+A file is sent as it is. Only an object in memory makes this import NumPy or polars.
+"""
+
+import io
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+
+from pcdist.circuit.variables import Variable
+from pcdist.client.models import MAX_NAME_LENGTH, Stored
+from pcdist.client.requests import NewCircuit
+from pcdist.errors import InvalidFile
+from pcdist.learn.training_models import Learned
+
+if TYPE_CHECKING:
+    from pcdist.bridge.coerce import CircuitLike
+    from pcdist.learn.table import Table
+
+
+class Frame(Protocol):
+    """A data frame of polars or pandas."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+class Array(Protocol):
+    def __array__(self) -> Any: ...
+
+
+Reference = str | Stored | Learned | NewCircuit
+"""An id, or a reply that has one."""
+FileSource = str | os.PathLike[str] | bytes
+CircuitSource: TypeAlias = "Reference | FileSource | CircuitLike"
+TableSource: TypeAlias = "str | Stored | FileSource | Table | Frame | Array | Mapping[str, Any] | list[Any]"
+
+
+class File(NamedTuple):
+    content: bytes
+    name: str | None = None
+    variables: tuple[Variable, ...] = ()
+    """Those of a table that was typed here."""
+    warnings: tuple[str, ...] = ()
+
+    def part(self, fallback: str) -> tuple[str, bytes]:
+        return self.name or fallback, self.content
+
+
+def id_of(reference: Reference) -> str:
+    if isinstance(reference, Learned | NewCircuit):
+        return reference.circuit
+    return reference.id if isinstance(reference, Stored) else reference
+
+
+def stored_id(source: Any) -> str | None:
+    """Text is an id if it looks like one and names no file."""
+    if isinstance(source, str):
+        return source if re.fullmatch("[0-9a-f]{32}", source) and not Path(source).is_file() else None
+    return id_of(source) if isinstance(source, Reference) else None
+
+
+def is_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike | bytes)
+
+
+def is_table(source: Any) -> bool:
+    return isinstance(source, Mapping | list) or any(
+        hasattr(source, trait) for trait in ("columns", "__array__", "rows_for")
+    )
+
+
+def read_file(source: FileSource) -> File:
+    if isinstance(source, bytes):
+        return File(source)
+    path = Path(source)
+    try:
+        return File(path.read_bytes(), path.name.encode(errors="replace").decode()[-MAX_NAME_LENGTH:])
+    except OSError as error:
+        raise InvalidFile(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def circuit_file(source: Any) -> File:
+    """A live model is converted here, in the only process that knows what the hashes of its labels mean."""
+    if is_file(source):
+        return read_file(source)
+    from pcdist.bridge.coerce import as_circuit
+    from pcdist.formats.writing import write_circuit
+
+    circuit = as_circuit(source)
+    return File(write_circuit(circuit), warnings=circuit.warnings)
+
+
+def table_file(source: Any, options: Mapping[str, Any]) -> File:
+    """A table in memory is typed here, as the library does it, and sent as Parquet, which loses no digit."""
+    if is_file(source):
+        return read_file(source)
+    from pcdist.formats.tables.coerce import as_frame, as_table
+
+    table, buffer = as_table(source, **options), io.BytesIO()
+    as_frame(table).write_parquet(buffer)
+    return File(buffer.getvalue(), None, table.variables, table.warnings)
