@@ -1,5 +1,7 @@
 """The `pcdist` command. Each subcommand is a module, which imports what it needs only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -28,7 +30,7 @@ def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        print(f"pcdist {version('pcdist')}")
+        print(f"pcdist {version('pcdist')}", flush=True)
         raise typer.Exit
 
 
@@ -42,6 +44,9 @@ def _options(
 
 
 def main() -> None:
+    # Importing numba makes many objects that live to the end. Searching them for cycles slows start and exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     cli(prog_name="pcdist")

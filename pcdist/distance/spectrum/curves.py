@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import wofz
 
 from pcdist.circuit.circuit import Floats
 from pcdist.circuit.gaussian import LOG_ROOT_TWO_PI, log_normal_masses, standardised
@@ -95,6 +94,8 @@ def _closed_form(
     Each end contributes the tail that leads away from the saddle point, and the saddle counts only if it
     lies between the ends. So no part is larger than the integrand.
     """
+    from scipy.special import wofz  # Only Gaussian leaves pay for this import.
+
     root = np.sqrt(2 * bend)
     total = np.zeros(constant.shape, np.complex128)
     sides = []

@@ -1,0 +1,196 @@
+"""The Python client, and the commands and the example that use it, against a real service."""
+
+import asyncio
+import enum
+import json
+import runpy
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pandas
+import pytest
+from typer.testing import CliRunner
+
+import pcdist
+from app.cli import cli
+from pcdist.client import AsyncClient, Client, errors, keywords, models, requests
+from tests.service.calls import endless_request, shifted_boxes
+
+BEFORE, AFTER, OLD_LOG, NEW_LOG = (
+    pcdist.examples.path(f"robot_{name}") for name in ("before.json", "after.json", "before.csv", "after.csv")
+)
+ROBOT_L1 = pytest.approx(1.0369561607966473)
+
+
+@pytest.fixture
+def client(http, monkeypatch):
+    monkeypatch.setenv("PCDIST_URL", str(http.base_url))
+    monkeypatch.setenv("PCDIST_API_KEY", http.headers.get("authorization", "").removeprefix("Bearer "))
+    with Client() as client:
+        yield client
+
+
+def command(*arguments, status=0):
+    result = CliRunner().invoke(cli, [*map(str, arguments), "--json"])
+    assert result.exit_code == status, result.output
+    return json.loads(result.stdout) if result.stdout else result.stderr
+
+
+def test_importing_it_is_light():
+    code = "import sys; from pcdist.client import Client; print({'numba', 'numpy', 'polars'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("typed", "model"),
+    [
+        (keywords.Compare, requests.CompareUpload),
+        (keywords.Dataset, requests.DatasetUpload),
+        (keywords.Exact, models.ExactRequest),
+        (keywords.MonteCarlo, models.MonteCarloRequest),
+        (keywords.Explain, requests.ExplainRequest),
+        (keywords.Divergence, requests.DivergenceRequest),
+        (keywords.Drift, requests.DriftRequest),
+        (keywords.Shallow, requests.ShallowRequest),
+    ],
+)
+def test_the_keywords_are_those_of_the_api(typed, model):
+    assert set(typed.__annotations__) == set(model.model_fields) - {"p", "q", "circuit"}
+
+
+def test_a_circuit_in_any_form(client):
+    stored = client.upload_circuit(BEFORE)
+    for p in (stored, stored.id, str(BEFORE), BEFORE.read_bytes(), pcdist.load(BEFORE)):
+        assert client.l1(p, AFTER).l1 == client.compare(p, AFTER).l1 == ROBOT_L1
+    assert client.circuit(stored.id).nodes == stored.nodes and client.circuits(limit=1).total >= 2
+
+
+def test_every_kind_of_question(client):
+    p, q = map(client.upload_circuit, shifted_boxes(0.25))
+    l1, name = pytest.approx(0.5), p.variables[0].name
+    assert client.l1_matrix([p, q]).l1[0][1] == l1 and client.higher_density_event(p, q).l1 == l1
+    assert client.explain(p, q).variables[0].l1 == l1 and client.estimate_l1(p, q, seed=0).seed == 0
+    assert client.divergences(p, q, samples=100).kl.value == float("inf")
+    assert client.support_union(p, q).boxes >= 1 and client.product(p, q).constant == pytest.approx(0.75)
+    assert client.l1(p, client.shallow(p)).l1 == pytest.approx(0)
+    assert client.probability(p, {name: {"min": 0.5, "max": float("inf")}}) == l1
+    assert client.log_likelihood(p, pandas.DataFrame({name: [0.5, None, 7]})) == [0, 0, float("-inf")]
+    assert len(client.sample(p, 3).rows) == 3 and client.mode(p)
+    assert client.difference_map(BEFORE, AFTER, pair=["grasp", "attempts"]).x.variable == "grasp"
+    assert client.health() and client.ready().workers and "pcdist" in client.metrics()
+
+
+def test_a_frame_arrives_as_the_library_reads_it(client):
+    columns = {"whole": [1.0, 2.0, 3.0], "code": [1, 2, 2], "text": ["1", "02", "NA"], "ok": [True, False, True]}
+    frame, kinds = pandas.DataFrame(columns).astype({"text": "category"}), {"code": "symbolic"}
+    stored = client.upload_dataset(frame, kinds=kinds)
+    assert stored.id == pcdist.as_table(frame, kinds=kinds).id == client.dataset(stored).id
+    learned = client.learn(stored, learner="nyga")
+    assert client.compare(frame, learned, learner="nyga", kinds=kinds).l1 == pytest.approx(0, abs=1e-9)
+    client.delete_dataset(stored)
+    with pytest.raises(errors.NotFound):
+        client.dataset(stored)
+
+
+def test_live_models_and_events(client):
+    pytest.importorskip("probabilistic_model")
+    live, top = pcdist.to_probabilistic_model(BEFORE), enum.Enum("Grasp", ["top"]).top
+    event = pcdist.event_to_random_events({"grasp": "top"}, live.variables)
+    expected = pytest.approx(pcdist.probability(BEFORE, {"grasp": "top"}))
+    assert client.probability(live, event) == expected and client.probability(live, {"grasp": top}) == expected
+
+
+def test_handles_and_the_jobs_command(client, http):
+    job = client.l1.start(**endless_request(http))
+    try:
+        with pytest.raises(errors.StillRunning):
+            client.wait(job, timeout=0.1)
+        assert job.id in [each["id"] for each in command("jobs", "list")["items"]]
+    finally:
+        assert command("jobs", "cancel", job.id)["status"] == "cancelled"
+    assert [state.status for state in client.follow(job)] == ["cancelled"]
+    assert "cancelled" in command("jobs", "watch", job.id, status=2)
+    gated = client.l1.start(BEFORE, AFTER, threshold=0.5)
+    assert command("jobs", "watch", gated.id, status=1) == command("jobs", "show", gated.id)
+
+
+def test_async_and_an_interrupted_wait_cancels(client, http):
+    async def main():
+        async with AsyncClient(progress=True) as other:
+            job = await other.l1.start(BEFORE, AFTER)
+            assert [state async for state in other.follow(job)][-1].result.l1 == ROBOT_L1
+            task = asyncio.create_task(other.l1(**endless_request(http)))
+            while (newest := (await other.jobs(limit=1)).items[0]).status != "running":
+                await asyncio.sleep(0.05)
+            await asyncio.sleep(0.2)
+            task.cancel()
+            await asyncio.wait([task])
+            assert (await other.job(newest.id)).status == "cancelled"
+
+    asyncio.run(main())
+
+
+def test_a_lost_reply_starts_no_second_job(client):
+    started = []
+
+    class Lossy(httpx.HTTPTransport):
+        def handle_request(self, request):
+            response = super().handle_request(request)
+            if request.url.path == "/v1/l1/exact":
+                started.append(json.loads(response.read())["id"])
+                if len(started) == 1:
+                    raise httpx.ReadError("lost")
+            return response
+
+    with Client(transport=Lossy()) as lossy:
+        assert lossy.l1(BEFORE, AFTER).l1 == ROBOT_L1
+    assert len(started) == 2 and len(set(started)) == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "after", "error", "expected"),
+    [
+        (429, "7", errors.Busy, [7, 7]),
+        (503, "3600", errors.Unavailable, []),
+        (401, "7", errors.Unauthorized, []),
+        (200, "7", errors.ServiceError, []),
+    ],
+)
+def test_retries_are_bounded(monkeypatch, status, after, error, expected):
+    pauses = []
+
+    async def sleep(self, seconds):
+        pauses.append(seconds)
+
+    monkeypatch.setattr(Client, "_sleep", sleep)
+    proxy = httpx.MockTransport(lambda request: httpx.Response(status, headers={"Retry-After": after}, text="<p>"))
+    with pytest.raises(error):
+        Client(transport=proxy, retries=2).jobs()
+    assert pauses == expected
+
+
+def test_compare_with_a_url(client, monkeypatch):
+    arguments = ["compare", OLD_LOG, AFTER, "--learner", "nyga", "--explain", "--given", "grasp=top"]
+    here, there = command(*arguments), command(*arguments, "--url", client.url)
+    assert there["l1"] == pytest.approx(here["l1"], abs=1e-6) and there["explanation"]["regions"]
+    assert command("compare", BEFORE, AFTER, "--seed", 3, "--url", client.url)["seed"] == 3
+    assert command("drift", OLD_LOG, OLD_LOG, "--resplits", 1, "--url", client.url)["p_value"] == 1
+    monkeypatch.setattr("pcdist.client.connection.FIRST_PAUSE", 0)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        assert f"No answer from {url}" in command("compare", BEFORE, AFTER, "--url", url, status=2)
+
+
+@pytest.mark.parametrize(("log", "status"), [(OLD_LOG, 0), (NEW_LOG, 1)])
+def test_the_example_gates_a_retrained_model(client, tmp_path, monkeypatch, log, status):
+    script = Path(__file__).parents[2] / "examples" / "retrain_and_gate.py"
+    deployed, candidate = tmp_path / "deployed.json", tmp_path / "candidate.json"
+    pcdist.save(pcdist.fit(OLD_LOG), deployed)
+    monkeypatch.setattr(sys, "argv", [*map(str, (script, deployed, log, candidate)), "--threshold", "0.3"])
+    with pytest.raises(SystemExit) as ended:
+        runpy.run_path(str(script), run_name="__main__")
+    assert (ended.value.code, candidate.exists()) == (status, status == 0)
