@@ -112,6 +112,8 @@ def compare(
     if report and explanation:
         from app.web.report import render_report
 
-        page = render_report(distance, explanation, p_name=wording.name(p, q), q_name=wording.name(q, p))
+        page = render_report(
+            distance, explanation, p_name=wording.name(p, q), q_name=wording.name(q, p), options=question.exact
+        )
         report.write_text(page, encoding="utf-8")
     raise typer.Exit(verdict_status(distance.verdict))

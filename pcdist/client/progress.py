@@ -33,11 +33,13 @@ def progress_bar(label: str, *, shown: bool) -> Iterator[Update]:
         return
     with _lock:
         display = _display()
-        task = display.add_task(label, total=1, note="")
+        task = display.add_task(label, total=None, note="")
     timer = threading.Timer(QUIET_SECONDS, display.start)
     timer.start()
     try:
-        yield lambda progress, result: display.update(task, completed=progress, note=interval_note(result))
+        yield lambda progress, result: display.update(
+            task, total=1, completed=progress, note=interval_note(result)
+        )
     finally:
         timer.cancel()
         timer.join()

@@ -18,6 +18,7 @@ import pcdist
 from app.cli import cli
 from pcdist.client import AsyncClient, Client, errors, keywords, models, requests
 from tests.service.calls import endless_request, shifted_boxes
+from tests.service.job_calls import REGRESSION
 
 BEFORE, AFTER, OLD_LOG, NEW_LOG = (
     pcdist.examples.path(f"robot_{name}") for name in ("before.json", "after.json", "before.csv", "after.csv")
@@ -194,3 +195,25 @@ def test_the_example_gates_a_retrained_model(client, tmp_path, monkeypatch, log,
     with pytest.raises(SystemExit) as ended:
         runpy.run_path(str(script), run_name="__main__")
     assert (ended.value.code, candidate.exists()) == (status, status == 0)
+
+
+def test_expected_predictions(client, tmp_path):
+    stored, path = client.upload_regression_circuit(REGRESSION), tmp_path / "sum.circuit"
+    path.write_bytes(REGRESSION)
+    circuit = pcdist.fit(
+        {each.name: [0, 1, 1, 0, 1] for each in stored.variables},
+        "chow_liu",
+        structure=pcdist.load_regression(path).structure,
+    )
+    expected = pcdist.expected_predictions(circuit, path, [{}]).predictions
+    assert client.expected_predictions(circuit, path, [{}]).predictions[0] == pytest.approx(expected[0])
+    assert client.regression_circuit(stored) in client.regression_circuits().items
+    client.delete_regression_circuit(stored)
+
+
+def test_the_key_is_sent(make_api):
+    url = str(make_api(api_keys="secret").base_url)
+    with Client(url, api_key="secret") as right, Client(url, api_key="wrong") as wrong:
+        assert right.circuits().total == 0
+        with pytest.raises(errors.Unauthorized):
+            wrong.circuits()
