@@ -11,7 +11,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats, derived
 from pcdist.circuit.compact import compact
-from pcdist.circuit.evaluation import evaluate
+from pcdist.circuit.evaluation import FLOW_ROWS, evaluate
 from pcdist.circuit.sampling import sample_rows
 from pcdist.distance.monte_carlo_options import SEEDS
 from pcdist.threads import parallel_map, thread_count
@@ -78,6 +78,8 @@ def seeded_batches(
 
     Threads draw ahead, but never more than has been drawn so far, so a caller that stops early wastes little.
     """
+    for circuit in circuits:
+        _build_indexes(circuit)
     sizes = enumerate(_sizes(circuits, schedule))
     threads, drawn = thread_count(), 0
     wave = 1 if schedule.may_stop_early else threads
@@ -93,6 +95,12 @@ def seeded_batches(
         yield from results
         if seconds > THREAD_SECONDS:
             wave = threads * max(1, min(int(WAVE_SECONDS / seconds / threads), drawn // threads, 16))
+
+
+@derived
+def _build_indexes(circuit: Circuit) -> None:
+    """Before the threads start, each of which would build its own."""
+    evaluate(circuit, sample_rows(circuit, FLOW_ROWS, np.random.default_rng(0)))
 
 
 def _sizes(circuits: tuple[Circuit, ...], schedule: Schedule) -> Iterator[int]:
