@@ -25,7 +25,9 @@ class Submission(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(f"{self.kind} {self.request}".encode()).hexdigest()
+        """The order of an object's keys does not count."""
+        request = json.dumps(json.loads(self.request), sort_keys=True)
+        return hashlib.sha256(f"{self.kind} {request}".encode()).hexdigest()
 
     @property
     def idempotency(self) -> str:
@@ -93,6 +95,10 @@ class Jobs:
         """The job keeps its best result so far. One that has ended stays as it is."""
         self._script("cancel", id)
         return self.get(id)
+
+    def need(self, id: str, key: str) -> None:
+        """Keep the object under `key`, which need not be there yet, from deletion until the job ends."""
+        self._script("need", id, key)
 
     def counts(self) -> dict[str, int]:
         """How many jobs have each status."""

@@ -1,8 +1,9 @@
 """Immutable objects that are named by their content and never expire, such as circuits."""
 
+import hashlib
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -34,6 +35,8 @@ class Packed(NamedTuple):
     id: str
     details: bytes
     data: bytes
+    digest: str
+    """A hash of `data`. Unlike the id it covers the warnings, which an upload after a deletion may change."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +52,23 @@ class ObjectKind(Generic[Value, Details]):
     """About how many bytes it takes in memory."""
 
     def pack(self, value: Value) -> Packed:
-        return Packed(self.name, value.id, to_json(self.describe(value)), codec.encode(self.to_plain(value)))
+        data = codec.encode(self.to_plain(value))
+        return Packed(self.name, value.id, to_json(self.describe(value)), data, hashlib.sha256(data).hexdigest())
 
     def unpack(self, data: bytes) -> Value:
         return self.from_plain(codec.decode(data))
 
 
 def not_found(kind: str, id: str) -> NotFound:
-    return NotFound(f"There is no {kind} {id!r}. Upload it, and use the `id` of the reply.")
+    return NotFound(f"There is no {kind} {id!r}. Upload it to /v1/{kind}s, and use the `id` of the reply.")
+
+
+def digests(redis: Redis, keys: Iterable[str]) -> list[str]:
+    """Of the objects under these keys. That of an absent one is empty."""
+    pipeline = redis.pipeline(transaction=False)
+    for key in keys:
+        pipeline.hget(key, "digest")
+    return [digest.decode() if digest else "" for digest in pipeline.execute()]
 
 
 class Shelf(Generic[Value, Details]):
@@ -70,26 +82,27 @@ class Shelf(Generic[Value, Details]):
         self._lock = threading.Lock()
 
     def put(self, packed: Packed, name: str | None = None) -> tuple[Details, bool]:
-        """The object's details, and whether it is new."""
+        """The object's details, with the warnings of this copy, and whether it is new."""
         staged = blobs.stage(self._redis, packed.data)
-        new, record = self._script("put", self.kind.name, packed.id, name or "", packed.details, *staged)
-        return self._details(packed.id, record), bool(new)
+        fields = name or "", packed.details, packed.digest
+        new, record = self._script("put", self.kind.name, packed.id, *fields, *staged)
+        return self._details(packed.id, [packed.details, *record]), bool(new)
 
     def load(self, id: str) -> Value:
-        if (value := self._recall(id)) is not None and self._redis.exists(self.key(id)):
+        (digest,) = digests(self._redis, [self.key(id)])
+        if (value := self._recall(digest)) is not None:
             return value
-        if (data := blobs.read(self._redis, f"{self.key(id)}:data")) is None:
+        if not digest or (data := blobs.read(self._redis, f"{self.key(id)}:data")) is None:
             raise not_found(self.kind.name, id)
-        return self.unpack(id, data)
+        return self._remember(digest, self.kind.unpack(data))
 
-    def unpack(self, id: str, data: bytes) -> Value:
-        """The object of this encoding, whether it is stored yet or not."""
-        if (value := self._recall(id)) is None:
-            value = self.kind.unpack(data)
-            if self.kind.size(value) <= self._recent.maxsize:
-                with self._lock:
-                    self._recent[id] = value
-        return value
+    def unpack(self, packed: Packed) -> Value:
+        """The object, whether it is stored yet or not."""
+        value = self._recall(packed.digest)
+        return self._remember(packed.digest, self.kind.unpack(packed.data)) if value is None else value
+
+    def has(self, id: str) -> bool:
+        return bool(self._redis.exists(self.key(id)))
 
     def details(self, id: str) -> Details:
         record = self._redis.hmget(self.key(id), _FIELDS)
@@ -126,9 +139,15 @@ class Shelf(Generic[Value, Details]):
     def _index(self) -> str:
         return f"index:{self.kind.name}"
 
-    def _recall(self, id: str) -> Value | None:
+    def _recall(self, digest: str) -> Value | None:
         with self._lock:
-            return self._recent.get(id)
+            return self._recent.get(digest)
+
+    def _remember(self, digest: str, value: Value) -> Value:
+        if self.kind.size(value) <= self._recent.maxsize:
+            with self._lock:
+                self._recent[digest] = value
+        return value
 
     def _details(self, id: str, record: list[Any]) -> Details:
         details, name, created_at = record

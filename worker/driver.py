@@ -23,12 +23,12 @@ SHORTEST_ADVANCE = 0.001
 class Driver:
     """It holds nothing that changes, so any process can make one. Each slice returns whether work is waiting."""
 
-    def __init__(self, store: Store, settings: WorkerSettings, kind: Kind[Any, Any], request: str) -> None:
+    def __init__(self, store: Store, settings: WorkerSettings, kind: Kind[Any, Any], claim: Claim) -> None:
         self._leases = store.leases
         self._slice = settings.slice_seconds
         self._kind = kind
-        self._request = kind.load_request(request)
-        self._workspace = Workspace(store, settings)
+        self._request = kind.load_request(claim.request)
+        self._workspace = Workspace(store, settings, job=claim.job)
         self._results = Results(store, kind.name, self._request)
         self._computation = kind.build(self._request, self._workspace)
         self._limit = math.inf if self._computation.time_limit is None else self._computation.time_limit
@@ -86,8 +86,9 @@ class Driver:
         result = self._computation.conclude(last, spent)
         if self._kind.publish:
             result = self._kind.publish(result, self._request, self._workspace)
-        # A kind that applies the request's time limit in its own way may have been cut short unseen.
-        complete = not out_of_time and self._computation.time_limit == self._results.time_limit
+        # A time limit also rules out methods, and some kinds apply it in their own way.
+        saw_all = self._computation.time_limit == self._results.time_limit
+        complete = not out_of_time and getattr(result, "converged", saw_all)
         entry = self._results.entry(result, self._workspace, complete=complete)
         return self._leases.succeed(claim, spent - claim.seconds, result.model_dump_json(), entry)
 

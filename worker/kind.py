@@ -24,13 +24,17 @@ Object = TypeVar("Object", bound=Identified)
 class Workspace:
     """A job's view of the store. It notes what the job reads and writes, so that no kind has to declare it."""
 
-    def __init__(self, store: Store, settings: WorkerSettings, uploads: Iterable[Packed] = ()) -> None:
+    def __init__(
+        self, store: Store, settings: WorkerSettings, *, job: str = "", uploads: Iterable[Packed] = ()
+    ) -> None:
+        """There is no `job` yet while the API validates a request."""
+        self._job = job
         self.store = store
         self.settings = settings
         self.inputs: dict[str, None] = {}
         """The keys of the objects that were loaded, in order."""
         self.outputs: list[str] = []
-        self._uploads = {(upload.kind, upload.id): upload.data for upload in uploads}
+        self._uploads = {(upload.kind, upload.id): upload for upload in uploads}
 
     def circuit(self, id: str) -> Circuit:
         return self.load(self.store.circuits, id)
@@ -41,10 +45,12 @@ class Workspace:
     def load(self, shelf: Shelf[Object, Any], id: str) -> Object:
         self.inputs[shelf.key(id)] = None
         upload = self._uploads.get((shelf.kind.name, id))
-        return shelf.unpack(id, upload) if upload else shelf.load(id)
+        return shelf.unpack(upload) if upload else shelf.load(id)
 
     def save_circuit(self, circuit: Circuit, name: str | None = None) -> str:
+        """Later slices may load it, so it cannot be deleted while the job runs."""
         shelf = self.store.circuits
+        self.store.jobs.need(self._job, shelf.key(circuit.id))
         shelf.put(shelf.kind.pack(circuit), name)
         self.outputs.append(shelf.key(circuit.id))
         return circuit.id

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from pcdist.computation import Round, Shard
 from pcdist.model import Options, Result
 from store.cache import Entry, content_key
+from store.shelf import digests
 from store.store import Store
 from worker.kind import Workspace
 
@@ -13,6 +14,8 @@ class CachedResult(NamedTuple):
     result: str
     inputs: list[str]
     outputs: list[str]
+    digests: list[str]
+    """Of the inputs and outputs. The result holds only while they are stored as they were."""
     time_limit: float | None
     """The longest limit that the result answers; None for any."""
 
@@ -31,15 +34,16 @@ class Results:
         cached = CachedResult(*entry)
         if self._allows_more_than(cached.time_limit):
             return None
-        objects = cached.inputs + cached.outputs
-        return None if objects and self._store.redis.exists(*objects) < len(objects) else cached
+        return cached if digests(self._store.redis, cached.inputs + cached.outputs) == cached.digests else None
 
     def entry(self, result: Result, workspace: Workspace, *, complete: bool) -> Entry:
         """What the cache keeps of a result, which is `complete` if more time would not change it."""
         if "cached" in type(result).model_fields:
             result = result.model_copy(update={"cached": True})
         limit = None if complete else self.time_limit
-        entry = CachedResult(result.model_dump_json(), list(workspace.inputs), workspace.outputs, limit)
+        inputs, outputs = list(workspace.inputs), workspace.outputs
+        found = digests(self._store.redis, inputs + outputs)
+        entry = CachedResult(result.model_dump_json(), inputs, outputs, found, limit)
         return self._store.cache.entry(f"result:{self._key}", entry)
 
     def checkpoint(self) -> tuple[Round, float] | None:

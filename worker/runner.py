@@ -1,10 +1,11 @@
 """The one runner of all kinds of job: it claims a unit of work, holds its lease, and records a failure."""
 
+import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import structlog
-from cachetools import TTLCache
+from cachetools import LRUCache
 from redis import RedisError
 
 from pcdist.client.errors import JobFailed
@@ -16,8 +17,8 @@ from worker.driver import Driver
 from worker.kind import Kind
 from worker.settings import WorkerSettings
 
-KEPT_JOBS = 4
-KEPT_SECONDS = 120
+KEPT_JOBS = 8
+"""The running jobs whose computations a process holds. Any other is built anew for each of its slices."""
 
 log = structlog.get_logger("pcdist.worker")
 
@@ -30,7 +31,8 @@ class Runner:
         self._settings = settings
         self._kinds = kinds
         self._wake = wake
-        self._drivers: TTLCache[str, Driver] = TTLCache(KEPT_JOBS, KEPT_SECONDS)
+        self._drivers: LRUCache[str, Driver] = LRUCache(KEPT_JOBS)
+        self._lock = threading.Lock()
 
     def work(self) -> bool:
         """Do one slice of the job whose turn it is. Returns whether there was any."""
@@ -50,6 +52,13 @@ class Runner:
             log.warning("a lease ran out", job_id=job)
         if more_work:
             self._wake()
+        self._drop_ended()
+
+    def _drop_ended(self) -> None:
+        """A computation may hold gigabytes, and its job may have been cancelled, or ended by another worker."""
+        with self._lock:
+            for job in [job for job in self._drivers if not self._store.jobs.is_running(job)]:
+                del self._drivers[job]
 
     def _attempt(self, claim: Claim) -> bool:
         try:
@@ -63,21 +72,21 @@ class Runner:
         except Exception as error:
             log.exception("job failed")
             problem = Problem.of(JobFailed(f"The worker met a {type(error).__name__}. Its log has the details."))
-        self._drivers.pop(claim.job, None)
         return self._store.leases.fail(claim, problem)
 
     def _slice(self, claim: Claim) -> bool:
         if claim.kind not in self._kinds:
             raise JobFailed(f"A worker does not know jobs of the kind {claim.kind!r}. Upgrade all workers.")
-        driver = self._drivers.get(claim.job)
+        with self._lock:
+            driver = self._drivers.pop(claim.job, None)
         if driver is None:
             log.info("job taken up", kind=claim.kind)
-            driver = Driver(self._store, self._settings, self._kinds[claim.kind], claim.request)
+            driver = Driver(self._store, self._settings, self._kinds[claim.kind], claim)
         more_work = driver.lead(claim) if claim.shard is None else driver.advance_shard(claim)
         # Short jobs must not push out the long ones, whose computations may take seconds to build.
         if self._store.jobs.is_running(claim.job):
-            self._drivers[claim.job] = driver
+            with self._lock:
+                self._drivers[claim.job] = driver
         else:
-            self._drivers.pop(claim.job, None)
             log.info("job ended", kind=claim.kind)
         return more_work

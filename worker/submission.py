@@ -41,7 +41,7 @@ class Submitter:
         if cached := Results(self._store, kind.name, request).result():
             return jobs.create(submission, cached.inputs, cached_result=cached.result)
         jobs.check_queue()
-        workspace = Workspace(self._store, self._settings, [upload.packed for upload in uploads])
+        workspace = Workspace(self._store, self._settings, uploads=[upload.packed for upload in uploads])
         kind.build(request, workspace)
         self._keep(uploads)
         job = jobs.create(submission, workspace.inputs)

@@ -5,6 +5,7 @@
 --   job:ID:units     list        the units that wait for a worker: shard numbers, or `lead`
 --   job:ID:leases    hash        the units that are being worked on, by lease
 --   job:ID:losses    hash        how often in a row each unit's lease has run out
+--   job:ID:needs     set         the keys of the objects that cannot be deleted before it ends
 --   jobs:all         sorted set  ids by time of creation; likewise jobs:STATUS
 --   jobs:turns       sorted set  the jobs with waiting units, by whose turn it is
 --   jobs:expiry      sorted set  finished jobs, by when they are forgotten
@@ -59,11 +60,20 @@ local function forget_expired()
   end
 end
 
+local function is_unfinished(id)
+  return call('ZSCORE', 'jobs:queued', id) or call('ZSCORE', 'jobs:running', id)
+end
+
+local function need(id, key)
+  call('SADD', key .. ':needed', id)
+  call('SADD', job(id, 'needs'), key)
+end
+
 local function finish(id, status)
-  local inputs, idempotency, lifetime = unpack(call('HMGET', job(id), 'inputs', 'idempotency', 'lifetime'))
+  local idempotency, lifetime = unpack(call('HMGET', job(id), 'idempotency', 'lifetime'))
   for _, lease in ipairs(call('HKEYS', job(id, 'leases'))) do call('ZREM', 'jobs:leases', lease) end
-  for input in inputs:gmatch('%S+') do call('SREM', input .. ':needed', id) end
-  call('UNLINK', job(id, 'round'), job(id, 'units'), job(id, 'leases'), job(id, 'losses'))
+  for _, key in ipairs(call('SMEMBERS', job(id, 'needs'))) do call('SREM', key .. ':needed', id) end
+  call('UNLINK', job(id, 'round'), job(id, 'units'), job(id, 'leases'), job(id, 'losses'), job(id, 'needs'))
   call('ZREM', 'jobs:turns', id)
   if call('HSTRLEN', job(id), 'request') > SMALL_BYTES then call('HDEL', job(id), 'request') end
   call('HSET', job(id), 'finished_at', now, 'expires_at', now + lifetime)
@@ -110,6 +120,7 @@ end
 
 -- Returns an outcome and its subject. With a `result`, from the cache, the job is finished at once.
 function commands.submit(id, kind, request, fingerprint, inputs, idempotency, result, lifetime, max_queued)
+  if call('EXISTS', job(id)) == 1 then return {'repeated', id} end
   local earlier = idempotency ~= '' and call('GET', idempotency)
   if earlier then return {'repeated', earlier} end
   for input in inputs:gmatch('%S+') do
@@ -128,7 +139,7 @@ function commands.submit(id, kind, request, fingerprint, inputs, idempotency, re
     call('HINCRBY', 'jobs:totals', 'cached', 1)
     finish(id, 'succeeded')
   else
-    for input in inputs:gmatch('%S+') do call('SADD', input .. ':needed', id) end
+    for input in inputs:gmatch('%S+') do need(id, input) end
     set_status(id, 'queued')
     call('RPUSH', job(id, 'units'), 'lead')
     call('ZADD', 'jobs:turns', now - HEAD_START_SECONDS, id)
@@ -201,7 +212,11 @@ function commands.fail(lease, problem)
 end
 
 function commands.cancel(id)
-  if call('ZSCORE', 'jobs:queued', id) or call('ZSCORE', 'jobs:running', id) then finish(id, 'cancelled') end
+  if is_unfinished(id) then finish(id, 'cancelled') end
+end
+
+function commands.need(id, key)
+  if is_unfinished(id) then need(id, key) end
 end
 
 -- Takes back the leases that have run out. Returns the jobs that lost a slice.

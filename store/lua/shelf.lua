@@ -1,23 +1,23 @@
 -- Immutable objects. `key` is KIND:ID, such as circuit:3fa1...
 --
---   KIND:ID          hash        details (JSON), name, created_at
+--   KIND:ID          hash        details (JSON), name, created_at, digest
 --   KIND:ID:data     list        the chunks of the encoded object
 --   KIND:ID:needed   set         the unfinished jobs that read it
 --   index:KIND       sorted set  ids by time of creation
 
--- Returns whether the object is new, and its record. An object keeps the first name that it is given.
-function commands.put(kind, id, name, details, staging, count, last)
+-- Returns whether the object is new, and its name and time. An object keeps the first name that it is given.
+function commands.put(kind, id, name, details, digest, staging, count, last)
   local key = kind .. ':' .. id
   local new = call('EXISTS', key) == 0
   if new then
     install(key .. ':data', staging, count, last)
-    call('HSET', key, 'details', details, 'created_at', now)
+    call('HSET', key, 'details', details, 'created_at', now, 'digest', digest)
     call('ZADD', 'index:' .. kind, now, id)
   else
     call('UNLINK', staging)
   end
   if name ~= '' then call('HSETNX', key, 'name', name) end
-  return {new and 1 or 0, call('HMGET', key, 'details', 'name', 'created_at')}
+  return {new and 1 or 0, call('HMGET', key, 'name', 'created_at')}
 end
 
 -- Returns 1 if it is deleted, 0 if it was absent, or the id of a job that needs it.

@@ -14,7 +14,7 @@ from tests.service.processes import Command, Serve, eventually, is_gone, send
 
 pytestmark = pytest.mark.xdist_group("crashes")
 
-SETTINGS = {"slice_seconds": 0.1, "reconcile_seconds": 0.1, "lease_seconds": 1}
+SETTINGS = {"slice_seconds": 0.05, "reconcile_seconds": 0.1, "lease_seconds": 1}
 VARIABLES = 24
 
 

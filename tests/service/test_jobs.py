@@ -6,7 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pcdist.client.errors import IdempotencyMismatch, InUse
+from tests.random_circuits import random_circuit
 from tests.service.calls import WAIT, endless_request, exact, job_when, refusal, start, upload_pair
+from tests.service.job_calls import result, upload_table
+from tests.service.processes import eventually
 
 pytestmark = pytest.mark.xdist_group("service")
 
@@ -48,6 +51,24 @@ def test_an_idempotency_key_gives_one_job(http):
     assert isinstance(refusal(other, 422, replies[0].json()["id"]), IdempotencyMismatch)
 
 
+def test_the_order_of_keys_makes_no_other_request(http):
+    pair = upload_pair(http, [random_circuit(1), random_circuit(2)])
+    given, headers = {"grasp": ["top", "left"], "a": {"min": -9}}, WAIT | {"Idempotency-Key": uuid.uuid4().hex}
+    first = http.post("/v1/l1/exact", json=pair | {"given": given}, headers=headers).json()
+    turned = pair | {"given": dict(reversed(given.items()))}
+    assert http.post("/v1/l1/exact", json=turned, headers=headers).json() == first
+    assert exact(http, turned)["result"] == first["result"] | {"cached": True}
+
+
+def test_no_cache_keeps_the_warnings_of_a_deleted_file(http):
+    clean = f"x,y\n0.5,1\n{uuid.uuid4().int % 10**12}.5,2\n".encode()
+    gappy = http.post("/v1/datasets?drop_missing=true", content=clean + b",3\n").json()
+    assert gappy["warnings"][0] in result(http, "learn", dataset=gappy["id"])["warnings"]
+    assert http.post("/v1/datasets", content=clean).json() == gappy | {"warnings": []}
+    http.delete(f"/v1/datasets/{gappy['id']}").raise_for_status()
+    assert gappy["warnings"][0] not in result(http, "learn", dataset=upload_table(http, clean))["warnings"]
+
+
 def test_events_show_the_interval_closing_and_end_with_a_cancel_that_keeps_it(http, endless):
     seen = []
     with http.stream("GET", f"/v1/jobs/{endless}/events") as stream:
@@ -66,13 +87,10 @@ def test_events_show_the_interval_closing_and_end_with_a_cancel_that_keeps_it(ht
 
 
 def test_a_short_job_passes_a_long_one(http, endless):
-    pair = upload_pair(http)
-    before = job_when(http, endless, lambda job: job["slices"] >= 3)
-    exact(http, pair)
-    after = http.get(f"/v1/jobs/{endless}").json()
-    workers = http.get("/readyz").json()["workers"]
-    assert after["status"] == "running"
-    assert after["slices"] - before["slices"] <= 4 * workers
+    """That it gets the very next slice is in test_runner.py."""
+    job_when(http, endless, lambda job: job["slices"] >= 3)
+    exact(http, upload_pair(http))
+    assert http.get(f"/v1/jobs/{endless}").json()["status"] == "running"
 
 
 def test_waiting_gives_up_with_202(http):
@@ -95,9 +113,11 @@ def test_at_its_time_limit_a_job_succeeds_and_a_longer_one_narrows_the_interval(
     short = exact(http, {**request, "time_limit": 0.3})
     assert (short["result"]["converged"], short["result"]["guarantee"]) == (False, "bounded")
     assert exact(http, {**request, "time_limit": 0.3})["cached"]
-    longer = exact(http, {**request, "time_limit": short["seconds"] + 0.3})
-    assert not longer["cached"]
-    assert width(longer) < width(short)
+    longer = short
+    while width(longer) >= width(short):
+        longer = exact(http, {**request, "time_limit": longer["seconds"] + 0.3})
+        assert not longer["cached"]
+        assert width(longer) <= width(short)
 
 
 def test_unknown_jobs_and_routes_are_problems(http):
@@ -112,9 +132,9 @@ def test_logs_tie_a_request_to_its_job_and_worker(service):
     headers = {**WAIT, "X-Request-ID": "trace-17"}
     response = service.http.post("/v1/l1/exact", json=upload_pair(service.http), headers=headers)
     assert response.headers["x-request-id"] == "trace-17"
-    service.http.get("/healthz")
-    records = [record for record in service.records() if record.get("job_id") == response.json()["id"]]
-    assert {(record["logger"], record.get("request_id")) for record in records} == {
-        ("pcdist.api", "trace-17"),
-        ("pcdist.worker", None),
-    }
+
+    def lines():
+        records = [record for record in service.records() if record.get("job_id") == response.json()["id"]]
+        return {(record["logger"], record.get("request_id")) for record in records}
+
+    eventually(lambda: lines() == {("pcdist.api", "trace-17"), ("pcdist.worker", None)})

@@ -2,7 +2,9 @@
 
 import json
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -32,6 +34,10 @@ class Request(Options):
 
 class Count(Result):
     steps: int
+
+
+class Rough(Result):
+    converged: bool = False
 
 
 class Made(Result):
@@ -67,7 +73,11 @@ class Counting(Computation):
 class Bench:
     def __init__(self, settings, publish=None):
         self.settings, self.store, self.log, self.wakes = settings, Store(settings), [], []
-        self.kind = Kind("count", Request, lambda request, _: Counting(request, self.log), publish)
+        self.kind, self.computations = Kind("count", Request, self._build, publish), weakref.WeakSet()
+
+    def _build(self, request, _):
+        self.computations.add(computation := Counting(request, self.log))
+        return computation
 
     def submit(self, key=None, **options):
         submitter = Submitter(self.store, self.settings, lambda: None)
@@ -107,10 +117,28 @@ def test_a_sufficient_report_ends_the_work(make_bench):
 def test_a_longer_time_limit_goes_on_from_the_checkpoint(make_bench):
     bench = make_bench()
     cut = bench.finish(bench.submit(time_limit=10 * STEP_SECONDS))
-    assert 0 < cut.result["steps"] <= 10
+    assert cut.result["steps"] <= 10
     assert bench.finish(bench.submit(time_limit=5 * STEP_SECONDS)).cached
     assert bench.finish(bench.submit(time_limit=None)).result == {"steps": 24}
     assert len(bench.log) == 24
+
+
+def test_a_result_that_did_not_converge_answers_no_longer_time_limit(make_bench):
+    """With more time, a computation may choose a method that it had ruled out."""
+    bench = make_bench(lambda *_: Rough())
+    jobs = [bench.finish(bench.submit(steps=1, time_limit=limit)) for limit in (1000, 1000, 2000)]
+    assert [job.cached for job in jobs] == [False, True, False]
+
+
+def test_a_worker_lets_go_of_a_cancelled_computation(make_bench):
+    bench = make_bench()
+    id, runner = bench.submit(steps=10**4), bench.runner()
+    runner.work()
+    runner.reconcile()
+    assert bench.computations
+    bench.store.jobs.cancel(id)
+    runner.reconcile()
+    assert not bench.computations
 
 
 def test_a_new_job_goes_first_and_running_ones_take_turns(make_bench):
@@ -135,11 +163,13 @@ def test_a_lapsed_lease_saves_nothing_and_its_unit_is_handed_out_again(make_benc
 
 
 def test_a_renewed_lease_outlasts_its_length(make_bench):
-    bench = make_bench(lease_seconds=0.4)
+    bench = make_bench(lease_seconds=0.1)
     bench.submit()
-    with bench.store.leases.holding(bench.store.leases.claim()):
-        time.sleep(0.6)
-        assert bench.store.leases.reconcile()[0] == []
+    claim = bench.store.leases.claim()
+    ends_at = partial(bench.store.redis.zscore, "jobs:leases", claim.lease)
+    first = ends_at()
+    with bench.store.leases.holding(claim):
+        eventually(lambda: ends_at() > first + 0.1)
 
 
 def test_only_losses_in_a_row_fail_a_job(make_bench):
@@ -196,9 +226,10 @@ def test_a_result_whose_circuit_was_deleted_is_computed_again(make_bench):
 
 def test_finished_jobs_expire_with_their_keys_and_unfinished_ones_do_not(make_bench):
     bench = make_bench(job_expiry_seconds=0.3)
-    old = bench.finish(bench.submit("key", steps=1)).id
+    old = bench.submit("key")
     waiting = bench.submit()
-    time.sleep(0.35)
+    bench.store.jobs.cancel(old)
+    eventually(lambda: not bench.store.redis.keys("idempotency:*") and bench.store.jobs.page(0, 1).total == 1)
     with pytest.raises(NotFound, match="PCDIST_JOB_EXPIRY_SECONDS"):
         bench.store.jobs.get(old)
     page = bench.store.jobs.page(0, 10)

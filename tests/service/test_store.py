@@ -1,5 +1,5 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +10,7 @@ from pcdist.learn.table import Table
 from store import blobs, codec
 from store.store import Store
 from tests.random_circuits import random_circuit
+from tests.service.processes import eventually
 
 
 def test_the_codec_keeps_what_a_checkpoint_holds():
@@ -68,14 +69,15 @@ def test_the_cache_stays_within_its_bound(make_settings):
     assert 8000 < cache.size() <= 10_000
 
 
-def test_concurrent_callers_compute_once_even_for_longer_than_a_lease(make_settings):
+def test_concurrent_callers_compute_once_under_a_lock_that_is_renewed(store, make_settings):
     calls = []
 
     def compute():
-        calls.append(time.sleep(0.8))
-        return [1]
+        ends_at = partial(store.redis.pexpiretime, "cache:lock:key")
+        calls.append(first := ends_at())
+        return eventually(lambda: ends_at() > first + 100) and [1]
 
-    caches = [Store(make_settings(lease_seconds=0.5)).cache for _ in range(4)]
+    caches = [Store(make_settings(lease_seconds=3)).cache for _ in range(4)]
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(lambda cache: cache.get_or_compute("key", compute), caches))
     assert sorted(answers) == [([1], False)] + [([1], True)] * 3

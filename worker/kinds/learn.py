@@ -17,7 +17,7 @@ def build(request: LearnRequest, workspace: Workspace) -> Training:
 
 def _structure(id: str, workspace: Workspace) -> Circuit:
     regressions = workspace.store.regression_circuits
-    if workspace.store.redis.exists(regressions.key(id)):
+    if regressions.has(id):
         return workspace.load(regressions, id).structure
     return workspace.circuit(id)
 
