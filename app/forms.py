@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar, cast
 from fastapi import Depends, Request
 from starlette.datastructures import ImmutableMultiDict, UploadFile
 
-from app.routing import strict_json
+from app.routing import is_multipart, strict_json
 from pcdist.errors import InvalidInput
 from pcdist.model import Options
 from store.settings import MEBIBYTE
@@ -38,9 +38,16 @@ class Fields:
 
     async def options(self, model: type[Model], *, besides: tuple[str, ...] = (), **known: Any) -> Model:
         """All fields but those `besides` and those already `known`, checked. A misspelt one is an error."""
-        names = [name for name in self._fields if name not in besides and name not in known]
-        values = {name: _typed(name, await self._text(name), _json_types(model).get(name)) for name in names}
+        given = [name for name, value in self._fields.items() if isinstance(value, str) or value.size]
+        names = [name for name in given if name not in besides and name not in known]
+        values = {name: await self._value(name, _json_types(model).get(name, set())) for name in names}
         return model.checked(**values, **known)
+
+    async def _value(self, name: str, types: set[str | None]) -> Any:
+        """HTTP libraries send a list as one field for each item."""
+        if "array" in types and len(items := self._fields.getlist(name)) > 1:
+            return items
+        return _typed(name, await self._text(name), types)
 
     async def _text(self, name: str) -> str:
         """An option may also come from a file, as with curl's `-F label_hashes=@PATH`."""
@@ -58,9 +65,9 @@ def _json_types(model: type[Options]) -> dict[str, set[str | None]]:
     return {name: {each.get("type") for each in schema.get("anyOf", [schema])} for name, schema in schemas.items()}
 
 
-def _typed(name: str, text: str, types: set[str | None] | None) -> Any:
+def _typed(name: str, text: str, types: set[str | None]) -> Any:
     """Fields are text. One that is not meant as such may be JSON, and a list may be separated by commas."""
-    if not types or types <= {"string", "null"}:
+    if types <= {"string", "null"}:
         return text
     if text.lstrip().startswith(("{", "[")) or text == "null":
         return strict_json(text, f"`{name}`")
@@ -70,7 +77,7 @@ def _typed(name: str, text: str, types: set[str | None] | None) -> Any:
 async def _fields(request: Request) -> AsyncIterator[Fields]:
     """Files wait on disk, so that requests in a queue hold little memory."""
     query: list[Any] = request.query_params.multi_items()
-    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+    if is_multipart(request.headers):
         async with request.form(max_files=_MAX_FILES, max_fields=_MAX_FIELDS) as form:
             yield Fields([*query, *form.multi_items()])
         return

@@ -39,7 +39,7 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
         if isinstance(error.body, bytes):
-            return problem_response(InvalidInput("Send JSON, with `Content-Type: application/json`."), status=415)
+            return problem_response(InvalidInput("This route takes JSON, and no multipart form."), status=415)
         faults = [f"{_place(fault['loc'])}: {fault['msg']}" for fault in error.errors()[:_SHOWN_FAULTS]]
         return problem_response(InvalidInput("; ".join(faults)))
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic_core import from_json
+from starlette.datastructures import Headers, MutableHeaders
 
 from app.problems import documented
 from pcdist.client.errors import TooLarge
@@ -33,12 +34,23 @@ def api_router(tag: str) -> APIRouter:
     )
 
 
+def is_multipart(headers: Headers) -> bool:
+    return headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
 def strict_json(text: bytes | str, what: str) -> Any:
     """Without NaN, broken Unicode, or nesting past 200 levels."""
     try:
         return from_json(text, allow_inf_nan=False)
     except ValueError as error:
         raise InvalidInput(f"{what} is not valid JSON: {error}.") from None
+
+
+def _label_as_json(request: Request) -> None:
+    """`curl -d` calls JSON a form. FastAPI is strict here to keep foreign pages out, which the Guard does."""
+    headers = MutableHeaders(scope=request.scope)
+    if not is_multipart(headers):
+        headers["content-type"] = "application/json"
 
 
 class _Request(Request):
@@ -66,6 +78,8 @@ class _Route(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_within_limits(request: Request) -> Response:
+            if self.body_field:
+                _label_as_json(request)
             limited = _Request(request.scope, request.receive)
             # A route that takes files reads its body itself.
             limited.setting = "max_json_bytes" if self.body_field else "max_upload_bytes"

@@ -50,7 +50,7 @@ def learning(
     if validation is not None:
         validation.rows_for(train.variables)
     if isinstance(learner, NygaOptions):
-        learner = JptOptions(**learner.model_dump(exclude={"kind"}), max_depth=0)
+        learner = JptOptions(**learner.model_dump(exclude={"kind", "min_samples_per_leaf"}), max_depth=0)
     return JptLearning(train, learner)
 
 

@@ -27,6 +27,9 @@ class NygaOptions(HistogramOptions):
     """One histogram or frequency table for each column, with the columns independent."""
 
     kind: Literal["nyga"] = "nyga"
+    min_samples_per_leaf: float | None = Field(
+        None, gt=0, description="No effect, as all rows share one leaf. It lets `jpt`'s main settings be reused."
+    )
 
 
 class JptOptions(HistogramOptions):

@@ -5,7 +5,7 @@ import pytest
 import pcdist
 from pcdist.formats.writing import write_circuit
 from tests.random_circuits import random_circuit
-from tests.service.calls import WAIT, exact, mixture, refusal, shifted_boxes, upload_pair
+from tests.service.calls import WAIT, exact, mixture, refusal, shifted_boxes, upload, upload_pair
 from tests.shared import shared_path
 
 pytestmark = pytest.mark.xdist_group("service")
@@ -30,6 +30,22 @@ def test_compare_stores_both_files_and_takes_the_options_as_fields(http):
     assert http.get(f"/v1/circuits/{q.id}").status_code == 200
     refusal(http.post("/v1/compare", files=files, data={"tolerence": "1"}), 422, "tolerence")
     refusal(http.post("/v1/compare", files={"p": files["p"]}), 422, "no file `q`")
+
+
+def test_compare_takes_a_list_as_repeated_fields_and_an_id_in_place_of_a_file(http):
+    p, q = random_circuit(1), random_circuit(2)
+    fields = {"p": upload(http, p), "variables": ["a", "count"]}
+    job = http.post("/v1/compare", files={"q": write_circuit(q)}, data=fields, headers=WAIT).json()
+    assert job["result"]["l1"] == pytest.approx(pcdist.l1(p, q, variables=["a", "count"]).l1, abs=1e-6)
+    refusal(http.post("/v1/compare", params={"p": p.id, "q": "0" * 32}), 404, "0" * 32)
+    refusal(http.post("/v1/compare", params={"p": p.id, "q": "q.json"}), 422, "-F q=@PATH")
+
+
+@pytest.mark.parametrize("content_type", [None, "application/x-www-form-urlencoded", "text/plain"])
+def test_json_is_read_whatever_it_is_called(http, content_type):
+    headers = WAIT | ({"Content-Type": content_type} if content_type else {})
+    job = http.post("/v1/l1/exact", content=json.dumps(upload_pair(http)), headers=headers).json()
+    assert job["result"]["l1"] == pytest.approx(0.5)
 
 
 def test_monte_carlo_names_a_seed_that_repeats_it(http):
@@ -70,7 +86,7 @@ def test_requests_are_validated_before_anything_runs(http, route):
     refusal(http.post(route, json={**pair, "tolerance": -1}), 422, "tolerance")
     refusal(http.post(route, json={**pair, "variables": ["absent"]}), 422, "absent")
     refusal(http.post(route, json={"p": pair["p"]}), 422, "q: Field required")
-    refusal(http.post(route, content=json.dumps(pair)), 415, "Content-Type")
+    refusal(http.post(route, files=pair), 415, "JSON")
     start = json.dumps(pair)[:-1]
     for ending in (', "tolerance": NaN}', ', "given": ' + "[" * 5000, ', "variables": ["\\ud800"]}', ","):
         response = http.post(route, content=start + ending, headers={"Content-Type": "application/json"})

@@ -6,8 +6,11 @@ import pytest
 
 import pcdist
 from pcdist.formats.writing import write_circuit
+from store.store import Store
 from tests.service.calls import WAIT, job_when, refusal, shifted_boxes, upload, upload_pair
 from tests.service.job_calls import bits, download, finished, job, result, robot_log, upload_table
+from worker.kind import all_kinds
+from worker.runner import Runner
 
 pytestmark = pytest.mark.xdist_group("service")
 
@@ -19,7 +22,7 @@ def compare(http, p, q, **fields):
 @pytest.mark.parametrize(
     "learner",
     [
-        {"kind": "nyga"},
+        {"kind": "nyga", "min_samples_per_quantile": 5, "min_samples_per_leaf": 1000},
         {"kind": "jpt", "min_samples_per_leaf": 0.1},
         {"kind": "chow_liu"},
         {"kind": "strudel", "max_splits": 5},
@@ -115,6 +118,23 @@ def test_compare_learns_from_two_tables_and_names_the_circuits(http):
     assert http.delete(f"/v1/circuits/{p.id}").status_code == 204
     assert not finished(compare(http, *files, learner=json.dumps(learner), drop="tries"))["cached"]
     assert download(http, p.id).id == p.id
+
+
+def test_compare_takes_the_ids_of_datasets(http):
+    ids = {"p": upload_table(http, b"grasp\ntop\nleft\n"), "q": upload_table(http, b"grasp\ntop\ntop\n")}
+    distance = finished(http.post("/v1/compare", params=ids, headers=WAIT))["result"]
+    assert distance["l1"] == pytest.approx(1)
+
+
+def test_a_circuit_learned_on_the_way_cannot_be_deleted_until_the_job_ends(make_api, make_settings):
+    http, settings = make_api(), make_settings(slice_seconds=1e-9)
+    place = http.post("/v1/compare", files={"p": robot_log(1), "q": robot_log(2)}).headers["location"]
+    runner = Runner(Store(settings), settings, all_kinds(), lambda: None)
+    while not (circuits := http.get("/v1/circuits").json()["items"]):
+        assert runner.work()
+    refusal(http.delete(f"/v1/circuits/{circuits[0]['id']}"), 409, place.rpartition("/")[2])
+    http.post(f"{place}/cancel")
+    assert http.delete(f"/v1/circuits/{circuits[0]['id']}").status_code == 204
 
 
 @pytest.mark.parametrize("fields", [{}, {"learner": "nyga"}])
