@@ -5,6 +5,16 @@ import numpy as np
 from pcdist.formats.files import read_circuit
 from tests.service.calls import WAIT
 
+REGRESSION = b"""Regression Circuit
+T 0 0 1 2.0
+F 1 0 1 0.0
+T 2 1 2 10.0
+F 3 1 2 0.0
+D 4 2 4 (0 2 0.0) (0 3 0.0) (1 2 0.0) (1 3 0.0)
+B 1.0
+"""
+"""The score is 1 + 2 x1 + 10 x2."""
+
 
 def robot_log(seed, *, rows=300, shift=0.0, grasps=("left", "top")):
     random = np.random.default_rng(seed)

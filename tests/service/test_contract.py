@@ -17,10 +17,12 @@ from hypothesis import strategies
 from schemathesis import checks
 from schemathesis.specs.openapi import checks as openapi_checks
 
+import pcdist
 from app.api import described_app
 from tests.circuit_files import samples
 from tests.random_circuits import random_circuit
-from tests.service.calls import upload_pair
+from tests.service.calls import start, upload_pair
+from tests.service.job_calls import REGRESSION, bits, upload_table
 
 DOCUMENT = json.loads((Path(__file__).parents[2] / "openapi" / "openapi.json").read_text())
 EFFORT = int(os.environ.get("PCDIST_TEST_FUZZ", "1"))
@@ -52,13 +54,35 @@ def schema():
     return schemathesis.openapi.from_dict(DOCUMENT)
 
 
+def real_values(http, path):
+    """What a field of a body, or the path's `id`, needs to get past the lookup of this route."""
+    tables = {"p": bits(0, rows=40, columns=2), "q": bits(1, rows=40, columns=2)}
+    datasets = {side: upload_table(http, file) for side, file in tables.items()}
+    regression = http.post("/v1/regression-circuits", content=REGRESSION).json()["id"]
+    coins = [pcdist.fit(file, "chow_liu") for file in tables.values()]
+    pair = upload_pair(http, coins if "predictions" in path else [random_circuit(1), random_circuit(2)])
+    subjects = {"circuits": pair["p"], "datasets": datasets["p"], "regression-circuits": regression}
+    files = {"circuits": FILES["native"], "datasets": tables["p"], "regression-circuits": REGRESSION}
+    resource = "".join(path.split("/")[2:3])
+    return {
+        **{"drift": datasets, "compare": tables}.get(resource, pair),
+        "id": start(http, pair) if resource == "jobs" else subjects.get(resource),
+        "file": files.get(resource),
+        "circuit": pair["p"],
+        "circuits": [*pair.values()],
+        "dataset": datasets["p"],
+        "validation": datasets["q"],
+        "test": datasets["q"],
+        "structure": regression,
+        "regression_circuit": regression,
+    }
+
+
 @pytest.mark.parametrize(("method", "path"), OPERATIONS)
 def test_schemathesis_finds_no_fault(service, schema, method, path):
-    """Half of the cases get real ids, or few would get past the first check of their route."""
+    """Half of the cases get real ids and files, or few would get past the first check of their route."""
     http, operation = service.http, schema[path][method]
-    pair = upload_pair(http, [random_circuit(1), random_circuit(2)])
-    ids = {**pair, "circuit": pair["p"]}
-    subject = http.post("/v1/l1/exact", json=pair).json()["id"] if "/jobs/" in path else pair["p"]
+    real = real_values(http, path)
     cases = strategies.one_of(
         [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
     )
@@ -67,12 +91,15 @@ def test_schemathesis_finds_no_fault(service, schema, method, path):
     @hypothesis.given(cases, strategies.booleans())
     def check(case, real_ids):
         if real_ids and "{id}" in path:
-            case.path_parameters = {"id": subject}
-        if real_ids and isinstance(case.body, dict) and case.media_type == "application/json":
-            case.body = {name: ids.get(name, value) for name, value in case.body.items()}
+            case.path_parameters = {"id": real["id"]}
+        if real_ids and isinstance(case.body, dict):
+            case.body = {name: real.get(name, value) for name, value in case.body.items()}
         response = case.call_and_validate(base_url=service.url, checks=CHECKS, timeout=120)
         if response.status_code == 202:
-            http.post(f"{response.headers['location'][0]}/cancel")
+            place = response.headers["location"][0]
+            http.get(place, headers={"Prefer": "wait=0.2"})
+            error = http.post(f"{place}/cancel").json()["error"]
+            assert not error or error["status"] < 500, error
 
     check()
 

@@ -18,19 +18,9 @@ from tests.service.calls import (
     upload,
     upload_pair,
 )
-from tests.service.job_calls import bits, download, job, result, robot_log, upload_table
+from tests.service.job_calls import REGRESSION, bits, download, job, result, robot_log, upload_table
 
 pytestmark = pytest.mark.xdist_group("service")
-
-REGRESSION = b"""Regression Circuit
-T 0 0 1 2.0
-F 1 0 1 0.0
-T 2 1 2 10.0
-F 3 1 2 0.0
-D 4 2 4 (0 2 0.0) (0 3 0.0) (1 2 0.0) (1 3 0.0)
-B 1.0
-"""
-"""The score is 1 + 2 x1 + 10 x2."""
 
 
 def gaussian(mean):
