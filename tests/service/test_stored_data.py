@@ -1,0 +1,43 @@
+"""A data directory of format 1, written by Redis 7.0. Never change it: it stands for those that users keep."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pcdist.circuit.expectation import expected_predictions
+from store import directory
+from store.settings import StoreSettings
+from store.store import Store
+from tests.circuit_files import NATIVE, read
+from tests.service.job_calls import download
+from tests.service.processes import Serve
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "data_version_1"
+
+
+def test_a_data_directory_of_version_1_is_served(tmp_path):
+    shutil.copytree(FIXTURE, tmp_path / "data")
+    with Serve(tmp_path, workers=0) as service:
+        http, store = service.http, Store(StoreSettings(redis_url=directory.redis_url(service.data)))
+        routes = ("circuits", "datasets", "regression-circuits")
+        stored = {each["name"]: each for route in routes for each in http.get(f"/v1/{route}").json()["items"]}
+        ids = {name: each["id"] for name, each in stored.items()}
+        assert list(ids) == ["bent coins", "fair coins", "every kind of node", "log", "score"]
+
+        assert download(http, ids["every kind of node"]).id == ids["every kind of node"] == read(NATIVE).id
+        heads = http.post(f"/v1/circuits/{ids['bent coins']}/probability", json={"event": {"x2": 1}})
+        assert heads.json() == {"probability": pytest.approx(0.875)}
+
+        table = store.datasets.load(ids["log"])
+        assert (table.id, table.values.tolist()) == (ids["log"], [[0.5, 1, 1], [1.25, 2, 0]])
+        assert stored["log"]["columns"][2]["labels"] == ["left", "top"]
+        assert list(table.warnings) == stored["log"]["warnings"] != []
+
+        coins, score = store.circuits.load(ids["bent coins"]), store.regression_circuits.load(ids["score"])
+        assert score.id == ids["score"]
+        assert expected_predictions(coins, score, [{"x1": 1}]).predictions == [[pytest.approx(1 + 2 + 8.75)]]
+
+        (job,) = http.get("/v1/jobs").json()["items"]
+        assert (job["status"], job["inputs"]) == ("succeeded", [ids["fair coins"], ids["bent coins"]])
+        assert (job["result"]["l1"], job["result"]["guarantee"]) == (0.75, "exact")
