@@ -40,7 +40,9 @@ class Tables(NamedTuple):
 
 def empty_tables(capacity: int, margin: int) -> Tables:
     """Room for `capacity` of everything, and for one step more. Untouched pages cost no memory."""
-    columns = [np.zeros(capacity + margin, np.int32) for _ in Tables._fields[2:]]
+    columns = [np.empty(capacity + margin, np.int32) for _ in Tables._fields[2:]]
+    for column in columns:
+        column[0] = 0
     return Tables(np.zeros(4, np.int64), np.zeros(capacity // 2 + margin, np.int32), *columns)
 
 

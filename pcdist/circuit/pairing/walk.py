@@ -47,7 +47,7 @@ def empty_scratch(joint: Joint, capacity: int, margin: int) -> Scratch:
     members = [np.zeros(nodes, np.int64) for _ in range(2)]
     frames = np.zeros((nodes + 1, CURSOR + 1), np.int64)
     return Scratch(
-        frames, np.zeros(capacity + margin, np.int64), *members, np.zeros(len(joint.scope_size), np.int64)
+        frames, np.empty(capacity + margin, np.int64), *members, np.zeros(len(joint.scope_size), np.int64)
     )
 
 

@@ -74,7 +74,7 @@ def refining_tasks(parts: Parts, curves: Curves, known: Knowledge, gap: float) -
     def plan(shares: Floats) -> tuple[Tasks, float]:
         period = _periods(parts.outline, shares / 16)
         count = np.ceil(np.clip(period * np.sqrt(known.roughness / shares), FEWEST_FREQUENCIES, MOST_STEPS))
-        exact = enumerating < 2 * count * step_seconds
+        exact = enumerating < count * step_seconds
         steps = np.where(exact, sweeps, count).astype(np.int64)
         costs = np.where(exact, enumerating / steps, step_seconds)
         tasks = Tasks(np.arange(len(gaps)), np.zeros_like(steps), steps, steps, np.where(exact, 0, period), costs)

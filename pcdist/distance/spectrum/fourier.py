@@ -16,8 +16,10 @@ from pcdist.distance.spectrum.curves import Curves, curve_transforms
 from pcdist.distance.spectrum.terms import Spectrum
 from pcdist.kernel import inner_kernel, kernel
 
-BLOCK = 256
+SHORT_BLOCK, LONG_BLOCK = 256, 1024
 """Frequencies that are evaluated together. A block is two rows: the real and the imaginary parts."""
+FEW_SLOTS = 64
+"""Long blocks spare most of the sines and the short loops, as long as they all fit in the cache."""
 
 
 class Series(NamedTuple):
@@ -78,15 +80,15 @@ def _curve_rows(curves: Curves, first: int, last: int, step: float) -> Floats:
 
 @kernel
 def _sum_series(spectrum: Spectrum, series: Series, program: Program, curves: Floats, sums: Floats) -> None:
-    blocks = np.empty((0, 2, BLOCK))
+    blocks = np.empty((0, 2, 0))
     for task in range(len(series.term)):
         term, step = series.term[task], 2 * math.pi / series.period[task]
         nodes = _schedule(spectrum.shape, program, term)
         slots = _allocate(spectrum.shape, program, term, nodes)
         if len(blocks) < slots + 2:
-            blocks = np.empty((2 * slots + 2, 2, BLOCK))
-        for first in range(series.first[task], series.last[task], BLOCK):
-            size, offset = min(BLOCK, series.last[task] - first), first - series.first[task]
+            blocks = np.empty((2 * slots + 2, 2, LONG_BLOCK if slots <= FEW_SLOTS else SHORT_BLOCK))
+        for first in range(series.first[task], series.last[task], blocks.shape[2]):
+            size, offset = min(blocks.shape[2], series.last[task] - first), first - series.first[task]
             _transform(spectrum, program, nodes, term, (first, size, offset), step, curves, blocks)
             lower, upper = _weigh(series, task, first, size, blocks[-1], blocks[-2])
             sums[0, task] += lower
