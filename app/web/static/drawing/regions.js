@@ -18,7 +18,7 @@ export function regionsCard({ regions, variables, explained_l1 }) {
     ]);
     return element("li", {}, element("div.conditions", {}, conditions), element("div.masses", {}, masses));
   };
-  const hint = `Where the probabilities differ most. These regions and the rest of space account for an L1 of ${significant(explained_l1)}.`;
+  const hint = `Where the probabilities differ most. They alone put L1 at ${significant(explained_l1, 3, "floor")} or more.`;
   return card("Regions", hint, element("ol.regions", {}, regions.map(item)));
 }
 
