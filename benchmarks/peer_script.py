@@ -26,7 +26,7 @@ def _reader() -> Callable[[str], Any]:
         from_json = ProbabilisticCircuit._from_json
     else:
         import probabilistic_model.probabilistic_circuit.rx.probabilistic_circuit  # noqa: F401
-        from krrood.adapters import json_serializer
+        from krrood.adapters import json_serializer  # type: ignore[import-not-found]
 
         from_json = json_serializer.from_json
 
@@ -60,7 +60,7 @@ def monte_carlo(samples: str, *paths: str) -> Work:
 def learning(path: str, leaf_share: str, quantile_rows: str, improvement: str) -> Work:
     """The work gives the number of leaves."""
     import numpy as np
-    import pandas as pd
+    import pandas as pd  # type: ignore[import-untyped]
     from probabilistic_model.learning.jpt.jpt import JointProbabilityTree
     from probabilistic_model.learning.jpt.variables import infer_variables_from_dataframe
 

@@ -16,7 +16,7 @@ SCRIPT = Path(__file__).with_name("peer_script.py")
 
 def ask_peer(release: str, task: str, runs: int, *arguments: object) -> Figures:
     """The median `seconds` and the last `value` of a task in peer_script.py."""
-    command = [_python(release), "-P", SCRIPT, task, str(runs), *map(str, arguments)]
+    command = [str(word) for word in (_python(release), "-P", SCRIPT, task, runs, *arguments)]
     # The reference files hold labels as hashes, under this seed.
     reply = subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": "0"}, capture_output=True, text=True)
     if reply.returncode:

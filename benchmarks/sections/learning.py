@@ -41,7 +41,7 @@ def measure(quick: bool) -> Figures:
 
 def _learn(rows: int, runs: int) -> Figures:
     columns, trees = arm_columns(rows, seed=1), []
-    settings = {
+    settings: Figures = {
         "min_samples_per_leaf": LEAF_SHARE,
         "min_samples_per_quantile": QUANTILE_ROWS,
         "min_likelihood_improvement": IMPROVEMENT,

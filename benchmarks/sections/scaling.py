@@ -9,11 +9,14 @@ from benchmarks.answers import SURE, check
 from benchmarks.generated import arm_columns
 from benchmarks.page import Figures, Part, duration, megabytes, paragraph, table, target, times
 from benchmarks.timing import first_and_repeated, isolated, median_seconds
+from pcdist.circuit.pairing.pairs import pair
+from pcdist.distance.comparable import comparable
 
 TITLE = "Ten times the size"
 NEEDS_SHARED = False
 ROWS, LEAF_ROWS, QUANTILE_ROWS = 60_000, 120, 28
 SAMPLES = 100_000
+EXACT = "exact L1 to 1e-6"
 MOST_GROWTH = 1.5
 """Over the growth of the circuits."""
 
@@ -33,13 +36,13 @@ def _size(rows: int, runs: int) -> Figures:
         sampled = isolated(_sampling, files, runs)
         return {
             "reading one file": isolated(_reading, files[0], runs),
-            "exact L1 to 1e-6": isolated(_exact, files, sampled["range"], runs),
+            EXACT: isolated(_exact, files, sampled["range"], runs),
             f"{SAMPLES:,} samples": sampled,
         }
 
 
 def _write_tree(file: Path, rows: int, seed: int) -> Figures:
-    settings = {"min_samples_per_leaf": LEAF_ROWS, "min_samples_per_quantile": QUANTILE_ROWS}
+    settings: Figures = {"min_samples_per_leaf": LEAF_ROWS, "min_samples_per_quantile": QUANTILE_ROWS}
     pcdist.save(pcdist.fit(arm_columns(rows, seed), "jpt", **settings), file, format="probabilistic-model")
     return {}
 
@@ -57,15 +60,20 @@ def _sampling(files: Files, runs: int) -> Figures:
 
 
 def _exact(files: Files, known: tuple[float, float], runs: int) -> Figures:
-    return first_and_repeated(pcdist.l1, files, partial(check, known), runs)
+    figures = first_and_repeated(pcdist.l1, files, partial(check, known), runs)
+    pairing = pair(*comparable(*files))
+    assert pairing is not None
+    return figures | {"terms": len(pairing.p_piece)}
 
 
 def render(figures: Figures) -> Part:
     small, large = figures["small"], figures["large"]
     nodes = [size["reading one file"]["nodes"] for size in (small, large)]
+    terms = [size[EXACT]["terms"] for size in (small, large)]
     method = f"""Two trees learned from a simulated arm, and saved as probabilistic-model saves them:
         {nodes[0]:,} nodes, about as many as `large/arm`, and then {nodes[1]:,}. A comparison's peak includes
-        reading both files. The exact answers and the estimates were checked against each other."""
+        reading both files. The exact answers and the estimates were checked against each other.
+        The pairing, which lists the pieces that meet, has {terms[0]:,} terms and then {terms[1]:,}."""
     rows, targets, most = [], [], MOST_GROWTH * nodes[1] / nodes[0]
     for name in small:
         growth = large[name]["first"] / small[name]["first"]
