@@ -1,5 +1,6 @@
 """Wall time and peak memory."""
 
+import gc
 import multiprocessing
 import os
 import resource
@@ -33,20 +34,20 @@ def first_and_repeated(
     runs: int,
 ) -> Figures:
     """Medians for freshly loaded circuits, and for the same ones again. An extra run loads the kernels."""
-    firsts: list[float] = []
-    repeats: list[float] = []
-    compare(*map(pcdist.load, files))
-    for _ in range(runs):
+
+    def twice() -> list[tuple[pcdist.Distance, float]]:
+        gc.collect()  # What earlier runs left would count towards the peak.
         p, q = map(pcdist.load, files)
-        for times in (firsts, repeats):
-            distance, seconds = timed(compare, p, q)
-            check(distance)
-            times.append(seconds)
+        return [timed(compare, p, q) for _ in range(2)]
+
+    compare(*map(pcdist.load, files))
+    firsts, repeats = zip(*(twice() for _ in range(runs)), strict=True)
+    for distance, _ in firsts + repeats:
+        check(distance)
     return {
-        "first": statistics.median(firsts),
-        "repeated": statistics.median(repeats),
+        "first": statistics.median(seconds for _, seconds in firsts),
+        "repeated": statistics.median(seconds for _, seconds in repeats),
         "l1": distance.l1,
-        "width": distance.upper - distance.lower,
     }
 
 
