@@ -113,3 +113,34 @@ def test_sampled_intervals_hold(monkeypatch):
         quantity = getattr(found, name)
         assert quantity.lower - 1e-12 <= truth <= quantity.upper + 1e-12, name
         assert math.isinf(truth) or quantity.upper - quantity.lower < 0.05
+
+
+def rare_together(kind, chance):
+    """x and y are each rare with this chance. A slight overlap leaves the pair to the grid."""
+    builder = CircuitBuilder([Variable("x", kind), Variable("y", "continuous")])
+    x = builder.discrete("x", {0: 1 - chance, 1: chance})
+    y = builder.leaf("y", intervals=[Interval(0, 2, 1 - chance), Interval(3, 6, chance)])
+    other_y = builder.leaf(
+        "y", intervals=[Interval(0, 2, 1 - chance), Interval(3, 4, chance / 3), Interval(5, 6, chance / 3)]
+    )
+    halves = [builder.product([x, y]), builder.product([x, other_y])]
+    return builder.build(builder.sum(halves, [1, 1e-30]))
+
+
+@pytest.mark.parametrize("kind", ["integer", "continuous"])
+def test_a_cell_too_faint_for_a_float_leaves_the_kl_finite(kind):
+    found = pcdist.divergences(rare_together(kind, 0.5), rare_together(kind, 1e-200))
+    assert found.kl.method == "grid"
+    assert found.kl.value == pytest.approx(math.log(0.25 / 1e-200), rel=1e-12)
+    assert found.cross_entropy.value == pytest.approx(found.entropy_p.value + found.kl.value, rel=1e-12)
+    assert found.reverse_kl.value == pytest.approx(math.log(4), rel=1e-12)
+
+
+def test_a_cell_too_faint_for_a_float_makes_the_kl_infinite_outside_the_other_support():
+    builder = CircuitBuilder([Variable("x", "integer"), Variable("y", "continuous")])
+    boxes = [(0, 0, 6), (1, 0, 2), (0, 0, 1)]
+    parts = [builder.product([builder.discrete("x", {x: 1}), builder.uniform("y", *ends)]) for x, *ends in boxes]
+    found = pcdist.divergences(
+        rare_together("integer", 1e-200), builder.build(builder.sum(parts, [0.5, 0.3, 0.2]))
+    )
+    assert (found.kl.method, found.kl.value) == ("grid", math.inf)
