@@ -89,7 +89,9 @@ def _check_hashes(pairs: list[tuple[Variable, Variable]]) -> None:
                 f"The labels of {left.name!r} are unresolved hashes in {'p' if left.hashed else 'q'}, "
                 f"and cannot be matched with the other circuit's. {HASH_RECIPE}"
             )
-    if pairs and all(set(left.labels).isdisjoint(right.labels) for left, right in pairs):
+    shared = [label for left, right in pairs for label in left.labels if label in right.label_index]
+    # Numbers hash alike in every process, so they are known, and show nothing.
+    if pairs and not any(isinstance(label, str) for label in shared):
         raise IncompatibleCircuits(
             f"The labels of {pairs[0][0].name!r} are hashes, and the circuits share none, so they may have "
             f"been saved by two processes. {HASH_RECIPE}"

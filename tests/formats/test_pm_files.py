@@ -93,6 +93,13 @@ def test_unresolved_hashes_compare_only_within_one_process():
         align(circuit, read(pm_document(hash_of=lambda label: SALTED[label] // 3)))
 
 
+def test_a_shared_number_does_not_show_that_one_process_saved_two_files():
+    p, q = (read(pm_document(labels=(3, "top"), hash_of={3: 3, "top": salted}.get)) for salted in (2**60, 2**61))
+    assert p.variables[0].labels == (3, f"#{2**60}")
+    with pytest.raises(pcdist.IncompatibleCircuits, match="two processes"):
+        pcdist.l1(p, q)
+
+
 def test_a_learner_and_a_single_distribution():
     document = pm_document("7.1")
     assert read({"type": "probabilistic_model.JPT", "probabilistic_circuit": document}).id == read(document).id

@@ -106,7 +106,8 @@ class FileVariables:
             name, labels, {key for leaf in leaves for key in leaf.used_keys()}, known_hashes
         )
         if by_hash is None:
-            by_hash = {key: f"#{key}" for leaf in leaves for key in leaf.probabilities}
+            numbers = {hash(label): label for label in labels if not isinstance(label, str)}
+            by_hash = {key: numbers.get(key, f"#{key}") for leaf in leaves for key in leaf.probabilities}
             labels = tuple(by_hash.values())
         for leaf in leaves:
             self._keep(leaf, by_hash)
