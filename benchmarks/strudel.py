@@ -61,7 +61,7 @@ PAPER = {
     "bbc": Paper(-258.96, -256.53, -254.41, 29_532, 2_136, -253.13),
 }
 MODELS = ("single", "em", "bagged_em")
-SINGLE_SETTINGS: list[Row] = [{}, *({"split_depth": depth, "patience": 300} for depth in (1, 2, 3))]
+SINGLE_SETTINGS: list[Row] = [{}, {"split_depth": 2}, {"split_depth": 3}]
 
 
 def timed(work: Callable[..., Value], *arguments: Any, **options: Any) -> tuple[Value, float]:

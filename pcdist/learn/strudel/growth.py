@@ -17,6 +17,8 @@ from pcdist.learn.strudel.trees import Layout, best_layout, chow_liu_layout, lay
 from pcdist.learn.table import listed
 
 MAX_FLOW_BYTES = 2**30
+NEGLIGIBLE_LOSS = 1e-3
+"""In nats per validation row. So little is noise, and no reason to keep fewer splits than were asked for."""
 OUT_OF_MEMORY = (
     f"Splitting stopped early, because the flows of the rows would take more than {MAX_FLOW_BYTES >> 30} GiB. "
     "Fewer rows allow a larger circuit."
@@ -80,9 +82,16 @@ class Growth:
             state["warnings"] = [OUT_OF_MEMORY]
             return False
         made, score = len(search.splits), search.score
-        if self.sample.validation is None or score > state["score"] + 1e-12 * abs(score):
+        if self._worth_keeping(made, score, state["score"]):
             state["keep"], state["score"] = made, score
         return made < self.max_splits and made - state["keep"] < self.options.patience
+
+    def _worth_keeping(self, made: int, score: float, best: float) -> bool:
+        if self.sample.validation is None:
+            return True
+        if made == self.options.max_splits:
+            return score >= best - NEGLIGIBLE_LOSS * len(self.sample.validation)
+        return score > best + 1e-12 * abs(score)
 
     def _resumed(self, splits: Integers) -> Search:
         """The search is deterministic, so the live one is of use unless it is ahead of the checkpoint."""

@@ -29,7 +29,7 @@ def strudel_learning(
     if structure is not None and options.reuse == "parameters":
         settings = StrudelMixtureOptions(pseudocount=options.pseudocount)
         return Refitting(structure, train, validation, options if options.kind == settings.kind else settings)
-    sample = two_valued(train, validation)
+    sample = two_valued(train, validation, () if structure is None else structure.variables)
     if isinstance(options, StrudelMixtureOptions):
         return MixtureLearning(sample, options, structure)
     if isinstance(options, ChowLiuOptions):

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from pcdist.model import Options
 
-DEFAULT_MAX_SPLITS = 5000
+DEFAULT_MAX_SPLITS = 10_000
 MAX_CIRCUIT_NODES = 4_000_000
 """About 300 MB of arrays."""
 
@@ -35,7 +35,7 @@ class SplitOptions(FlowOptions):
         "validation data, all of them are made; if neither is given, a tenth of the rows decides when to stop.",
     )
     split_depth: int = Field(1, ge=1, description="Levels of the vtree that a split copies. 1 copies no more.")
-    patience: int = Field(100, ge=1, description="Stop after this many splits without a better validation score.")
+    patience: int = Field(300, ge=1, description="Stop after this many splits without a better validation score.")
     max_nodes: int = Field(
         300_000, ge=1, le=MAX_CIRCUIT_NODES, description="Make no split that takes the circuit past this size."
     )

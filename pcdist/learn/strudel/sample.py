@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.circuit.variables import Variable, name_order
+from pcdist.circuit.variables import Label, Variable, name_order
 from pcdist.errors import InvalidTable, LimitExceeded
 from pcdist.learn.schema import joint_schema
 from pcdist.learn.table import Table, listed
@@ -29,7 +29,8 @@ class Sample(NamedTuple):
         return self._replace(train=self.train[~held], validation=self.train[held])
 
 
-def two_valued(train: Table, validation: Table | None) -> Sample:
+def two_valued(train: Table, validation: Table | None, known: tuple[Variable, ...] = ()) -> Sample:
+    """`known` are the variables of a given structure."""
     if len(train.variables) > MAX_COLUMNS:
         raise LimitExceeded(
             f"The table has {len(train.variables):,} columns, and this learner takes {MAX_COLUMNS:,}."
@@ -43,15 +44,18 @@ def two_valued(train: Table, validation: Table | None) -> Sample:
             f"This learner needs columns that are boolean, 0/1 or have two labels, but there are other values in "
             f"{listed(others)}. Use the learner `jpt`, which takes any column, or `drop` those."
         )
-    variables = tuple(map(_with_both_values, variables))
+    labels = {variable.name: variable.labels for variable in known}
+    variables = tuple(_with_both_values(variable, labels.get(variable.name, ())) for variable in variables)
     train_rows, *others_rows = (table.rows_for(variables) == 1 for table in tables)
     return Sample(variables, train_rows, others_rows[0] if others_rows else None)
 
 
-def _with_both_values(variable: Variable) -> Variable:
+def _with_both_values(variable: Variable, known_labels: tuple[Label, ...]) -> Variable:
     """A constant column can take its other value later, if we know what that is."""
     if variable.kind != "symbolic":
         return Variable(variable.name, "integer")
     if all(isinstance(label, bool) for label in variable.labels):
         return replace(variable, labels=(False, True))
+    if len(known_labels) == 2 and set(variable.labels) < set(known_labels):
+        return replace(variable, labels=known_labels)
     return variable

@@ -50,10 +50,17 @@ def assert_valid(circuit):
         ("plants", 100, 1670, -15.671221031247),
     ],
 )
-def test_the_authors_circuits_are_reproduced(name, splits, edges, log_likelihood):
-    circuit = pcdist.fit(dataset(name, "train"), "strudel", max_splits=splits)
+@pytest.mark.parametrize("validated", [False, True])
+def test_the_authors_circuits_are_reproduced(name, splits, edges, log_likelihood, validated):
+    validation = dataset(name, "valid") if validated else None
+    circuit = pcdist.fit(dataset(name, "train"), "strudel", max_splits=splits, validation=validation)
     assert sum_edges(circuit) == edges
     assert pcdist.mean_log_likelihood(circuit, dataset(name, "test")) == pytest.approx(log_likelihood, abs=1e-9)
+
+
+def test_the_defaults_outlast_a_long_stretch_without_gain():
+    circuit = pcdist.fit(dataset("bnetflix", "train"), "strudel", validation=dataset("bnetflix", "valid"))
+    assert pcdist.mean_log_likelihood(circuit, dataset("bnetflix", "test")) > -58.63
 
 
 def test_a_chow_liu_tree_has_the_smoothed_frequencies():
@@ -181,6 +188,12 @@ def test_columns_of_one_label_leave_nothing_to_learn(learner, names):
 def test_validation_rows_match_by_name_and_label():
     circuit = pcdist.fit({"a": ["y"] * 9, "b": [1] * 9}, "strudel", validation={"b": [0, 1], "a": ["x", "y"]})
     assert pcdist.probability(circuit, {"a": "x"}) == pytest.approx(0.05)
+
+
+def test_a_label_that_only_the_structure_has_stays_possible():
+    monday = pcdist.fit({"sky": ["rain", "sun"]}, "chow_liu")
+    friday = pcdist.fit({"sky": ["sun"] * 9}, "strudel", structure=monday)
+    assert pcdist.divergences(monday, friday).kl.value == pytest.approx(np.log(0.25 / (0.05 * 0.95)) / 2)
 
 
 @pytest.mark.parametrize("column", [[0, 1, 2], [0.5, 1.0, 0.0], ["a", "b", "c"], [1, 2, 1]])
