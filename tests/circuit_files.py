@@ -72,9 +72,9 @@ def pm_document(release="26.7", labels=("top", "left"), hash_of=hash):
     return json.loads(json.dumps({tag: "probabilistic_model.ProbabilisticCircuit", **graph}))
 
 
-def pyjpt_document(mean=0.0, scale=1.0):
-    """One leaf, in which x has mass 0.25 at 0.2 and 0.75 spread from there to 1.7."""
-    first, last = ((end - mean) / scale for end in (0.2, 1.7))
+def pyjpt_document(mean=0.0, scale=1.0, point=0.2):
+    """One leaf, in which x has mass 0.25 at `point` and 0.75 spread from there to 1.7."""
+    first, last = ((end - mean) / scale for end in (point, 1.7))
     slope = 0.75 / (last - first)
     cdf = {
         "intervals": [

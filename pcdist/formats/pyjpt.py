@@ -156,18 +156,23 @@ def _unscaled(
 ) -> tuple[list[Point], list[Interval]]:
     (mean,), (scale,) = scaler["mean_"], scaler["scale_"]
 
-    def restored(value: float) -> float:
-        """Rounded to 13 digits, so that a point mass at 0.2 meets that of a tree with another scaler."""
-        size = abs(mean) + abs(value * scale)
-        digits = 13 - math.ceil(math.log10(size)) if 0 < size < 1e300 else 0
-        return round(mean + value * scale, digits)
-
     masses: dict[float, float] = {}
     pieces = []
     for piece in [*(Interval(value, value, mass) for value, mass in points), *intervals]:
-        lower, upper = restored(piece.lower), restored(piece.upper)
+        lower, upper = _restored(piece.lower, mean, scale), _restored(piece.upper, mean, scale)
         if lower == upper:
             masses[lower] = masses.get(lower, 0.0) + piece.mass
         else:
             pieces.append(piece._replace(lower=lower, upper=upper))
     return list(map(Point._make, masses.items())), pieces
+
+
+def _restored(value: float, mean: float, scale: float) -> float:
+    """In the data's units, and rounded so that a point mass at 0.2 meets that of a tree with another scaler.
+
+    It keeps 13 digits of its own, whatever the scaler, unless it lies so far below the mean that those are lost.
+    """
+    restored, size = mean + value * scale, abs(mean) + abs(value * scale)
+    if not 0 < size < 1e300:
+        return restored
+    return round(restored, 13 - math.ceil(math.log10(max(abs(restored), size / 10))))

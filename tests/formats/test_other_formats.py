@@ -54,6 +54,11 @@ def test_pyjpt_jumps_are_point_masses_in_the_datas_units(mean, scale):
     assert likelihood(circuit, x=1.7) == 0
 
 
+def test_pyjpt_point_masses_with_many_digits_meet_across_scalers():
+    p, q = (read(pyjpt_document(mean, scale, point=1 / 3)) for mean, scale in [(0.5, 0.4), (0.9, 0.3)])
+    assert pcdist.l1(p, q).upper < 1e-9
+
+
 def test_a_pyjpt_cdf_that_falls():
     with pytest.raises(pcdist.InvalidCircuit, match="node 0, variable 'x': the CDF falls"):
         read(json.dumps(pyjpt_document()).replace('"value": 1}', '"value": 0.5}'))
