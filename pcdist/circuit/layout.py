@@ -6,6 +6,7 @@ import numpy as np
 
 from pcdist.circuit.box_tree import Records
 from pcdist.circuit.circuit import LEAF, PRODUCT, Circuit, Integers, derived
+from pcdist.circuit.spans import owners
 
 
 class Layout(NamedTuple):
@@ -24,11 +25,6 @@ def records(**columns: Records) -> Records:
     for name, column in columns.items():
         table[name] = column
     return table
-
-
-def owners(start: Integers) -> Integers:
-    """For each entry of a table in which node n has `start[n]:start[n + 1]`, its node."""
-    return np.repeat(np.arange(len(start) - 1), np.diff(start))
 
 
 @derived

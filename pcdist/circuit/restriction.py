@@ -13,8 +13,8 @@ import numpy as np
 
 from pcdist.circuit.circuit import PRODUCT, SUM, Circuit, Floats, Graph, Integers, derived
 from pcdist.circuit.densities import log_densities, log_masses
-from pcdist.circuit.layout import owners
 from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED
+from pcdist.circuit.spans import owners
 from pcdist.circuit.value_sets import AFTER, BEFORE, Box, ValueSet
 from pcdist.kernel import inner_kernel
 

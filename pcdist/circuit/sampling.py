@@ -7,8 +7,9 @@ import numpy as np
 
 from pcdist.circuit.box_tree import Records
 from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers, derived
-from pcdist.circuit.layout import layout, owners, records
+from pcdist.circuit.layout import layout, records
 from pcdist.circuit.leaves import LEFT_CLOSED
+from pcdist.circuit.spans import owners
 from pcdist.kernel import inner_kernel
 
 EDGE_VISITS_PER_CALL = 50_000_000

@@ -22,6 +22,8 @@ FIRST_BATCH = 128
 LARGEST_BATCH = 5120
 CELLS_PER_BATCH = 2**20
 EDGE_VISITS_PER_BATCH = 2**27
+GAUSSIAN_VISITS = 64
+"""A row skips most of a tree, but no index keeps it from any Gaussian of a mixture."""
 WAVE_SECONDS = 0.1
 """How much each thread draws ahead, at the most."""
 THREAD_SECONDS = 0.0005
@@ -104,8 +106,10 @@ def _build_indexes(circuit: Circuit) -> None:
 
 
 def _sizes(circuits: tuple[Circuit, ...], schedule: Schedule) -> Iterator[int]:
-    edges = 1 + sum(circuit.edges for circuit in circuits)
-    fitting = min(CELLS_PER_BATCH // len(circuits[0].variables), EDGE_VISITS_PER_BATCH // edges)
+    edges = 1 + sum(
+        circuit.edges + GAUSSIAN_VISITS * np.count_nonzero(circuit.intervals.scale) for circuit in circuits
+    )
+    fitting = min(CELLS_PER_BATCH // len(circuits[0].variables), EDGE_VISITS_PER_BATCH // int(edges))
     largest = min(max(fitting, 64), LARGEST_BATCH)
     drawn = 0
     while drawn < schedule.samples:

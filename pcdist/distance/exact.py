@@ -11,7 +11,7 @@ from pcdist.distance.bounds import Bounds, exactly
 from pcdist.distance.comparable import comparable
 from pcdist.distance.monte_carlo import estimate_l1
 from pcdist.distance.options import ExactOptions
-from pcdist.distance.planner import SLIGHT_OVERLAP, Method, Plan
+from pcdist.distance.planner import METHODS, SLIGHT_OVERLAP, Method, Plan
 from pcdist.distance.resolution import tail_error
 from pcdist.distance.result import Distance, verdict
 
@@ -92,7 +92,7 @@ class ExactL1(Computation[Distance]):
         bounds, names = Bounds(*summary["bounds"]), summary["names"]
         if current.shards:
             progress, bounds = self._standing(summary, _inner(current))
-            names = [*names, self._method(summary).name]
+            names = [*names, METHODS[summary["method"]]]
         distance = Distance(
             l1=(bounds.lower + bounds.upper) / 2,
             lower=bounds.lower,
@@ -113,8 +113,8 @@ class ExactL1(Computation[Distance]):
         return distance.model_copy(update={"seconds": seconds + time.perf_counter() - began})
 
     def _begin(self, first: int, bounds: Bounds, names: list[str]) -> Round:
-        for number in range(first, len(self.plan.methods)):
-            if not (names and self._suffices(bounds)) and (method := self.plan.methods[number]()):
+        for number in range(first, len(METHODS)):
+            if not (names and self._suffices(bounds)) and (method := self.plan.method(METHODS[number])):
                 summary = {"method": number, "bounds": list(bounds), "names": names, "seconds": 0.0}
                 return self._continue(summary, method.computation.start())
         return Round({"bounds": list(bounds), "names": names})
@@ -129,7 +129,7 @@ class ExactL1(Computation[Distance]):
 
     def _hand_over(self, summary: State, inner: Round) -> Round:
         _, bounds = self._standing(summary, inner)
-        return self._begin(summary["method"] + 1, bounds, [*summary["names"], self._method(summary).name])
+        return self._begin(summary["method"] + 1, bounds, [*summary["names"], METHODS[summary["method"]]])
 
     def _standing(self, summary: State, inner: Round) -> tuple[float, Bounds]:
         method = self._method(summary)
@@ -138,7 +138,7 @@ class ExactL1(Computation[Distance]):
         return progress, Bounds(*summary["bounds"]).within(bounds)
 
     def _method(self, state: State) -> Method:
-        method = self.plan.methods[state["method"]]()
+        method = self.plan.method(METHODS[state["method"]])
         assert method is not None
         return method
 

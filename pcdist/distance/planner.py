@@ -1,8 +1,7 @@
 """Chooses the methods for a pair of circuits, by what they are estimated to cost."""
 
 import math
-from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +20,9 @@ from pcdist.distance.spectrum.refinement import CHEAP_SECONDS, SpectrumL1
 from pcdist.distance.spectrum.terms import spectrum_of
 from pcdist.errors import LimitExceeded, Unsupported
 
+METHODS = ("spectrum", "partition", "grid")
+"""In the order in which they are tried."""
+
 QUICK_PAIRING = 2**21
 """Terms. A pairing that grows past this is given up for a grid that is quick."""
 QUICK_GRID_SECONDS = 2.0
@@ -34,7 +36,6 @@ FEW_VARIABLES = 2
 
 
 class Method(NamedTuple):
-    name: str
     computation: Computation[Bounds]
     seconds: float = math.inf
     """After this much computing, the next method takes over."""
@@ -56,8 +57,10 @@ class Plan:
     ) -> None:
         self.p, self.q, self.tolerance, self.work_limit = p, q, tolerance, work_limit
         self.patience = time_limit if time_limit and tolerance else work_limit
-        steps: list[Callable[[], Method | None]] = [self._spectrum, self._partition, self._grid]
-        self.methods = [cache(step) for step in steps]
+
+    def method(self, name: str) -> Method | None:
+        """One of METHODS, or None if it is not for this pair."""
+        return getattr(self, f"_{name}")
 
     @cached_property
     def identical(self) -> bool:
@@ -87,28 +90,31 @@ class Plan:
             f"core-days. {cure}"
         )
 
+    @cached_property
     def _spectrum(self) -> Method | None:
         """Before a grid that is cheaper, it only gets a tenth of that time, to have an interval early."""
         paired = self._paired
         if paired is None or (not self.tolerance and (self.slack or paired.exact_seconds > self.work_limit)):
             return None
-        return Method("spectrum", paired, self._grid_seconds / 10 if self._grid_wins else math.inf, self.slack)
+        return Method(paired, self._grid_seconds / 10 if self._grid_wins else math.inf, self.slack)
 
+    @cached_property
     def _partition(self) -> Method | None:
         """Before a long grid, a tenth of its time may already be enough for the tolerance."""
         if self._spectrum_applies or self._grid_seconds < QUICK_GRID_SECONDS:
             return None
         seconds = (self._grid_seconds if self._grid_fits else self._budget) / 10
-        return Method("partition", Partition(self.p, self.q, self.tolerance), seconds)
+        return Method(Partition(self.p, self.q, self.tolerance), seconds)
 
+    @cached_property
     def _grid(self) -> Method | None:
         wanted = self._grid_wins if self._spectrum_applies else self._grid_fits
-        return Method("grid", GridEnumeration(self.p, self.q)) if wanted else None
+        return Method(GridEnumeration(self.p, self.q)) if wanted else None
 
     @property
     def _spectrum_applies(self) -> bool:
         """Without slack, so that it can reach any tolerance."""
-        return self.methods[0]() is not None and not self.slack
+        return self._spectrum is not None and not self.slack
 
     @cached_property
     def _grid_wins(self) -> bool:
@@ -118,7 +124,7 @@ class Plan:
 
     @property
     def _budget(self) -> float:
-        slight = self.methods[0]() is not None and self.slack < SLIGHT_OVERLAP
+        slight = self._spectrum is not None and self.slack < SLIGHT_OVERLAP
         return SLIGHT_OVERLAP_SECONDS if slight else math.inf
 
     @property

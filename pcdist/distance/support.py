@@ -16,8 +16,8 @@ from pcdist.bridge.events import event_to_random_events
 from pcdist.circuit.assembly import Node, assemble
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Graph, Integers, Intervals, Points
 from pcdist.circuit.events import EventLike
-from pcdist.circuit.layout import owners
 from pcdist.circuit.leaves import Interval, Leaf, Point
+from pcdist.circuit.spans import owners
 from pcdist.circuit.variables import Variable
 from pcdist.computation import State
 from pcdist.distance.comparable import comparable

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcdist.circuit.circuit import LEAF, SUM, Circuit, Integers
-from pcdist.circuit.layout import owners
+from pcdist.circuit.spans import owners
 from pcdist.errors import LimitExceeded
 
 MAX_BOXES = 100_000

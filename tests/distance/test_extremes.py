@@ -90,7 +90,7 @@ def test_gaussians_too_far_apart_to_square():
 @pytest.mark.parametrize("shift", [1e-8, 1e-5, 1e-3])
 def test_nearly_equal_gaussians_need_little_work(shift):
     p, q = product_of([normal(0)] * 25), product_of([normal(shift / 5)] * 25)
-    assert ExactL1(p, q, ExactOptions()).plan.methods[0]().computation.expected_seconds < 1
+    assert ExactL1(p, q, ExactOptions()).plan.method("spectrum").computation.expected_seconds < 1
     distance = pcdist.l1(p, q)
     assert distance.converged and distance.lower <= shifted(shift) <= distance.upper
 
