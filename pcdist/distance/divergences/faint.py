@@ -39,13 +39,15 @@ class FaintCells:
 def _spread(circuit: Circuit, joint: Joint, first_node: int) -> Circuit:
     """The circuit as it lies in the space of boxes, where it has a density throughout."""
     start = joint.first_piece[first_node : first_node + circuit.nodes + 1]
-    columns = (joint.lower, joint.upper, joint.mass, joint.location, joint.scale)
-    closed = np.full(start[-1] - start[0], LEFT_CLOSED, circuit.intervals.closed.dtype)
+    own, flat = slice(start[0], start[-1]), np.zeros(start[-1] - start[0])
+    closed = np.full(len(flat), LEFT_CLOSED, np.int64)
     return replace(
         circuit,
         variables=tuple(Variable(variable.name, "continuous") for variable in circuit.variables),
         points=Points(np.zeros_like(start), np.zeros(0), np.zeros(0)),
-        intervals=Intervals(start - start[0], *(column[start[0] : start[-1]] for column in columns), closed),
+        intervals=Intervals(
+            start - start[0], joint.lower[own], joint.upper[own], joint.mass[own], flat, flat, closed
+        ),
     )
 
 
