@@ -9,7 +9,7 @@ from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.flows_structure import Mixture, joined, separated
 from pcdist.circuit.properties import properties
 from pcdist.computation import Computation, Report, Round, Shard, State, run
-from pcdist.errors import InvalidTable, LimitExceeded, Unsupported
+from pcdist.errors import InvalidInput, InvalidTable, LimitExceeded, Unsupported
 from pcdist.formats.tables.coerce import TableLike, as_table
 from pcdist.learn.strudel.em import Fitting
 from pcdist.learn.strudel.growth import MAX_FLOW_BYTES
@@ -42,7 +42,12 @@ class Refitting(Computation[Circuit]):
                 f"{listed(continuous)}. Learn anew with `jpt`: any two of its circuits compare exactly."
             )
         self.mixture, self.options = separated(circuit), options
-        structure = self.mixture.structure
+        structure, components = self.mixture.structure, len(self.mixture.shares)
+        if options.components is not None and options.components * options.bags != components:
+            raise InvalidInput(
+                f"Refitting keeps the circuit's {components} component(s). Leave out `components`, or set `reuse` "
+                "to 'tree' for a new mixture."
+            )
         parameters = len(self.mixture.weights)
         if parameters * (train.rows + (validation.rows if validation else 0)) > 8 * MAX_FLOW_BYTES:
             raise LimitExceeded(

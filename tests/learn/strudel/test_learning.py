@@ -284,5 +284,7 @@ def test_refitting_a_mixture_keeps_its_nodes():
     friday = clustered(500, model=3)
     refitted = pcdist.refit(monday, friday)
     assert np.array_equal(refitted.graph.child, monday.graph.child)
+    with pytest.raises(pcdist.InvalidInput, match="keeps the circuit's 3 component"):
+        pcdist.fit(friday, "strudel_mixture", structure=monday, reuse="parameters", components=5)
     single = pcdist.refit(separated(monday).structure, friday)
     assert pcdist.mean_log_likelihood(refitted, friday) > pcdist.mean_log_likelihood(single, friday) + 0.05
