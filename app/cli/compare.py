@@ -82,11 +82,12 @@ def compare(
         check_output(report, [p, q])
     common = given_only(threshold=threshold, tolerance=tolerance) | scope.options()
     limit = {} if time_limit is None else {"time_limit": None if time_limit == float("inf") else time_limit}
+    shared_hashes = typed_text.json_or_file(label_hashes, "--label-hashes")
     question = comparison.Question(
         paths=(p, q),
         label_hashes=(
-            typed_text.json_or_file(p_label_hashes or label_hashes, "--label-hashes"),
-            typed_text.json_or_file(q_label_hashes or label_hashes, "--label-hashes"),
+            typed_text.json_or_file(p_label_hashes, "--p-label-hashes") or shared_hashes,
+            typed_text.json_or_file(q_label_hashes, "--q-label-hashes") or shared_hashes,
         ),
         table=tables.options(),
         exact=CompareOptions.checked(**common, **limit, **given_only(learner=learning.options())),
@@ -101,6 +102,14 @@ def compare(
         with service.client() as client:
             distance, explanation = comparison.answer_remotely(question, client)
 
+    # The file comes first, since printing ends the command if the reader of stdout has gone.
+    if report and explanation:
+        from app.web.report import render_report
+
+        page = render_report(
+            distance, explanation, p_name=wording.name(p, q), q_name=wording.name(q, p), options=question.exact
+        )
+        report.write_text(page, encoding="utf-8")
     if as_json:
         print_json(distance.model_dump(mode="json") | given_only(explanation=explanation if explain else None))
     else:
@@ -109,11 +118,4 @@ def compare(
             say()
             wording.print_explanation(explanation)
         warn(distance.warnings + (explanation.warnings if explanation else []))
-    if report and explanation:
-        from app.web.report import render_report
-
-        page = render_report(
-            distance, explanation, p_name=wording.name(p, q), q_name=wording.name(q, p), options=question.exact
-        )
-        report.write_text(page, encoding="utf-8")
     raise typer.Exit(verdict_status(distance.verdict))

@@ -1,14 +1,11 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from app.cli.exits import EXCEEDS
 from app.cli.flags import AsJson, LearnerFlags, ScopeFlags, ServiceFlags, TableFlags, given_only, option
-from app.cli.output import print_json, print_table, warn
-
-if TYPE_CHECKING:
-    from pcdist.distance.drift_options import DriftResult
+from app.cli.output import print_json, warn
 
 
 def drift(
@@ -36,6 +33,7 @@ def drift(
 
     Exit status: 0 if no drift is found; 1 if it is; 2 for bad input.
     """
+    from app.cli import wording
     from pcdist.distance.drift_options import DriftOptions
 
     options = scope.options() | given_only(
@@ -65,20 +63,6 @@ def drift(
     if as_json:
         print_json(result)
     else:
-        _print_drift(result)
+        wording.print_drift(result)
+        warn(result.warnings)
     raise typer.Exit(EXCEEDS if result.drifted else 0)
-
-
-def _print_drift(result: "DriftResult") -> None:
-    noise = result.noise
-    verdict = "drift: more than retraining explains" if result.drifted else "no drift found"
-    print_table(
-        [
-            ("L1 distance", f"{result.distance.l1:.3g}  (between the models of the two tables)"),
-            ("Retraining noise", f"{noise.median:.3g}  (nine in ten from {noise.lower:.3g} to {noise.upper:.3g})"),
-            ("Re-splits", f"{len(result.resplits):,} by {result.resplit_by}, seed {result.seed}"),
-            ("p-value", f"{result.p_value:.3g}  (drift at {result.significance:g} or below)"),
-            ("Verdict", verdict),
-        ]
-    )
-    warn(result.warnings)

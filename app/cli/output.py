@@ -16,8 +16,10 @@ def say(text: str = "") -> None:
 
 
 def complain(text: str) -> None:
-    """Only our own messages have a recipe on indented lines, and it is worth keeping them apart."""
-    print(f"pcdist: {text}" if text.isprintable() else _lines(f"pcdist: {text}"), file=sys.stderr)
+    """On one line, unless it has a recipe: that is indented, to be copied, and the lines from there on stay."""
+    start, indent, rest = text.partition("\n    ")
+    lines = [f"pcdist: {start}", *(indent + rest).split("\n")[1:]]
+    print("\n".join(map(plain, lines)), file=sys.stderr)
 
 
 def warn(warnings: Iterable[str]) -> None:
@@ -48,7 +50,3 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
-
-
-def _lines(text: str) -> str:
-    return "\n    ".join(map(plain, text.split("\n    ")))

@@ -1,11 +1,14 @@
 """Results in words and tables, for people."""
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from itertools import combinations
 from math import ceil, log10
 from pathlib import Path
 
 from app.cli.output import plain, print_table, say
+from pcdist.distance.drift_options import DriftResult
 from pcdist.distance.explain_models import Explanation
+from pcdist.distance.matrix_models import DistanceMatrix
 from pcdist.distance.result import Distance
 
 DIGITS = 7
@@ -43,13 +46,14 @@ def guarantee(distance: Distance) -> str:
 
 def print_distance(distance: Distance, threshold: float | None = None) -> None:
     digits = _digits(distance.lower, distance.upper)
+    enough = distance.converged or distance.verdict in ("within", "exceeds")
     rows = [
         ("L1 distance", f"{distance.l1:.{digits}g}  (0 is the same, 2 is no overlap)"),
         (
             "Total variation",
             f"{distance.total_variation:.{digits}g}  (the largest gap in any event's probability)",
         ),
-        ("Guarantee", guarantee(distance) + ("" if distance.converged else "; wider than was asked for")),
+        ("Guarantee", guarantee(distance) + ("" if enough else "; wider than was asked for")),
     ]
     if distance.estimate:
         rows.append(("By sampling", guarantee(distance.estimate)))
@@ -71,6 +75,37 @@ def print_explanation(explanation: Explanation) -> None:
     if explanation.regions:
         say()
         print_table([(region.text,) for region in explanation.regions], ("Where they differ most",))
+
+
+def print_drift(result: DriftResult) -> None:
+    noise = result.noise
+    verdict = "drift: more than retraining explains" if result.drifted else "no drift found"
+    print_table(
+        [
+            ("L1 distance", f"{result.distance.l1:.3g}  (between the models of the two tables)"),
+            ("Retraining noise", f"{noise.median:.3g}  (nine in ten from {noise.lower:.3g} to {noise.upper:.3g})"),
+            ("Re-splits", f"{len(result.resplits):,} by {result.resplit_by}, seed {result.seed}"),
+            ("p-value", f"{result.p_value:.3g}  (drift at {result.significance:g} or below)"),
+            ("Verdict", verdict),
+        ]
+    )
+
+
+def print_matrix(matrix: DistanceMatrix) -> None:
+    rows = [
+        (
+            matrix.circuits[row],
+            matrix.circuits[column],
+            _value_or_interval(matrix.lower[row][column], matrix.upper[row][column]),
+            matrix.verdicts[row][column] if matrix.verdicts else "",
+        )
+        for row, column in combinations(range(len(matrix.circuits)), 2)
+    ]
+    print_table(rows, ("p", "q", "L1 distance", "Verdict" if matrix.verdicts else ""))
+
+
+def _value_or_interval(lower: float, upper: float) -> str:
+    return f"{lower:.{DIGITS}g}" if lower == upper else interval(lower, upper)
 
 
 def _digits(lower: float, upper: float) -> int:

@@ -9,7 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 import pcdist
-from app.cli import cli, comparison, typed_text, wording
+from app.cli import cli, compare, comparison, output, typed_text, wording
+from pcdist.circuit.align import HASH_RECIPE
 
 BEFORE, AFTER, OLD_LOG, NEW_LOG = (
     pcdist.examples.path(f"robot_{name}") for name in ("before.json", "after.json", "before.csv", "after.csv")
@@ -65,6 +66,8 @@ def test_names_stay_text_on_a_terminal_and_in_the_report(boxes, tmp_path):
         (["compare", BEFORE, AFTER, "--learner", "forest"], "forest"),
         (["compare", BEFORE, AFTER, "--url", "robot:8000"], "address"),
         (["compare", BEFORE, AFTER, "--report", "absent/report.html"], "no directory"),
+        (["compare", BEFORE, AFTER, "--q-label-hashes", "{"], "--q-label-hashes"),
+        (["compare", "two\nlines.json", AFTER], "two\\nlines.json"),
         (["inspect", OLD_LOG, "--kind", "grip=symbolic"], "grip"),
         (["convert", "absent.json", "other.json"], "absent.json"),
     ],
@@ -89,6 +92,18 @@ def test_a_closed_pipe_is_no_verdict_either():
     ended = subprocess.run([sys.executable, "-m", "app.cli", "--version"], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (ended.returncode, ended.stderr) == (141, b"")
+
+
+def test_the_report_is_written_before_anything_is_printed(boxes, tmp_path, monkeypatch):
+    report, written = tmp_path / "report.html", []
+    monkeypatch.setattr(compare, "print_json", lambda result: written.append(report.exists()))
+    run("compare", *boxes, "--json", "--report", report)
+    assert written == [True]
+
+
+def test_a_recipe_keeps_its_lines(capsys):
+    output.complain(HASH_RECIPE)
+    assert capsys.readouterr().err == f"pcdist: {HASH_RECIPE}\n"
 
 
 def test_tables_are_compared_as_the_circuits_learned_from_them(tmp_path):
@@ -127,3 +142,10 @@ def test_conditions_as_they_are_typed():
 def test_a_printed_interval_still_holds():
     assert wording.interval(0.12399, 0.45601) == "between 0.123 and 0.457"
     assert wording.interval(0.0, 2.0) == "between 0 and 2"
+
+
+@pytest.mark.parametrize(("verdict", "too_wide"), [("exceeds", False), ("undecided", True), (None, True)])
+def test_an_interval_that_decides_is_not_called_too_wide(capsys, verdict, too_wide):
+    bounds = {"l1": 1, "lower": 0.5, "upper": 1.5, "guarantee": "bounded", "converged": False, "method": "test"}
+    wording.print_distance(pcdist.Distance(**bounds, verdict=verdict))
+    assert ("wider than was asked for" in capsys.readouterr().out) == too_wide
