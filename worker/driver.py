@@ -44,7 +44,7 @@ class Driver:
         if claim.report_due and (current := self._leases.round(claim)):
             assert claim.shard is not None
             report = self._computation.report(_with_shard(current, claim.shard, shard))
-            progress = self._progress(progress.seconds, report)
+            progress = self._progress(claim, progress.seconds, report)
             close_at = 0 if report.sufficient else close_at
         pause = (time.perf_counter() - advanced) / REPORT_COST - self._slice
         return self._leases.save_shard(claim, shard, progress, report_pause=pause, close_at=close_at)
@@ -71,7 +71,8 @@ class Driver:
             waiting = _waiting(current)
             budget = self._slice * (SOLO_SHARE if len(waiting) > 1 else 1) - elapsed
             if budget <= 0:
-                return self._leases.save_round(claim, current, self._progress(spent - claim.seconds, report))
+                progress = self._progress(claim, spent - claim.seconds, report)
+                return self._leases.save_round(claim, current, progress)
             if waiting:
                 shard = self._advance(current.shards[waiting[0]], min(budget, self._limit - spent))
                 current = _with_shard(current, waiting[0], shard)
@@ -92,8 +93,11 @@ class Driver:
         entry = self._results.entry(result, self._workspace, complete=complete)
         return self._leases.succeed(claim, spent - claim.seconds, result.model_dump_json(), entry)
 
-    def _progress(self, seconds: float, report: Report[Any]) -> Progress:
+    def _progress(self, claim: Claim, seconds: float, report: Report[Any]) -> Progress:
         shown = report.result if isinstance(report.result, Result) and not self._kind.publish else None
+        if shown and hasattr(shown, "seconds"):
+            # A cancelled job keeps this result, and is never concluded.
+            shown = shown.model_copy(update={"seconds": claim.seconds + seconds})
         return Progress(seconds, float(report.progress), shown.model_dump_json() if shown else "")
 
 
