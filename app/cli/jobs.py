@@ -1,5 +1,6 @@
 """`pcdist jobs`: the jobs of a running service."""
 
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -53,12 +54,12 @@ def show(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
 def watch(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
     """Wait for a job, and show it. Ctrl-C leaves it running.
 
-    Exit status: that of `pcdist compare` or `pcdist drift`; 2 if the job failed or was cancelled.
+    Exit status: as for `compare` or `drift`, or a matrix's worst pair; 2 if the job failed or was cancelled.
     """
     with service.client() as client:
         result: dict[str, Any] = client.wait(id)
         _print_job(client.job(id), as_json)
-    raise typer.Exit(verdict_status("exceeds" if result.get("drifted") else result.get("verdict")))
+    raise typer.Exit(verdict_status(_verdict(result)))
 
 
 @jobs.command()
@@ -69,24 +70,45 @@ def cancel(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None
         _print_job(client.cancel(id), as_json)
 
 
-def _print_job(job: "Job[Any]", as_json: bool) -> None:
-    from app.cli.wording import print_distance
-    from pcdist.distance.result import Distance
+def _verdict(result: dict[str, Any]) -> str | None:
+    """A matrix passes only if every pair does."""
+    verdicts = {result.get("verdict"), *chain.from_iterable(result.get("verdicts") or ())}
+    if result.get("drifted") or "exceeds" in verdicts:
+        return "exceeds"
+    return "undecided" if "undecided" in verdicts else None
 
+
+def _print_job(job: "Job[Any]", as_json: bool) -> None:
     if as_json:
         print_json(job)
         return
     rows = [("Id", job.id), ("Kind", job.kind), ("Status", _state(job)), ("Created", _created(job))]
     rows += [("Computing", f"{job.seconds:.3g} s"), ("Inputs", ", ".join(job.inputs))]
     print_table(rows + ([("Error", job.error.detail)] if job.error else []))
-    if job.result is None:
-        return
-    say()
-    if "guarantee" in job.result:
-        print_distance(Distance(**job.result))
-        warn(job.result["warnings"])
-    else:
-        print_json(job.result)
+    if job.result is not None:
+        say()
+        _print_result(job, job.result)
+        warn(job.result.get("warnings", ()))
+
+
+def _print_result(job: "Job[Any]", result: dict[str, Any]) -> None:
+    from app.cli import wording
+    from pcdist.distance.drift_options import DriftResult
+    from pcdist.distance.explain_models import Explanation
+    from pcdist.distance.matrix_models import DistanceMatrix
+    from pcdist.distance.result import Distance
+
+    match job.kind:
+        case "compare" | "exact-l1":
+            wording.print_distance(Distance(**result), (job.request or {}).get("threshold"))
+        case "l1-matrix":
+            wording.print_matrix(DistanceMatrix(**result))
+        case "explain":
+            wording.print_explanation(Explanation(**result))
+        case "drift":
+            wording.print_drift(DriftResult(**result))
+        case _:
+            print_json(result)
 
 
 def _state(job: "Job[Any]") -> str:

@@ -52,7 +52,7 @@ class JobCalls(Connection):
 
     async def _wait(self, job: Job[Any] | str, timeout: float | None = None) -> Any:
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        current = job if isinstance(job, Job) and job.finished and job.result else await self._job(job)
+        current = await self._latest(job, deadline)
         with progress_bar(current.kind, shown=self._shows_progress) as update:
             while not current.finished:
                 update(current.progress, current.result)
@@ -60,6 +60,14 @@ class JobCalls(Connection):
                     raise StillRunning(f"Job {current.id} is still {current.status} after {timeout:g} seconds.")
                 current = await self._later(current, deadline)
         return job_result(current)
+
+    async def _latest(self, job: Job[Any] | str, deadline: float) -> Job[Any]:
+        """A handle shows that the address is right, so an outage is worth waiting out. An id does not."""
+        if not isinstance(job, Job):
+            return await self._job(job)
+        if job.finished and job.result:
+            return job
+        return await self._job(job, until=min(time.monotonic() + self._outage_seconds, deadline))
 
     async def _later(self, job: Job[Value], deadline: float) -> Job[Value]:
         began = time.monotonic()

@@ -118,6 +118,44 @@ def test_handles_and_the_jobs_command(client, http):
     assert command("jobs", "watch", gated.id, status=1) == command("jobs", "show", gated.id)
 
 
+def test_a_cancelled_result_says_how_long_it_took(client, http):
+    job = client.l1.start(**endless_request(http))
+    try:
+        next(state for state in client.follow(job) if state.result and state.seconds)
+    finally:
+        cancelled = client.cancel(job)
+    assert 0 < cancelled.result.seconds <= cancelled.seconds + 1e-6
+
+
+def test_watching_gives_tables_and_the_worst_verdict(client):
+    def watch(job, status):
+        result = CliRunner().invoke(cli, ["jobs", "watch", job.id])
+        assert result.exit_code == status and '": ' not in result.stdout, result.output
+        return result.stdout
+
+    assert "1.036956     exceeds" in watch(client.l1_matrix.start([BEFORE, AFTER], threshold=0.5), 1)
+    assert "within" in watch(client.l1_matrix.start([BEFORE, AFTER], threshold=1.5), 0)
+    assert "above 0.5" in watch(client.l1.start(BEFORE, AFTER, threshold=0.5), 1)
+    assert "at most 1.5" in watch(client.compare.start(BEFORE, AFTER, threshold=1.5), 0)
+    assert "Where they differ most" in watch(client.explain.start(BEFORE, AFTER), 0)
+    assert "no drift found" in watch(client.drift.start(OLD_LOG, OLD_LOG, resplits=1), 0)
+
+
+def test_a_wait_that_begins_in_an_outage_outlasts_it(client, monkeypatch):
+    monkeypatch.setattr("pcdist.client.connection.FIRST_PAUSE", 0)
+    job = client.l1.start(BEFORE, AFTER).model_copy(update={"status": "queued", "result": None})
+    refusals = iter(range(10))
+
+    class Restarting(httpx.HTTPTransport):
+        def handle_request(self, request):
+            if next(refusals, None) is not None:
+                raise httpx.ConnectError("refused")
+            return super().handle_request(request)
+
+    with Client(transport=Restarting()) as patient:
+        assert patient.wait(job).l1 == ROBOT_L1
+
+
 def test_async_and_an_interrupted_wait_cancels(client, http):
     async def main():
         async with AsyncClient(progress=True) as other:
