@@ -20,7 +20,7 @@ def gate(client: Client, deployed: Path, log: Path, candidate: Path, threshold: 
     current = client.upload_circuit(deployed)
     retrained = client.learn(log, learner="jpt", name=candidate.name)
     distance = client.l1(current, retrained, threshold=threshold, time_limit=60)
-    print(f"L1 is between {distance.lower:.4f} and {distance.upper:.4f}: {distance.verdict}")
+    print(f"L1 is between {distance.lower} and {distance.upper}: {distance.verdict}")
     if distance.verdict == "within":
         candidate.write_bytes(client.download_circuit(retrained))
         print(f"Wrote {candidate}")

@@ -3,6 +3,7 @@
 import asyncio
 import enum
 import json
+import re
 import runpy
 import socket
 import subprocess
@@ -225,7 +226,7 @@ def test_compare_with_a_url(client, monkeypatch):
 
 
 @pytest.mark.parametrize(("log", "status"), [(OLD_LOG, 0), (NEW_LOG, 1)])
-def test_the_example_gates_a_retrained_model(client, tmp_path, monkeypatch, log, status):
+def test_the_example_gates_a_retrained_model(client, tmp_path, monkeypatch, capsys, log, status):
     script = Path(__file__).parents[2] / "examples" / "retrain_and_gate.py"
     deployed, candidate = tmp_path / "deployed.json", tmp_path / "candidate.json"
     pcdist.save(pcdist.fit(OLD_LOG), deployed)
@@ -233,6 +234,8 @@ def test_the_example_gates_a_retrained_model(client, tmp_path, monkeypatch, log,
     with pytest.raises(SystemExit) as ended:
         runpy.run_path(str(script), run_name="__main__")
     assert (ended.value.code, candidate.exists()) == (status, status == 0)
+    lower, upper = map(float, re.search(r"between (\S+) and (\S+):", capsys.readouterr().out).groups())
+    assert lower - 1e-12 <= pcdist.l1(deployed, pcdist.fit(log)).l1 <= upper + 1e-12
 
 
 def test_expected_predictions(client, tmp_path):
