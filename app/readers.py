@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pcdist.distance.compare_files import read_circuit_or_table
+from pcdist.distance.compare.files import read_circuit_or_table
 from pcdist.formats.files import read_circuit
 from pcdist.formats.limits import Limits
 from pcdist.formats.pm.hashes import LabelHashes

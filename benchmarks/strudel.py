@@ -25,8 +25,8 @@ from scipy.special import logsumexp
 
 import pcdist
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Graph, Points
-from pcdist.circuit.flows import flow_evaluator
-from pcdist.circuit.flows_structure import Mixture, joined, separated
+from pcdist.circuit.flows.evaluator import flow_evaluator
+from pcdist.circuit.flows.structure import Mixture, joined, separated
 from pcdist.kernel import inner_kernel
 from pcdist.learn.strudel.options import MAX_CIRCUIT_NODES
 from pcdist.learn.table import Table

@@ -5,8 +5,12 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+int64 = cast(Callable[[Any], int], np.int64)
+"""For use in kernels: without it, a literal or a narrower integer makes numba compile a callee a second time."""
 
 
 def kernel(function: Function) -> Function:

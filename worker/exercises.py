@@ -8,8 +8,8 @@ from pcdist.circuit.evaluation import FLOW_ROWS
 from pcdist.circuit.pairing.joint import WIDE
 from pcdist.computation import run
 from pcdist.distance.comparable import comparable
-from pcdist.distance.grid import GridEnumeration
-from pcdist.distance.partition import Partition
+from pcdist.distance.grid.computation import GridEnumeration
+from pcdist.distance.partition.computation import Partition
 from pcdist.formats.regression import read_regression
 
 _REGRESSION = b"Regression Circuit\nT 0 0 1 1.0\nT 1 1 2 1.0\nD 2 2 1 (0 1 1.0)\nB 0.0\n"

@@ -1,7 +1,7 @@
 """Support unions, computed once for all processes, and for (p, q) and (q, p) alike."""
 
 from pcdist.circuit.circuit import Circuit
-from pcdist.distance.support import SupportUnion, support_union
+from pcdist.distance.monte_carlo.support import SupportUnion, support_union
 from store.cache import Cache, content_key
 
 

@@ -13,14 +13,14 @@ from app.cli.flags import (
     ScopeFlags,
     ServiceFlags,
     TableFlags,
-    given_only,
     option,
 )
 from app.cli.output import print_json, say, warn
+from pcdist.client.bodies import without_none
 from pcdist.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from pcdist.distance.monte_carlo_options import MonteCarloOptions
+    from pcdist.distance.monte_carlo.models import MonteCarloOptions
 
 SAMPLING = "Monte Carlo (any of these asks for it)"
 
@@ -38,9 +38,9 @@ class SamplingFlags:
     seed: Annotated[int | None, option(SAMPLING, "To repeat an estimate.", "N")] = None
 
     def options(self, **common: object) -> "MonteCarloOptions | None":
-        from pcdist.distance.monte_carlo_options import MonteCarloOptions
+        from pcdist.distance.monte_carlo.models import MonteCarloOptions
 
-        own = given_only(**vars(self))
+        own = without_none(**vars(self))
         asked = own.pop("monte_carlo") or own
         return MonteCarloOptions.checked(**own, **common) if asked else None
 
@@ -76,11 +76,11 @@ def compare(
     """
     from app.cli import comparison, wording
     from app.cli.work import check_output
-    from pcdist.distance.compare_models import CompareOptions
+    from pcdist.distance.compare.models import CompareOptions
 
     if report:
         check_output(report, [p, q])
-    common = given_only(threshold=threshold, tolerance=tolerance) | scope.options()
+    common = without_none(threshold=threshold, tolerance=tolerance) | scope.options()
     limit = {} if time_limit is None else {"time_limit": None if time_limit == float("inf") else time_limit}
     shared_hashes = typed_text.json_or_file(label_hashes, "--label-hashes")
     question = comparison.Question(
@@ -90,7 +90,7 @@ def compare(
             typed_text.json_or_file(q_label_hashes, "--q-label-hashes") or shared_hashes,
         ),
         table=tables.options(),
-        exact=CompareOptions.checked(**common, **limit, **given_only(learner=learning.options())),
+        exact=CompareOptions.checked(**common, **limit, **without_none(learner=learning.options())),
         sampling=sampling.options(**common),
         explained=explain or report is not None,
     )
@@ -111,7 +111,7 @@ def compare(
         )
         report.write_text(page, encoding="utf-8")
     if as_json:
-        print_json(distance.model_dump(mode="json") | given_only(explanation=explanation if explain else None))
+        print_json(distance.model_dump(mode="json") | without_none(explanation=explanation if explain else None))
     else:
         wording.print_distance(distance, threshold)
         if explanation and explain:

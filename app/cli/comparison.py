@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from app.cli.work import run_with_bar
 from pcdist.circuit.circuit import Circuit
 from pcdist.client.progress import on_terminal, progress_bar
-from pcdist.distance.compare_models import CompareOptions
-from pcdist.distance.explain_models import ExplainOptions, Explanation
-from pcdist.distance.monte_carlo_options import MonteCarloOptions
+from pcdist.distance.compare.models import CompareOptions
+from pcdist.distance.explain.models import ExplainOptions, Explanation
+from pcdist.distance.monte_carlo.models import MonteCarloOptions
 from pcdist.distance.result import Distance
 from pcdist.formats.tables.options import TableOptions
 
@@ -41,7 +41,7 @@ class Question:
 
 
 def answer_here(question: Question) -> Answer:
-    from pcdist.distance.compare_files import load_circuit_or_table
+    from pcdist.distance.compare.files import load_circuit_or_table
 
     with progress_bar("Reading", shown=on_terminal()):
         p, q = (
@@ -50,20 +50,20 @@ def answer_here(question: Question) -> Answer:
         )
     distance: Distance
     if not (question.sampling and isinstance(p, Circuit) and isinstance(q, Circuit)):
-        from pcdist.distance.compare import Comparing
+        from pcdist.distance.compare.computation import Comparing
 
         with progress_bar("Preparing", shown=on_terminal()):
             comparing = Comparing(p, q, question.first_step)
         distance = compared = run_with_bar("Comparing", comparing)
         p, q = comparing.circuits(compared)
     if question.sampling:
-        from pcdist.distance.monte_carlo import estimate_l1
+        from pcdist.distance.monte_carlo.estimate import estimate_l1
 
         with progress_bar("Sampling", shown=on_terminal()):
             distance = estimate_l1(p, q, max_seconds=question.exact.time_limit, **dict(question.sampling))
     if not question.explained:
         return distance, None
-    from pcdist.distance.explain import Explaining
+    from pcdist.distance.explain.computation import Explaining
 
     return distance, run_with_bar("Explaining", Explaining(p, q, ExplainOptions.checked(**question.scope)))
 

@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from app.cli.exits import EXCEEDS
-from app.cli.flags import AsJson, LearnerFlags, ScopeFlags, ServiceFlags, TableFlags, given_only, option
+from app.cli.flags import AsJson, LearnerFlags, ScopeFlags, ServiceFlags, TableFlags, option
 from app.cli.output import print_json, warn
+from pcdist.client.bodies import without_none
 
 
 def drift(
@@ -34,9 +35,9 @@ def drift(
     Exit status: 0 if no drift is found; 1 if it is; 2 for bad input.
     """
     from app.cli import wording
-    from pcdist.distance.drift_options import DriftOptions
+    from pcdist.distance.drift.models import DriftOptions
 
-    options = scope.options() | given_only(
+    options = scope.options() | without_none(
         learner=learning.options(),
         group=group,
         block_length=block_length,
@@ -51,7 +52,7 @@ def drift(
         reading["kinds"] = {group: "symbolic"} | reading["kinds"]
     if service.url is None:
         from app.cli.work import run_with_bar
-        from pcdist.distance.drift import Drift
+        from pcdist.distance.drift.computation import Drift
         from pcdist.formats.tables.reading import load_table
 
         result = run_with_bar("Re-splitting", Drift(load_table(p, **reading), load_table(q, **reading), checked))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli import typed_text
+from pcdist.client.bodies import without_none
 
 if TYPE_CHECKING:
     from pcdist.client import Client
@@ -28,11 +29,6 @@ AsJson = Annotated[bool, option(None, "Print JSON, for programs.", None, "--json
 LabelHashes = Annotated[
     str | None, option(None, "For labels that probabilistic-model saved as hashes.", "JSON|FILE")
 ]
-
-
-def given_only(**options: Any) -> dict[str, Any]:
-    """What was not typed is left to the library's defaults."""
-    return {name: value for name, value in options.items() if value is not None}
 
 
 @dataclass
@@ -56,7 +52,7 @@ class TableFlags:
         from pcdist.formats.tables.options import TableOptions
 
         return TableOptions.checked(
-            **given_only(
+            **without_none(
                 kinds={name: kind.lower() for name, kind in typed_text.assignments(self.kind, "--kind")},
                 drop=typed_text.names(self.drop, "--drop"),
                 drop_missing=self.drop_missing,
@@ -92,7 +88,7 @@ class LearnerFlags:
 
         others = typed_text.assignments(self.learner_option, "--learner-option")
         settings = {name.replace("-", "_"): typed_text.value(text, "--learner-option") for name, text in others}
-        settings |= given_only(
+        settings |= without_none(
             kind=self.learner and self.learner.lower().replace("-", "_"),
             min_samples_per_leaf=self.min_samples_per_leaf,
             min_samples_per_quantile=self.min_samples_per_quantile,
@@ -110,7 +106,7 @@ class ScopeFlags:
 
     def options(self) -> dict[str, Any]:
         variables = typed_text.names(self.variables, "--variables")
-        return given_only(variables=variables, given=typed_text.event(self.given))
+        return without_none(variables=variables, given=typed_text.event(self.given))
 
 
 @dataclass

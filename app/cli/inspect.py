@@ -23,7 +23,7 @@ def inspect(
     tables: TableFlags,
 ) -> None:
     """What a file holds: a circuit's variables and properties, or a table's columns as they are read."""
-    from pcdist.distance.compare_files import load_circuit_or_table
+    from pcdist.distance.compare.files import load_circuit_or_table
     from pcdist.learn.table import Table
 
     hashes = typed_text.json_or_file(label_hashes, "--label-hashes")

@@ -93,9 +93,9 @@ def _print_job(job: "Job[Any]", as_json: bool) -> None:
 
 def _print_result(job: "Job[Any]", result: dict[str, Any]) -> None:
     from app.cli import wording
-    from pcdist.distance.drift_options import DriftResult
-    from pcdist.distance.explain_models import Explanation
-    from pcdist.distance.matrix_models import DistanceMatrix
+    from pcdist.distance.drift.models import DriftResult
+    from pcdist.distance.explain.models import Explanation
+    from pcdist.distance.matrix.models import DistanceMatrix
     from pcdist.distance.result import Distance
 
     match job.kind:

@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from app.cli.convert import FormatFlag
-from app.cli.flags import LEARNING, AsJson, LearnerFlags, TableFlags, given_only, option
+from app.cli.flags import LEARNING, AsJson, LearnerFlags, TableFlags, option
 from app.cli.output import print_json, print_table, warn
+from pcdist.client.bodies import without_none
 
 
 def learn(
@@ -36,7 +37,7 @@ def learn(
 
     check_output(output, [table, validation, test, structure])
     learner, reading, keeper = learning.options() or JptOptions(), dict(tables.options()), MemoryKeeper()
-    paths = given_only(train=table, validation=validation, test=test)
+    paths = without_none(train=table, validation=validation, test=test)
     loaded = {name: load_table(path, **reading) for name, path in paths.items()}
     with blaming(str(structure)):
         reused = load(structure) if structure else None

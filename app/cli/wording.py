@@ -6,9 +6,9 @@ from math import ceil, log10
 from pathlib import Path
 
 from app.cli.output import plain, print_table, say
-from pcdist.distance.drift_options import DriftResult
-from pcdist.distance.explain_models import Explanation
-from pcdist.distance.matrix_models import DistanceMatrix
+from pcdist.distance.drift.models import DriftResult
+from pcdist.distance.explain.models import Explanation
+from pcdist.distance.matrix.models import DistanceMatrix
 from pcdist.distance.result import Distance
 
 DIGITS = 7

@@ -15,7 +15,7 @@ from app.routing import api_router
 from app.uploads import read_upload
 from pcdist.blame import blaming
 from pcdist.client.requests import CompareRequest, CompareUpload
-from pcdist.distance.compare_models import CompareOptions, Comparison
+from pcdist.distance.compare.models import CompareOptions, Comparison
 from store.objects import DATASET
 from worker.kinds import compare
 from worker.submission import Upload

@@ -7,11 +7,11 @@ from app.job_requests import StartJob, job_route
 from app.routing import api_router
 from pcdist.client import requests
 from pcdist.distance.divergences.models import Divergences
-from pcdist.distance.drift_options import DriftResult
-from pcdist.distance.explain import difference_map
-from pcdist.distance.explain_models import DifferenceMap, Explanation
-from pcdist.distance.higher_density_models import HigherDensityEvent
-from pcdist.distance.matrix_models import DistanceMatrix
+from pcdist.distance.drift.models import DriftResult
+from pcdist.distance.explain.computation import difference_map
+from pcdist.distance.explain.models import DifferenceMap, Explanation
+from pcdist.distance.higher_density.models import HigherDensityEvent
+from pcdist.distance.matrix.models import DistanceMatrix
 from worker.kinds import divergences, drift, explain, higher_density, matrix, support_union
 
 router = api_router("distances")

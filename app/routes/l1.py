@@ -8,7 +8,7 @@ from app.context import Context, Service
 from app.job_requests import StartJob, job_route
 from app.routing import api_router
 from pcdist.client.models import ExactRequest, MonteCarloRequest
-from pcdist.distance.monte_carlo import estimate_l1, expected_seconds
+from pcdist.distance.monte_carlo.estimate import estimate_l1, expected_seconds
 from pcdist.distance.result import Distance
 from pcdist.errors import LimitExceeded
 from worker.kinds import exact_l1

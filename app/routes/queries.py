@@ -24,7 +24,7 @@ from pcdist.client.requests_queries import (
     SampleRequest,
     Samples,
 )
-from pcdist.distance.batches import new_seed, seconds_per_sample
+from pcdist.distance.monte_carlo.batches import new_seed, seconds_per_sample
 from pcdist.errors import LimitExceeded
 from worker.rows import check_row_count
 

@@ -8,7 +8,7 @@ from app.job_requests import StartJob, job_route
 from app.readers import pack_regression_circuit
 from app.routing import Limit, Offset, api_router
 from app.uploads import read_upload, store_upload
-from pcdist.circuit.expectation_models import ExpectedPredictions
+from pcdist.circuit.expectation.models import ExpectedPredictions
 from pcdist.client.models import Page, Stored, UploadOptions
 from pcdist.client.requests import ExpectedPredictionsRequest, RegressionCircuitDetails
 from worker.kinds import expected_predictions

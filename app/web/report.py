@@ -9,7 +9,7 @@ from pathlib import Path
 from string import Template
 
 from app.web.files import PLOTLY, STATIC
-from pcdist.distance.explain_models import Explanation
+from pcdist.distance.explain.models import Explanation
 from pcdist.distance.options import ComparisonOptions
 from pcdist.distance.result import Distance
 

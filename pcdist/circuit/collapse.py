@@ -53,10 +53,8 @@ def collapse(circuit: Circuit, leaves: Shares) -> Collapsed:
     piece, row = entries(circuit.intervals.start, leaves.target)
     order = np.lexsort((circuit.intervals.lower[piece], leaves.owner[row]))
     piece, row = piece[order], row[order]
-    owner, lower, upper, mass, *_ = intervals = [
-        leaves.owner[row],
-        *(column[piece] for column in circuit.intervals[1:]),
-    ]
+    intervals: list[np.ndarray] = [leaves.owner[row], *(column[piece] for column in circuit.intervals[1:])]
+    owner, lower, upper, mass, *_ = intervals
     mass[:] = times(mass, leaves.weight[row])
     overlapping = np.unique(owner[1:][(owner[1:] == owner[:-1]) & (upper[:-1] > lower[1:])])
 

@@ -14,7 +14,7 @@ import numpy as np
 from pcdist.circuit.box_index import sum_index
 from pcdist.circuit.box_tree import Records
 from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers, derived
-from pcdist.circuit.flows import flow_evaluator
+from pcdist.circuit.flows.evaluator import flow_evaluator
 from pcdist.circuit.layout import layout, records
 from pcdist.circuit.leaf_values import LeafTables, leaf_tables, leaf_value
 from pcdist.circuit.spans import owners

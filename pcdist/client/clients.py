@@ -9,9 +9,9 @@ from typing import Any, Self
 import httpx
 
 from pcdist.client.binding import Blocking, finish
-from pcdist.client.calls_circuits import CircuitCalls
-from pcdist.client.calls_distances import DistanceCalls
-from pcdist.client.calls_jobs import job_model, job_path
+from pcdist.client.calls.circuits import CircuitCalls
+from pcdist.client.calls.distances import DistanceCalls
+from pcdist.client.calls.jobs import job_model, job_path
 from pcdist.client.connection import Value
 from pcdist.client.errors import Unreachable
 from pcdist.client.models import Job

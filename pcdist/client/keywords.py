@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, TypedDict
 
 from pcdist.circuit.variables import Kind
-from pcdist.distance.monte_carlo_options import Estimator
+from pcdist.distance.monte_carlo.models import Estimator
 from pcdist.learn.options import LearnerKind, LearnerOptions
 
 Hashes = Mapping[str, str | int] | None

@@ -10,7 +10,7 @@ from pcdist import errors
 from pcdist.circuit.structure import Properties
 from pcdist.circuit.variables import Kind, Label
 from pcdist.client import errors as service_errors
-from pcdist.distance.monte_carlo_options import MonteCarloOptions
+from pcdist.distance.monte_carlo.models import MonteCarloOptions
 from pcdist.distance.options import ExactOptions
 from pcdist.model import Options, Result
 

@@ -7,13 +7,13 @@ from pydantic import Field
 from pcdist.circuit.shallow_options import MAX_PRODUCTS, ShallowOptions
 from pcdist.client.models import MAX_NAME_LENGTH, CompareForm, Id, Pair, Stored, UploadOptions, VariableDetails
 from pcdist.client.requests_queries import Rows
-from pcdist.distance.compare_models import CompareOptions
+from pcdist.distance.compare.models import CompareOptions
 from pcdist.distance.divergences.models import DivergenceOptions
-from pcdist.distance.drift_options import DriftOptions
-from pcdist.distance.explain_models import ExplainOptions, MapOptions
-from pcdist.distance.higher_density_models import MAX_BOXES, HigherDensityOptions
-from pcdist.distance.matrix_models import MAX_CIRCUITS, MatrixOptions
-from pcdist.distance.monte_carlo_options import SupportSummary
+from pcdist.distance.drift.models import DriftOptions
+from pcdist.distance.explain.models import ExplainOptions, MapOptions
+from pcdist.distance.higher_density.models import MAX_BOXES, HigherDensityOptions
+from pcdist.distance.matrix.models import MAX_CIRCUITS, MatrixOptions
+from pcdist.distance.monte_carlo.models import SupportSummary
 from pcdist.distance.options import ScopeOptions
 from pcdist.formats.tables.options import TableOptions
 from pcdist.learn.options import JptOptions, Learner

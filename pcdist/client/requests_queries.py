@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field, WithJsonSchema
 
 from pcdist.circuit.variables import Label
-from pcdist.distance.monte_carlo_options import SEEDS
+from pcdist.distance.monte_carlo.models import SEEDS
 from pcdist.model import ExtendedFloat, Options, Result
 
 MAX_VALUES = 10_000_000

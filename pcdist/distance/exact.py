@@ -9,7 +9,7 @@ from pcdist.circuit.events import EventLike
 from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.distance.bounds import Bounds, exactly
 from pcdist.distance.comparable import comparable
-from pcdist.distance.monte_carlo import estimate_l1
+from pcdist.distance.monte_carlo.estimate import estimate_l1
 from pcdist.distance.options import ExactOptions
 from pcdist.distance.planner import METHODS, SLIGHT_OVERLAP, Method, Plan
 from pcdist.distance.resolution import tail_error

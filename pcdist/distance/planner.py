@@ -12,9 +12,9 @@ from pcdist.circuit.properties import is_deterministic
 from pcdist.computation import Computation
 from pcdist.distance.bounds import Bounds, between
 from pcdist.distance.box_space import has_gaussians
-from pcdist.distance.grid import GridEnumeration, grid_seconds
-from pcdist.distance.partition import Partition
-from pcdist.distance.partition_common import SAME, reweighting_bound
+from pcdist.distance.grid.computation import GridEnumeration, grid_seconds
+from pcdist.distance.partition.common import SAME, reweighting_bound
+from pcdist.distance.partition.computation import Partition
 from pcdist.distance.spectrum.fourier import transform
 from pcdist.distance.spectrum.refinement import CHEAP_SECONDS, SpectrumL1
 from pcdist.distance.spectrum.terms import spectrum_of

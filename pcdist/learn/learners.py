@@ -9,7 +9,7 @@ from pcdist.computation import Computation, run
 from pcdist.errors import InvalidInput
 from pcdist.formats.tables.coerce import TableLike, as_table
 from pcdist.keeper import with_warnings_of
-from pcdist.learn.jpt import JptLearning
+from pcdist.learn.jpt.computation import JptLearning
 from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions, learner_options
 from pcdist.learn.strudel.learner import strudel_learning
 from pcdist.learn.table import Table

@@ -5,7 +5,7 @@ import pytest
 
 import pcdist
 from pcdist.circuit.compact import compact
-from pcdist.circuit.expectation import Expectation
+from pcdist.circuit.expectation.computation import Expectation
 from pcdist.circuit.sampling import sample_rows
 from pcdist.computation import run
 from pcdist.formats.regression import looks_like_regression, read_regression

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 import pcdist
 from pcdist.circuit.compact import compact
-from pcdist.circuit.flows import flow_evaluator
-from pcdist.circuit.flows_structure import joined, separated
+from pcdist.circuit.flows.evaluator import flow_evaluator
+from pcdist.circuit.flows.structure import joined, separated
 from pcdist.circuit.sampling import sample_rows
 from pcdist.formats.files import read_circuit, write_circuit
 from tests.learn.strudel.bits import clustered, probabilities, states

@@ -8,9 +8,9 @@ import pytest
 
 import pcdist
 from pcdist import Circuit, CircuitBuilder, Table, Variable
-from pcdist.distance.compare import Comparing
-from pcdist.distance.compare_files import load_circuit_or_table, read_circuit_or_table
-from pcdist.distance.compare_models import CompareOptions
+from pcdist.distance.compare.computation import Comparing
+from pcdist.distance.compare.files import load_circuit_or_table, read_circuit_or_table
+from pcdist.distance.compare.models import CompareOptions
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.writing import write_circuit
 from pcdist.keeper import MemoryKeeper

@@ -6,9 +6,9 @@ from scipy.signal import lfilter
 
 import pcdist
 from pcdist.computation import Round, Shard
-from pcdist.distance.drift import Drift
-from pcdist.distance.drift_options import DriftOptions, DriftResult
-from pcdist.distance.drift_units import autocorrelation_times
+from pcdist.distance.drift.computation import Drift
+from pcdist.distance.drift.models import DriftOptions, DriftResult
+from pcdist.distance.drift.units import autocorrelation_times
 from pcdist.distance.result import Distance
 from pcdist.examples import path
 

@@ -8,9 +8,9 @@ from scipy import stats
 
 import pcdist
 from pcdist import CircuitBuilder, InvalidInput, Variable
-from pcdist.distance.explain import Explaining
-from pcdist.distance.explain_conditions import percentages
-from pcdist.distance.explain_models import ExplainOptions, Explanation
+from pcdist.distance.explain.computation import Explaining
+from pcdist.distance.explain.conditions import percentages
+from pcdist.distance.explain.models import ExplainOptions, Explanation
 from tests import brute_force
 from tests.distance.stepping import results
 from tests.random_circuits import MIXED, binary_variables, random_circuit, rebuilt

@@ -5,8 +5,8 @@ import pytest
 
 import pcdist
 from pcdist import CircuitBuilder, Variable
-from pcdist.distance.matrix import MOST_SHARDS, L1Matrix
-from pcdist.distance.matrix_models import MatrixOptions
+from pcdist.distance.matrix.computation import MOST_SHARDS, L1Matrix
+from pcdist.distance.matrix.models import MatrixOptions
 from tests.distance.stepping import results
 from tests.models import histograms, independent
 from tests.random_circuits import random_circuit

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from pcdist.distance.mean_interval import MeanBound, MeanInterval
+from pcdist.distance.monte_carlo.mean_interval import MeanBound, MeanInterval
 
 SOURCES = {
     "fair coin": (0.5, lambda random, count: 1.0 * (random.random(count) < 0.5)),

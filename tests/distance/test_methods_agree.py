@@ -10,8 +10,8 @@ from pcdist.circuit.compact import compact
 from pcdist.circuit.pairing.pairs import Shape, pair
 from pcdist.computation import run
 from pcdist.distance.comparable import comparable
-from pcdist.distance.grid import GridEnumeration
-from pcdist.distance.partition import Partition
+from pcdist.distance.grid.computation import GridEnumeration
+from pcdist.distance.partition.computation import Partition
 from pcdist.distance.planner import overlap_within
 from pcdist.distance.spectrum import budget, refinement
 from pcdist.distance.spectrum.curves import Curves

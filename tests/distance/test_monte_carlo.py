@@ -7,8 +7,8 @@ from scipy import stats
 
 import pcdist
 from pcdist import CircuitBuilder, InvalidInput, LimitExceeded, Unsupported, Variable, estimate_l1
-from pcdist.distance.monte_carlo import expected_seconds
-from pcdist.distance.monte_carlo_options import MonteCarloOptions
+from pcdist.distance.monte_carlo.estimate import expected_seconds
+from pcdist.distance.monte_carlo.models import MonteCarloOptions
 from tests import brute_force
 from tests.models import independent
 from tests.random_circuits import random_circuit, rebuilt

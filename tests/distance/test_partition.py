@@ -9,12 +9,12 @@ from scipy import optimize, stats
 
 from pcdist import CircuitBuilder, LimitExceeded, Variable
 from pcdist.computation import run
-from pcdist.distance import partition
 from pcdist.distance.box_space import box_space
 from pcdist.distance.comparable import comparable
-from pcdist.distance.partition import Partition
-from pcdist.distance.partition_bounds import GAP, LOWER
-from pcdist.distance.partition_boxes import Cutter
+from pcdist.distance.partition import computation as partition
+from pcdist.distance.partition.bounds import GAP, LOWER
+from pcdist.distance.partition.boxes import Cutter
+from pcdist.distance.partition.computation import Partition
 from tests import brute_force
 from tests.distance.stepping import results, rounds
 from tests.random_circuits import MIXED, random_circuit, rebuilt

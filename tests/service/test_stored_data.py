@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pcdist.circuit.expectation import expected_predictions
+from pcdist.circuit.expectation.computation import expected_predictions
 from store import directory
 from store.settings import StoreSettings
 from store.store import Store

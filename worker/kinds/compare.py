@@ -1,7 +1,7 @@
 """The L1 distance of two uploads, each a circuit or a dataset to learn one from."""
 
 from pcdist.client.requests import CompareRequest
-from pcdist.distance.compare import Comparing
+from pcdist.distance.compare.computation import Comparing
 from worker.kind import Kind, Workspace
 from worker.learned import StoreKeeper
 

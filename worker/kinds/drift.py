@@ -1,7 +1,7 @@
 """Whether two datasets differ by more than retraining explains."""
 
 from pcdist.client.requests import DriftRequest
-from pcdist.distance.drift import Drift
+from pcdist.distance.drift.computation import Drift
 from worker.kind import Kind, Workspace
 
 

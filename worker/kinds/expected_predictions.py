@@ -1,6 +1,6 @@
 """A regression circuit's expected scores on rows with missing values."""
 
-from pcdist.circuit.expectation import Expectation
+from pcdist.circuit.expectation.computation import Expectation
 from pcdist.circuit.rows import encode_rows
 from pcdist.client.requests import ExpectedPredictionsRequest
 from worker.kind import Kind, Workspace

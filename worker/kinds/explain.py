@@ -1,7 +1,7 @@
 """Where two circuits differ."""
 
 from pcdist.client.requests import ExplainRequest
-from pcdist.distance.explain import Explaining
+from pcdist.distance.explain.computation import Explaining
 from worker.kind import Kind, Workspace
 
 

@@ -1,7 +1,7 @@
 """The event on which one circuit is denser than another."""
 
 from pcdist.client.requests import HigherDensityRequest
-from pcdist.distance.higher_density import HigherDensity
+from pcdist.distance.higher_density.computation import HigherDensity
 from worker.kind import Kind, Workspace
 
 

@@ -1,7 +1,7 @@
 """The L1 distances of all pairs among many circuits."""
 
 from pcdist.client.requests import MatrixRequest
-from pcdist.distance.matrix import L1Matrix
+from pcdist.distance.matrix.computation import L1Matrix
 from worker.kind import Kind, Workspace
 
 

@@ -3,7 +3,7 @@
 from pcdist.call import Call
 from pcdist.client.requests import CachedSupport, SupportUnionRequest
 from pcdist.distance.comparable import comparable
-from pcdist.distance.support import check_bounded
+from pcdist.distance.monte_carlo.support import check_bounded
 from worker.kind import Kind, Workspace
 from worker.supports import cached_support_union
 

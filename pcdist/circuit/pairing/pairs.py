@@ -53,7 +53,7 @@ def pair(p: Circuit, q: Circuit, largest: int = LARGEST_PAIRING) -> Pairing | No
     ending, tables = _walk(p, q, pieces, largest, stop_at_overlap=False)
     if ending != COMPLETE:
         return None
-    nodes, terms = tables.count[NODES], tables.count[TERMS]
+    nodes, terms = tables.used[NODES], tables.used[TERMS]
     if tables.outcome[0] == DISJOINT:
         nodes, terms = 1, 0
         tables.start[1], tables.variable[0] = 0, -1

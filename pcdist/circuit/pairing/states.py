@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import LEAF, Integers
 from pcdist.circuit.pairing.joint import Joint
-from pcdist.kernel import inner_kernel
+from pcdist.kernel import inner_kernel, int64
 
 Indices = NDArray[np.int32]
 
@@ -21,7 +21,7 @@ STATES, NODES, TERMS, WORK = 0, 1, 2, 3
 
 
 class Tables(NamedTuple):
-    count: Integers
+    used: Integers
     """How many STATES, NODES and TERMS there are, and how much WORK was done."""
     slots: Indices
     """An open-addressed hash table of state + 1."""
@@ -48,32 +48,32 @@ def empty_tables(capacity: int, margin: int) -> Tables:
 
 @inner_kernel
 def has_room(tables: Tables, capacity: int) -> bool:
-    states, terms = tables.count[STATES], tables.count[TERMS]
+    states, terms = tables.used[STATES], tables.used[TERMS]
     largest = max(4 * states, tables.key_start[states], terms, tables.factor_start[terms])
-    return max(largest, tables.count[WORK] // 32) < capacity
+    return max(largest, tables.used[WORK] // 32) < capacity
 
 
 @inner_kernel
 def add_term(tables: Tables, p_piece: int, q_piece: int) -> None:
     """A term without factors, so far."""
-    term = tables.count[TERMS]
+    term = tables.used[TERMS]
     tables.p_piece[term] = p_piece
     tables.q_piece[term] = q_piece
     tables.factor_start[term + 1] = tables.factor_start[term]
-    tables.count[TERMS] += 1
+    tables.used[TERMS] += 1
 
 
 @inner_kernel
 def close_node(tables: Tables, state: int, variable: int) -> None:
     """The terms since the last node become this state's node."""
-    node = tables.count[NODES]
-    if tables.count[TERMS] == tables.start[node]:
+    node = tables.used[NODES]
+    if tables.used[TERMS] == tables.start[node]:
         tables.outcome[state] = DISJOINT
         return
     tables.outcome[state] = node
     tables.variable[node] = variable
-    tables.start[node + 1] = tables.count[TERMS]
-    tables.count[NODES] += 1
+    tables.start[node + 1] = tables.used[TERMS]
+    tables.used[NODES] += 1
 
 
 @inner_kernel
@@ -88,20 +88,20 @@ def pair_leaves(joint: Joint, tables: Tables, state: int, left: int, right: int)
                 add_term(tables, p_piece, q_piece)
             p_piece += p_upper <= q_upper
             q_piece += q_upper <= p_upper
-            tables.count[WORK] += 1
+            tables.used[WORK] += 1
     close_node(tables, state, joint.variable[left])
 
 
 @inner_kernel
 def find_state(joint: Joint, tables: Tables, size: int) -> int:
     """The state whose `size` nodes were just written behind the last key. Two leaves are paired at once."""
-    state = tables.count[STATES]
+    state = tables.used[STATES]
     first = tables.key_start[state]
     key = tables.key
     digest = np.uint64(0)
     for at in range(first, first + size):
         digest = (digest + np.uint64(key[at])) * np.uint64(0x9E3779B97F4A7C15)
-    slot = np.int64((digest >> np.uint64(32)) * np.uint64(len(tables.slots)) >> np.uint64(32))
+    slot = int64((digest >> np.uint64(32)) * np.uint64(len(tables.slots)) >> np.uint64(32))
     while tables.slots[slot]:
         known = tables.slots[slot] - 1
         other = tables.key_start[known]
@@ -109,12 +109,12 @@ def find_state(joint: Joint, tables: Tables, size: int) -> int:
         for at in range(size):
             same = same and key[other + at] == key[first + at]
         if same:
-            return np.int64(known)
+            return int64(known)
         slot = (slot + 1) % len(tables.slots)
     tables.slots[slot] = state + 1
     tables.key_start[state + 1] = first + size
     tables.outcome[state] = UNKNOWN
-    tables.count[STATES] += 1
+    tables.used[STATES] += 1
     if size == 2 and joint.kind[key[first]] == LEAF and joint.kind[key[first + 1]] == LEAF:
-        pair_leaves(joint, tables, state, np.int64(key[first]), np.int64(key[first + 1]))
+        pair_leaves(joint, tables, state, int64(key[first]), int64(key[first + 1]))
     return state

@@ -22,7 +22,7 @@ from pcdist.circuit.pairing.states import (
     find_state,
     has_room,
 )
-from pcdist.kernel import inner_kernel
+from pcdist.kernel import inner_kernel, int64
 
 COMPLETE, OUT_OF_ROOM, CHILDREN_MEET = 0, 1, 2
 
@@ -44,10 +44,10 @@ class Scratch(NamedTuple):
 
 def empty_scratch(joint: Joint, capacity: int, margin: int) -> Scratch:
     nodes = len(joint.kind)
-    members = [np.zeros(nodes, np.int64) for _ in range(2)]
+    members, group = np.zeros((2, nodes), np.int64)
     frames = np.zeros((nodes + 1, CURSOR + 1), np.int64)
     return Scratch(
-        frames, np.empty(capacity + margin, np.int64), *members, np.zeros(len(joint.scope_size), np.int64)
+        frames, np.empty(capacity + margin, np.int64), members, group, np.zeros(len(joint.scope_size), np.int64)
     )
 
 
@@ -55,7 +55,7 @@ def empty_scratch(joint: Joint, capacity: int, margin: int) -> Scratch:
 def walk(joint: Joint, tables: Tables, scratch: Scratch, capacity: int, stop_at_overlap: bool) -> int:
     """Fill the tables. With `stop_at_overlap`, q is p, and the walk ends when two children of one sum meet."""
     tables.key[0], tables.key[1] = joint.first_of_q - 1, len(joint.kind) - 1
-    depth = top = np.int64(0)
+    depth = top = int64(0)
     _enter(joint, tables, scratch.frames[0], find_state(joint, tables, top + 2), top)
     while depth >= 0:
         frame = scratch.frames[depth]
@@ -88,12 +88,12 @@ def walk(joint: Joint, tables: Tables, scratch: Scratch, capacity: int, stop_at_
 def _enter(joint: Joint, tables: Tables, frame: Integers, state: int, top: int) -> None:
     """Open both nodes of a state of two, and otherwise the one over the most variables."""
     first, last = tables.key_start[state], tables.key_start[state + 1]
-    left, right = np.int64(tables.key[first]), np.int64(tables.key[first + 1])
+    left, right = int64(tables.key[first]), int64(tables.key[first + 1])
     if last - first > 2:
         for at in range(first, last):
             if joint.scope_size[joint.scope[tables.key[at]]] > joint.scope_size[joint.scope[left]]:
-                left = np.int64(tables.key[at])
-        right = np.int64(-1)
+                left = int64(tables.key[at])
+        right = int64(-1)
     frame[STATE], frame[LEFT], frame[RIGHT] = state, left, right
     frame[WAY], frame[LAST_WAY], frame[LISTED] = 0, _ways(joint, left) * _ways(joint, right), 0
     frame[BASE] = frame[TERM] = frame[CURSOR] = top
@@ -124,9 +124,9 @@ def _open_term(joint: Joint, tables: Tables, scratch: Scratch, frame: Integers) 
         left_way, right_way = joint.shortlisted[frame[WAY], 0], joint.shortlisted[frame[WAY], 1]
     # The edges above the two roots have weight 1, and so stand for no edge.
     scratch.pending[top] = scratch.pending[top + 1] = len(joint.child) - 1
-    size = np.int64(0)
+    size = int64(0)
     for at in range(tables.key_start[frame[STATE]], tables.key_start[frame[STATE] + 1]):
-        node = np.int64(tables.key[at])
+        node = int64(tables.key[at])
         opened = node == frame[LEFT] or node == frame[RIGHT]
         if opened and joint.kind[node] == SUM:
             edge = joint.start[0, node] + (left_way if node == frame[LEFT] else right_way)
@@ -139,7 +139,7 @@ def _open_term(joint: Joint, tables: Tables, scratch: Scratch, frame: Integers) 
         else:
             scratch.members[size] = node
             size += 1
-    tables.count[WORK] += size
+    tables.used[WORK] += size
     if _forced_apart(joint, scratch, size) or not _match_scopes(joint, scratch, size):
         return top
     return _add_states(joint, tables, scratch, size, top)
@@ -195,10 +195,10 @@ def _add_states(joint: Joint, tables: Tables, scratch: Scratch, size: int, top: 
         partner = scratch.group[member]
         if partner == size or 0 <= partner < member:
             continue
-        first = np.int64(tables.key_start[tables.count[STATES]])
+        first = int64(tables.key_start[tables.used[STATES]])
         tables.key[first], tables.key[first + 1] = scratch.members[member], scratch.members[partner]
         nodes = 2 if partner >= 0 else _gather_entangled(joint, tables, scratch, size, member)
-        scratch.pending[end] = find_state(joint, tables, np.int64(nodes))
+        scratch.pending[end] = find_state(joint, tables, int64(nodes))
         if tables.outcome[scratch.pending[end]] == DISJOINT:
             return top
         end += 1
@@ -209,7 +209,7 @@ def _add_states(joint: Joint, tables: Tables, scratch: Scratch, size: int, top: 
 @inner_kernel
 def _gather_entangled(joint: Joint, tables: Tables, scratch: Scratch, size: int, seed: int) -> int:
     """Write as a key all unmatched members that shared variables link to `seed`, and mark them as taken."""
-    key = tables.key[tables.key_start[tables.count[STATES]] :]
+    key = tables.key[tables.key_start[tables.used[STATES]] :]
     scratch.group[seed] = size
     visited, found = 0, 1
     while visited < found:
@@ -223,7 +223,7 @@ def _gather_entangled(joint: Joint, tables: Tables, scratch: Scratch, size: int,
                     found += 1
                     break
         visited += 1
-    tables.count[WORK] += found * size
+    tables.used[WORK] += found * size
     for end in range(1, found):
         while end and key[end - 1] > key[end]:
             key[end - 1], key[end] = key[end], key[end - 1]
@@ -237,9 +237,9 @@ def _leave(tables: Tables, scratch: Scratch, frame: Integers, top: int) -> None:
     at = frame[BASE]
     while at < top:
         add_term(tables, scratch.pending[at], scratch.pending[at + 1])
-        terms, end = tables.count[TERMS], at + HEADER + scratch.pending[at + 2]
+        terms, end = tables.used[TERMS], at + HEADER + scratch.pending[at + 2]
         for place in range(at + HEADER, end):
             tables.factor[tables.factor_start[terms]] = tables.outcome[scratch.pending[place]]
             tables.factor_start[terms] += 1
         at = end
-    close_node(tables, frame[STATE], np.int64(-1))
+    close_node(tables, frame[STATE], int64(-1))

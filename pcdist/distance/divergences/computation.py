@@ -13,7 +13,7 @@ from pcdist.distance.divergences.gridded import Gridded
 from pcdist.distance.divergences.models import DivergenceOptions, Divergences, Quantity
 from pcdist.distance.divergences.paired import paired_values
 from pcdist.distance.divergences.sampled import HIGHEST, Sampled
-from pcdist.distance.grid import grid_seconds
+from pcdist.distance.grid.computation import grid_seconds
 from pcdist.distance.resolution import tail_error
 
 LONGEST_GRID_SECONDS = 10.0

@@ -10,7 +10,7 @@ from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.leaves import LEFT_CLOSED
 from pcdist.circuit.variables import Variable
 from pcdist.distance.box_space import Joint
-from pcdist.distance.grid_blocks import Grid, Survey
+from pcdist.distance.grid.blocks import Grid, Survey
 
 LOG_FAINT = -680.0
 """A little above the floats that have lost digits."""

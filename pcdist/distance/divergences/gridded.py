@@ -11,7 +11,7 @@ from pcdist.computation import Shard, State
 from pcdist.distance.box_space import box_space
 from pcdist.distance.divergences.faint import FaintCells
 from pcdist.distance.divergences.models import Quantity
-from pcdist.distance.grid_blocks import Block, Grid
+from pcdist.distance.grid.blocks import Block, Grid
 
 
 class Gridded:

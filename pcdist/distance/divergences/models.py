@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from pcdist.distance.monte_carlo_options import SEEDS
+from pcdist.distance.monte_carlo.models import SEEDS
 from pcdist.distance.options import ScopeOptions
 from pcdist.model import ExtendedFloat, Result
 

@@ -10,8 +10,8 @@ from pcdist.circuit.circuit import Circuit, Floats
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.sampling import sample_rows
 from pcdist.computation import Shard, State
-from pcdist.distance.batches import log_ratios
 from pcdist.distance.divergences.models import DivergenceOptions, Quantity
+from pcdist.distance.monte_carlo.batches import log_ratios
 from pcdist.distance.resolution import sampling_error
 
 HIGHEST = {"bhattacharyya_coefficient": 1.0, "jensen_shannon": math.log(2)}

@@ -12,7 +12,7 @@ import numpy as np
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.distance.spectrum.outline import ATOMS, LOW, P, Q
 from pcdist.distance.spectrum.terms import Spectrum
-from pcdist.kernel import inner_kernel
+from pcdist.kernel import inner_kernel, int64
 
 LONGEST_LIST = 2**21
 LEFT, RIGHT, OUTER = 0, 1, 2
@@ -66,7 +66,7 @@ def _fill_sizes(spectrum: Spectrum, nodes: Floats, terms: Integers, scratch: Scr
 def _deal(spectrum: Spectrum, nodes: Floats, term: int, scratch: Scratch, sizes: Floats) -> int:
     """Deal the factors, largest first, to the shorter list. Returns how many there are."""
     first = spectrum.shape.factor_start[term]
-    count = np.int64(spectrum.shape.factor_start[term + 1] - first)
+    count = int64(spectrum.shape.factor_start[term + 1] - first)
     for at in range(count):
         node = spectrum.shape.factor[first + at]
         while at and nodes[scratch.order[at - 1], ATOMS] < nodes[node, ATOMS]:
@@ -87,14 +87,14 @@ def _sum_sweeps(spectrum: Spectrum, nodes: Floats, sweeps: Sweeps, scratch: Scra
     for task in range(len(sweeps.term)):
         term = sweeps.term[task]
         factors = _deal(spectrum, nodes, term, scratch, scratch.lists[0, 0])
-        left = scratch.lists[LEFT, : _multiply_out(spectrum, nodes, factors, np.int64(LEFT), scratch)]
-        right = scratch.lists[RIGHT, : _multiply_out(spectrum, nodes, factors, np.int64(RIGHT), scratch)]
+        left = scratch.lists[LEFT, : _multiply_out(spectrum, nodes, factors, int64(LEFT), scratch)]
+        right = scratch.lists[RIGHT, : _multiply_out(spectrum, nodes, factors, int64(RIGHT), scratch)]
         _accumulate(right, scratch.lists[2])
         for combination in range(sweeps.first[task], sweeps.last[task]):
             ratio, p, q = spectrum.low[term], spectrum.p[term], spectrum.q[term]
             for at in range(factors):
                 if scratch.side[at] == OUTER:
-                    combination, index = divmod(combination, np.int64(nodes[scratch.order[at], ATOMS]))
+                    combination, index = divmod(combination, int64(nodes[scratch.order[at], ATOMS]))
                     atom = _atom(spectrum, nodes, scratch.order[at], index, scratch.stack)
                     ratio, p, q = ratio + atom[RATIO], p * atom[P_MASS], q * atom[Q_MASS]
             overlaps[task] += _sweep(left, right, scratch.lists[2], ratio, p, q)
@@ -112,7 +112,7 @@ def _atom(spectrum: Spectrum, nodes: Floats, node: int, index: int, stack: Integ
         if nodes[node, ATOMS] == 1:
             ratio, p, q = ratio + nodes[node, LOW], p * nodes[node, P], q * nodes[node, Q]
             continue
-        term = np.int64(shape.start[node])
+        term = int64(shape.start[node])
         if nodes[node, ATOMS] == shape.start[node + 1] - term:
             term, index = term + index, 0
         while index:
@@ -121,11 +121,11 @@ def _atom(spectrum: Spectrum, nodes: Floats, node: int, index: int, stack: Integ
                 atoms *= nodes[shape.factor[at], ATOMS]
             if index < atoms:
                 break
-            term, index = term + 1, index - np.int64(atoms)
+            term, index = term + 1, index - int64(atoms)
         ratio, p, q = ratio + spectrum.low[term], p * spectrum.p[term], q * spectrum.q[term]
         for at in range(shape.factor_start[term], shape.factor_start[term + 1]):
             stack[depth, 0] = shape.factor[at]
-            index, stack[depth, 1] = divmod(index, np.int64(nodes[shape.factor[at], ATOMS]))
+            index, stack[depth, 1] = divmod(index, int64(nodes[shape.factor[at], ATOMS]))
             depth += 1
     return ratio, p, q
 
@@ -133,12 +133,12 @@ def _atom(spectrum: Spectrum, nodes: Floats, node: int, index: int, stack: Integ
 @inner_kernel
 def _multiply_out(spectrum: Spectrum, nodes: Floats, factors: int, side: int, scratch: Scratch) -> int:
     """Fill one side's list, and return its length. A sorted list times one atom is a sorted run."""
-    atoms, size = scratch.lists[side], np.int64(1)
+    atoms, size = scratch.lists[side], int64(1)
     atoms[0, RATIO], atoms[0, P_MASS], atoms[0, Q_MASS] = 0.0, 1.0, 1.0
     for at in range(factors):
         if scratch.side[at] != side:
             continue
-        count = np.int64(nodes[scratch.order[at], ATOMS])
+        count = int64(nodes[scratch.order[at], ATOMS])
         # Backwards, so that the first run is overwritten last.
         for index in range(count - 1, -1, -1):
             ratio, p, q = _atom(spectrum, nodes, scratch.order[at], index, scratch.stack)

@@ -23,12 +23,12 @@ FEW_SLOTS = 64
 
 
 class Series(NamedTuple):
-    """For each term: frequencies `first:last` of the `count` multiples of 2π / `period`."""
+    """For each term: the range `first:last` of its `frequencies`, which are the multiples of 2π / `period`."""
 
     term: Integers
     first: Integers
     last: Integers
-    count: Integers
+    frequencies: Integers
     period: Floats
     tied: Floats
     """A mass at r = 0 that is left out, since the lower series is loosest there."""
@@ -74,7 +74,7 @@ def _curve_rows(curves: Curves, first: int, last: int, step: float) -> Floats:
     """The transform of each curve, as a real and an imaginary row."""
     if not len(curves.lower):
         return np.empty((0, 2, 0))
-    values = curve_transforms(curves, np.arange(first, last) * step)
+    values = curve_transforms(curves, np.arange(first, last, dtype=np.float64) * np.float64(step))
     return np.stack([values.real, values.imag], axis=1)
 
 
@@ -214,7 +214,7 @@ def _weigh(
 
     and every k but 0 counts twice, for −k.
     """
-    count, tied = series.count[task], series.tied[task]
+    count, tied = series.frequencies[task], series.tied[task]
     half = series.period[task] / (4 * count)
     sinh, cosh, slope = math.sinh(half), math.cosh(half), half / math.pi
     _wave(angles, 1.0, math.pi / count, first, size)

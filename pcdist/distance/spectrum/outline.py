@@ -7,7 +7,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats
 from pcdist.distance.spectrum.terms import Spectrum
-from pcdist.kernel import inner_kernel
+from pcdist.kernel import inner_kernel, int64
 
 TIE = 1e-14
 """Log ratios that are this close differ only by rounding."""
@@ -82,7 +82,7 @@ def _fill_nodes(spectrum: Spectrum, nodes: Floats) -> None:
         for column in range(len(row)):
             row[column] = 0.0
         low, high = math.inf, -math.inf
-        for term in range(np.int64(spectrum.shape.start[node]), spectrum.shape.start[node + 1]):
+        for term in range(int64(spectrum.shape.start[node]), spectrum.shape.start[node + 1]):
             values = _term(spectrum, nodes, term)
             low, high = min(low, values[LOW]), max(high, values[HIGH])
             for column in range(len(values)):

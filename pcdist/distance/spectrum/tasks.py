@@ -12,12 +12,12 @@ from pcdist.distance.spectrum.parts import Parts
 
 
 class Tasks(NamedTuple):
-    """For each part: the steps `first:last` out of `count`. A step is a frequency, or a sweep if `period` is 0."""
+    """For each part: the steps `first:last` out of `steps`. A step is a frequency, or a sweep if `period` is 0."""
 
     part: Integers
     first: Integers
     last: Integers
-    count: Integers
+    steps: Integers
     period: Floats
     step_seconds: Floats
 

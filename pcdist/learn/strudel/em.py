@@ -5,8 +5,8 @@ import time
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats
-from pcdist.circuit.flows import Flows, Rows, flows, mixed, padded
-from pcdist.circuit.flows_structure import Mixture, choice_sizes, normalised
+from pcdist.circuit.flows.evaluator import Flows, Rows, flows, mixed, padded
+from pcdist.circuit.flows.structure import Mixture, choice_sizes, normalised
 from pcdist.computation import Shard, State
 
 TOLERANCE = 1e-4

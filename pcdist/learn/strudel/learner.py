@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pcdist.circuit.circuit import Circuit
-from pcdist.circuit.flows_structure import joined
+from pcdist.circuit.flows.structure import joined
 from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.errors import InvalidInput
 from pcdist.learn.strudel.em import Fitting

@@ -11,7 +11,7 @@ from threading import Lock
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Integers
-from pcdist.circuit.flows_structure import Mixture, joined, mixture_nodes
+from pcdist.circuit.flows.structure import Mixture, joined, mixture_nodes
 from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.errors import LimitExceeded
 from pcdist.learn.strudel.em import Fitting, clusters

@@ -6,7 +6,7 @@ import numpy as np
 
 from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.circuit import Circuit
-from pcdist.circuit.flows_structure import Mixture, joined, separated
+from pcdist.circuit.flows.structure import Mixture, joined, separated
 from pcdist.circuit.properties import properties
 from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.errors import InvalidInput, InvalidTable, LimitExceeded, Unsupported

@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 
 import pcdist
 from pcdist.circuit.circuit import SUM
-from pcdist.circuit.flows_structure import separated
+from pcdist.circuit.flows.structure import separated
 from pcdist.circuit.scopes import scopes
 from pcdist.computation import Round, run
 from pcdist.learn.strudel import growth

@@ -1,0 +1,1 @@
+"""Expected predictions of regression circuits."""

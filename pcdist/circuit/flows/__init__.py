@@ -1,0 +1,1 @@
+"""Log-likelihoods of discrete circuits, 64 rows to a word."""

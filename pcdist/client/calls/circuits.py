@@ -1,0 +1,93 @@
+"""Questions to one circuit, and jobs that make a new one."""
+
+from typing import Any, Unpack
+
+from pcdist.circuit.expectation.models import ExpectedPredictions
+from pcdist.circuit.query_results import Mode
+from pcdist.client import keywords, requests
+from pcdist.client.binding import job_operation, operation
+from pcdist.client.bodies import checked_body, json_rows, jsonable, without_none
+from pcdist.client.calls.jobs import JobCalls
+from pcdist.client.calls.storage import CIRCUITS, StorageCalls, stored_path
+from pcdist.client.connection import Reply
+from pcdist.client.models import Job
+from pcdist.client.requests_queries import LogLikelihoods, Probability, Samples
+from pcdist.client.sources import CircuitSource, FileSource, Reference, TableSource
+from pcdist.learn.training_models import Learned
+
+
+class CircuitCalls(StorageCalls, JobCalls):
+    @operation
+    async def log_likelihood(self, circuit: CircuitSource, rows: Any) -> list[float]:
+        """`rows` are a data frame, or maps from variables to values. What a row lacks is marginalised."""
+        rows = await self._compute(lambda: json_rows(rows))
+        return (await self._ask(LogLikelihoods, circuit, "log-likelihood", rows=rows)).log_likelihood
+
+    @operation
+    async def probability(self, circuit: CircuitSource, event: Any, *, given: Any = None) -> float:
+        """An event is a map such as `{"x": {"min": 0.2}}`, a list of maps, or an Event of random-events."""
+        body = {"event": jsonable(event), "given": jsonable(given)}
+        return (await self._ask(Probability, circuit, "probability", **body)).probability
+
+    @operation
+    async def sample(
+        self, circuit: CircuitSource, count: int, *, seed: int | None = None, given: Any = None
+    ) -> Samples:
+        body = jsonable({"count": count, "seed": seed, "given": given})
+        return await self._ask(Samples, circuit, "sample", **body)
+
+    @operation
+    async def mode(self, circuit: CircuitSource, *, given: Any = None) -> Mode:
+        """The most likely state of a deterministic circuit."""
+        return await self._ask(Mode, circuit, "mode", given=jsonable(given))
+
+    @job_operation
+    async def learn(
+        self,
+        dataset: TableSource,
+        *,
+        validation: "TableSource | None" = None,
+        test: "TableSource | None" = None,
+        structure: "CircuitSource | None" = None,
+        **options: Unpack[keywords.Learn],
+    ) -> Job[Learned]:
+        """Learn and store a circuit. The result serves wherever a circuit is taken."""
+        body = checked_body(requests.LearnRequest, options, dataset="0")
+        for name, table in without_none(dataset=dataset, validation=validation, test=test).items():
+            body[name] = await self._dataset_id(table)
+        if structure is not None:
+            body["structure"] = await self._circuit_id(structure)
+        return await self._start(Learned, "/v1/learn", json=body)
+
+    @job_operation
+    async def shallow(
+        self, circuit: CircuitSource, **options: Unpack[keywords.Shallow]
+    ) -> Job[requests.NewCircuit]:
+        """Store the same distribution as one sum of products of leaves."""
+        body = checked_body(requests.ShallowRequest, options, circuit="0")
+        body["circuit"] = await self._circuit_id(circuit)
+        return await self._start(requests.NewCircuit, "/v1/shallow", json=body)
+
+    @job_operation
+    async def product(
+        self, p: CircuitSource, q: CircuitSource, *, name: str | None = None
+    ) -> Job[requests.StoredProduct]:
+        """Store p × q, scaled to mass 1."""
+        body = {"p": await self._circuit_id(p), "q": await self._circuit_id(q), "name": name}
+        return await self._start(requests.StoredProduct, "/v1/products", json=body)
+
+    @job_operation
+    async def expected_predictions(
+        self, circuit: CircuitSource, regression_circuit: Reference | FileSource, rows: Any
+    ) -> Job[ExpectedPredictions]:
+        """For each row, the mean score over the values that it lacks, as `circuit` distributes them."""
+        body = {
+            "rows": await self._compute(lambda: json_rows(rows)),
+            "circuit": await self._circuit_id(circuit),
+            "regression_circuit": await self._regression_id(regression_circuit),
+        }
+        return await self._start(ExpectedPredictions, "/v1/expected-predictions", json=body)
+
+    async def _ask(self, model: type[Reply], circuit: CircuitSource, question: str, **body: Any) -> Reply:
+        path = stored_path(CIRCUITS, await self._circuit_id(circuit))
+        return await self._call(model, "POST", f"{path}/{question}", json=body)

@@ -1,0 +1,130 @@
+"""How far apart circuits are, and where they differ."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
+
+from pcdist.client import keywords, requests, sources
+from pcdist.client.binding import job_operation, operation
+from pcdist.client.bodies import checked_body, form_fields
+from pcdist.client.calls.jobs import JobCalls
+from pcdist.client.calls.storage import StorageCalls
+from pcdist.client.models import DatasetDetails, ExactRequest, Job, MonteCarloRequest
+from pcdist.client.sources import CircuitSource, File, TableSource
+from pcdist.distance.compare.models import Comparison
+from pcdist.distance.divergences.models import Divergences
+from pcdist.distance.drift.models import DriftResult
+from pcdist.distance.explain.models import DifferenceMap, Explanation
+from pcdist.distance.higher_density.models import HigherDensityEvent
+from pcdist.distance.matrix.models import DistanceMatrix
+from pcdist.distance.result import Distance
+from pcdist.errors import InvalidInput
+from pcdist.formats.tables.options import TableOptions
+from pcdist.model import Options
+
+
+class DistanceCalls(StorageCalls, JobCalls):
+    @job_operation
+    async def compare(
+        self,
+        p: "CircuitSource | TableSource",
+        q: "CircuitSource | TableSource",
+        **options: Unpack[keywords.Compare],
+    ) -> Job[Comparison]:
+        """Like `l1`, but each side may also be a table, which is first learned from."""
+        body = checked_body(requests.CompareUpload, options)
+        reading = {name: body.pop(name) for name in TableOptions.model_fields if name in body}
+        left, right = await self._side(p, reading), await self._side(q, reading)
+        if sources.is_file(p) or sources.is_file(q):
+            body |= reading
+        # Parquet shows every kind but this one: numbers that are labels.
+        variables = [each for each in left.variables + right.variables if each.labels]
+        coded = {each.name: each.kind for each in variables if not isinstance(each.labels[-1], str | bool)}
+        # Only for `time_limit` is null another thing than absent.
+        body = {name: value for name, value in body.items() if value is not None or name == "time_limit"}
+        fields = form_fields(body | {"kinds": coded | body.get("kinds", {})})
+        files = {"p": left.part("p"), "q": right.part("q")}
+        return await self._start(Comparison, "/v1/compare", files=files, data=fields)
+
+    @job_operation
+    async def l1(self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.Exact]) -> Job[Distance]:
+        """L1 with an interval that holds with certainty: exact where that is cheap, or within `tolerance`."""
+        return await self._start(Distance, "/v1/l1/exact", json=await self._pair(ExactRequest, p, q, options))
+
+    @operation
+    async def estimate_l1(
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.MonteCarlo]
+    ) -> Distance:
+        """L1 by sampling, with a confidence interval."""
+        body = await self._pair(MonteCarloRequest, p, q, options)
+        return await self._call(Distance, "POST", "/v1/l1/monte-carlo", json=body)
+
+    @job_operation
+    async def l1_matrix(
+        self, circuits: Iterable[CircuitSource], **options: Unpack[keywords.Exact]
+    ) -> Job[DistanceMatrix]:
+        """L1 for every pair. The options apply to each."""
+        body = checked_body(requests.MatrixRequest, options, circuits=["0", "0"])
+        body["circuits"] = [await self._circuit_id(circuit) for circuit in circuits]
+        return await self._start(DistanceMatrix, "/v1/l1/matrix", json=body)
+
+    @job_operation
+    async def explain(
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.Explain]
+    ) -> Job[Explanation]:
+        """The variables ranked by how much they differ, and the regions that carry the difference."""
+        body = await self._pair(requests.ExplainRequest, p, q, options)
+        return await self._start(Explanation, "/v1/l1/explain", json=body)
+
+    @operation
+    async def difference_map(
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.Map]
+    ) -> DifferenceMap:
+        """p − q over a grid of two variables."""
+        body = await self._pair(requests.MapRequest, p, q, options)
+        return await self._call(DifferenceMap, "POST", "/v1/l1/difference-map", json=body)
+
+    @job_operation
+    async def higher_density_event(
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.HigherDensity]
+    ) -> Job[HigherDensityEvent]:
+        """E = {p > q} as disjoint boxes, with P(E), Q(E) and L1."""
+        body = await self._pair(requests.HigherDensityRequest, p, q, options)
+        return await self._start(HigherDensityEvent, "/v1/l1/higher-density-event", json=body)
+
+    @job_operation
+    async def divergences(
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.Divergence]
+    ) -> Job[Divergences]:
+        """KL, Hellinger, Jensen-Shannon and others, each with its guarantee."""
+        body = await self._pair(requests.DivergenceRequest, p, q, options)
+        return await self._start(Divergences, "/v1/divergences", json=body)
+
+    @job_operation
+    async def support_union(
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.Scope]
+    ) -> Job[requests.CachedSupport]:
+        """Cover both supports with boxes, and cache the cover for the `uniform` estimator."""
+        body = await self._pair(requests.SupportUnionRequest, p, q, options)
+        return await self._start(requests.CachedSupport, "/v1/support-unions", json=body)
+
+    @job_operation
+    async def drift(self, p: TableSource, q: TableSource, **options: Unpack[keywords.Drift]) -> Job[DriftResult]:
+        """Whether the models of two tables are further apart than retraining alone explains."""
+        body = checked_body(requests.DriftRequest, options, p="0", q="0")
+        # A group may be a day, and dates are read only on request.
+        reading = {"kinds": {group: "symbolic"}} if (group := body.get("group")) else {}
+        body |= {"p": await self._dataset_id(p, **reading), "q": await self._dataset_id(q, **reading)}
+        return await self._start(DriftResult, "/v1/drift", json=body)
+
+    async def _pair(self, model: type[Options], p: Any, q: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+        body = checked_body(model, options, p="0", q="0")
+        return body | {"p": await self._circuit_id(p), "q": await self._circuit_id(q)}
+
+    async def _side(self, source: Any, reading: Mapping[str, Any]) -> File:
+        if isinstance(source, DatasetDetails):
+            raise InvalidInput("`compare` takes no stored dataset. Give its table, or `learn` from it first.")
+        if id := sources.stored_id(source):
+            return File(await self._download(id))
+        if sources.is_table(source):
+            return await self._compute(lambda: sources.table_file(source, reading))
+        return await self._compute(lambda: sources.circuit_file(source))

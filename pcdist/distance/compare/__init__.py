@@ -1,0 +1,1 @@
+"""Comparing circuits or tables, as the command and /v1/compare do."""

@@ -1,0 +1,1 @@
+"""Whether a distance is more than the noise of retraining."""

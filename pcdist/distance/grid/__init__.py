@@ -1,0 +1,1 @@
+"""Exact L1 by enumerating the common grid."""

@@ -1,0 +1,1 @@
+"""The event on which p has the higher density."""

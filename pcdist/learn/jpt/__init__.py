@@ -1,0 +1,1 @@
+"""Joint probability trees."""
