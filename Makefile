@@ -83,4 +83,4 @@ $(BIN)/pip:
 	@touch $@
 
 redis: | $(BIN)/pip
-	@command -v redis-server > /dev/null || sh scripts/get-redis.sh .tools $(BIN)
+	@{ command -v redis-server && command -v redis-cli; } > /dev/null || sh scripts/get-redis.sh .tools $(BIN)

@@ -1,22 +1,19 @@
 #!/bin/sh
 # Usage: get-redis.sh TOOLS BIN
-# Gets redis-server from conda-forge, apt or Homebrew. The first two are unpacked in the directory TOOLS and linked
-# from the directory BIN, so they need no root and start no system service.
+# Gets redis-server and redis-cli from conda-forge, apt or Homebrew. The first two are unpacked in the directory TOOLS
+# and linked from the directory BIN, so they need no root and start no system service.
 set -eu
 mkdir -p "$1" "$2"
 tools=$(cd "$1" && pwd)
-link=$2/redis-server
+links=$2
 
 has() { command -v "$1" > /dev/null; }
 
 works() { "$1" --version > /dev/null 2>&1; }
 
-link_unpacked() {
-    for program in "$tools/conda/bin/redis-server" "$tools/apt/redis-server"; do
-        works "$program" && ln -sf "$program" "$link" && return
-    done
-    return 1
-}
+link_from() { works "$1/redis-server" && ln -sf "$1/redis-server" "$1/redis-cli" "$links"; }
+
+link_unpacked() { link_from "$tools/conda/bin" || link_from "$tools/apt"; }
 
 from_conda() {
     has "$1" || return
@@ -44,16 +41,18 @@ from_apt() {
     done
     rm -rf "$tools/apt/lists" "$tools/apt/cache"
     libraries=$(find "$tools/apt/root" -name 'lib*.so*' -exec dirname {} \; | sort -u | paste -s -d : -)
-    printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' "$libraries" "$tools/apt/root/usr/bin/redis-server" \
-        > "$tools/apt/redis-server"
-    chmod +x "$tools/apt/redis-server"
+    for program in redis-server redis-cli; do
+        printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' "$libraries" "$tools/apt/root/usr/bin/$program" \
+            > "$tools/apt/$program"
+        chmod +x "$tools/apt/$program"
+    done
     link_unpacked
 }
 
 from_homebrew() {
     has brew || return
     echo "Getting redis-server with Homebrew"
-    brew install redis && ln -sf "$(brew --prefix redis)/bin/redis-server" "$link"
+    brew install redis && link_from "$(brew --prefix redis)/bin"
 }
 
 link_unpacked || from_conda micromamba || from_conda mamba || from_conda conda || from_apt || from_homebrew || {
