@@ -16,7 +16,7 @@ from app.cli.flags import (
     option,
 )
 from app.cli.output import print_json, say, warn
-from pcdist.client.bodies import without_none
+from pcdist.client.omission import without_none
 from pcdist.errors import InvalidInput
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import typer
 from app.cli.exits import EXCEEDS
 from app.cli.flags import AsJson, LearnerFlags, ScopeFlags, ServiceFlags, TableFlags, option
 from app.cli.output import print_json, warn
-from pcdist.client.bodies import without_none
+from pcdist.client.omission import without_none
 
 
 def drift(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli import typed_text
-from pcdist.client.bodies import without_none
+from pcdist.client.omission import without_none
 
 if TYPE_CHECKING:
     from pcdist.client import Client

@@ -6,7 +6,7 @@ import typer
 from app.cli.convert import FormatFlag
 from app.cli.flags import LEARNING, AsJson, LearnerFlags, TableFlags, option
 from app.cli.output import print_json, print_table, warn
-from pcdist.client.bodies import without_none
+from pcdist.client.omission import without_none
 
 
 def learn(

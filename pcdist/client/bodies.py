@@ -26,10 +26,6 @@ def form_fields(body: Mapping[str, Any]) -> dict[str, str]:
     return {name: value if isinstance(value, str) else json.dumps(value) for name, value in body.items()}
 
 
-def without_none(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def checked_id(id: object) -> str:
     """An id goes into a path, where other text could name another route."""
     if not isinstance(id, str) or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", id):

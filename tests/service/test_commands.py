@@ -7,14 +7,14 @@ import sys
 
 import pytest
 
-from app import launch
+from app import launch, private_redis
 from pcdist.errors import PcdistError
 from store import directory
 from tests.service.processes import PATIENCE, PCDIST, environment
 
 
-def refused(*arguments, path=None, **settings):
-    variables = environment(**settings) | ({"PATH": path} if path else {})
+def refused(*arguments, **settings):
+    variables = environment(**settings)
     done = subprocess.run(
         [*PCDIST, *map(str, arguments)], env=variables, capture_output=True, text=True, timeout=PATIENCE
     )
@@ -44,10 +44,12 @@ def test_a_port_in_use(tmp_path):
         assert "in use" in refused("serve", "--port", taken.getsockname()[1], "--data-dir", tmp_path)
 
 
-def test_a_missing_redis_server(tmp_path):
-    if os.access(PCDIST[0].removesuffix("pcdist") + "redis-server", os.X_OK):
-        pytest.skip("redis-server lies beside pcdist, where it is always found")
-    assert "apt install redis-server" in refused("serve", "--port", 0, "--data-dir", tmp_path, path=str(tmp_path))
+def test_a_missing_redis_server(tmp_path, monkeypatch):
+    # A redis-server beside Python would be found.
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(PcdistError, match="apt install redis-server"):
+        private_redis._program()
 
 
 def test_a_bad_setting(tmp_path):

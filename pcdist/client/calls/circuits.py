@@ -6,11 +6,12 @@ from pcdist.circuit.expectation.models import ExpectedPredictions
 from pcdist.circuit.query_results import Mode
 from pcdist.client import keywords, requests
 from pcdist.client.binding import job_operation, operation
-from pcdist.client.bodies import checked_body, json_rows, jsonable, without_none
+from pcdist.client.bodies import checked_body, json_rows, jsonable
 from pcdist.client.calls.jobs import JobCalls
 from pcdist.client.calls.storage import CIRCUITS, StorageCalls, stored_path
 from pcdist.client.connection import Reply
 from pcdist.client.models import Job
+from pcdist.client.omission import without_none
 from pcdist.client.requests_queries import LogLikelihoods, Probability, Samples
 from pcdist.client.sources import CircuitSource, FileSource, Reference, TableSource
 from pcdist.learn.training_models import Learned

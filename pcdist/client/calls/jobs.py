@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 import httpx
 
 from pcdist.client.binding import operation
-from pcdist.client.bodies import checked_id, without_none
+from pcdist.client.bodies import checked_id
 from pcdist.client.connection import Connection
 from pcdist.client.errors import JobCancelled, StillRunning
 from pcdist.client.models import Health, Job, JobStatus, Page, Readiness
+from pcdist.client.omission import without_none
 from pcdist.client.progress import progress_bar
 
 Value = TypeVar("Value")

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from pcdist.client import keywords, sources
 from pcdist.client.binding import operation
-from pcdist.client.bodies import checked_body, checked_id, form_fields, without_none
+from pcdist.client.bodies import checked_body, checked_id, form_fields
 from pcdist.client.connection import Connection
 from pcdist.client.models import CircuitDetails, CircuitUpload, DatasetDetails, Page, Stored
+from pcdist.client.omission import without_none
 from pcdist.client.requests import DatasetUpload, RegressionCircuitDetails
 from pcdist.client.sources import CircuitSource, File, FileSource, Reference, TableSource
 
