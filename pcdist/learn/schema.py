@@ -19,23 +19,10 @@ def joint_schema(tables: Sequence[Table]) -> list[Table]:
     """
     tables = [_with_columns_of(tables[0], table, number) for number, table in enumerate(tables, start=1)]
     variables = tuple(_joint_variable(tables, column) for column in range(len(tables[0].variables)))
-    return [table if table.variables == variables else _retyped(table, variables) for table in tables]
-
-
-def _retyped(table: Table, variables: tuple[Variable, ...]) -> Table:
-    doubts = (text for own, joint in zip(table.variables, variables, strict=True) for text in _respelt(own, joint))
-    return Table(variables, table.rows_for(variables), (*table.warnings, *doubts))
-
-
-def _respelt(own: Variable, joint: Variable) -> list[str]:
-    """A warning if "top" here is "Top" elsewhere, which would pass for a change in the data."""
-    words = {_folded(label): label for label in own.labels if isinstance(label, str)}
     return [
-        f"Column {own.name!r} has the label {words[_folded(label)]!r} where the other side has {label!r}. "
-        "They differ only in spelling, but count as two."
-        for label in joint.labels
-        if isinstance(label, str) and label not in own.label_index and _folded(label) in words
-    ][:1]
+        table if table.variables == variables else Table(variables, table.rows_for(variables), table.warnings)
+        for table in tables
+    ]
 
 
 def _with_columns_of(first: Table, table: Table, number: int) -> Table:

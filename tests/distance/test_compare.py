@@ -70,7 +70,8 @@ def test_a_label_that_the_other_side_spells_otherwise_gets_a_warning():
     for side in (p, pcdist.fit(p)):
         distance = pcdist.compare(side, q)
         assert distance.l1 == pytest.approx(1.0)
-        assert "In q: Column 'grasp' has the label 'Top' where the other side has 'top'" in distance.warnings[-1]
+        (warning,) = distance.warnings
+        assert "'grasp' has the label 'top' only in p and 'Top' only in q" in warning
     assert pcdist.compare(p, {"grasp": ["side", "left"]}).warnings == []
 
 

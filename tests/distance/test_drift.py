@@ -118,6 +118,11 @@ def test_warnings(source, options, warning):
     assert warning in " ".join(pcdist.drift(source(generator), source(generator), **QUICK | options).warnings)
 
 
+def test_a_respelt_label_is_not_taken_for_drift_without_a_warning():
+    p, q = {"grasp": ["top", "left"] * 50}, {"grasp": ["Top", "left"] * 50}
+    assert "'top' only in p and 'Top' only in q" in " ".join(pcdist.drift(p, q, **QUICK).warnings)
+
+
 def test_groups_stay_whole_and_out_of_the_models():
     p = {"day": ["2024-01-01", "2024-01-02"] * 3, "x": [1, 2] * 3}
     result = pcdist.drift(p, p, group="day", resplits=30, seed=0)

@@ -144,7 +144,12 @@ class Drift(Computation[DriftResult]):
             block_length=self.units.block_length,
             units=self.units.counts,
             seed=summary["seed"],
-            warnings=[*self.table_warnings, *self.units.warnings, *self._blind_spots(observed, as_far, noise)],
+            warnings=[
+                *self.table_warnings,
+                *observed.warnings,
+                *self.units.warnings,
+                *self._blind_spots(observed, as_far, noise),
+            ],
         )
 
     def _blind_spots(self, observed: Distance, as_far: list[Resplit], noise: Noise) -> Iterator[str]:
