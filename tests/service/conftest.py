@@ -12,6 +12,7 @@ import uvicorn
 
 from app.api import create_app
 from app.settings import Settings
+from pcdist.client import Client
 from store.store import Store
 from tests.service.processes import PATIENCE, RedisServer, Serve, eventually
 
@@ -30,6 +31,14 @@ def http(request):
     headers = {"Authorization": f"Bearer {key}"} if (key := os.environ.get("PCDIST_TEST_KEY")) else {}
     with httpx.Client(base_url=url, headers=headers, timeout=PATIENCE, trust_env=False) as client:
         eventually(lambda: client.get("/readyz").json().get("workers"))
+        yield client
+
+
+@pytest.fixture
+def client(http, monkeypatch):
+    monkeypatch.setenv("PCDIST_URL", str(http.base_url))
+    monkeypatch.setenv("PCDIST_API_KEY", http.headers.get("authorization", "").removeprefix("Bearer "))
+    with Client() as client:
         yield client
 
 

@@ -1,14 +1,11 @@
-"""The Python client, and the commands and the example that use it, against a real service."""
+"""The Python client, and the commands that use it, against a real service."""
 
 import asyncio
 import enum
 import json
-import re
-import runpy
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import httpx
 import pandas
@@ -25,14 +22,6 @@ BEFORE, AFTER, OLD_LOG, NEW_LOG = (
     pcdist.examples.path(f"robot_{name}") for name in ("before.json", "after.json", "before.csv", "after.csv")
 )
 ROBOT_L1 = pytest.approx(1.0369561607966473)
-
-
-@pytest.fixture
-def client(http, monkeypatch):
-    monkeypatch.setenv("PCDIST_URL", str(http.base_url))
-    monkeypatch.setenv("PCDIST_API_KEY", http.headers.get("authorization", "").removeprefix("Bearer "))
-    with Client() as client:
-        yield client
 
 
 def command(*arguments, status=0):
@@ -223,19 +212,6 @@ def test_compare_with_a_url(client, monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         assert f"No answer from {url}" in command("compare", BEFORE, AFTER, "--url", url, status=2)
-
-
-@pytest.mark.parametrize(("log", "status"), [(OLD_LOG, 0), (NEW_LOG, 1)])
-def test_the_example_gates_a_retrained_model(client, tmp_path, monkeypatch, capsys, log, status):
-    script = Path(__file__).parents[2] / "examples" / "retrain_and_gate.py"
-    deployed, candidate = tmp_path / "deployed.json", tmp_path / "candidate.json"
-    pcdist.save(pcdist.fit(OLD_LOG), deployed)
-    monkeypatch.setattr(sys, "argv", [*map(str, (script, deployed, log, candidate)), "--threshold", "0.3"])
-    with pytest.raises(SystemExit) as ended:
-        runpy.run_path(str(script), run_name="__main__")
-    assert (ended.value.code, candidate.exists()) == (status, status == 0)
-    lower, upper = map(float, re.search(r"between (\S+) and (\S+):", capsys.readouterr().out).groups())
-    assert lower - 1e-12 <= pcdist.l1(deployed, pcdist.fit(log)).l1 <= upper + 1e-12
 
 
 def test_expected_predictions(client, tmp_path):
