@@ -1,8 +1,10 @@
 """Spreads kernels over cores. `PCDIST_THREADS` says how many; the default is all that we may use."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from typing import TypeVar
 
 from pcdist.errors import InvalidInput
@@ -21,9 +23,37 @@ def thread_count() -> int:
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """The results in the order of `items`. The pool lives for one call, so it is safe to fork or to nest."""
-    threads = min(thread_count(), len(items))
-    if threads <= 1:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))
+    """The results in the order of `items`.
+
+    The caller works too, and never waits for a helper that has not begun, so calls may nest or run side by side.
+    """
+    threads, waiting = thread_count(), enumerate(items)
+    results: dict[int, Result] = {}
+
+    def work() -> None:
+        try:
+            for index, item in waiting:
+                results[index] = function(item)
+        finally:
+            # After an error or an interrupt, the others begin nothing more.
+            deque(waiting, maxlen=0)
+
+    helpers = [_pool(threads - 1).submit(work) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        work()
+    finally:
+        begun = [helper for helper in helpers if not helper.cancel()]
+        wait(begun)
+    for helper in begun:
+        helper.result()
+    return [results[index] for index in range(len(items))]
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """It is kept, because starting threads takes a good part of a short comparison."""
+    return ThreadPoolExecutor(threads, "pcdist")
+
+
+# Threads do not survive a fork.
+os.register_at_fork(after_in_child=_pool.cache_clear)

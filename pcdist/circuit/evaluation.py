@@ -16,7 +16,7 @@ from pcdist.circuit.box_tree import Records
 from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers, derived
 from pcdist.circuit.flows.evaluator import flow_evaluator
 from pcdist.circuit.layout import layout, records
-from pcdist.circuit.leaf_values import LeafTables, leaf_tables, leaf_value
+from pcdist.circuit.leaf_values import LeafTables, leaf_tables, leaf_value, plain_values
 from pcdist.circuit.spans import owners
 from pcdist.kernel import inner_kernel
 
@@ -27,6 +27,8 @@ FLOW_ROWS = 64
 """Fewer rows than this do not repay a pass over every node."""
 
 _ROW_BITS = 24
+_LANES = 8
+"""Loops over a multiple of this many rows need no slow, scalar remainder."""
 _VALUE = np.dtype([("hits", "i8"), ("log", "f8"), ("factor", "f8")])
 """The weight is `factor × exp(log)`, so that a sum of one term costs no exp and no log."""
 _SPAN = np.dtype([("first", "i8"), ("last", "i8"), ("edge", "i8")])
@@ -53,6 +55,9 @@ class _Work(NamedTuple):
     """The parts of a box tree that are yet to be walked. `edge` is a cut or `~edge`."""
     merged: Integers
     """For each row: its visit at the last node that several edges brought rows to."""
+    places: Floats
+    logs: Floats
+    """With `places`: room for the values of one leaf's visits, and for their log weights."""
 
 
 def evaluate(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
@@ -75,13 +80,12 @@ def evaluate(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
 def _by_groups(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
     plan = _plan(circuit)
     hits, logs = np.empty(len(rows), np.int64), np.empty(len(rows))
-    group = min(max(GROUP_ROWS, circuit.nodes // 4), 2**_ROW_BITS)
+    group = min(max(GROUP_ROWS, 4 * circuit.nodes), len(rows), 2**_ROW_BITS)
     # One row alone makes at most two visits for each edge and one for each node.
     pool = 64 * GROUP_ROWS + 4 * (circuit.edges + circuit.nodes)
     nodes, edges, branches = (np.empty(size, _SPAN) for size in (circuit.nodes, circuit.edges, circuit.edges))
-    work = _Work(
-        np.empty(pool, np.int64), np.empty(pool, _VALUE), nodes, edges, branches, np.empty(group, np.int64)
-    )
+    by_row = np.empty(group, np.int64), np.zeros(group + _LANES), np.empty(group + _LANES)
+    work = _Work(np.empty(pool, np.int64), np.empty(pool, _VALUE), nodes, edges, branches, *by_row)
     step = 1 + EDGE_VISITS_PER_CALL // len(plan.edges)
     for first in range(0, len(rows), step):
         part = slice(first, first + step)
@@ -92,11 +96,11 @@ def _by_groups(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
 @derived
 def _plan(circuit: Circuit) -> _Plan:
     nodes, child = layout(circuit)
-    own_edges = (0, len(child) - circuit.edges)
+    own_edges = np.zeros(len(child) - circuit.edges, np.int64)
     edges = records(
         child=child,
-        of_sum=np.pad(circuit.graph.kind[owners(circuit.graph.start)] == SUM, own_edges).astype(np.int64),
-        log_weight=np.pad(np.log(circuit.graph.weight), own_edges),
+        of_sum=np.concatenate([circuit.graph.kind[owners(circuit.graph.start)] == SUM, own_edges]),
+        log_weight=np.concatenate([np.log(circuit.graph.weight), own_edges]),
     )
     return _Plan(nodes, edges, sum_index(circuit), leaf_tables(circuit))
 
@@ -223,17 +227,7 @@ def _multiply(plan: _Plan, work: _Work, shape: Records, rows: Floats, first: int
         value = work.values[np.uint64(visit)]
         value["hits"], value["log"], value["factor"] = 0, 0.0, 1.0
     for edge in range(shape["first"], shape["middle"]):
-        leaf = plan.tables.leaves[plan.edges[edge]["child"]]
-        first_point, points, variable, hit = leaf["first_point"], leaf["points"], leaf["variable"], leaf["hit"]
-        first_interval, intervals = leaf["first_interval"], leaf["intervals"]
-        for visit in range(first, last):
-            value = work.values[np.uint64(visit)]
-            if value["log"] == -math.inf:
-                continue
-            place = rows[_row(work.tags[np.uint64(visit)]), variable]
-            on_point, log = leaf_value(plan.tables, first_point, points, first_interval, intervals, place)
-            value["hits"] += on_point & hit
-            value["log"] += log
+        _take_leaf(plan.tables, work, plan.tables.leaves[plan.edges[edge]["child"]], rows, first, last)
     for edge in range(shape["middle"], shape["last"]):
         if top + last - first > len(work.tags):
             return -1
@@ -244,6 +238,27 @@ def _multiply(plan: _Plan, work: _Work, shape: Records, rows: Floats, first: int
         if start < top:
             _send(work, edge, plan.edges[edge]["child"], start, top)
     return top
+
+
+@inner_kernel
+def _take_leaf(tables: LeafTables, work: _Work, leaf: Records, rows: Floats, first: int, last: int) -> None:
+    first_point, points, variable, hit = leaf["first_point"], leaf["points"], leaf["variable"], leaf["hit"]
+    first_interval, intervals = leaf["first_interval"], leaf["intervals"]
+    if leaf["plain"]:
+        places, logs = work.places[: (last - first + _LANES - 1) // _LANES * _LANES], work.logs
+        for at in range(last - first):
+            places[at] = rows[_row(work.tags[np.uint64(first + at)]), variable]
+        plain_values(tables, first_point if points else first_interval, points + intervals, places, logs)
+        for at in range(last - first):
+            work.values[np.uint64(first + at)]["log"] += logs[at]
+        return
+    for visit in range(first, last):
+        value = work.values[np.uint64(visit)]
+        if value["log"] > -math.inf:
+            place = rows[_row(work.tags[np.uint64(visit)]), variable]
+            on_point, log = leaf_value(tables, first_point, points, first_interval, intervals, place)
+            value["hits"] += on_point & hit
+            value["log"] += log
 
 
 @inner_kernel

@@ -10,14 +10,18 @@ from pcdist.circuit.circuit import Circuit, Floats
 from pcdist.circuit.densities import log_heights
 from pcdist.circuit.layout import records
 from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED
+from pcdist.circuit.spans import owners
 from pcdist.kernel import inner_kernel
+
+PLAIN_PIECES = 32
 
 
 class LeafTables(NamedTuple):
     """All points and then all intervals as pieces, each the closed range of the floats in it."""
 
     leaves: Records
-    """For each node that is a leaf: its variable, and its spans of pieces."""
+    """For each node that is a leaf: its variable, and its spans of pieces. It is `plain` if those are few and
+    flat, share no float, and are no point masses of a continuous variable."""
     starts: Floats
     pieces: Records
 
@@ -25,16 +29,22 @@ class LeafTables(NamedTuple):
 def leaf_tables(circuit: Circuit) -> LeafTables:
     points, intervals = circuit.points, circuit.intervals
     continuous = np.array([variable.kind == "continuous" for variable in circuit.variables], np.int64)
-    leaves = records(
-        variable=circuit.graph.variable.astype(np.uint64),
-        hit=continuous[circuit.graph.variable],
-        first_point=points.start[:-1],
-        points=np.diff(points.start),
-        first_interval=intervals.start[:-1] + len(points.value),
-        intervals=np.diff(intervals.start),
-    )
     lower = np.where(intervals.closed & LEFT_CLOSED, intervals.lower, np.nextafter(intervals.lower, math.inf))
     upper = np.where(intervals.closed & RIGHT_CLOSED, intervals.upper, np.nextafter(intervals.upper, -math.inf))
+    hit, owner = continuous[circuit.graph.variable], owners(intervals.start)
+    point_counts, interval_counts = np.diff(points.start), np.diff(intervals.start)
+    plain = (point_counts + interval_counts <= PLAIN_PIECES) & (point_counts * hit == 0)
+    plain[owner[intervals.scale > 0]] = False
+    plain[owner[1:][(owner[1:] == owner[:-1]) & (lower[1:] <= upper[:-1])]] = False
+    leaves = records(
+        variable=circuit.graph.variable.astype(np.uint64),
+        hit=hit,
+        plain=plain.astype(np.int64),
+        first_point=points.start[:-1],
+        points=point_counts,
+        first_interval=intervals.start[:-1] + len(points.value),
+        intervals=interval_counts,
+    )
     pieces = records(
         upper=np.concatenate([points.value, upper]),
         height=np.concatenate([np.log(points.mass), log_heights(circuit)]),
@@ -42,6 +52,17 @@ def leaf_tables(circuit: Circuit) -> LeafTables:
         scale=np.concatenate([np.zeros(len(points.value)), intervals.scale]),
     )
     return LeafTables(leaves, np.concatenate([points.value, lower]), pieces)
+
+
+@inner_kernel
+def plain_values(tables: LeafTables, first: int, count: int, values: Floats, logs: Floats) -> None:
+    """The log weights of a plain leaf. Trying each piece on all values compiles to vector instructions."""
+    for row in range(len(values)):
+        logs[row] = 0.0 if values[row] != values[row] else -math.inf
+    for at in range(first, first + count):
+        lower, upper, height = tables.starts[at], tables.pieces[at]["upper"], tables.pieces[at]["height"]
+        for row in range(len(values)):
+            logs[row] = height if (lower <= values[row]) & (values[row] <= upper) else logs[row]
 
 
 @inner_kernel

@@ -9,11 +9,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pcdist.circuit.circuit import Circuit, Floats, derived
+from pcdist.circuit.circuit import Circuit, Floats, Integers, derived
 from pcdist.circuit.compact import compact
 from pcdist.circuit.evaluation import FLOW_ROWS, evaluate
 from pcdist.circuit.sampling import sample_rows
 from pcdist.distance.monte_carlo.models import SEEDS
+from pcdist.kernel import inner_kernel
 from pcdist.threads import parallel_map, thread_count
 
 Batch = TypeVar("Batch")
@@ -64,13 +65,17 @@ def log_ratio_batches(p: Circuit, q: Circuit, schedule: Schedule) -> Iterator[Lo
 
 def log_ratios(p: Circuit, q: Circuit, rows: Floats) -> Floats:
     """Point masses count first. Ties are exactly 0, in whatever order the circuits add their terms."""
-    (p_hits, p_logs), (q_hits, q_logs) = evaluate(p, rows), evaluate(q, rows)
-    with np.errstate(invalid="ignore"):
-        ratios = p_logs - q_logs
-        ratios[~(np.abs(ratios) >= TIE * (1000 + np.abs(p_logs)))] = 0.0
-    if (p_hits != q_hits).any():
-        ratios[p_hits > q_hits], ratios[p_hits < q_hits] = math.inf, -math.inf
+    ratios = np.empty(len(rows))
+    _subtract(*evaluate(p, rows), *evaluate(q, rows), ratios)
     return ratios
+
+
+@inner_kernel
+def _subtract(p_hits: Integers, p_logs: Floats, q_hits: Integers, q_logs: Floats, ratios: Floats) -> None:
+    for row in range(len(ratios)):
+        ratio = p_logs[row] - q_logs[row]
+        ratio = ratio if abs(ratio) >= TIE * (1000 + abs(p_logs[row])) else 0.0
+        ratios[row] = ratio if p_hits[row] == q_hits[row] else math.inf * (p_hits[row] - q_hits[row])
 
 
 def seeded_batches(
