@@ -27,6 +27,8 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
 
     The caller works too, and never waits for a helper that has not begun, so calls may nest or run side by side.
     """
+    if len(items) < 2:
+        return list(map(function, items))
     threads, waiting = thread_count(), enumerate(items)
     results: dict[int, Result] = {}
 

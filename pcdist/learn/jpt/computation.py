@@ -22,8 +22,11 @@ from pcdist.learn.jpt.splits import Split, best_split, node_targets
 from pcdist.learn.nyga import BALANCED_DEPTH, TIE, Pieces, fit_pieces
 from pcdist.learn.options import JptOptions
 from pcdist.learn.table import Table
+from pcdist.threads import parallel_map, thread_count
 
 MAX_TREE_NODES = 5_000_000
+THREADED_ROWS = 10_000
+"""A smaller node is searched sooner than a thread wakes up."""
 GROWING_SHARE = 0.8
 """Of the progress. The rest is fitting the leaves."""
 
@@ -95,7 +98,7 @@ class JptLearning(Computation[Circuit]):
             if tree.open_nodes:
                 self._grow(tree, deadline)
             else:
-                self._fit_column(tree)
+                self._fit_columns(tree)
             if time.perf_counter() >= deadline:
                 break
         return Shard(tree.saved(), len(tree.pieces) == len(self.names))
@@ -139,20 +142,32 @@ class JptLearning(Computation[Circuit]):
         values = self.table.values.take(rows, axis=0)
         targets = node_targets(values.take(self.number_targets, axis=1), values.take(self.label_targets, axis=1))
         fewest = max(self.fewest, len(rows) // 4) if depth >= BALANCED_DEPTH else self.fewest
-        for column in self.features[tree.searched :]:
+
+        def search(column: int) -> Split | None:
             is_symbolic = bool(self.table.variables[column].labels)
-            split = best_split(values[:, column].copy(), targets, fewest, single_label=is_symbolic)
-            if split and split.gain > (tree.best[0] if tree.best else self.options.min_impurity_improvement) + TIE:
-                tree.best = [*split, column]
-            tree.searched += 1
-            tree.work += len(rows) / len(self.features)
+            return best_split(values[:, column].copy(), targets, fewest, single_label=is_symbolic)
+
+        at_once = thread_count() if len(rows) >= THREADED_ROWS else 1
+        while columns := self.features[tree.searched : tree.searched + at_once]:
+            for column, split in zip(columns, parallel_map(search, columns), strict=True):
+                to_beat = tree.best[0] if tree.best else self.options.min_impurity_improvement
+                if split and split.gain > to_beat + TIE:
+                    tree.best = [*split, column]
+                tree.searched += 1
+                tree.work += len(rows) / len(self.features)
             if time.perf_counter() >= deadline:
                 return
 
-    def _fit_column(self, tree: _Tree) -> None:
-        column = self.table.variable_index[self.names[len(tree.pieces)]]
-        values = self.table.values[tree.order, column]
-        tree.pieces.append(fit_pieces(self.table.variables[column], values, tree.bounds(), self.options))
+    def _fit_columns(self, tree: _Tree) -> None:
+        """The next ones, one on each thread."""
+
+        def fit(column: int) -> Pieces:
+            values = self.table.values[tree.order, column]
+            return fit_pieces(self.table.variables[column], values, tree.bounds(), self.options)
+
+        tree.pieces += parallel_map(
+            fit, self.table.column_numbers(self.names[len(tree.pieces) :][: thread_count()])
+        )
 
     def _role(self, named: list[str] | None, others: list[str] | None, role: str) -> list[int]:
         """The columns that are features or targets: those named, or else all that lack the other role."""

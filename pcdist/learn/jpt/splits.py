@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.kernel import inner_kernel, kernel
 from pcdist.learn.nyga import TIE
+from pcdist.prefetch import prefetch_row
+
+_ROWS_AHEAD = 16
 
 
 class Targets(NamedTuple):
@@ -110,7 +113,9 @@ def _scan(
         all_by_all += label_weight[label] * label_rows[label] ** 2
     best_gain, best, first = -1.0, -1, 0
     for position in range(rows):
-        row = order[position]
+        row, ahead = order[position], order[min(position + _ROWS_AHEAD, rows - 1)]
+        prefetch_row(numbers, ahead)
+        prefetch_row(labels, ahead)
         for column in range(len(sums)):
             sums[column] += numbers[row, column]
         for column in range(labels.shape[1]):
