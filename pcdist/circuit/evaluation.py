@@ -242,8 +242,9 @@ def _multiply(plan: _Plan, work: _Work, shape: Records, rows: Floats, first: int
 
 @inner_kernel
 def _take_leaf(tables: LeafTables, work: _Work, leaf: Records, rows: Floats, first: int, last: int) -> None:
-    first_point, points, variable, hit = leaf["first_point"], leaf["points"], leaf["variable"], leaf["hit"]
-    first_interval, intervals = leaf["first_interval"], leaf["intervals"]
+    variable, hit = leaf["variable"], leaf["hit"]
+    first_point, points = int(leaf["first_point"]), int(leaf["points"])
+    first_interval, intervals = int(leaf["first_interval"]), int(leaf["intervals"])
     if leaf["plain"]:
         places, logs = work.places[: (last - first + _LANES - 1) // _LANES * _LANES], work.logs
         for at in range(last - first):
