@@ -1,19 +1,32 @@
-"""`pcdist warm` leaves no kernel out, and no stale one in."""
+"""`pcdist warm` leaves no kernel out, and the disk cache gives no stale one."""
 
+import importlib
+import re
 import subprocess
 import sys
+from pathlib import Path
 
-import pytest
+from numba.extending import is_jitted
 
 from worker import exercises
-from worker.compiling import drop_stale, kernels_by_file
+
+ROOT = Path(__file__).parents[1]
+
+
+def all_kernels():
+    for source in (ROOT / "pcdist").rglob("*.py"):
+        if re.search(r"^@(inner_)?kernel$", source.read_text("utf-8"), re.MULTILINE):
+            module = importlib.import_module(".".join(source.relative_to(ROOT).with_suffix("").parts))
+            yield from (
+                each for each in vars(module).values() if is_jitted(each) and each.__module__ == module.__name__
+            )
 
 
 def uncalled_kernels():
     """A kernel that comes from the disk cache has its callees built in, so they count as called."""
     for exercise in exercises.ALL:
         exercise()
-    kernels = [kernel for in_file in kernels_by_file().values() for kernel in in_file]
+    kernels = list(all_kernels())
     called = [kernel for kernel in kernels if kernel.signatures]
     for caller in called:
         named = [caller.py_func.__globals__.get(name) for name in caller.py_func.__code__.co_names]
@@ -29,26 +42,41 @@ def test_the_exercises_call_every_kernel():
 
 
 SOURCES = {
-    "caller": "from pcdist.callee import f\nfrom pcdist import sibling\n",
-    "callee": "from pcdist.constants import SIZE\nfrom pcdist.caller import g\n",
-    "constants": "SIZE = 1\n",
-    "sibling": "",
-    "unrelated": "from pcdist.caller import g\n",
+    "caller": """
+from pcdist.kernel import kernel
+from sample import (
+    sibling,
+)
+from sample.deep.callee import size
+
+@kernel
+def total():
+    return size() + sibling.SIZE + 1
+""",
+    "deep/callee": """
+from pcdist.kernel import kernel
+from sample.constants import SIZE
+
+@kernel
+def size():
+    return SIZE
+""",
+    "constants": "SIZE = 1",
+    "sibling": "SIZE = 1",
+    "unrelated": "SIZE = 1",
 }
 
 
-@pytest.mark.parametrize("edited", SOURCES)
-def test_an_edit_drops_the_kernels_that_import_it(tmp_path, edited):
-    package = tmp_path / "pcdist"
-    package.mkdir()
+def test_an_edit_reaches_the_kernels_that_import_it_and_no_others(tmp_path):
+    (tmp_path / "sample" / "deep").mkdir(parents=True)
     for name, text in SOURCES.items():
-        (package / f"{name}.py").write_text(text)
-    drop_stale(package / "caller.py", tmp_path, tmp_path)
-    own, others = {"caller.g-3.py311.nbi", "caller.g-3.py311.1.nbc"}, {"caller_two.g-3.py311.nbi"}
-    for name in own | others:
-        (tmp_path / name).touch()
+        (tmp_path / "sample" / f"{name}.py").write_text(text)
 
-    (package / f"{edited}.py").write_text(SOURCES[edited] + "SIZE = 2\n")
-    drop_stale(package / "caller.py", tmp_path, tmp_path)
+    def total_and_cache_hits():
+        code = "from sample.caller import total; print(total(), len(total.stats.cache_hits))"
+        return subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path, text=True).strip()
 
-    assert {path.name for path in tmp_path.glob("*.nb?")} == (own | others if edited == "unrelated" else others)
+    assert total_and_cache_hits() == "3 0"
+    for edited, expected in {"unrelated": "3 1", "constants": "4 0", "sibling": "5 0"}.items():
+        (tmp_path / "sample" / f"{edited}.py").write_text("SIZE = 2")
+        assert total_and_cache_hits() == expected
