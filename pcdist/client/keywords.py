@@ -73,7 +73,7 @@ class Explain(Map, total=False):
     conditions: int
 
 
-class HigherDensity(TypedDict, total=False):
+class HigherDensity(Scope, total=False):
     max_boxes: int
 
 

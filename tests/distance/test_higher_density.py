@@ -110,6 +110,16 @@ def test_the_event_as_a_random_events_event():
     assert pcdist.probability(p, event.to_random_events()) == pytest.approx(event.p_mass)
 
 
+def test_variables_and_given_narrow_the_event():
+    rows = {"p": ["aa", "aa", "ab", "bb"], "q": ["aa", "ab", "ba", "bb"]}
+    tree = {"min_samples_per_leaf": 1}
+    p, q = (pcdist.fit({"x": [x for x, _ in each], "y": [y for _, y in each]}, **tree) for each in rows.values())
+    marginal = pcdist.higher_density_event(p, q, variables=["x"])
+    assert marginal.boxes == [{"x": "a"}] and (marginal.p_mass, marginal.q_mass) == pytest.approx((0.75, 0.5))
+    given = pcdist.higher_density_event(p, q, variables=["y"], given={"x": "b"})
+    assert given.boxes == [{"y": "b"}] and (given.p_mass, given.q_mass) == pytest.approx((1, 0.5))
+
+
 def test_gaussians_are_refused():
     with pytest.raises(Unsupported, match="q has Gaussian leaves"):
         pcdist.higher_density_event(random_circuit(1), random_circuit(2, gaussians=True))

@@ -2,6 +2,7 @@
 
 import math
 import time
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from pcdist.distance.bounds import exactly
 from pcdist.distance.box_space import box_space, has_gaussians
 from pcdist.distance.comparable import comparable
 from pcdist.distance.higher_density.boxes import as_event
-from pcdist.distance.higher_density.models import MAX_BOXES, HigherDensityEvent, HigherDensityOptions
+from pcdist.distance.higher_density.models import HigherDensityEvent, HigherDensityOptions
 from pcdist.distance.partition.bounds import P_MASS, Q_MASS, SIGN
 from pcdist.distance.partition.boxes import Cutter
 from pcdist.distance.partition.common import SAME, reweighting_bound
@@ -30,22 +31,23 @@ PROBED_NODES = 10_000_000
 """Once a refusal is certain, the evaluations of nodes that a better figure for its message is worth."""
 
 
-def higher_density_event(p: CircuitLike, q: CircuitLike, *, max_boxes: int = MAX_BOXES) -> HigherDensityEvent:
+def higher_density_event(p: CircuitLike, q: CircuitLike, **options: Any) -> HigherDensityEvent:
     """Where p is denser than q.
 
         event = pcdist.higher_density_event(p, q)
         pcdist.probability(p, event.boxes), event.p_mass, event.l1
 
-    Raises `Unsupported` for Gaussian leaves, and `LimitExceeded` if E takes more than `max_boxes` boxes.
+    The options are those of `HigherDensityOptions`. Raises `Unsupported` for Gaussian leaves, and `LimitExceeded`
+    if E takes more than `max_boxes` boxes.
     """
-    return run(HigherDensity(p, q, HigherDensityOptions.checked(max_boxes=max_boxes)))
+    return run(HigherDensity(p, q, HigherDensityOptions.checked(**options)))
 
 
 class HigherDensity(Computation[HigherDensityEvent]):
     """One shard: a depth-first stack, and the boxes of E so far, which the limit keeps few."""
 
     def __init__(self, p: CircuitLike, q: CircuitLike, options: HigherDensityOptions) -> None:
-        p, q = comparable(p, q)
+        p, q = comparable(p, q, options.variables, options.given)
         if has_gaussians(p, q):
             raise Unsupported(
                 f"{'p' if has_gaussians(p) else 'q'} has Gaussian leaves, so the event p > q has curved sides and "

@@ -5,12 +5,13 @@ from typing import Any
 from pydantic import Field
 
 from pcdist.circuit.variables import Variable
-from pcdist.model import Options, Result
+from pcdist.distance.options import ScopeOptions
+from pcdist.model import Result
 
 MAX_BOXES = 100_000
 
 
-class HigherDensityOptions(Options):
+class HigherDensityOptions(ScopeOptions):
     max_boxes: int = Field(MAX_BOXES, ge=1, description="Refuse an event of more boxes, counted before merging.")
 
 
