@@ -20,9 +20,13 @@ METHOD = [
     **Repeated** is the next comparison of the same objects. No result is cached.""",
     """**Peak** is the largest resident size of a process that does only that work, with Python, numba and the
     reading of its files.""",
-    """Every timed distance is checked, against the reference values in `../shared/expected.json` unless its
-    section says otherwise, and a wrong one fails the run. Sections that need `../shared` are skipped without
-    it.""",
+    """The reference files are not in this repository, since many have no licence. They are read from a folder
+    `shared` beside it, and sections that need them are skipped without it. `pm6/` and `pm26/` hold pairs of trees
+    saved by those releases of probabilistic-model: `iris` has 145 and 73 nodes, and `thesis_robot` about 520 and
+    55. `large/arm` is two trees of 21,000 nodes over 11 variables, and `large/breast_cancer_fine` two products of
+    30 histograms.""",
+    """Every timed distance is checked, against the reference values in `shared/expected.json` unless its section
+    says otherwise, and a wrong one fails the run.""",
     """Each release of probabilistic-model is installed under `.tools` from a pinned list in `requirements`.
     Release 6.1.1 needs Python 3.11 or 3.12.""",
 ]
