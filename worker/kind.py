@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from pcdist.circuit.circuit import Circuit
+from pcdist.client.models import MAX_NAME_LENGTH
 from pcdist.computation import Computation
 from pcdist.learn.table import Table
 from pcdist.model import Options, Result
@@ -47,13 +48,17 @@ class Workspace:
         upload = self._uploads.get((shelf.kind.name, id))
         return shelf.unpack(upload) if upload else shelf.load(id)
 
-    def save_circuit(self, circuit: Circuit, name: str | None = None) -> str:
+    def save_circuit(self, circuit: Circuit, name: str) -> str:
         """Later slices may load it, so it cannot be deleted while the job runs."""
         shelf = self.store.circuits
         self.store.jobs.need(self._job, shelf.key(circuit.id))
-        shelf.put(shelf.kind.pack(circuit), name)
+        shelf.put(shelf.kind.pack(circuit), name[:MAX_NAME_LENGTH])
         self.outputs.append(shelf.key(circuit.id))
         return circuit.id
+
+    def circuit_name(self, id: str) -> str:
+        """For naming what is made from it."""
+        return self.store.circuits.details(id).name or id[:8]
 
 
 @dataclass(frozen=True)

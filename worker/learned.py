@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from pcdist.circuit.circuit import Circuit
-from pcdist.client.models import MAX_NAME_LENGTH
 from worker.kind import Workspace
 
 
@@ -18,7 +17,7 @@ class StoreKeeper:
     def keep(self, circuit: Circuit, source: str) -> None:
         dataset = self._workspace.store.datasets.details(self._datasets[source])
         name = self._name or f"{self._learner} of {dataset.name or dataset.id}"
-        self._workspace.save_circuit(circuit, name[:MAX_NAME_LENGTH])
+        self._workspace.save_circuit(circuit, name)
 
     def circuit(self, id: str) -> Circuit:
         """Another process may have stored it. It is an output all the same, which a cached result needs."""

@@ -6,6 +6,7 @@ import pytest
 
 import pcdist
 from pcdist import CircuitBuilder, Variable
+from pcdist.formats.writing import write_circuit
 from tests.models import histograms, independent
 from tests.random_circuits import random_circuit
 from tests.service.calls import (
@@ -43,6 +44,13 @@ def test_a_shallow_circuit_is_the_same_distribution(http):
     assert flat == pcdist.shallow(deep, split_discrete=True).id
     assert http.get(f"/v1/circuits/{flat}").json()["name"] == "flat"
     assert pcdist.l1(deep, download(http, flat)).upper < 1e-6
+
+
+def test_what_is_made_from_a_circuit_is_named_after_it(http):
+    source = http.post("/v1/circuits?name=deep", content=write_circuit(random_circuit(77, units=2))).json()["id"]
+    made = [result(http, "shallow", circuit=source), result(http, "products", p=source, q=source)]
+    names = [http.get(f"/v1/circuits/{each['circuit']}").json()["name"] for each in made]
+    assert names == ["shallow deep", "deep × deep"]
 
 
 def test_too_many_products_are_refused_with_their_count(http):

@@ -217,7 +217,7 @@ def test_an_error_fails_the_job_with_a_problem(make_bench, error, code, words):
 
 def test_a_result_whose_circuit_was_deleted_is_computed_again(make_bench):
     circuit = random_circuit(1)
-    bench = make_bench(lambda value, request, workspace: Made(circuit=workspace.save_circuit(circuit)))
+    bench = make_bench(lambda value, request, workspace: Made(circuit=workspace.save_circuit(circuit, "made")))
     assert [bench.finish(bench.submit(steps=1)).cached for _ in range(2)] == [False, True]
     bench.store.circuits.delete(circuit.id)
     assert bench.finish(bench.submit(steps=1)).result == {"circuit": circuit.id}

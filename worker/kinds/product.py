@@ -19,7 +19,8 @@ def build(request: ProductRequest, workspace: Workspace) -> Call[Product]:
 
 
 def publish(found: Product, request: ProductRequest, workspace: Workspace) -> StoredProduct:
-    circuit = workspace.save_circuit(found.circuit, request.name)
+    name = request.name or f"{workspace.circuit_name(request.p)} × {workspace.circuit_name(request.q)}"
+    circuit = workspace.save_circuit(found.circuit, name)
     return StoredProduct(circuit=circuit, constant=found.constant, log_constant=found.log_constant)
 
 

@@ -11,7 +11,8 @@ def build(request: ShallowRequest, workspace: Workspace) -> Shallowing:
 
 
 def publish(circuit: Circuit, request: ShallowRequest, workspace: Workspace) -> NewCircuit:
-    return NewCircuit(circuit=workspace.save_circuit(circuit, request.name))
+    name = request.name or f"shallow {workspace.circuit_name(request.circuit)}"
+    return NewCircuit(circuit=workspace.save_circuit(circuit, name))
 
 
 kind = Kind("shallow", ShallowRequest, build, publish)
