@@ -10,7 +10,7 @@ from pcdist.computation import Shard, State
 from pcdist.errors import IncompatibleCircuits
 from pcdist.learn.strudel.graph import Split, SplitGraph
 from pcdist.learn.strudel.information import Information
-from pcdist.learn.strudel.options import DEFAULT_MAX_SPLITS, SplitOptions
+from pcdist.learn.strudel.options import DEFAULT_MAX_SPLITS, SplitOptions, StrudelMixtureOptions
 from pcdist.learn.strudel.sample import Sample
 from pcdist.learn.strudel.search import Search
 from pcdist.learn.strudel.trees import Layout, best_layout, chow_liu_layout, layout_of
@@ -77,6 +77,9 @@ class Growth:
             return False
         search.apply([split], self.options.split_depth)
         if search.size > self.options.max_nodes:
+            # A mixture seldom takes all the splits that it is offered.
+            if not isinstance(self.options, StrudelMixtureOptions):
+                state["warnings"] = [f"Splitting stopped early, at `max_nodes` ({self.options.max_nodes:,})."]
             return False
         if search.flow_bytes > MAX_FLOW_BYTES:
             state["warnings"] = [OUT_OF_MEMORY]

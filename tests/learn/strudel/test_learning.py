@@ -136,7 +136,8 @@ def test_held_out_rows_stop_the_search_and_are_then_learned_from():
 
 def test_limits_of_size_and_memory_stop_the_splits(monkeypatch):
     data = clustered(500)
-    assert 120 < pcdist.fit(data, "strudel", max_splits=1000, max_nodes=150).nodes <= 150
+    full = pcdist.fit(data, "strudel", max_splits=1000, max_nodes=150)
+    assert 120 < full.nodes <= 150 and "`max_nodes` (150)" in full.warnings[0]
     monkeypatch.setattr(growth, "MAX_FLOW_BYTES", 4000)
     stopped = pcdist.fit(data, "strudel", max_splits=1000)
     assert stopped.nodes < 150
