@@ -34,7 +34,10 @@ class Guard:
         matches = sum(hmac.compare_digest(given, digest) for digest in self._digests)
         if matches and scheme.lower() == "bearer":
             return None
-        return Unauthorized("The API key is missing or wrong. Send it as `Authorization: Bearer KEY`.")
+        return Unauthorized(
+            "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`. "
+            "The Python client and the `pcdist` command take it from PCDIST_API_KEY."
+        )
 
     def _check_origin(self, headers: Headers) -> ServiceError | None:
         """A foreign page shows in `Origin` or, once its DNS name points at us, in `Host`."""

@@ -1,6 +1,6 @@
 """A pipeline step: retrain a model on a new log, and deploy it only if it stays close to the deployed one.
 
-    python examples/retrain_and_gate.py deployed.json new_log.csv candidate.json --threshold 0.8
+    python examples/retrain_and_gate.py deployed.json new_log.csv candidate.json --threshold 0.9
 
 It needs a running `pcdist serve`, at PCDIST_URL or else on this machine. The candidate is written only if its L1
 distance is proven to be within the threshold. The exit status is that of `pcdist compare`.

@@ -35,7 +35,7 @@ def drift(
     Exit status: 0 if no drift is found; 1 if it is; 2 for bad input.
     """
     from app.cli import wording
-    from pcdist.distance.drift.models import DriftOptions
+    from pcdist.distance.drift.models import DriftOptions, group_kinds
 
     options = scope.options() | without_none(
         learner=learning.options(),
@@ -48,8 +48,7 @@ def drift(
         seed=seed,
     )
     checked, reading = DriftOptions.checked(**options), dict(tables.options())
-    if group is not None:
-        reading["kinds"] = {group: "symbolic"} | reading["kinds"]
+    reading["kinds"] = group_kinds(group) | reading["kinds"]
     if service.url is None:
         from app.cli.work import run_with_bar
         from pcdist.distance.drift.computation import Drift

@@ -20,7 +20,7 @@ def learn(
     ] = None,
     test: Annotated[Path | None, option(LEARNING, "A table that is only scored.", "FILE")] = None,
     structure: Annotated[
-        Path | None, option(LEARNING, "A circuit whose structure Strudel reuses.", "FILE")
+        Path | None, option(LEARNING, "A circuit or regression circuit whose structure Strudel reuses.", "FILE")
     ] = None,
     learning: LearnerFlags,
     tables: TableFlags,
@@ -28,11 +28,11 @@ def learn(
     """Learn a circuit from a table, save it, and give its mean log-likelihoods."""
     from app.cli.work import check_output, run_with_bar
     from pcdist.blame import blaming
-    from pcdist.formats.files import load
     from pcdist.formats.saving import save
     from pcdist.formats.tables.reading import load_table
     from pcdist.keeper import MemoryKeeper
     from pcdist.learn.options import JptOptions
+    from pcdist.learn.structures import as_structure
     from pcdist.learn.training import Training
 
     check_output(output, [table, validation, test, structure])
@@ -40,7 +40,7 @@ def learn(
     paths = without_none(train=table, validation=validation, test=test)
     loaded = {name: load_table(path, **reading) for name, path in paths.items()}
     with blaming(str(structure)):
-        reused = load(structure) if structure else None
+        reused = as_structure(structure) if structure else None
     learned = run_with_bar("Learning", Training(learner, loaded, keeper, structure=reused))
     circuit = keeper.circuit(learned.circuit)
     save(circuit, output, format=format)

@@ -94,6 +94,14 @@ def circuit_file(source: Any) -> File:
     return File(write_circuit(circuit), warnings=circuit.warnings)
 
 
+def structure_file(source: Any) -> File:
+    if is_file(source):
+        return read_file(source)
+    from pcdist.learn.structures import as_structure
+
+    return circuit_file(as_structure(source))
+
+
 def table_file(source: Any, options: Mapping[str, Any]) -> File:
     """A table in memory is typed here, as the library does it, and sent as Parquet, which loses no digit."""
     if is_file(source):

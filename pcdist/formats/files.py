@@ -4,13 +4,12 @@ import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.errors import InvalidFile
 from pcdist.formats.jpc import read_jpc
 from pcdist.formats.json_text import parse_json
-from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed
+from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed, file_bytes
 from pcdist.formats.native.reader import read_native
 from pcdist.formats.pm.hashes import LabelHashes, checked_hashes
 from pcdist.formats.pm.reader import is_pm, read_pm, without_real_lines
@@ -46,8 +45,7 @@ def load(
 
     `label_hashes` resolves the labels that probabilistic-model saves as hashes; see `pcdist.label_hashes`.
     """
-    limits.check("max_bytes", Path(path).stat().st_size, "bytes")
-    return read_circuit(Path(path).read_bytes(), label_hashes=label_hashes, limits=limits)
+    return read_circuit(file_bytes(path, limits), label_hashes=label_hashes, limits=limits)
 
 
 def read_circuit(
@@ -63,7 +61,7 @@ def read_circuit(
         start = content[:30].decode(errors="replace")
         raise InvalidFile(
             f"The file starts with {start!r}, which is no known format of circuits. Known are {_KNOWN}. "
-            "JSON starts with `{` and has no comments."
+            "JSON starts with `{` and has no comments. If it is a table, learn a circuit from it or use `compare`."
         )
     if kind in _REFUSALS:
         raise InvalidFile(_REFUSALS[kind])

@@ -2,7 +2,9 @@
 
 import gzip
 import io
+import os
 import zlib
+from pathlib import Path
 
 from pydantic import PositiveInt
 
@@ -34,6 +36,11 @@ class Limits(Options):
 
 
 DEFAULT_LIMITS = Limits()
+
+
+def file_bytes(path: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS) -> bytes:
+    limits.check("max_bytes", Path(path).stat().st_size, "bytes")
+    return Path(path).read_bytes()
 
 
 def decompressed(data: bytes, limits: Limits = DEFAULT_LIMITS) -> bytes:

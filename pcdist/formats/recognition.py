@@ -51,7 +51,16 @@ def decoded(content: bytes) -> str:
 
 def looks_like_circuit(data: bytes) -> bool:
     """Whether a plain or gzipped file is meant as a circuit, rather than a table. It may still be refused."""
+    return _recognise_start(data) is not None
+
+
+def looks_like_regression(data: bytes) -> bool:
+    """Whether a plain or gzipped file is meant as a regression circuit."""
+    return _recognise_start(data) == "regression"
+
+
+def _recognise_start(data: bytes) -> str | None:
     if data.startswith(GZIP_MAGIC):
         with contextlib.suppress(zlib.error):
             data = zlib.decompressobj(wbits=31).decompress(data[:_HEAD_BYTES], _HEAD_BYTES)
-    return recognise(data) is not None
+    return recognise(data)

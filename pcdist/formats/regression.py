@@ -3,15 +3,14 @@
 import math
 import os
 import re
-from pathlib import Path
 
 import numpy as np
 
 from pcdist.circuit.properties import properties
 from pcdist.circuit.regression import RegressionCircuit
 from pcdist.errors import InvalidCircuit, InvalidFile
-from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed
-from pcdist.formats.recognition import decoded, looks_like_circuit, recognise
+from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed, file_bytes
+from pcdist.formats.recognition import decoded, recognise
 from pcdist.formats.records import Record, RecordCircuit, records
 
 _GROUPS = re.compile(r"(?:\([^()]*+\) ?)*+")
@@ -20,13 +19,7 @@ _LARGEST_VARIABLE = 2**62
 
 def load_regression(path: str | os.PathLike[str], *, limits: Limits = DEFAULT_LIMITS) -> RegressionCircuit:
     """`pcdist.load_regression("insurance.circuit")`, plain or gzipped."""
-    limits.check("max_bytes", Path(path).stat().st_size, "bytes")
-    return read_regression(Path(path).read_bytes(), limits=limits)
-
-
-def looks_like_regression(data: bytes, *, limits: Limits = DEFAULT_LIMITS) -> bool:
-    """Whether a plain or gzipped file is meant as a regression circuit. Only a damaged gzip file is an error."""
-    return looks_like_circuit(data) and recognise(decompressed(data, limits)) == "regression"
+    return read_regression(file_bytes(path, limits), limits=limits)
 
 
 def read_regression(data: bytes, *, limits: Limits = DEFAULT_LIMITS) -> RegressionCircuit:

@@ -5,12 +5,14 @@ from typing import Any
 from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.evaluation import evaluate
+from pcdist.circuit.regression import RegressionCircuit
 from pcdist.computation import Computation, run
 from pcdist.errors import InvalidInput
 from pcdist.formats.tables.coerce import TableLike, as_table
 from pcdist.keeper import with_warnings_of
 from pcdist.learn.jpt.computation import JptLearning
 from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions, learner_options
+from pcdist.learn.structures import as_structure
 from pcdist.learn.strudel.learner import strudel_learning
 from pcdist.learn.table import Table
 
@@ -20,7 +22,7 @@ def fit(
     learner: str | dict[str, Any] | LearnerOptions = "jpt",
     *,
     validation: TableLike | None = None,
-    structure: CircuitLike | None = None,
+    structure: CircuitLike | RegressionCircuit | None = None,
     **options: Any,
 ) -> Circuit:
     """Learn a circuit from a table. The options are those of the learner.
@@ -34,7 +36,7 @@ def fit(
     train = as_table(data)
     held_out = None if validation is None else as_table(validation)
     circuit = run(
-        learning(checked, train, held_out, structure=None if structure is None else as_circuit(structure))
+        learning(checked, train, held_out, structure=None if structure is None else as_structure(structure))
     )
     return with_warnings_of(train, circuit)
 

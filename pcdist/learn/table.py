@@ -52,9 +52,9 @@ class Table:
 
     def column_numbers(self, names: Sequence[str]) -> list[int]:
         if missing := [name for name in names if name not in self.variable_index]:
-            raise InvalidTable(
-                f"The table has no column {listed(missing)}. Its columns are {listed(list(self.variable_index))}."
-            )
+            present = f"Its columns are {listed(list(self.variable_index))}."
+            causes = [warning for warning in self.warnings if repr(missing[0]) in warning]
+            raise InvalidTable(" ".join([f"The table has no column {listed(missing)}.", *causes, present]))
         return [self.variable_index[name] for name in names]
 
     def select(self, names: Sequence[str]) -> Self:

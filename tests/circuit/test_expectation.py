@@ -8,7 +8,8 @@ from pcdist.circuit.compact import compact
 from pcdist.circuit.expectation.computation import Expectation
 from pcdist.circuit.sampling import sample_rows
 from pcdist.computation import run
-from pcdist.formats.regression import looks_like_regression, read_regression
+from pcdist.formats.recognition import looks_like_regression
+from pcdist.formats.regression import read_regression
 from tests.learn.strudel.bits import clustered, probabilities, states
 from tests.shared import shared_circuit, shared_path
 

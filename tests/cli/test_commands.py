@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import pcdist
 from app.cli import cli, compare, comparison, output, typed_text, wording
 from pcdist.circuit.align import HASH_RECIPE
+from tests.service.job_calls import REGRESSION
 
 BEFORE, AFTER, OLD_LOG, NEW_LOG = (
     pcdist.examples.path(f"robot_{name}") for name in ("before.json", "after.json", "before.csv", "after.csv")
@@ -131,6 +132,19 @@ def test_scope_and_drift():
     options = ["--resplits", 19, "--seed", 0, "--learner", "nyga", "--variables", "grasp"]
     assert answer("drift", OLD_LOG, NEW_LOG, *options, status=1)["p_value"] == 0.05
     assert "no drift" in run("drift", OLD_LOG, OLD_LOG, *options).stdout
+
+
+def test_learning_on_the_vtree_of_a_regression_circuit(tmp_path):
+    table, price, model = (tmp_path / name for name in ("bits.csv", "price.circuit", "model.json"))
+    table.write_text("x1,x2\n1,1\n0,0\n")
+    price.write_bytes(REGRESSION)
+    run("learn", table, "-o", model, "--learner", "chow_liu", "--structure", price)
+    assert pcdist.expected_predictions(model, price, [{}]).predictions == [[pytest.approx(1 + 2 / 2 + 10 / 2)]]
+
+
+def test_no_file_gets_the_suffix_of_another_format(tmp_path):
+    assert "does not write" in run("convert", BEFORE, tmp_path / "model.JPC.gz", status=2).stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_conditions_as_they_are_typed():

@@ -212,7 +212,7 @@ def test_kinds_are_overridden_or_refused():
     assert pcdist.as_table(read(CLEAN), kinds={"tries": "continuous", "ok": "integer"}).id == table.id
     with pytest.raises(pcdist.InvalidTable, match=r"cannot be integer: line 2 holds 0\.25"):
         read(CLEAN, kinds={"x": "integer"})
-    with pytest.raises(pcdist.InvalidTable, match="`kinds` names 'y'"):
+    with pytest.raises(pcdist.InvalidTable, match="no column 'y'"):
         read(CLEAN, kinds={"y": "integer"})
 
 

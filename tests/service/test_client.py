@@ -214,14 +214,27 @@ def test_compare_with_a_url(client, monkeypatch):
         assert f"No answer from {url}" in command("compare", BEFORE, AFTER, "--url", url, status=2)
 
 
+def test_compare_takes_stored_datasets(client):
+    old, new = client.upload_dataset(OLD_LOG), client.upload_dataset(NEW_LOG)
+    expected = pytest.approx(pcdist.compare(OLD_LOG, NEW_LOG).l1, abs=1e-6)
+    assert client.compare(old, new.id).l1 == expected
+    assert client.compare(OLD_LOG, new).l1 == expected
+
+
+def test_a_group_that_the_upload_left_out_is_explained(client):
+    stored = client.upload_dataset(b"day,x\n2024-01-01,1\n2024-01-02,2\n")
+    with pytest.raises(pcdist.InvalidTable, match=r"no column 'day'.*dates.*`kinds`"):
+        client.drift(stored, stored, group="day")
+
+
 def test_expected_predictions(client, tmp_path):
     stored, path = client.upload_regression_circuit(REGRESSION), tmp_path / "sum.circuit"
     path.write_bytes(REGRESSION)
-    circuit = pcdist.fit(
-        {each.name: [0, 1, 1, 0, 1] for each in stored.variables},
-        "chow_liu",
-        structure=pcdist.load_regression(path).structure,
-    )
+    rows = {each.name: [0, 1, 1, 0, 1] for each in stored.variables}
+    circuit = pcdist.fit(rows, "chow_liu", structure=pcdist.load_regression(path).structure)
+    for structure in (path, pcdist.load_regression(path)):
+        assert pcdist.fit(rows, "chow_liu", structure=structure).id == circuit.id
+        assert client.learn(rows, learner="chow_liu", structure=structure).circuit == circuit.id
     expected = pcdist.expected_predictions(circuit, path, [{}]).predictions
     assert client.expected_predictions(circuit, path, [{}]).predictions[0] == pytest.approx(expected[0])
     assert client.regression_circuit(stored) in client.regression_circuits().items

@@ -1,6 +1,6 @@
 """Questions to one circuit, and jobs that make a new one."""
 
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from pcdist.circuit.expectation.models import ExpectedPredictions
 from pcdist.circuit.query_results import Mode
@@ -15,6 +15,9 @@ from pcdist.client.omission import without_none
 from pcdist.client.requests_queries import LogLikelihoods, Probability, Samples
 from pcdist.client.sources import CircuitSource, FileSource, Reference, TableSource
 from pcdist.learn.training_models import Learned
+
+if TYPE_CHECKING:
+    from pcdist.circuit.regression import RegressionCircuit
 
 
 class CircuitCalls(StorageCalls, JobCalls):
@@ -49,7 +52,7 @@ class CircuitCalls(StorageCalls, JobCalls):
         *,
         validation: "TableSource | None" = None,
         test: "TableSource | None" = None,
-        structure: "CircuitSource | None" = None,
+        structure: "CircuitSource | RegressionCircuit | None" = None,
         **options: Unpack[keywords.Learn],
     ) -> Job[Learned]:
         """Learn and store a circuit. The result serves wherever a circuit is taken."""
@@ -57,7 +60,7 @@ class CircuitCalls(StorageCalls, JobCalls):
         for name, table in without_none(dataset=dataset, validation=validation, test=test).items():
             body[name] = await self._dataset_id(table)
         if structure is not None:
-            body["structure"] = await self._circuit_id(structure)
+            body["structure"] = await self._structure_id(structure)
         return await self._start(Learned, "/v1/learn", json=body)
 
     @job_operation

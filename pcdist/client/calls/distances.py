@@ -8,16 +8,15 @@ from pcdist.client.binding import job_operation, operation
 from pcdist.client.bodies import checked_body, form_fields
 from pcdist.client.calls.jobs import JobCalls
 from pcdist.client.calls.storage import StorageCalls
-from pcdist.client.models import DatasetDetails, ExactRequest, Job, MonteCarloRequest
+from pcdist.client.models import ExactRequest, Job, MonteCarloRequest
 from pcdist.client.sources import CircuitSource, File, TableSource
 from pcdist.distance.compare.models import Comparison
 from pcdist.distance.divergences.models import Divergences
-from pcdist.distance.drift.models import DriftResult
+from pcdist.distance.drift.models import DriftResult, group_kinds
 from pcdist.distance.explain.models import DifferenceMap, Explanation
 from pcdist.distance.higher_density.models import HigherDensityEvent
 from pcdist.distance.matrix.models import DistanceMatrix
 from pcdist.distance.result import Distance
-from pcdist.errors import InvalidInput
 from pcdist.formats.tables.options import TableOptions
 from pcdist.model import Options
 
@@ -33,17 +32,20 @@ class DistanceCalls(StorageCalls, JobCalls):
         """Like `l1`, but each side may also be a table, which is first learned from."""
         body = checked_body(requests.CompareUpload, options)
         reading = {name: body.pop(name) for name in TableOptions.model_fields if name in body}
-        left, right = await self._side(p, reading), await self._side(q, reading)
+        sides = {"p": p, "q": q}
+        ids = {side: id for side, source in sides.items() if (id := sources.stored_id(source))}
+        files = {side: await self._file(source, reading) for side, source in sides.items() if side not in ids}
         if sources.is_file(p) or sources.is_file(q):
             body |= reading
         # Parquet shows every kind but this one: numbers that are labels.
-        variables = [each for each in left.variables + right.variables if each.labels]
+        variables = [each for file in files.values() for each in file.variables if each.labels]
         coded = {each.name: each.kind for each in variables if not isinstance(each.labels[-1], str | bool)}
         # Only for `time_limit` is null another thing than absent.
         body = {name: value for name, value in body.items() if value is not None or name == "time_limit"}
         fields = form_fields(body | {"kinds": coded | body.get("kinds", {})})
-        files = {"p": left.part("p"), "q": right.part("q")}
-        return await self._start(Comparison, "/v1/compare", files=files, data=fields)
+        # A part without a file name is a plain field, and keeps the form multipart where there is no file.
+        parts = {side: files[side].part(side) if side in files else (None, ids[side]) for side in sides}
+        return await self._start(Comparison, "/v1/compare", files=parts, data=fields)
 
     @job_operation
     async def l1(self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.Exact]) -> Job[Distance]:
@@ -111,20 +113,15 @@ class DistanceCalls(StorageCalls, JobCalls):
     async def drift(self, p: TableSource, q: TableSource, **options: Unpack[keywords.Drift]) -> Job[DriftResult]:
         """Whether the models of two tables are further apart than retraining alone explains."""
         body = checked_body(requests.DriftRequest, options, p="0", q="0")
-        # A group may be a day, and dates are read only on request.
-        reading = {"kinds": {group: "symbolic"}} if (group := body.get("group")) else {}
-        body |= {"p": await self._dataset_id(p, **reading), "q": await self._dataset_id(q, **reading)}
+        kinds = group_kinds(body.get("group"))
+        body |= {"p": await self._dataset_id(p, kinds=kinds), "q": await self._dataset_id(q, kinds=kinds)}
         return await self._start(DriftResult, "/v1/drift", json=body)
 
     async def _pair(self, model: type[Options], p: Any, q: Any, options: Mapping[str, Any]) -> dict[str, Any]:
         body = checked_body(model, options, p="0", q="0")
         return body | {"p": await self._circuit_id(p), "q": await self._circuit_id(q)}
 
-    async def _side(self, source: Any, reading: Mapping[str, Any]) -> File:
-        if isinstance(source, DatasetDetails):
-            raise InvalidInput("`compare` takes no stored dataset. Give its table, or `learn` from it first.")
-        if id := sources.stored_id(source):
-            return File(await self._download(id))
+    async def _file(self, source: Any, reading: Mapping[str, Any]) -> File:
         if sources.is_table(source):
             return await self._compute(lambda: sources.table_file(source, reading))
         return await self._compute(lambda: sources.circuit_file(source))

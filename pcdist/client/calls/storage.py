@@ -11,6 +11,7 @@ from pcdist.client.models import CircuitDetails, CircuitUpload, DatasetDetails, 
 from pcdist.client.omission import without_none
 from pcdist.client.requests import DatasetUpload, RegressionCircuitDetails
 from pcdist.client.sources import CircuitSource, File, FileSource, Reference, TableSource
+from pcdist.formats.recognition import looks_like_regression
 
 if TYPE_CHECKING:
     from pcdist.formats.writing import Format
@@ -39,7 +40,8 @@ class StorageCalls(Connection):
     @operation
     async def download_circuit(self, circuit: Reference, *, format: "Format" = "pcdist") -> bytes:
         """The content of a file that `pcdist.load` or, in its format, another tool reads."""
-        return await self._download(circuit, format)
+        path = f"{stored_path(CIRCUITS, circuit)}/file"
+        return (await self._request("GET", path, params={"format": format})).content
 
     @operation
     async def delete_circuit(self, circuit: Reference) -> None:
@@ -89,6 +91,13 @@ class StorageCalls(Connection):
     async def _regression_id(self, source: Any) -> str:
         return sources.stored_id(source) or (await self._upload_regression(source, {})).id
 
+    async def _structure_id(self, source: Any) -> str:
+        if id := sources.stored_id(source):
+            return id
+        file = await self._compute(lambda: sources.structure_file(source))
+        shelf = REGRESSIONS if looks_like_regression(file.content) else CIRCUITS
+        return (await self._upload(Stored, shelf, file, {})).id
+
     async def _upload_circuit(self, source: Any, options: Mapping[str, Any]) -> CircuitDetails:
         body = checked_body(CircuitUpload, options)
         file = await self._compute(lambda: sources.circuit_file(source))
@@ -110,10 +119,6 @@ class StorageCalls(Connection):
         fields = form_fields(without_none(**body))
         details = await self._call(model, "POST", path, files={"file": file.part("unnamed")}, data=fields)
         return details.model_copy(update={"warnings": [*dict.fromkeys([*file.warnings, *details.warnings])]})
-
-    async def _download(self, circuit: Reference, format: str = "pcdist") -> bytes:
-        path = f"{stored_path(CIRCUITS, circuit)}/file"
-        return (await self._request("GET", path, params={"format": format})).content
 
     async def _page(self, model: type[Details], path: str, offset: int, limit: int) -> Page[Details]:
         return await self._call(Page[model], "GET", path, params={"offset": offset, "limit": limit})  # type: ignore[valid-type]

@@ -2,12 +2,11 @@
 
 import os
 import re
-from pathlib import Path
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.errors import InvalidFile, InvalidTable
 from pcdist.formats.files import looks_like_circuit, read_circuit
-from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed
+from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed, file_bytes
 from pcdist.formats.pm.hashes import LabelHashes
 from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
 from pcdist.learn.table import Table
@@ -33,8 +32,7 @@ def load_circuit_or_table(
     """Whichever the file holds. An error names the file."""
     name = os.fspath(path)
     try:
-        limits.check("max_bytes", Path(path).stat().st_size, "bytes")
-        data = Path(path).read_bytes()
+        data = file_bytes(path, limits)
         return read_circuit_or_table(data, name=name, label_hashes=label_hashes, table=table, limits=limits)
     except OSError as error:
         raise InvalidFile(f"{name} cannot be read: {error.strerror}.") from None

@@ -10,7 +10,7 @@ import numpy as np
 
 from pcdist.circuit.events import event_boxes, event_maps
 from pcdist.computation import Computation, Report, Round, Shard, State, run
-from pcdist.distance.drift.models import DriftOptions, DriftResult, Noise, Resplit
+from pcdist.distance.drift.models import DriftOptions, DriftResult, Noise, Resplit, group_kinds
 from pcdist.distance.drift.units import blocks, groups
 from pcdist.distance.exact import ExactL1
 from pcdist.distance.options import ExactOptions
@@ -40,9 +40,8 @@ def drift(
     if learner is not None:
         options["learner"] = learner_options(learner)
     checked = DriftOptions.checked(**options)
-    # A group may be a day, and dates are read only on request.
-    reading = {} if checked.group is None else {"kinds": {checked.group: "symbolic"}}
-    left, right = (data if isinstance(data, Table) else as_table(data, **reading) for data in (p, q))
+    kinds = group_kinds(checked.group)
+    left, right = (data if isinstance(data, Table) else as_table(data, kinds=kinds) for data in (p, q))
     return run(Drift(left, right, checked))
 
 

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from pcdist.circuit.variables import Kind
 from pcdist.distance.options import ScopeOptions
 from pcdist.distance.result import Distance
 from pcdist.learn.options import JptOptions, Learner
@@ -66,3 +67,8 @@ class DriftResult(Result):
     seed: int
     seconds: float = 0.0
     warnings: list[str] = Field(default_factory=list)
+
+
+def group_kinds(group: str | None) -> dict[str, Kind]:
+    """The `kinds` to read a table with. A group may be a day, and dates are read only on request."""
+    return {} if group is None else {group: "symbolic"}

@@ -1,11 +1,10 @@
 """Reads a table from a file, whose content alone tells its format."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from pcdist.errors import InvalidTable
-from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed
+from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed, file_bytes
 from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
 from pcdist.formats.tables.parquet import PARQUET_MAGIC, parquet_cells
 from pcdist.formats.tables.text import text_cells
@@ -35,8 +34,7 @@ def load_table(path: str | os.PathLike[str], *, limits: Limits = DEFAULT_LIMITS,
     """
     checked = TableOptions.checked(**options)
     try:
-        limits.check("max_bytes", Path(path).stat().st_size, "bytes")
-        return read_table(Path(path).read_bytes(), checked, limits)
+        return read_table(file_bytes(path, limits), checked, limits)
     except OSError as error:
         raise InvalidTable(f"{os.fspath(path)} cannot be read: {error.strerror}.") from None
     except InvalidTable as error:

@@ -50,7 +50,7 @@ def _chosen(cells: Cells, options: TableOptions, warnings: list[str]) -> dict[st
     """The columns by name, without an index and those that are dropped."""
     names = pl.Series(cells.names, dtype=pl.String).str.strip_chars().str.normalize("NFC").to_list()
     if unknown := sorted(set(options.kinds) - set(names)):
-        raise InvalidTable(f"`kinds` names {listed(unknown)}, but the table's columns are {listed(names)}.")
+        raise InvalidTable(f"The table has no column {listed(unknown)}. Its columns are {listed(names)}.")
     if unknown := sorted(set(options.drop) - set(names)):
         warnings.append(f"There is no column {listed(unknown)} to drop.")
     chosen, dropped, counts = {}, set(options.drop), Counter(names)
