@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
@@ -40,7 +41,11 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
             # After an error or an interrupt, the others begin nothing more.
             deque(waiting, maxlen=0)
 
-    helpers = [_pool(threads - 1).submit(work) for _ in range(min(threads, len(items)) - 1)]
+    helpers = []
+    # Once the main thread has ended, no pool takes work.
+    with suppress(RuntimeError):
+        for _ in range(min(threads, len(items)) - 1):
+            helpers.append(_pool(threads - 1).submit(work))
     try:
         work()
     finally:

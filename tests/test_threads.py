@@ -56,3 +56,13 @@ meet()
 os.wait() if os.fork() else print(meet())
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[0, 1, 2]\n"
+
+
+def test_a_thread_may_outlive_the_main_one():
+    code = """
+import threading
+from pcdist.threads import parallel_map
+
+threading.Thread(target=lambda: threading.main_thread().join() or print(parallel_map(abs, [-1, -2]))).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[1, 2]\n"
