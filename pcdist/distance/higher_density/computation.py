@@ -2,18 +2,18 @@
 
 import math
 import time
-from typing import Any
 
 import numpy as np
 
 from pcdist.bridge.coerce import CircuitLike
 from pcdist.circuit.circuit import Floats
+from pcdist.circuit.events import EventLike
 from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.distance.bounds import exactly
 from pcdist.distance.box_space import box_space, has_gaussians
 from pcdist.distance.comparable import comparable
 from pcdist.distance.higher_density.boxes import as_event
-from pcdist.distance.higher_density.models import HigherDensityEvent, HigherDensityOptions
+from pcdist.distance.higher_density.models import MAX_BOXES, HigherDensityEvent, HigherDensityOptions
 from pcdist.distance.partition.bounds import P_MASS, Q_MASS, SIGN
 from pcdist.distance.partition.boxes import Cutter
 from pcdist.distance.partition.common import SAME, reweighting_bound
@@ -31,16 +31,23 @@ PROBED_NODES = 10_000_000
 """Once a refusal is certain, the evaluations of nodes that a better figure for its message is worth."""
 
 
-def higher_density_event(p: CircuitLike, q: CircuitLike, **options: Any) -> HigherDensityEvent:
+def higher_density_event(
+    p: CircuitLike,
+    q: CircuitLike,
+    *,
+    max_boxes: int = MAX_BOXES,
+    variables: list[str] | None = None,
+    given: EventLike = None,
+) -> HigherDensityEvent:
     """Where p is denser than q.
 
         event = pcdist.higher_density_event(p, q)
         pcdist.probability(p, event.boxes), event.p_mass, event.l1
 
-    The options are those of `HigherDensityOptions`. Raises `Unsupported` for Gaussian leaves, and `LimitExceeded`
-    if E takes more than `max_boxes` boxes.
+    Raises `Unsupported` for Gaussian leaves, and `LimitExceeded` if E takes more than `max_boxes` boxes.
     """
-    return run(HigherDensity(p, q, HigherDensityOptions.checked(**options)))
+    options = HigherDensityOptions.checked(max_boxes=max_boxes, variables=variables, given=given)
+    return run(HigherDensity(p, q, options))
 
 
 class HigherDensity(Computation[HigherDensityEvent]):
