@@ -1,15 +1,12 @@
 """Puts two circuits over one tuple of variables, so that their arrays speak of the same values."""
 
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.spans import owners
-from pcdist.circuit.variables import LARGEST_INTEGER, Label, Variable
+from pcdist.circuit.variables import LARGEST_INTEGER, Variable
 from pcdist.errors import IncompatibleCircuits
 
 HASH_RECIPE = """\
@@ -28,37 +25,6 @@ def align(p: Circuit, q: Circuit) -> tuple[Circuit, Circuit]:
         return p, q
     variables = common_variables(p.variables, q.variables)
     return _over(p, variables), _over(q, variables)
-
-
-def pair_warnings(p: Circuit, q: Circuit) -> list[str]:
-    """Of an aligned pair: what the readers warned of, which whoever compares two files sees nowhere else."""
-    read = [f"In {name}: {warning}" for name, circuit in (("p", p), ("q", q)) for warning in circuit.warnings]
-    return [*read, *_spelling_warnings(p, q)]
-
-
-def _spelling_warnings(p: Circuit, q: Circuit) -> Iterator[str]:
-    """One label in two spellings, such as 1 and "1", would silently count as a difference."""
-    for index, variable in enumerate(p.variables):
-        spellings = defaultdict(list)
-        for label in variable.labels:
-            spellings[unicodedata.normalize("NFKC", str(label)).strip().casefold()].append(label)
-        if len(spellings) == len(variable.labels):
-            continue
-        in_p, in_q = _used_labels(p, index), _used_labels(q, index)
-        apart = in_p - in_q, in_q - in_p
-        for alike in spellings.values():
-            only_p, only_q = ([label for label in alike if label in side] for side in apart)
-            if only_p and only_q:
-                yield (
-                    f"The variable {variable.name!r} has the label {only_p[0]!r} only in p and {only_q[0]!r} only "
-                    "in q. They count as different; if they mean the same, spell them alike."
-                )
-                break
-
-
-def _used_labels(circuit: Circuit, index: int) -> set[Label]:
-    values = circuit.points.value[circuit.graph.variable[owners(circuit.points.start)] == index]
-    return set(map(circuit.variables[index].decode, np.unique(values)))
 
 
 def common_variables(p: tuple[Variable, ...], q: tuple[Variable, ...]) -> tuple[Variable, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from pcdist.circuit.variables import Label, Variable
 from pcdist.errors import InvalidTable
+from pcdist.learn.precision import with_one_precision
 from pcdist.learn.table import Table, listed
 
 
@@ -19,10 +20,11 @@ def joint_schema(tables: Sequence[Table]) -> list[Table]:
     """
     tables = [_with_columns_of(tables[0], table, number) for number, table in enumerate(tables, start=1)]
     variables = tuple(_joint_variable(tables, column) for column in range(len(tables[0].variables)))
-    return [
+    retyped = [
         table if table.variables == variables else Table(variables, table.rows_for(variables), table.warnings)
         for table in tables
     ]
+    return with_one_precision(retyped)
 
 
 def _with_columns_of(first: Table, table: Table, number: int) -> Table:

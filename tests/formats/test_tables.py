@@ -123,7 +123,7 @@ def test_other_containers_give_the_same_table(data):
         (CLEAN.replace("none", '"none'), "opens on line 5 is never closed"),
         (CLEAN.replace("tries", "x"), "2 columns are called 'x'"),
         (CLEAN.replace("tries", ""), "Column 2 has values, but no name"),
-        (CLEAN + CLEAN, "line 6: 'x' is not a number.*repeated header"),
+        (CLEAN + CLEAN, "header is repeated on line 6"),
         (CLEAN + "1,1,Total,true\n", "Line 6 seems to hold totals"),
         ("a,b\n1,2.5\n2,3.5\n4,1.0\n7,7.0\n", "Line 5 seems to hold totals"),
         (HEADER + "\nm,count,,\n" + BODY, "line 2: 'm' is not a number.*units"),
@@ -141,7 +141,7 @@ def test_other_containers_give_the_same_table(data):
         ("k,y\na,2\nb,4\nTotal,6\nCount,2\n", "Line 4 seems to hold totals"),
         ("k,y\na,2\nb,4\nMean,3\n", "Line 4 seems to hold totals"),
         ('"a,b"\n"1,2"\n"3,4"\n', "Every row is one cell"),
-        ("x,y\n'1.5,2\n'2.5,4\n", "'x' holds numbers with units or signs"),
+        ("x,y\n'1.5,2\n'2.5,4\n", "'x' holds numbers with units or other text"),
     ],
 )
 def test_a_doubtful_file_is_refused_with_its_cause(content, message):
@@ -333,3 +333,52 @@ def test_tables_without_a_joint_schema():
         pcdist.joint_schema([read("a\n1\n"), read("b\n1\n")])
     with pytest.raises(pcdist.InvalidTable, match="numbers in one table, but text"):
         pcdist.joint_schema([read("a\n1.5\n"), read("a\nword\n")])
+
+
+def test_a_missing_cell_in_the_only_column_is_no_blank_row():
+    file = pd.DataFrame({"x": [1.5, None, 2.5]}).to_csv(index=False)
+    with pytest.raises(pcdist.InvalidTable, match="'x', line 3: the value is missing"):
+        read(file)
+    assert columns(read(file, drop_missing=True)) == columns(read('x\n"1.5"\n\n2.5\n')) == {"x": [1.5, 2.5]}
+    assert columns(read('x,y\n1,2\n""\n3,4\n')) == {"x": [1, 3], "y": [2, 4]}
+
+
+@pytest.mark.parametrize("cell", ["-0,7", "1,07"])
+def test_one_column_of_decimal_commas_without_a_header(cell):
+    file = f"0,5\n{cell}\n2,75\n"
+    with pytest.raises(pcdist.InvalidTable, match=r"Line 2 .* decimal comma"):
+        read(file)
+    assert columns(read(file, decimal=",")) == {"x1": [0.5, float(cell.replace(",", ".")), 2.75]}
+    assert columns(read(file, separator=","))["x2"] == [5, 7, 75]
+
+
+@pytest.mark.parametrize("cell", ["1.0D+00", "np.float64(0.5)", "tensor(1.)", "tensor([-0.5])", "[0.5]"])
+def test_printed_numbers_do_not_pass_for_labels(cell):
+    with pytest.raises(pcdist.InvalidTable, match="'x' holds numbers with"):
+        read(f"x,y\n{cell},1\n{cell},2\n")
+
+
+def test_a_repeated_header_among_labels():
+    with pytest.raises(pcdist.InvalidTable, match="repeated on line 4"):
+        read("g,h\na,u\nb,h\ng,h\na,v\n", header=True)
+
+
+def test_a_title_with_as_many_commas_as_the_header():
+    with pytest.raises(pcdist.InvalidTable, match=r"line 2.*title above it"):
+        read("Robot run, Monday\nx,n\n1.5,1\n2.5,2\n3.5,2\n")
+
+
+def test_32_bit_floats_meet_their_decimals():
+    frame = pl.DataFrame({"x": [0.1, 0.1, 0.1], "y": [0.3, 1 / 3, 2e-9]}).cast(pl.Float32)
+    binary, decimal = pcdist.as_table(parquet(frame)), read(frame.write_csv())
+    assert columns(decimal)["x"] == [0.1] * 3 != columns(binary)["x"]
+    for p, q in ((binary, decimal), (decimal, binary)):
+        assert pcdist.compare(p, q).l1 == 0
+    apart = pcdist.l1(pcdist.fit(binary), pcdist.fit(decimal))
+    assert apart.l1 == 2 and "at 0.10000000149011612 only in p and at 0.1 only in q" in apart.warnings[0]
+
+
+@pytest.mark.parametrize(("left", "right"), [([0.5, 2.0], [0.1, 0.2]), ([float(np.float32(0.1))], [0.1, 1 / 3])])
+def test_other_numbers_keep_their_digits_in_a_joint_schema(left, right):
+    tables = pcdist.joint_schema([pcdist.as_table({"x": each}) for each in (left, right)])
+    assert [columns(table)["x"] for table in tables] == [left, right]

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from pcdist.bridge.coerce import CircuitLike, as_circuit
-from pcdist.circuit.align import pair_warnings
 from pcdist.circuit.circuit import Circuit
+from pcdist.circuit.pair_warnings import pair_warnings
 from pcdist.distance.comparable import comparable
 from pcdist.distance.monte_carlo.batches import Schedule, new_seed, seconds_per_sample
 from pcdist.distance.monte_carlo.estimators import Estimate, ratio_estimates, uniform_estimates

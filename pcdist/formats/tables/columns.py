@@ -100,7 +100,7 @@ class ColumnReader:
     def _labels(self, name: str, text: pl.Series) -> Column:
         """Text that nobody declared to be labels. Amounts with a unit are not."""
         present = _without(text, spellings.MISSING)
-        amounts = present.filter(present.str.contains(spellings.QUANTITY))
+        amounts = present.filter(present.str.contains(f"{spellings.QUANTITY}|{spellings.PRINTED}"))
         booleans = present.str.to_lowercase().is_in(spellings.BOOLEANS)
         if 2 * booleans.sum() > present.count():
             other = shown(present.filter(~booleans)[0])
@@ -109,9 +109,10 @@ class ColumnReader:
             )
         if 2 * len(amounts) <= present.count():
             return self._words(name, present)
-        if amounts.str.contains(r"[0-9][.,][0-9]|[$€£¥%]").any() or amounts.n_unique() > _MOST_NUMBERED_LABELS:
+        is_measured = amounts.str.contains(rf"[0-9][.,][0-9]|[$€£¥%]|{spellings.PRINTED}").any()
+        if is_measured or amounts.n_unique() > _MOST_NUMBERED_LABELS:
             raise InvalidTable(
-                f"Column {name!r} holds numbers with units or signs, such as {shown(amounts[0])}. "
+                f"Column {name!r} holds numbers with units or other text, such as {shown(amounts[0])}. "
                 "Write plain numbers, or make the column symbolic in `kinds`."
             )
         self.warnings.append(
@@ -192,6 +193,7 @@ class ColumnReader:
         cure = "Mend the cell or set `decimal`; if the column holds labels, make it symbolic in `kinds`."
         if self.cells.lines is not None:
             cure += " A row of units or totals, or a repeated header, belongs in `skip_lines`."
+            cure += " If this is the header, list the title above it there." * (row == 0)
         return InvalidTable(
             f"Column {name!r}, {self.cells.place(row)}: {shown(text[row])} is not a number. {cure}"
         )

@@ -64,6 +64,8 @@ def find_layout(head: Sequence[str], options: TableOptions, limits: Limits) -> L
     at, warnings = (None, []) if options.header is False else _header(rows, width, used, typed, options.header)
     if at is None:
         commented = None if options.header is False else _commented_names(preamble, separator, width)
+        if separator == "," and not (commented or options.separator or options.decimal or declared):
+            _refuse_split_decimals(rows)
         return Layout(separator, commented or default_names(max(used, default=0) + 1), rows[0].line, warnings)
     if not options.separator and len(used) == 1:
         _refuse_joined_cells(rows[at:])
@@ -81,6 +83,18 @@ def _refuse_joined_cells(rows: list[Record]) -> None:
                 f"Every row is one cell with {separator!r} in it, such as {shown(rows[0].cells[0])} on line "
                 f"{rows[0].line}. Save the file with its columns apart or, if it has only one, set `separator`."
             )
+
+
+def _refuse_split_decimals(rows: list[Record]) -> None:
+    """One column with decimal commas reads as two of whole numbers, but nobody writes those as -0 or 07."""
+    lines = {row.line: ",".join(row.cells) for row in rows}
+    if all(re.fullmatch(r"-?\d+(,\d+)?", text) for text in lines.values()):
+        for line, text in lines.items():
+            if re.search(r"^-0,|,0\d", text):
+                raise InvalidTable(
+                    f"Line {line} ({shown(text)}) may be one number with a decimal comma, or two whole numbers. "
+                    "Set `decimal` to ',' for the first, or `separator` for the second."
+                )
 
 
 def _trimmed(cells: list[str]) -> list[str]:

@@ -24,6 +24,10 @@ DATE = rf"(?i)^(?:(?:{_DAY})(?:,?[t ]{_TIME})?|{_TIME})$"
 
 QUANTITY = r"^[-+(']?[$€£¥<>~]? ?[-+]?[0-9][0-9.,'_ ]*[^0-9]{0,8}$"
 """A number, perhaps with a unit, a currency or an accountant's sign."""
+PRINTED = (
+    r"^(?:(?:np\.\w+|tensor|array)\(\[?-?[0-9]+\.|\[-?[0-9]+\.[0-9e+-]*\]$)|^[-+]?[0-9]*\.[0-9]+[dD][-+][0-9]+$"
+)
+"""A number as NumPy, PyTorch or Fortran prints it."""
 AMBIGUOUS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 """Its mark may be a decimal mark, or stand between thousands."""
 

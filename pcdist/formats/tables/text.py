@@ -12,6 +12,7 @@ from pcdist.formats.limits import Limits
 from pcdist.formats.tables.cells import Cells, check_shape, shown
 from pcdist.formats.tables.layout import Layout, find_layout, records
 from pcdist.formats.tables.options import TableOptions
+from pcdist.formats.tables.spellings import is_value
 
 _BATCH_CHARACTERS = 1 << 22
 _HEAD_CHARACTERS = 1 << 18
@@ -31,7 +32,19 @@ def text_cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
     if not rows:
         raise InvalidTable("The file has a header, but no rows.")
     lines, *columns = pl.concat(frames).get_columns()
+    _refuse_repeated_header(layout.names, columns, lines)
     return Cells(layout.names, columns, lines.to_numpy(), layout.separator, layout.warnings)
+
+
+def _refuse_repeated_header(names: list[str], columns: list[pl.Series], lines: pl.Series) -> None:
+    """Among labels it would pass for a row."""
+    if len(names) < 2 or any(map(is_value, names)):
+        return
+    rows = (columns[-1] == names[-1]).arg_true()
+    for name, column in zip(names, columns, strict=True):
+        if not len(rows := rows.filter(column.gather(rows) == name)):
+            return
+    raise InvalidTable(f"The header is repeated on line {lines[rows[0]]}. List that line in `skip_lines`.")
 
 
 def _lines(content: bytes, options: TableOptions) -> Iterator[str]:
@@ -70,20 +83,27 @@ def _head(lines: Iterator[str]) -> list[str]:
 
 
 def _batches(lines: Iterator[str], layout: Layout) -> Iterator[pl.DataFrame]:
-    """Frames of each record's line and cells. Only quotes need a parser; other lines are simply split."""
+    """Frames of each record's line and cells, and whether it is `written` out although it is empty.
+
+    Only quotes need a parser; other lines are simply split.
+    """
     line = layout.first_line
     lines = islice(lines, line - 1, None)
     while batch := _taken(lines, _BATCH_CHARACTERS):
         text = pl.Series(batch, dtype=pl.String)
         if text.str.contains('"', literal=True).any():
+            # pandas quotes a missing cell that is alone on its line, to tell it from a blank row.
+            is_empty = (text.str.strip_chars() == '""') & (len(layout.names) == 1)
+            empty_cells = (is_empty.arg_true() + line).to_list()
             frame, line = _quoted(batch, lines, layout.separator, line)
-            yield frame
+            yield frame.with_columns(written=pl.col("line").is_in(empty_cells))
             continue
         if layout.separator == " ":
             cells = text.str.extract_all(r"\S+")
         else:
             cells = text.str.split(layout.separator).list.eval(pl.element().str.strip_chars())
-        yield pl.DataFrame([np.arange(line, line + len(batch)), cells], _SCHEMA, orient="col")
+        frame = pl.DataFrame([np.arange(line, line + len(batch)), cells], _SCHEMA, orient="col")
+        yield frame.with_columns(written=False)
         line += len(batch)
 
 
@@ -114,7 +134,7 @@ def _aligned(batch: pl.DataFrame, layout: Layout, options: TableOptions) -> pl.D
     """A column for the line and one for each name. A short row that is to be dropped has null in all of them."""
     width, cells = len(layout.names), pl.col("cells")
     is_filled = cells.list.eval(pl.element() != "")
-    batch = batch.filter(is_filled.list.any())
+    batch = batch.filter(is_filled.list.any() | pl.col("written"))
     is_short = cells.list.len() < width
     is_long = is_filled.list.slice(width).list.any()
     ragged = batch.filter(is_long if options.drop_missing else is_long | is_short)

@@ -1,0 +1,67 @@
+"""What would silently add to the distance of two circuits, though their author may mean the same."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from pcdist.circuit.circuit import Circuit, Floats, derived
+from pcdist.circuit.spans import owners
+from pcdist.circuit.variables import Label
+
+
+def pair_warnings(p: Circuit, q: Circuit) -> list[str]:
+    """Of an aligned pair: what the readers warned of, which whoever compares two files sees nowhere else."""
+    read = [f"In {name}: {warning}" for name, circuit in (("p", p), ("q", q)) for warning in circuit.warnings]
+    return [*read, *_spelling_warnings(p, q), *_rounding_warnings(p, q)]
+
+
+def _spelling_warnings(p: Circuit, q: Circuit) -> Iterator[str]:
+    """One label in two spellings, such as 1 and "1", would silently count as a difference."""
+    for index, variable in enumerate(p.variables):
+        spellings = defaultdict(list)
+        for label in variable.labels:
+            spellings[unicodedata.normalize("NFKC", str(label)).strip().casefold()].append(label)
+        if len(spellings) == len(variable.labels):
+            continue
+        in_p, in_q = _used_labels(p, index), _used_labels(q, index)
+        apart = in_p - in_q, in_q - in_p
+        for alike in spellings.values():
+            only_p, only_q = ([label for label in alike if label in side] for side in apart)
+            if only_p and only_q:
+                yield (
+                    f"The variable {variable.name!r} has the label {only_p[0]!r} only in p and {only_q[0]!r} only "
+                    "in q. They count as different; if they mean the same, spell them alike."
+                )
+                break
+
+
+def _rounding_warnings(p: Circuit, q: Circuit) -> Iterator[str]:
+    """A point mass at 0.1 does not meet one at the 32-bit float nearest to 0.1."""
+    in_p, in_q = _point_masses(p), _point_masses(q)
+    for index in sorted(in_p.keys() & in_q.keys()):
+        only_p, only_q = np.setdiff1d(in_p[index], in_q[index]), np.setdiff1d(in_q[index], in_p[index])
+        with np.errstate(over="ignore"):
+            rounded = only_p.astype(np.float32), only_q.astype(np.float32)
+        common, at_p, at_q = np.intersect1d(*rounded, return_indices=True)
+        one_is_narrow = (common == only_p[at_p]) | (common == only_q[at_q])
+        for at in np.flatnonzero(one_is_narrow & (common != 0))[:1]:
+            yield (
+                f"The variable {p.variables[index].name!r} has point masses at {only_p[at_p[at]]} only in p and "
+                f"at {only_q[at_q[at]]} only in q. They count as different; if they mean the same, round the "
+                "data alike, or keep it in floats of one width."
+            )
+
+
+@derived
+def _point_masses(circuit: Circuit) -> dict[int, Floats]:
+    """By the number of each continuous variable that has any."""
+    variable = circuit.graph.variable[owners(circuit.points.start)]
+    continuous = [index for index in set(variable.tolist()) if circuit.variables[index].kind == "continuous"]
+    return {index: circuit.points.value[variable == index] for index in continuous}
+
+
+def _used_labels(circuit: Circuit, index: int) -> set[Label]:
+    values = circuit.points.value[circuit.graph.variable[owners(circuit.points.start)] == index]
+    return set(map(circuit.variables[index].decode, np.unique(values)))
