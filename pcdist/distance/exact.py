@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 
 from pcdist.bridge.coerce import CircuitLike
-from pcdist.circuit.align import pair_warnings
 from pcdist.circuit.events import EventLike
+from pcdist.circuit.pair_warnings import pair_warnings
 from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.distance.bounds import Bounds, exactly
 from pcdist.distance.comparable import comparable
@@ -18,6 +18,7 @@ from pcdist.distance.result import Distance, verdict
 WORK_LIMIT_SECONDS = 30 * 86400.0
 ESTIMATE_SAMPLES = 100_000
 ESTIMATE_SECONDS = 2.0
+UNFINISHED = "The work has not reached its tolerance, so `l1` is only the middle of the interval."
 
 
 def l1(
@@ -93,6 +94,7 @@ class ExactL1(Computation[Distance]):
         if current.shards:
             progress, bounds = self._standing(summary, _inner(current))
             names = [*names, METHODS[summary["method"]]]
+        sufficient = self._suffices(bounds)
         distance = Distance(
             l1=(bounds.lower + bounds.upper) / 2,
             lower=bounds.lower,
@@ -100,10 +102,10 @@ class ExactL1(Computation[Distance]):
             guarantee="bounded" if bounds.width else "exact",
             converged=bounds.width <= self.options.tolerance,
             method="+".join(names) if bounds.width else names[-1],
-            warnings=pair_warnings(self.p, self.q),
+            warnings=pair_warnings(self.p, self.q) + [UNFINISHED] * (not sufficient),
             verdict=verdict(bounds.lower, bounds.upper, self.options.threshold),
         )
-        return Report(progress, distance, self._suffices(bounds))
+        return Report(progress, distance, sufficient)
 
     def conclude(self, last: Round, seconds: float) -> Distance:
         began = time.perf_counter()
@@ -156,7 +158,7 @@ class ExactL1(Computation[Distance]):
         elif "spectrum" in distance.method and self.plan.slack:
             cause = "the children of a sum overlap slightly"
         warning = f"The interval is {width:.2g} wide, and not {self.options.tolerance:g}, because {cause}."
-        update: dict[str, object] = {"warnings": [*distance.warnings, warning]}
+        update: dict[str, object] = {"warnings": [*pair_warnings(self.p, self.q), warning]}
         if width > SLIGHT_OVERLAP:
             estimate = estimate_l1(self.p, self.q, samples=ESTIMATE_SAMPLES, seed=0, max_seconds=ESTIMATE_SECONDS)
             update |= {"estimate": estimate, "l1": min(max(estimate.l1, distance.lower), distance.upper)}

@@ -144,3 +144,11 @@ def test_a_cell_too_faint_for_a_float_makes_the_kl_infinite_outside_the_other_su
         rare_together("integer", 1e-200), builder.build(builder.sum(parts, [0.5, 0.3, 0.2]))
     )
     assert (found.kl.method, found.kl.value) == ("grid", math.inf)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_an_overflow_is_an_error_and_no_exact_nan():
+    builder = pcdist.CircuitBuilder([pcdist.Variable("x", "continuous")])
+    p, q = (builder.build(builder.gaussian("x", 0, scale)) for scale in (1e308, 1))
+    with pytest.raises(pcdist.Unsupported, match="Rescale"):
+        pcdist.divergences(p, q)

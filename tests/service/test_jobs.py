@@ -81,6 +81,7 @@ def test_events_show_the_interval_closing_and_end_with_a_cancel_that_keeps_it(ht
     assert seen[-1] == cancelled
     assert cancelled["status"] == "cancelled"
     assert 0 < width(cancelled) < width(seen[0])
+    assert "only the middle of the interval" in cancelled["result"]["warnings"][-1]
     # The worker is free again, and its last slice has changed nothing.
     exact(http, upload_pair(http))
     assert http.get(f"/v1/jobs/{endless}").json() == cancelled

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import cached_property
 
 from pcdist.bridge.coerce import CircuitLike
-from pcdist.circuit.align import pair_warnings
 from pcdist.circuit.events import EventLike
+from pcdist.circuit.pair_warnings import pair_warnings
 from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.distance.comparable import comparable
 from pcdist.distance.divergences.gridded import Gridded
@@ -15,6 +15,7 @@ from pcdist.distance.divergences.paired import paired_values
 from pcdist.distance.divergences.sampled import HIGHEST, Sampled
 from pcdist.distance.grid.computation import grid_seconds
 from pcdist.distance.resolution import tail_error
+from pcdist.errors import Unsupported
 
 LONGEST_GRID_SECONDS = 10.0
 NOT_NEGATIVE = ("kl", "reverse_kl", "squared_l2", *HIGHEST)
@@ -64,6 +65,8 @@ class DivergenceComputation(Computation[Divergences]):
             return Report(min(current.shards[0].state["progress"], 1.0), None)
         found = self._rest.quantities(current.summary["rest"]) if "rest" in current.summary else {}
         found |= {name: Quantity.exact(value, "pairing") for name, value in current.summary["paired"].items()}
+        if any(math.isnan(quantity.value) for quantity in found.values()):
+            raise Unsupported("The divergences overflow a float. Rescale the variables with the widest leaves.")
         found |= {name: _clipped(found[name], HIGHEST.get(name, math.inf)) for name in NOT_NEGATIVE}
         found["hellinger"] = _hellinger(found["bhattacharyya_coefficient"])
         sampled = any(quantity.method == "monte_carlo" for quantity in found.values())

@@ -37,7 +37,7 @@ export function distanceCard(threshold = null) {
       words,
       element("p", {}, guaranteeWords(distance, running), " ", meaningWords(halved)),
       distance.estimate && estimateNote(distance.estimate),
-      warningNotes(distance.warnings),
+      !running && warningNotes(distance.warnings),
       !running && element("p.muted.small", {}, provenance(distance)),
     );
   }
