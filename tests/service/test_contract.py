@@ -22,7 +22,7 @@ from app.api import described_app
 from tests.circuit_files import samples
 from tests.random_circuits import random_circuit
 from tests.service.calls import start, upload_pair
-from tests.service.job_calls import REGRESSION, bits, upload_table
+from tests.service.job_calls import REGRESSION, bits, robot_log, upload_table
 
 DOCUMENT = json.loads((Path(__file__).parents[2] / "openapi" / "openapi.json").read_text())
 EFFORT = int(os.environ.get("PCDIST_TEST_FUZZ", "1"))
@@ -34,6 +34,7 @@ CHECKS = [
 ]
 FILES = {name: text.encode() for name, text in samples().items()}
 FILES["gzip"] = gzip.compress(FILES["native"], mtime=0)
+FILES["regression"], FILES["table"] = REGRESSION, robot_log(0, rows=8)
 OPERATIONS = [(method, path) for path, methods in DOCUMENT["paths"].items() for method in methods]
 
 pytestmark = pytest.mark.xdist_group("service")
@@ -122,7 +123,8 @@ def mutated(file, random):
 @pytest.mark.parametrize("format", FILES)
 def test_mutated_files_never_get_a_5xx(service, format):
     file, random = FILES[format], np.random.default_rng(0)
-    assert service.http.post("/v1/circuits", content=file).is_success
-    replies = [service.http.post("/v1/circuits", content=mutated(file, random)) for _ in range(25 * EFFORT)]
+    route = {"regression": "/v1/regression-circuits", "table": "/v1/datasets"}.get(format, "/v1/circuits")
+    assert service.http.post(route, content=file).is_success
+    replies = [service.http.post(route, content=mutated(file, random)) for _ in range(25 * EFFORT)]
     assert [reply.text for reply in replies if reply.status_code not in (200, 201, 422)] == []
     assert any(reply.status_code == 422 for reply in replies)
