@@ -48,8 +48,10 @@ class Watcher:
                     if (latest := await run_in_threadpool(self._jobs.get, job.id)) != job:
                         yield (job := latest)
                         continue
+                # In Python 3.11, `wait_for` drops a cancellation that comes together with the change.
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), _RECHECK_SECONDS)
+                    async with asyncio.timeout(_RECHECK_SECONDS):
+                        await changed.wait()
         finally:
             self._waiting[job.id].discard(changed)
             if not self._waiting[job.id]:

@@ -1,4 +1,5 @@
 import json
+import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -6,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pcdist.client.errors import IdempotencyMismatch, InUse
+from store.jobs import CHANGES_CHANNEL
 from tests.random_circuits import random_circuit
 from tests.service.calls import WAIT, endless_request, exact, job_when, refusal, start, upload_pair
 from tests.service.job_calls import result, upload_table
@@ -100,6 +102,26 @@ def test_waiting_gives_up_with_202(http):
     assert http.post(f"{response.headers['location']}/cancel").json()["status"] == "cancelled"
     assert response.status_code == 202
     assert time.monotonic() - began >= 0.3
+
+
+def test_waiting_gives_up_even_as_news_of_the_job_arrives(make_api, redis_server):
+    http, done = make_api(), threading.Event()
+    id = start(http, upload_pair(http))
+
+    def announce():
+        while not done.is_set():
+            redis_server.client.publish(CHANGES_CHANNEL, id)
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(announce)
+        try:
+            # No worker runs, so a wait that misses its end lasts for ever.
+            for _ in range(100):
+                job = http.get(f"/v1/jobs/{id}", headers={"Prefer": "wait=0.005"}, timeout=20).json()
+                assert job["status"] == "queued"
+        finally:
+            done.set()
+            http.post(f"/v1/jobs/{id}/cancel")
 
 
 def test_what_a_job_needs_cannot_be_deleted_until_it_ends(http, endless):
