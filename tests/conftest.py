@@ -1,4 +1,9 @@
+import gc
+
 from hypothesis import HealthCheck, settings
+
+# The libraries make many objects that live to the end, and searching them for cycles takes seconds.
+gc.set_threshold(100_000)
 
 # The first call of a kernel compiles it, so no example has a deadline.
 settings.register_profile(
