@@ -14,8 +14,7 @@ from tests.service.processes import Command, Serve, eventually, is_gone, send
 
 pytestmark = pytest.mark.xdist_group("crashes")
 
-# On many threads, a job could end before it is disturbed.
-SETTINGS = {"slice_seconds": 0.05, "reconcile_seconds": 0.1, "lease_seconds": 1, "threads": 1}
+SETTINGS = {"slice_seconds": 0.05, "reconcile_seconds": 0.1, "lease_seconds": 1}
 VARIABLES = 24
 
 
