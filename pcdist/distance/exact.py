@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import cached_property
 
 from pcdist.bridge.coerce import CircuitLike
 from pcdist.circuit.events import EventLike
@@ -69,6 +70,10 @@ class ExactL1(Computation[Distance]):
         if not options.tolerance:
             self.plan.check_exact()
 
+    @cached_property
+    def _pair_warnings(self) -> list[str]:
+        return pair_warnings(self.p, self.q)
+
     def start(self) -> Round:
         if self.plan.identical:
             return Round({"bounds": list(exactly(0)), "names": ["identical"]})
@@ -102,7 +107,7 @@ class ExactL1(Computation[Distance]):
             guarantee="bounded" if bounds.width else "exact",
             converged=bounds.width <= self.options.tolerance,
             method="+".join(names) if bounds.width else names[-1],
-            warnings=pair_warnings(self.p, self.q) + [UNFINISHED] * (not sufficient),
+            warnings=self._pair_warnings + [UNFINISHED] * (not sufficient),
             verdict=verdict(bounds.lower, bounds.upper, self.options.threshold),
         )
         return Report(progress, distance, sufficient)
@@ -158,7 +163,7 @@ class ExactL1(Computation[Distance]):
         elif "spectrum" in distance.method and self.plan.slack:
             cause = "the children of a sum overlap slightly"
         warning = f"The interval is {width:.2g} wide, and not {self.options.tolerance:g}, because {cause}."
-        update: dict[str, object] = {"warnings": [*pair_warnings(self.p, self.q), warning]}
+        update: dict[str, object] = {"warnings": [*self._pair_warnings, warning]}
         if width > SLIGHT_OVERLAP:
             estimate = estimate_l1(self.p, self.q, samples=ESTIMATE_SAMPLES, seed=0, max_seconds=ESTIMATE_SECONDS)
             update |= {"estimate": estimate, "l1": min(max(estimate.l1, distance.lower), distance.upper)}

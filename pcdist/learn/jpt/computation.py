@@ -160,14 +160,13 @@ class JptLearning(Computation[Circuit]):
 
     def _fit_columns(self, tree: _Tree) -> None:
         """The next ones, one on each thread."""
+        names, bounds = self.names[len(tree.pieces) :][: thread_count()], tree.bounds()
 
         def fit(column: int) -> Pieces:
             values = self.table.values[tree.order, column]
-            return fit_pieces(self.table.variables[column], values, tree.bounds(), self.options)
+            return fit_pieces(self.table.variables[column], values, bounds, self.options)
 
-        tree.pieces += parallel_map(
-            fit, self.table.column_numbers(self.names[len(tree.pieces) :][: thread_count()])
-        )
+        tree.pieces += parallel_map(fit, self.table.column_numbers(names))
 
     def _role(self, named: list[str] | None, others: list[str] | None, role: str) -> list[int]:
         """The columns that are features or targets: those named, or else all that lack the other role."""
