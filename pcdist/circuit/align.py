@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcdist.circuit.circuit import Circuit
-from pcdist.circuit.spans import owners
+from pcdist.circuit.circuit import Circuit, point_variables
 from pcdist.circuit.variables import LARGEST_INTEGER, Variable
 from pcdist.errors import IncompatibleCircuits
 
@@ -81,7 +80,7 @@ def _over(circuit: Circuit, variables: tuple[Variable, ...]) -> Circuit:
     """Labels are sorted on both sides, so renumbering them keeps each leaf's points in order."""
     if circuit.variables == variables:
         return circuit
-    owner = circuit.graph.variable[owners(circuit.points.start)]
+    owner = point_variables(circuit)
     values = circuit.points.value.copy()
     for index, (old, new) in enumerate(zip(circuit.variables, variables, strict=True)):
         if old != new and old.labels:

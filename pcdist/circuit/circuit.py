@@ -126,6 +126,11 @@ class Circuit:
         )
 
 
+def point_variables(circuit: Circuit) -> Integers:
+    """For each of `circuit.points`, the number of its variable."""
+    return np.repeat(circuit.graph.variable, np.diff(circuit.points.start))
+
+
 def derived(function: Callable[[Circuit], Derived]) -> Callable[[Circuit], Derived]:
     """Compute a function of a circuit once, and keep the answer as long as the circuit lives."""
 

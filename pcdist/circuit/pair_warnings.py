@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pcdist.circuit.circuit import Circuit, Floats, derived
-from pcdist.circuit.spans import owners
+from pcdist.circuit.circuit import Circuit, Floats, derived, point_variables
 from pcdist.circuit.variables import Label
 
 
@@ -57,11 +56,11 @@ def _rounding_warnings(p: Circuit, q: Circuit) -> Iterator[str]:
 @derived
 def _point_masses(circuit: Circuit) -> dict[int, Floats]:
     """By the number of each continuous variable that has any."""
-    variable = circuit.graph.variable[owners(circuit.points.start)]
+    variable = point_variables(circuit)
     continuous = [index for index in set(variable.tolist()) if circuit.variables[index].kind == "continuous"]
     return {index: circuit.points.value[variable == index] for index in continuous}
 
 
 def _used_labels(circuit: Circuit, index: int) -> set[Label]:
-    values = circuit.points.value[circuit.graph.variable[owners(circuit.points.start)] == index]
+    values = circuit.points.value[point_variables(circuit) == index]
     return set(map(circuit.variables[index].decode, np.unique(values)))

@@ -7,9 +7,8 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from pcdist.circuit.circuit import LEAF, PRODUCT, Circuit
+from pcdist.circuit.circuit import LEAF, PRODUCT, Circuit, point_variables
 from pcdist.circuit.compact import compact
-from pcdist.circuit.spans import owners
 from pcdist.errors import Unsupported
 from pcdist.formats.vtree import Vtree
 
@@ -31,7 +30,7 @@ def _checked_vtree(circuit: Circuit) -> Vtree:
     # Deciding determinism needs the kernels, which reading and the other writers do without.
     from pcdist.circuit.properties import is_deterministic
 
-    owner = circuit.graph.variable[owners(circuit.points.start)]
+    owner = point_variables(circuit)
     wider = set(owner[(circuit.points.value != 0) & (circuit.points.value != 1)].tolist())
     for index, variable in enumerate(circuit.variables):
         if index in wider or not (variable.kind == "integer" or variable.labels == (0, 1)):

@@ -7,7 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Graph, Integers, Points, derived
+from pcdist.circuit.circuit import (
+    LEAF,
+    PRODUCT,
+    SUM,
+    Circuit,
+    Floats,
+    Graph,
+    Integers,
+    Points,
+    derived,
+    point_variables,
+)
 from pcdist.circuit.flows.kernels import Wiring
 from pcdist.circuit.spans import owners
 
@@ -26,7 +37,7 @@ def wiring(circuit: Circuit) -> Wiring:
     """For a circuit whose leaves have only points."""
     graph, points = circuit.graph, circuit.points
     values, value_number = np.unique(points.value, return_inverse=True)
-    owner = graph.variable[owners(points.start)]
+    owner = point_variables(circuit)
     pairs, indicator = np.unique(owner * len(values) + value_number, return_inverse=True)
     start = graph.start + points.start
     degree = np.diff(start)

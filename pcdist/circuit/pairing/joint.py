@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcdist.circuit.box_index import child_boxes, meeting_boxes
-from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers
+from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers, point_variables
 from pcdist.circuit.scopes import scopes
-from pcdist.circuit.spans import owners
 from pcdist.kernel import inner_kernel
 
 WIDE = 128
@@ -139,7 +138,7 @@ def _meeting_children(p: Circuit, left: int, q: Circuit, right: int, most: int) 
 def _mass_boxes(circuit: Circuit, node: int) -> tuple[Integers, Floats, Floats]:
     """Without upper ends that hold no point mass, since a cell in k variables touches up to 3^k others."""
     variables, lower, upper = child_boxes(circuit, node)
-    point_variable = circuit.graph.variable[owners(circuit.points.start)]
+    point_variable = point_variables(circuit)
     for column, variable in enumerate(variables):
         if circuit.variables[variable].kind == "continuous":
             empty = ~np.isin(upper[:, column], circuit.points.value[point_variable == variable])
