@@ -52,9 +52,8 @@ class Table:
 
     def column_numbers(self, names: Sequence[str]) -> list[int]:
         if missing := [name for name in names if name not in self.variable_index]:
-            present = f"Its columns are {listed(list(self.variable_index))}."
             causes = [warning for warning in self.warnings if repr(missing[0]) in warning]
-            raise InvalidTable(" ".join([f"The table has no column {listed(missing)}.", *causes, present]))
+            raise no_such_columns(missing, list(self.variable_index), causes)
         return [self.variable_index[name] for name in names]
 
     def select(self, names: Sequence[str]) -> Self:
@@ -86,6 +85,11 @@ class Table:
 def listed(names: Sequence[Label], most: int = 10) -> str:
     shown = ", ".join(repr(name) for name in names[:most])
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def no_such_columns(missing: Sequence[str], present: Sequence[str], causes: Sequence[str] = ()) -> InvalidTable:
+    sentences = [f"The table has no column {listed(missing)}.", *causes, f"Its columns are {listed(present)}."]
+    return InvalidTable(" ".join(sentences))
 
 
 def _translated(column: Floats, own: Variable, wanted: Variable) -> Floats:

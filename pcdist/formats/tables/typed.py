@@ -13,7 +13,7 @@ from pcdist.errors import InvalidTable
 from pcdist.formats.tables.cells import Cells, shown
 from pcdist.formats.tables.columns import Column, ColumnReader
 from pcdist.formats.tables.options import TableOptions
-from pcdist.learn.table import Table, listed
+from pcdist.learn.table import Table, listed, no_such_columns
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _TOTAL = re.compile(r"(?i)(?:(?:grand |sub)?totals?|sum|summe|gesamt):?")
@@ -50,7 +50,7 @@ def _chosen(cells: Cells, options: TableOptions, warnings: list[str]) -> dict[st
     """The columns by name, without an index and those that are dropped."""
     names = pl.Series(cells.names, dtype=pl.String).str.strip_chars().str.normalize("NFC").to_list()
     if unknown := sorted(set(options.kinds) - set(names)):
-        raise InvalidTable(f"The table has no column {listed(unknown)}. Its columns are {listed(names)}.")
+        raise no_such_columns(unknown, names)
     if unknown := sorted(set(options.drop) - set(names)):
         warnings.append(f"There is no column {listed(unknown)} to drop.")
     chosen, dropped, counts = {}, set(options.drop), Counter(names)
