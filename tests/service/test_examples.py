@@ -9,6 +9,8 @@ import pytest
 
 import pcdist
 
+pytestmark = pytest.mark.xdist_group("service")
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 OLD_LOG, NEW_LOG = (pcdist.examples.path(f"robot_{name}.csv") for name in ("before", "after"))
 
