@@ -11,7 +11,7 @@ from typing import Any
 import psutil
 
 from benchmarks.page import Figures
-from pcdist.threads import thread_count
+from pcdist.runtime.threads import thread_count
 
 FOLDER = Path(__file__).with_name("results")
 RUNS = FOLDER / "runs.json"

@@ -27,9 +27,9 @@ import pcdist
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Graph, Points
 from pcdist.circuit.flows.evaluator import flow_evaluator
 from pcdist.circuit.flows.structure import Mixture, joined, separated
-from pcdist.kernel import inner_kernel
 from pcdist.learn.strudel.options import MAX_CIRCUIT_NODES
-from pcdist.learn.table import Table
+from pcdist.runtime.kernel import inner_kernel
+from pcdist.table.table import Table
 
 Value = TypeVar("Value")
 Row = dict[str, Any]

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from pcdist.threads import parallel_map, thread_count
+from pcdist.runtime.threads import parallel_map, thread_count
 
 Value = TypeVar("Value")
 
@@ -117,3 +117,54 @@ def _step(computation: Computation[Value], current: Round, turn: int, remaining:
 def _timed_slice(computation: Computation[Value], seconds: float, state: State) -> tuple[Shard, float]:
     began = time.perf_counter()
     return computation.advance(state, seconds), time.perf_counter() - began
+
+
+def advance_nested(
+    computation: Computation[Value], saved: State | None, seconds: float
+) -> tuple[State | None, Value | None]:
+    """Begin or resume, and return either a checkpoint or the answer. Shards take turns, in this thread."""
+    deadline = time.perf_counter() + seconds
+    began = time.perf_counter() - (saved["seconds"] if saved else 0.0)
+    current = (
+        Round(saved["summary"], [Shard(*shard) for shard in saved["shards"]]) if saved else computation.start()
+    )
+    turn = saved["turn"] if saved else 0
+    end = float("inf") if computation.time_limit is None else began + computation.time_limit
+    while current.shards and time.perf_counter() < end:
+        if waiting := [index for index, shard in enumerate(current.shards) if not shard.finished]:
+            index, shards = waiting[turn % len(waiting)], list(current.shards)
+            shards[index] = computation.advance(
+                shards[index].state, max(min(deadline, end) - time.perf_counter(), 0)
+            )
+            current, turn = Round(current.summary, shards), turn + 1
+        if all(shard.finished for shard in current.shards):
+            current = computation.gather(current)
+        if not current.shards or computation.report(current).sufficient:
+            break
+        if deadline <= time.perf_counter() < end:
+            shards_saved = [list(shard) for shard in current.shards]
+            spent = time.perf_counter() - began
+            return {"summary": current.summary, "shards": shards_saved, "turn": turn, "seconds": spent}, None
+    return None, computation.conclude(current, time.perf_counter() - began)
+
+
+def nested_report(computation: Computation[Value], saved: State | None) -> Report[Value]:
+    """Where a computation stands at a checkpoint of `advance_nested`."""
+    assert saved is not None
+    return computation.report(Round(saved["summary"], [Shard(*shard) for shard in saved["shards"]]))
+
+
+class Call(Computation[Value]):
+    """One function call, made when the result is asked for. It has no checkpoint: a limit must keep it short."""
+
+    def __init__(self, function: Callable[[], Value]) -> None:
+        self._function = function
+
+    def start(self) -> Round:
+        return Round()
+
+    def advance(self, state: State, seconds: float) -> Shard:
+        return Shard(state, finished=True)
+
+    def report(self, current: Round) -> Report[Value]:
+        return Report(1.0, self._function())

@@ -11,6 +11,10 @@ PcdistError
         LimitExceeded
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+
 
 class PcdistError(Exception):
     """The base of all our errors."""
@@ -46,3 +50,17 @@ class Unsupported(InvalidInput):
 
 class LimitExceeded(InvalidInput):
     """The input, or the work that it asks for, is past a stated limit."""
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Puts `place` in front of an error's message, and keeps its class."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise type(error)(f"{place}: {error}") from None
+
+
+def spell_count(count: int) -> str:
+    """Like 12,345, or about 1.2e19."""
+    return f"{count:,}" if count < 10**9 else f"about {Decimal(count):.1e}".replace("+", "")

@@ -18,7 +18,7 @@ import pcdist
 PCDIST = str(Path(sys.executable).with_name("pcdist"))
 SERVE = [PCDIST, "serve", "--port", "0", "--workers", "1"]
 BEFORE, AFTER = (pcdist.examples.path(f"robot_{when}.json") for when in ("before", "after"))
-STATIC = Path(__file__).parents[1] / "app" / "web" / "static"
+STATIC = Path(__file__).parents[1] / "app" / "pcdist_app" / "web" / "static"
 TRUE_L1 = 1.0369561607966473
 PATIENCE = 600
 """Seconds, for steps that compile kernels."""

@@ -9,9 +9,9 @@ from pathlib import Path
 import pydantic
 import typer.main
 
-from app.api import described_app
-from app.cli import cli
-from app.settings import Settings
+from pcdist_app.api.application import described_app
+from pcdist_app.cli import cli
+from pcdist_app.settings import Settings
 
 PROMISES = Path(__file__).parent / "fixtures" / "public_names.txt"
 """Each line is a place, a colon, and the names in that place."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from numba.extending import is_jitted
 
-from worker import exercises
+from pcdist_worker import exercises
 
 ROOT = Path(__file__).parents[1]
 
@@ -43,7 +43,7 @@ def test_the_exercises_call_every_kernel():
 
 SOURCES = {
     "caller": """
-from pcdist.kernel import kernel
+from pcdist.runtime.kernel import kernel
 from sample import (
     sibling,
 )
@@ -54,7 +54,7 @@ def total():
     return size() + sibling.SIZE + 1
 """,
     "deep/callee": """
-from pcdist.kernel import kernel
+from pcdist.runtime.kernel import kernel
 from sample.constants import SIZE
 
 @kernel

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from pcdist.threads import parallel_map
+from pcdist.runtime.threads import parallel_map
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +46,7 @@ def test_an_error_ends_the_work_and_leaves_none_running(in_caller):
 def test_a_forked_process_gets_threads_of_its_own():
     code = """
 import os, threading
-from pcdist.threads import parallel_map
+from pcdist.runtime.threads import parallel_map
 
 def meet():
     barrier = threading.Barrier(3, timeout=30)
@@ -61,7 +61,7 @@ os.wait() if os.fork() else print(meet())
 def test_a_thread_may_outlive_the_main_one():
     code = """
 import threading
-from pcdist.threads import parallel_map
+from pcdist.runtime.threads import parallel_map
 
 threading.Thread(target=lambda: threading.main_thread().join() or print(parallel_map(abs, [-1, -2]))).start()
 """

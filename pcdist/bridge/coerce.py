@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from pcdist.bridge.circuits import from_probabilistic_model, live_circuit
 from pcdist.circuit.circuit import Circuit
 from pcdist.formats.files import load
+from pcdist.formats.writing import Format, write_file
 
 
 class LiveModel(Protocol):
@@ -29,3 +30,11 @@ def as_circuit(anything: CircuitLike) -> Circuit:
 def to_probabilistic_model(circuit: CircuitLike) -> Any:
     """A live ProbabilisticCircuit. That library rounds the ends of intervals to about 7 digits."""
     return live_circuit(as_circuit(circuit))
+
+
+def save(circuit: CircuitLike, path: str | os.PathLike[str], *, format: Format | None = None) -> None:
+    """`pcdist.save(circuit, "monday.json")`. A name that ends in `.gz` is compressed.
+
+    Without `format`, the suffixes `.psdd`, `.vtree`, `.dot` and `.gv` choose theirs, and any other our own JSON.
+    """
+    write_file(as_circuit(circuit), path, format)

@@ -1,1 +1,1 @@
-"""Circuits: their parts, properties, queries and transforms."""
+"""Circuits: their parts, and how they are built, evaluated, sampled and paired."""

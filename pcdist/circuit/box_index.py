@@ -7,7 +7,7 @@ import numpy as np
 
 from pcdist.circuit.box_tree import CUT, BoxTree, Records, build_tree
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Graph, Integers, derived
-from pcdist.kernel import inner_kernel, kernel
+from pcdist.runtime.kernel import inner_kernel, kernel
 
 INHERITED_SIDES = 32
 """A product keeps this many sides beyond one for each child, so that deep circuits take linear memory."""

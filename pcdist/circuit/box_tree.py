@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats, Integers
-from pcdist.kernel import inner_kernel, kernel
+from pcdist.runtime.kernel import inner_kernel, kernel
 
 CUT = np.dtype([("axis", "u8"), ("left_end", "f8"), ("right_start", "f8"), ("left", "i8"), ("right", "i8")])
 """`left` and `right` are each another cut's index, or `~box`. A tree over n boxes has n − 1 cuts."""

@@ -148,3 +148,16 @@ def _pieces(circuit: Circuit) -> tuple[list[Point], list[Interval]]:
     points = zip(*(column.tolist() for column in circuit.points[1:]), strict=True)
     intervals = zip(*(column.tolist() for column in circuit.intervals[1:]), strict=True)
     return list(map(Point._make, points)), list(map(Interval._make, intervals))
+
+
+def circuit_state(circuit: Circuit) -> dict[str, Any]:
+    return {
+        "variables": [[variable.name, variable.kind, list(variable.labels)] for variable in circuit.variables],
+        "arrays": [list(table) for table in (circuit.graph, circuit.points, circuit.intervals)],
+    }
+
+
+def restored_circuit(state: dict[str, Any]) -> Circuit:
+    graph, points, intervals = state["arrays"]
+    variables = tuple(Variable(name, kind, tuple(labels)) for name, kind, labels in state["variables"])
+    return Circuit(variables, Graph(*graph), Points(*points), Intervals(*intervals))

@@ -18,7 +18,7 @@ from pcdist.circuit.flows.evaluator import flow_evaluator
 from pcdist.circuit.layout import layout, records
 from pcdist.circuit.leaf_values import LeafTables, leaf_tables, leaf_value, plain_values
 from pcdist.circuit.spans import owners
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 EDGE_VISITS_PER_CALL = 50_000_000
 """Keeps a kernel call under a second, should every row visit every edge."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pcdist.circuit.circuit import Floats
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 ROOT_TWO = math.sqrt(2)

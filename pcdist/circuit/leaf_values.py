@@ -11,7 +11,7 @@ from pcdist.circuit.densities import log_heights
 from pcdist.circuit.layout import records
 from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED
 from pcdist.circuit.spans import owners
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 PLAIN_PIECES = 32
 

@@ -10,7 +10,7 @@ from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers, derived
 from pcdist.circuit.layout import layout, records
 from pcdist.circuit.leaves import LEFT_CLOSED
 from pcdist.circuit.spans import owners
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 EDGE_VISITS_PER_CALL = 50_000_000
 

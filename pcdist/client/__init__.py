@@ -1,4 +1,4 @@
-"""The client of the HTTP API, and the models and errors that both ends use.
+"""The client of the HTTP API.
 
 from pcdist.client import Client
 

@@ -1,3 +1,4 @@
+from .calls.jobs import Job as Job
 from .clients import AsyncClient as AsyncClient
 from .clients import Client as Client
 from .errors import Busy as Busy
@@ -14,4 +15,3 @@ from .errors import TooLarge as TooLarge
 from .errors import Unauthorized as Unauthorized
 from .errors import Unavailable as Unavailable
 from .errors import Unreachable as Unreachable
-from .models import Job as Job

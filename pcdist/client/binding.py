@@ -4,7 +4,7 @@ from collections.abc import Callable, Coroutine
 from functools import partial, update_wrapper
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, overload
 
-from pcdist.client.models import Job
+from pcdist.protocol.resources import Job
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from pcdist.errors import InvalidInput, InvalidQuery
-from pcdist.model import Options
+from pcdist.runtime.base_models import Options
 
 
 def checked_body(model: type[Options], options: Mapping[str, Any], **placeholders: Any) -> dict[str, Any]:

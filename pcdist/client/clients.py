@@ -14,7 +14,7 @@ from pcdist.client.calls.distances import DistanceCalls
 from pcdist.client.calls.jobs import job_model, job_path
 from pcdist.client.connection import Value
 from pcdist.client.errors import Unreachable
-from pcdist.client.models import Job
+from pcdist.protocol.resources import Job
 
 
 class Calls(CircuitCalls, DistanceCalls):

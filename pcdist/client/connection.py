@@ -17,10 +17,10 @@ import httpx
 from pydantic import ValidationError
 
 from pcdist.client.errors import Busy, ServiceError, TooLarge, Unauthorized, Unavailable, Unreachable
-from pcdist.client.models import Problem
 from pcdist.client.progress import on_terminal
 from pcdist.errors import InvalidInput, PcdistError
-from pcdist.model import Result
+from pcdist.protocol.resources import Problem
+from pcdist.runtime.base_models import Result
 
 Value = TypeVar("Value")
 Reply = TypeVar("Reply", bound=Result)

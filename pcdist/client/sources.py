@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from pcdist.circuit.variables import Variable
-from pcdist.client.models import MAX_NAME_LENGTH, Stored
-from pcdist.client.requests import NewCircuit
 from pcdist.errors import InvalidFile
-from pcdist.learn.training_models import Learned
+from pcdist.learn.scores import Learned
+from pcdist.protocol.requests import NewCircuit
+from pcdist.protocol.resources import MAX_NAME_LENGTH, Stored
 
 if TYPE_CHECKING:
     from pcdist.bridge.coerce import CircuitLike
-    from pcdist.learn.table import Table
+    from pcdist.table.table import Table
 
 
 class Frame(Protocol):
@@ -106,7 +106,7 @@ def table_file(source: Any, options: Mapping[str, Any]) -> File:
     """A table in memory is typed here, as the library does it, and sent as Parquet, which loses no digit."""
     if is_file(source):
         return read_file(source)
-    from pcdist.formats.tables.coerce import as_frame, as_table
+    from pcdist.bridge.tables import as_frame, as_table
 
     table, buffer = as_table(source, **options), io.BytesIO()
     as_frame(table).write_parquet(buffer)

@@ -14,7 +14,7 @@ from pcdist.circuit.circuit import Circuit, Floats, Integers, Intervals, Points
 from pcdist.circuit.gaussian import log_extents
 from pcdist.circuit.spans import owners, starts
 from pcdist.errors import LimitExceeded
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 REACH = 9.5
 """Standard deviations beyond which a Gaussian has under 1e-19 of its mass, which is less than rounding."""

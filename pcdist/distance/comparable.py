@@ -7,9 +7,9 @@ from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.align import align
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.compact import compact
-from pcdist.circuit.events import EventLike, event_boxes, event_maps
-from pcdist.circuit.transforms import condition, marginal
 from pcdist.errors import InvalidQuery
+from pcdist.queries.events import EventLike, event_boxes, event_maps
+from pcdist.queries.transforms import condition, marginal
 
 
 def comparable(

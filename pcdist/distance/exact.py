@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import cached_property
 
 from pcdist.bridge.coerce import CircuitLike
-from pcdist.circuit.events import EventLike
 from pcdist.circuit.pair_warnings import pair_warnings
 from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.distance.bounds import Bounds, exactly
@@ -15,6 +14,7 @@ from pcdist.distance.options import ExactOptions
 from pcdist.distance.planner import METHODS, SLIGHT_OVERLAP, Method, Plan
 from pcdist.distance.resolution import tail_error
 from pcdist.distance.result import Distance, verdict
+from pcdist.queries.events import EventLike
 
 WORK_LIMIT_SECONDS = 30 * 86400.0
 ESTIMATE_SAMPLES = 100_000

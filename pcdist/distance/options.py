@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from pcdist.model import Options
+from pcdist.runtime.base_models import Options
 
 
 class ScopeOptions(Options):

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit, derived
-from pcdist.circuit.pairing.pairs import LARGEST_PAIRING, pair
-from pcdist.circuit.properties import is_deterministic
+from pcdist.circuit.pairing.pairs import LARGEST_PAIRING, is_deterministic, pair
 from pcdist.computation import Computation
 from pcdist.distance.bounds import Bounds, between
 from pcdist.distance.box_space import has_gaussians
-from pcdist.distance.grid.computation import GridEnumeration, grid_seconds
+from pcdist.distance.grid.cell_sum import GridEnumeration, grid_seconds
 from pcdist.distance.partition.common import SAME, reweighting_bound
 from pcdist.distance.partition.computation import Partition
 from pcdist.distance.spectrum.fourier import transform

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from pcdist.model import Result
+from pcdist.runtime.base_models import Result
 
 Verdict = Literal["within", "exceeds", "undecided"]
 

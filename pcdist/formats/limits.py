@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import PositiveInt
 
 from pcdist.errors import InvalidFile, LimitExceeded
-from pcdist.model import Options
+from pcdist.runtime.base_models import Options
 
 GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 22

@@ -28,7 +28,7 @@ def write_psdd(circuit: Circuit) -> str:
 
 def _checked_vtree(circuit: Circuit) -> Vtree:
     # Deciding determinism needs the kernels, which reading and the other writers do without.
-    from pcdist.circuit.properties import is_deterministic
+    from pcdist.circuit.pairing.pairs import is_deterministic
 
     owner = point_variables(circuit)
     wider = set(owner[(circuit.points.value != 0) & (circuit.points.value != 1)].tolist())

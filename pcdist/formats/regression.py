@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from pcdist.circuit.properties import properties
+from pcdist.circuit.pairing.pairs import determinism
 from pcdist.circuit.regression import RegressionCircuit
 from pcdist.errors import InvalidCircuit, InvalidFile
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed, file_bytes
@@ -86,7 +86,7 @@ class _Reader(RecordCircuit):
         return weights
 
     def regression(self, bias: list[float]) -> RegressionCircuit:
-        if properties(self.circuit()).deterministic is False:
+        if determinism(self.circuit()) is False:
             raise InvalidCircuit(
                 "The regression circuit is not deterministic: a row can satisfy two elements of one `D` record."
             )

@@ -3,18 +3,18 @@
 from typing import Any
 
 from pcdist.bridge.coerce import CircuitLike, as_circuit
+from pcdist.bridge.tables import TableLike, as_table
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.regression import RegressionCircuit
 from pcdist.computation import Computation, run
 from pcdist.errors import InvalidInput
-from pcdist.formats.tables.coerce import TableLike, as_table
-from pcdist.keeper import with_warnings_of
-from pcdist.learn.jpt.computation import JptLearning
+from pcdist.learn.jpt.tree_growth import JptLearning
+from pcdist.learn.keeper import with_warnings_of
 from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions, learner_options
 from pcdist.learn.structures import as_structure
 from pcdist.learn.strudel.learner import strudel_learning
-from pcdist.learn.table import Table
+from pcdist.table.table import Table
 
 
 def fit(

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.variables import Variable
-from pcdist.kernel import inner_kernel
 from pcdist.learn.options import HistogramOptions
+from pcdist.runtime.kernel import inner_kernel
 
 BALANCED_DEPTH = 48
 """From this depth on, a cut leaves a quarter of the rows on each side, so that no data takes quadratic time."""

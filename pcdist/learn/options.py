@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from pcdist.errors import InvalidInput
 from pcdist.learn.strudel.options import ChowLiuOptions, StrudelMixtureOptions, StrudelOptions
-from pcdist.model import Options
+from pcdist.runtime.base_models import Options
 
 
 class HistogramOptions(Options):

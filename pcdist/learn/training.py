@@ -9,12 +9,12 @@ from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.evaluation import evaluate
 from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.errors import InvalidTable
-from pcdist.keeper import Keeper, with_warnings_of
+from pcdist.learn.keeper import Keeper, with_warnings_of
 from pcdist.learn.learners import learning
 from pcdist.learn.options import LearnerOptions
-from pcdist.learn.schema import joint_schema
-from pcdist.learn.table import Table
-from pcdist.learn.training_models import Learned, Scores
+from pcdist.learn.scores import Learned, Scores
+from pcdist.table.schema import joint_schema
+from pcdist.table.table import Table
 
 LEARNING_SHARE = 0.95
 EDGES_PER_BATCH = 20_000_000

@@ -10,7 +10,7 @@ from pcdist.circuit.compact import compact
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.leaves import CLOSED, LEFT_CLOSED, OPEN, RIGHT_CLOSED, Interval
 from pcdist.circuit.sampling import sample_rows
-from pcdist.circuit.transforms import condition, marginal
+from pcdist.queries.transforms import condition, marginal
 from tests import brute_force
 from tests.random_circuits import binary_variables, random_circuit
 

@@ -9,8 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 import pcdist
-from app.cli import cli, compare, comparison, output, typed_text, wording
 from pcdist.circuit.align import HASH_RECIPE
+from pcdist_app.cli import cli, compare, comparison, output, typed_text, wording
 from tests.service.job_calls import REGRESSION
 
 BEFORE, AFTER, OLD_LOG, NEW_LOG = (
@@ -90,7 +90,9 @@ def test_no_failure_passes_for_a_verdict(monkeypatch, error, status):
 def test_a_closed_pipe_is_no_verdict_either():
     reader, writer = os.pipe()
     os.close(reader)
-    ended = subprocess.run([sys.executable, "-m", "app.cli", "--version"], stdout=writer, stderr=subprocess.PIPE)
+    ended = subprocess.run(
+        [sys.executable, "-m", "pcdist_app.cli", "--version"], stdout=writer, stderr=subprocess.PIPE
+    )
     os.close(writer)
     assert (ended.returncode, ended.stderr) == (141, b"")
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import pcdist
 from pcdist import CircuitBuilder, LimitExceeded, Unsupported, Variable
-from pcdist.distance.higher_density.computation import HigherDensity
-from pcdist.distance.higher_density.models import HigherDensityEvent, HigherDensityOptions
+from pcdist.distance.higher_density.event import HigherDensityEvent, HigherDensityOptions
+from pcdist.distance.higher_density.halving import HigherDensity
 from tests import brute_force
 from tests.distance.stepping import results
 from tests.random_circuits import MIXED, binary_variables, random_circuit, rebuilt

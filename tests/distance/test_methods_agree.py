@@ -10,7 +10,7 @@ from pcdist.circuit.compact import compact
 from pcdist.circuit.pairing.pairs import Shape, pair
 from pcdist.computation import run
 from pcdist.distance.comparable import comparable
-from pcdist.distance.grid.computation import GridEnumeration
+from pcdist.distance.grid.cell_sum import GridEnumeration
 from pcdist.distance.partition.computation import Partition
 from pcdist.distance.planner import overlap_within
 from pcdist.distance.spectrum import budget, refinement

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import pcdist
-from pcdist.circuit.properties import properties
 from pcdist.formats.files import read_circuit, write_circuit
 from pcdist.learn.learners import learning
 from pcdist.learn.options import JptOptions
+from pcdist.queries.properties import properties
 from tests.shared import shared_path
 
 

@@ -7,8 +7,8 @@ import httpx
 import numpy as np
 
 from pcdist import CircuitBuilder, Variable
-from pcdist.client.models import Problem
 from pcdist.formats.writing import write_circuit
+from pcdist.protocol.resources import Problem
 from tests.random_circuits import binary_variables
 from tests.service.processes import PATIENCE, eventually
 

@@ -10,10 +10,10 @@ import pytest
 import structlog
 import uvicorn
 
-from app.api import create_app
-from app.settings import Settings
 from pcdist.client import Client
-from store.store import Store
+from pcdist_app.api.application import create_app
+from pcdist_app.settings import Settings
+from pcdist_store.store import Store
 from tests.service.processes import PATIENCE, RedisServer, Serve, eventually
 
 

@@ -13,8 +13,8 @@ import pytest
 from typer.testing import CliRunner
 
 import pcdist
-from app.cli import cli
 from pcdist.client import AsyncClient, Client, errors, keywords, models, requests
+from pcdist_app.cli import cli
 from tests.service.calls import endless_request, shifted_boxes
 from tests.service.job_calls import REGRESSION
 

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from app import launch, private_redis
 from pcdist.errors import PcdistError
-from store import directory
+from pcdist_app.serve import launch, private_redis
+from pcdist_store import directory
 from tests.service.processes import PATIENCE, PCDIST, environment
 
 
@@ -24,7 +24,8 @@ def refused(*arguments, **settings):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, app.cli; print({'numpy', 'fastapi', 'celery', 'redis', 'pydantic'} & set(sys.modules))"
+    heavy = {"numpy", "fastapi", "celery", "redis", "pydantic"}
+    code = f"import sys, pcdist_app.cli; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], env=environment(), text=True) == "set()\n"
 
 

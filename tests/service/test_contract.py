@@ -18,7 +18,7 @@ from schemathesis import checks
 from schemathesis.specs.openapi import checks as openapi_checks
 
 import pcdist
-from app.api import described_app
+from pcdist_app.api.application import described_app
 from tests.circuit_files import samples
 from tests.random_circuits import random_circuit
 from tests.service.calls import start, upload_pair

@@ -7,16 +7,16 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.routes import l1
-from app.settings import read_settings
 from pcdist.client.errors import Busy, StoreFull, TooLarge, Unauthorized, Unavailable
 from pcdist.errors import InvalidInput
 from pcdist.formats.writing import write_circuit
-from store.store import Store
+from pcdist_app.api.routes import l1
+from pcdist_app.settings import read_settings
+from pcdist_store.store import Store
+from pcdist_worker.kind import all_kinds
+from pcdist_worker.runner import Runner
 from tests.random_circuits import random_circuit
 from tests.service.calls import refusal, shifted_boxes, start, upload, upload_pair
-from worker.kind import all_kinds
-from worker.runner import Runner
 
 
 def metrics(http):

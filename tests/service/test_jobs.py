@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pcdist.client.errors import IdempotencyMismatch, InUse
-from store.jobs import CHANGES_CHANNEL
+from pcdist_store.jobs import CHANGES_CHANNEL
 from tests.random_circuits import random_circuit
 from tests.service.calls import WAIT, endless_request, exact, job_when, refusal, start, upload_pair
 from tests.service.job_calls import result, upload_table

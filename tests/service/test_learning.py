@@ -6,11 +6,11 @@ import pytest
 
 import pcdist
 from pcdist.formats.writing import write_circuit
-from store.store import Store
+from pcdist_store.store import Store
+from pcdist_worker.kind import all_kinds
+from pcdist_worker.runner import Runner
 from tests.service.calls import WAIT, job_when, refusal, shifted_boxes, upload, upload_pair
 from tests.service.job_calls import bits, download, finished, job, result, robot_log, upload_table
-from worker.kind import all_kinds
-from worker.runner import Runner
 
 pytestmark = pytest.mark.xdist_group("service")
 

@@ -11,15 +11,15 @@ import pytest
 from pcdist.client.errors import NotFound
 from pcdist.computation import Computation, Report, Round, Shard
 from pcdist.errors import Unsupported
-from pcdist.model import Options, Result
-from store.jobs import Submission
-from store.leases import WAKE_UP_QUEUE
-from store.store import Store
+from pcdist.runtime.base_models import Options, Result
+from pcdist_store.jobs import Submission
+from pcdist_store.leases import WAKE_UP_QUEUE
+from pcdist_store.store import Store
+from pcdist_worker.kind import Kind
+from pcdist_worker.runner import Runner
+from pcdist_worker.submission import Submitter
 from tests.random_circuits import random_circuit
 from tests.service.processes import eventually
-from worker.kind import Kind
-from worker.runner import Runner
-from worker.submission import Submitter
 
 STEP_SECONDS = 0.004
 

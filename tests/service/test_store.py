@@ -6,9 +6,9 @@ import pytest
 
 from pcdist import Variable
 from pcdist.client.errors import NotFound
-from pcdist.learn.table import Table
-from store import blobs, codec
-from store.store import Store
+from pcdist.table.table import Table
+from pcdist_store import blobs, codec
+from pcdist_store.store import Store
 from tests.random_circuits import random_circuit
 from tests.service.processes import eventually
 

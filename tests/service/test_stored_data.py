@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from pcdist.circuit.expectation.computation import expected_predictions
-from store import directory
-from store.settings import StoreSettings
-from store.store import Store
+from pcdist.queries.expectation.predictions import expected_predictions
+from pcdist_store import directory
+from pcdist_store.settings import StoreSettings
+from pcdist_store.store import Store
 from tests.circuit_files import NATIVE, read
 from tests.service.job_calls import download
 from tests.service.processes import Serve

@@ -4,9 +4,9 @@ import sys
 import pytest
 
 import pcdist
-from app.web.report import render_report
 from pcdist.distance.options import ExactOptions
 from pcdist.distance.result import Distance
+from pcdist_app.web.report import render_report
 from tests.web.tab import awkward_pair, card, check_awkward_result, hover_lines, texts, traces
 
 pytestmark = pytest.mark.xdist_group("web")
@@ -86,5 +86,6 @@ def test_the_report_says_what_was_asked_and_copes_with_no_difference(open_report
 
 
 def test_the_report_needs_no_web_server():
-    check = "import sys, app.web.report; sys.exit(bool({'fastapi', 'starlette', 'numba'} & set(sys.modules)))"
+    heavy = {"fastapi", "starlette", "numba"}
+    check = f"import sys, pcdist_app.web.report; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats, Integers
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 WORDS = 8
 BLOCK_ROWS = 64 * WORDS

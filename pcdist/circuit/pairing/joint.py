@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pcdist.circuit.box_index import child_boxes, meeting_boxes
 from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers, point_variables
 from pcdist.circuit.scopes import scopes
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 WIDE = 128
 """Two sums with this many children each are paired through a spatial index."""

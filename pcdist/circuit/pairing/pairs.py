@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcdist.circuit.circuit import Circuit, Floats
+from pcdist.circuit.circuit import Circuit, Floats, derived
+from pcdist.circuit.compact import compact, merges_overlaps
 from pcdist.circuit.pairing.joint import Pieces, joint_graph, joint_pieces
 from pcdist.circuit.pairing.states import DISJOINT, NODES, TERMS, Indices, Tables, empty_tables
 from pcdist.circuit.pairing.walk import CHILDREN_MEET, COMPLETE, OUT_OF_ROOM, empty_scratch, walk
@@ -79,3 +80,15 @@ def _walk(p: Circuit, q: Circuit, pieces: Pieces, largest: int, *, stop_at_overl
         if ending != OUT_OF_ROOM or capacity == largest:
             return ending, tables
         capacity = min(8 * capacity, largest)
+
+
+def determinism(circuit: Circuit) -> bool | None:
+    """Of any circuit. None if that is too hard to decide."""
+    return not merges_overlaps(circuit) and is_deterministic(compact(circuit))
+
+
+@derived
+def is_deterministic(circuit: Circuit) -> bool | None:
+    """Of a compact circuit, up to sets without mass, such as the common end of two intervals."""
+    meet = children_meet(circuit)
+    return None if meet is None else not meet

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import LEAF, Integers
 from pcdist.circuit.pairing.joint import Joint
-from pcdist.kernel import inner_kernel, int64
+from pcdist.runtime.kernel import inner_kernel, int64
 
 Indices = NDArray[np.int32]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.pairing.pairs import Shape
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 
 def log_totals(shape: Shape, logs: Floats) -> Floats:

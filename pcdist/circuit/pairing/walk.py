@@ -22,7 +22,7 @@ from pcdist.circuit.pairing.states import (
     find_state,
     has_room,
 )
-from pcdist.kernel import inner_kernel, int64
+from pcdist.runtime.kernel import inner_kernel, int64
 
 COMPLETE, OUT_OF_ROOM, CHILDREN_MEET = 0, 1, 2
 

@@ -2,19 +2,19 @@
 
 from typing import TYPE_CHECKING, Any, Unpack
 
-from pcdist.circuit.expectation.models import ExpectedPredictions
-from pcdist.circuit.query_results import Mode
-from pcdist.client import keywords, requests
+from pcdist.client import keywords
 from pcdist.client.binding import job_operation, operation
 from pcdist.client.bodies import checked_body, json_rows, jsonable
 from pcdist.client.calls.jobs import JobCalls
 from pcdist.client.calls.storage import CIRCUITS, StorageCalls, stored_path
 from pcdist.client.connection import Reply
-from pcdist.client.models import Job
-from pcdist.client.omission import without_none
-from pcdist.client.requests_queries import LogLikelihoods, Probability, Samples
 from pcdist.client.sources import CircuitSource, FileSource, Reference, TableSource
-from pcdist.learn.training_models import Learned
+from pcdist.learn.scores import Learned
+from pcdist.protocol import requests
+from pcdist.protocol.omission import without_none
+from pcdist.protocol.requests import LogLikelihoods, Probability, Samples
+from pcdist.protocol.resources import Job
+from pcdist.queries.answers import ExpectedPredictions, Mode
 
 if TYPE_CHECKING:
     from pcdist.circuit.regression import RegressionCircuit

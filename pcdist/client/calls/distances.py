@@ -3,22 +3,23 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
-from pcdist.client import keywords, requests, sources
+from pcdist.analysis.compare.comparison import Comparison
+from pcdist.analysis.drift.drift_result import DriftResult, group_kinds
+from pcdist.analysis.explain.explanation import DifferenceMap, Explanation
+from pcdist.analysis.matrix.distance_matrix import DistanceMatrix
+from pcdist.client import keywords, sources
 from pcdist.client.binding import job_operation, operation
 from pcdist.client.bodies import checked_body, form_fields
 from pcdist.client.calls.jobs import JobCalls
 from pcdist.client.calls.storage import StorageCalls
-from pcdist.client.models import ExactRequest, Job, MonteCarloRequest
 from pcdist.client.sources import CircuitSource, File, TableSource
-from pcdist.distance.compare.models import Comparison
-from pcdist.distance.divergences.models import Divergences
-from pcdist.distance.drift.models import DriftResult, group_kinds
-from pcdist.distance.explain.models import DifferenceMap, Explanation
-from pcdist.distance.higher_density.models import HigherDensityEvent
-from pcdist.distance.matrix.models import DistanceMatrix
+from pcdist.distance.divergences.quantities import Divergences
+from pcdist.distance.higher_density.event import HigherDensityEvent
 from pcdist.distance.result import Distance
 from pcdist.formats.tables.options import TableOptions
-from pcdist.model import Options
+from pcdist.protocol import requests
+from pcdist.protocol.resources import ExactRequest, Job, MonteCarloRequest
+from pcdist.runtime.base_models import Options
 
 
 class DistanceCalls(StorageCalls, JobCalls):

@@ -13,9 +13,9 @@ from pcdist.client.binding import operation
 from pcdist.client.bodies import checked_id
 from pcdist.client.connection import Connection
 from pcdist.client.errors import JobCancelled, StillRunning
-from pcdist.client.models import Health, Job, JobStatus, Page, Readiness
-from pcdist.client.omission import without_none
 from pcdist.client.progress import progress_bar
+from pcdist.protocol.omission import without_none
+from pcdist.protocol.resources import Health, Job, JobStatus, Page, Readiness
 
 Value = TypeVar("Value")
 

@@ -7,11 +7,11 @@ from pcdist.client import keywords, sources
 from pcdist.client.binding import operation
 from pcdist.client.bodies import checked_body, checked_id, form_fields
 from pcdist.client.connection import Connection
-from pcdist.client.models import CircuitDetails, CircuitUpload, DatasetDetails, Page, Stored
-from pcdist.client.omission import without_none
-from pcdist.client.requests import DatasetUpload, RegressionCircuitDetails
 from pcdist.client.sources import CircuitSource, File, FileSource, Reference, TableSource
 from pcdist.formats.recognition import looks_like_regression
+from pcdist.protocol.omission import without_none
+from pcdist.protocol.requests import DatasetUpload, RegressionCircuitDetails
+from pcdist.protocol.resources import CircuitDetails, CircuitUpload, DatasetDetails, Page, Stored
 
 if TYPE_CHECKING:
     from pcdist.formats.writing import Format

@@ -10,7 +10,7 @@ from pcdist.circuit.circuit import Circuit, Floats
 from pcdist.computation import Shard, State
 from pcdist.distance.box_space import box_space
 from pcdist.distance.divergences.faint import FaintCells
-from pcdist.distance.divergences.models import Quantity
+from pcdist.distance.divergences.quantities import Quantity
 from pcdist.distance.grid.blocks import Block, Grid
 
 

@@ -6,12 +6,11 @@ import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats
 from pcdist.circuit.pairing import totals
-from pcdist.circuit.pairing.pairs import LARGEST_PAIRING, Pairing, pair
+from pcdist.circuit.pairing.pairs import LARGEST_PAIRING, Pairing, is_deterministic, pair
 from pcdist.circuit.pairing.stretches import log_masses, mean_log_densities
-from pcdist.circuit.product import log_inner_product
-from pcdist.circuit.properties import is_deterministic
 from pcdist.distance.spectrum.fourier import transform
 from pcdist.distance.spectrum.terms import spectrum_of
+from pcdist.queries.product import log_inner_product
 
 # Beyond this period and this frequency, the series of Jensen-Shannon has nothing above 1e-15.
 PERIOD, FREQUENCIES = 80.0, 160

@@ -10,7 +10,7 @@ from pcdist.circuit.circuit import Circuit, Floats
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.sampling import sample_rows
 from pcdist.computation import Shard, State
-from pcdist.distance.divergences.models import DivergenceOptions, Quantity
+from pcdist.distance.divergences.quantities import DivergenceOptions, Quantity
 from pcdist.distance.monte_carlo.batches import log_ratios
 from pcdist.distance.resolution import sampling_error
 

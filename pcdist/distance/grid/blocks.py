@@ -13,7 +13,7 @@ import numpy as np
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Floats, Integers
 from pcdist.circuit.spans import owners
 from pcdist.distance.box_space import BoxSpace, Joint, groups, piece_after
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 WORKSPACE = 2**20
 """The values held for one block: its cells times the nodes that matter in it."""

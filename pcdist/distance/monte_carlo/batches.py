@@ -14,8 +14,8 @@ from pcdist.circuit.compact import compact
 from pcdist.circuit.evaluation import FLOW_ROWS, evaluate
 from pcdist.circuit.sampling import sample_rows
 from pcdist.distance.monte_carlo.models import SEEDS
-from pcdist.kernel import inner_kernel
-from pcdist.threads import parallel_map, thread_count
+from pcdist.runtime.kernel import inner_kernel
+from pcdist.runtime.threads import parallel_map, thread_count
 
 Batch = TypeVar("Batch")
 

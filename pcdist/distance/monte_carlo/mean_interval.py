@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from pcdist.circuit.circuit import Floats
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 LOOKAHEAD = 32
 """A long run is tuned for at most this many times its draws so far, since a time limit may cut it short."""

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from pcdist.distance.options import ComparisonOptions
-from pcdist.model import Result
+from pcdist.runtime.base_models import Result
 
 SEEDS = 2**53
 """Seeds lie below this, so that they survive a JSON reader that has only floats."""

@@ -15,7 +15,6 @@ from pcdist.bridge.coerce import CircuitLike
 from pcdist.bridge.events import event_to_random_events
 from pcdist.circuit.assembly import Node, assemble
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Graph, Integers, Intervals, Points
-from pcdist.circuit.events import EventLike
 from pcdist.circuit.leaves import Interval, Leaf, Point
 from pcdist.circuit.spans import owners
 from pcdist.circuit.variables import Variable
@@ -24,6 +23,7 @@ from pcdist.distance.comparable import comparable
 from pcdist.distance.monte_carlo.models import SupportSummary
 from pcdist.distance.monte_carlo.support_boxes import Side, covering_boxes
 from pcdist.errors import InvalidFile, Unsupported
+from pcdist.queries.events import EventLike
 
 STATE_VERSION = 1
 

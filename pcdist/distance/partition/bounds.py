@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pcdist.circuit.circuit import LEAF, PRODUCT, Floats
 from pcdist.circuit.gaussian import LOG_ROOT_TWO_PI, log_normal_mass
 from pcdist.distance.box_space import Joint, piece_after
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 P_MASS, Q_MASS, LOWER, GAP, SIGN, VARIABLE, CUT = range(7)
 """What is known of a box. Its share of L1 is from LOWER to LOWER + GAP. SIGN is 1 if p > q throughout, −1 if

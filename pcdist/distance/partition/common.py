@@ -9,8 +9,8 @@ import numpy as np
 
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit
 from pcdist.circuit.compact import compact
-from pcdist.circuit.transforms import marginal
 from pcdist.distance.box_space import BoxSpace, box_space
+from pcdist.queries.transforms import marginal
 
 SAME = 1e-13
 """Nodes whose L1 distance is below this differ by rounding alone."""

@@ -12,7 +12,7 @@ import numpy as np
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.distance.spectrum.outline import ATOMS, LOW, P, Q
 from pcdist.distance.spectrum.terms import Spectrum
-from pcdist.kernel import inner_kernel, int64
+from pcdist.runtime.kernel import inner_kernel, int64
 
 LONGEST_LIST = 2**21
 LEFT, RIGHT, OUTER = 0, 1, 2

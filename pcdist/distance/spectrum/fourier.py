@@ -14,7 +14,7 @@ from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.pairing.pairs import Shape
 from pcdist.distance.spectrum.curves import Curves, curve_transforms
 from pcdist.distance.spectrum.terms import Spectrum
-from pcdist.kernel import inner_kernel, kernel
+from pcdist.runtime.kernel import inner_kernel, kernel
 
 SHORT_BLOCK, LONG_BLOCK = 256, 1024
 """Frequencies that are evaluated together. A block is two rows: the real and the imaginary parts."""

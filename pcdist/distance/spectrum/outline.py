@@ -7,7 +7,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats
 from pcdist.distance.spectrum.terms import Spectrum
-from pcdist.kernel import inner_kernel, int64
+from pcdist.runtime.kernel import inner_kernel, int64
 
 TIE = 1e-14
 """Log ratios that are this close differ only by rounding."""

@@ -10,7 +10,7 @@ from pcdist.circuit.pairing.pairs import Pairing, Shape
 from pcdist.circuit.pairing.states import Indices
 from pcdist.circuit.pairing.stretches import log_masses
 from pcdist.distance.spectrum.curves import Curves, curves_of, log_ratio_range
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 
 class Spectrum(NamedTuple):

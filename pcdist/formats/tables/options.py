@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, PositiveInt
 
 from pcdist.circuit.variables import Kind
-from pcdist.model import Options
+from pcdist.runtime.base_models import Options
 
 
 class TableOptions(Options):

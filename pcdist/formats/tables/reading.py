@@ -9,7 +9,7 @@ from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
 from pcdist.formats.tables.parquet import PARQUET_MAGIC, parquet_cells
 from pcdist.formats.tables.text import text_cells
 from pcdist.formats.tables.typed import typed_table
-from pcdist.learn.table import Table
+from pcdist.table.table import Table
 
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a workbook or a zip archive",

@@ -13,7 +13,7 @@ from pcdist.errors import InvalidTable
 from pcdist.formats.tables.cells import Cells, shown
 from pcdist.formats.tables.columns import Column, ColumnReader
 from pcdist.formats.tables.options import TableOptions
-from pcdist.learn.table import Table, listed, no_such_columns
+from pcdist.table.table import Table, listed, no_such_columns
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _TOTAL = re.compile(r"(?i)(?:(?:grand |sub)?totals?|sum|summe|gesamt):?")

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats, Integers
-from pcdist.kernel import inner_kernel, kernel
 from pcdist.learn.nyga import TIE
-from pcdist.prefetch import prefetch_row
+from pcdist.runtime.kernel import inner_kernel, kernel
+from pcdist.runtime.prefetch import prefetch_row
 
 _ROWS_AHEAD = 16
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pcdist.circuit.circuit import Integers
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 END = -1
 UNIT = 0

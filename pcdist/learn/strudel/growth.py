@@ -14,7 +14,7 @@ from pcdist.learn.strudel.options import DEFAULT_MAX_SPLITS, SplitOptions, Strud
 from pcdist.learn.strudel.sample import Sample
 from pcdist.learn.strudel.search import Search
 from pcdist.learn.strudel.trees import Layout, best_layout, chow_liu_layout, layout_of
-from pcdist.learn.table import listed
+from pcdist.table.table import listed
 
 MAX_FLOW_BYTES = 2**30
 NEGLIGIBLE_LOSS = 1e-3

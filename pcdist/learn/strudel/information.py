@@ -8,7 +8,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats, Integers
-from pcdist.kernel import inner_kernel
+from pcdist.runtime.kernel import inner_kernel
 
 
 @intrinsic

@@ -17,7 +17,7 @@ from pcdist.learn.strudel.options import (
 )
 from pcdist.learn.strudel.refit import Refitting
 from pcdist.learn.strudel.sample import Sample, two_valued
-from pcdist.learn.table import Table
+from pcdist.table.table import Table
 
 
 def strudel_learning(

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from pcdist.model import Options
+from pcdist.runtime.base_models import Options
 
 DEFAULT_MAX_SPLITS = 10_000
 MAX_CIRCUIT_NODES = 4_000_000

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from pcdist.bridge.coerce import CircuitLike, as_circuit
+from pcdist.bridge.tables import TableLike, as_table
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.flows.structure import Mixture, joined, separated
-from pcdist.circuit.properties import properties
 from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.errors import InvalidInput, InvalidTable, LimitExceeded, Unsupported
-from pcdist.formats.tables.coerce import TableLike, as_table
 from pcdist.learn.strudel.em import Fitting
 from pcdist.learn.strudel.growth import MAX_FLOW_BYTES
 from pcdist.learn.strudel.options import StrudelMixtureOptions
-from pcdist.learn.table import Table, listed
+from pcdist.queries.properties import properties
+from pcdist.table.table import Table, listed
 
 
 def refit(

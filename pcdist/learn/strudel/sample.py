@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from pcdist.circuit.variables import Label, Variable, name_order
 from pcdist.errors import InvalidTable, LimitExceeded
-from pcdist.learn.schema import joint_schema
-from pcdist.learn.table import Table, listed
+from pcdist.table.schema import joint_schema
+from pcdist.table.table import Table, listed
 
 MAX_COLUMNS = 5000
 """The mutual information of all pairs is held in memory."""

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats, Integers
-from pcdist.kernel import inner_kernel
 from pcdist.learn.strudel.graph import Split, SplitGraph, grown
 from pcdist.learn.strudel.graph_kernels import END, UNIT, Edges, Nodes
 from pcdist.learn.strudel.information import Information, packed, popcount
+from pcdist.runtime.kernel import inner_kernel
 
 
 class Tally(NamedTuple):

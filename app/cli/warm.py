@@ -1,5 +1,0 @@
-def warm() -> None:
-    """Compile all kernels now, so that nothing waits for them later."""
-    from worker.compiling import compile_kernels
-
-    compile_kernels()

@@ -1,0 +1,61 @@
+"""Prometheus metrics: this process's requests, and the whole service's state as Redis has it."""
+
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from redis import RedisError
+
+from pcdist_store.store import Store
+
+_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+_TOTALS = {
+    "cached": ("pcdist_cached_jobs", "Jobs answered from the result cache."),
+    "slices": ("pcdist_slices", "Slices of work that were saved."),
+    "lost_slices": ("pcdist_lost_slices", "Slices whose lease ran out."),
+}
+
+
+class Metrics(Collector):
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.registry = registry = CollectorRegistry()
+        labels = ["method", "route"]
+        self.requests = Counter("pcdist_http_requests", "Requests.", [*labels, "status"], registry=registry)
+        self.latency = Histogram(
+            "pcdist_http_request_seconds", "Time to answer.", labels, buckets=_BUCKETS, registry=registry
+        )
+        ProcessCollector(registry=registry)
+        registry.register(self)
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            metrics = [*self._of_jobs(), *self._of_storage()]
+        except RedisError:
+            metrics = []
+        yield GaugeMetricFamily("pcdist_redis_up", "Whether Redis answers.", int(bool(metrics)))
+        yield from metrics
+
+    def _of_jobs(self) -> Iterator[Metric]:
+        totals = self._store.jobs.totals()
+        jobs = GaugeMetricFamily("pcdist_jobs", "Jobs that are kept.", labels=["status"])
+        for status, count in self._store.jobs.counts().items():
+            jobs.add_metric([status], count)
+        ended = CounterMetricFamily("pcdist_finished_jobs", "Jobs that have ended.", labels=["status"])
+        for status in ("succeeded", "failed", "cancelled"):
+            ended.add_metric([status], totals.get(status, 0))
+        yield from (jobs, ended)
+        for counter, (name, description) in _TOTALS.items():
+            yield CounterMetricFamily(name, description, totals.get(counter, 0))
+        yield GaugeMetricFamily("pcdist_workers", "Connected worker processes.", self._store.workers())
+
+    def _of_storage(self) -> Iterator[Metric]:
+        stored = GaugeMetricFamily("pcdist_stored_objects", "Stored objects.", labels=["kind"])
+        for kind, shelf in self._store.shelves.items():
+            stored.add_metric([kind], shelf.count())
+        yield stored
+        memory = self._store.memory()
+        yield GaugeMetricFamily("pcdist_redis_used_bytes", "Redis's memory.", memory.used)
+        yield GaugeMetricFamily("pcdist_redis_max_bytes", "Its limit; 0 for none.", memory.limit)
+        yield GaugeMetricFamily("pcdist_cache_bytes", "The shared cache's size.", self._store.cache.size())

@@ -1,0 +1,55 @@
+"""Upload and compare in one request."""
+
+import re
+from functools import partial
+
+from fastapi import Response
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+
+from pcdist.analysis.compare.comparison import CompareOptions, Comparison
+from pcdist.errors import blaming
+from pcdist.protocol.requests import CompareRequest, CompareUpload
+from pcdist_app.api.context import Context, Service
+from pcdist_app.api.forms import Form, form_body
+from pcdist_app.api.job_requests import StartJob, job_route
+from pcdist_app.api.readers import pack_circuit_or_dataset
+from pcdist_app.api.routing import api_router
+from pcdist_app.api.uploads import read_upload
+from pcdist_store.objects import DATASET
+from pcdist_worker.kinds import compare
+from pcdist_worker.submission import Upload
+
+router = api_router("distances")
+
+_FILES = {"p": "A circuit or a table in any known format, plain or gzipped.", "q": "The other one."}
+_ID = re.compile("[0-9a-f]{32}")
+
+
+@job_route(router, "/compare", Comparison, name="compare", openapi_extra=form_body(_FILES, CompareUpload))
+async def compare_files(form: Form, service: Service, start_job: StartJob) -> Response:
+    """Store two files, learn a circuit from each that is a table, and compare exactly.
+
+    In place of a file, a side may be the id of a stored circuit or dataset.
+    If the request is refused, neither file is stored. Learning does not count towards `time_limit`.
+    """
+    ids = {side: id for side in _FILES if isinstance(id := form.get(side), str) and _ID.fullmatch(id)}
+    files = {side: form.file(side) for side in _FILES if side not in ids}
+    options = await form.options(CompareUpload, besides=(*_FILES,))
+    datasets = [side for side, id in ids.items() if await run_in_threadpool(service.store.datasets.has, id)]
+    uploads = {side: await _read(service, file, side, options) for side, file in files.items()}
+    datasets += [side for side, upload in uploads.items() if upload.packed.kind == DATASET.name]
+    request = CompareRequest(
+        **ids,
+        **{side: upload.packed.id for side, upload in uploads.items()},
+        datasets=sorted(datasets),
+        **options.model_dump(include=set(CompareOptions.model_fields)),
+    )
+    return await start_job(compare.kind, request, uploads=list(uploads.values()))
+
+
+async def _read(service: Context, file: UploadFile, side: str, options: CompareUpload) -> Upload:
+    label_hashes = getattr(options, f"{side}_label_hashes") or options.label_hashes
+    reader = partial(pack_circuit_or_dataset, name=file.filename or "", label_hashes=label_hashes, table=options)
+    with blaming(f"In `{side}`"):
+        return await read_upload(service, file, reader)

@@ -1,0 +1,56 @@
+"""The API's process, which `pcdist serve` starts with a socket that already listens."""
+
+import os
+import socket
+import threading
+
+import structlog
+import uvicorn
+
+from pcdist_app.api.application import create_app
+from pcdist_app.api.context import Context
+from pcdist_app.settings import Settings
+from pcdist_worker.warm import wait_for_store, warm_kernels
+
+_SHUTDOWN_SECONDS = 2
+_KEEP_ALIVE_SECONDS = 75
+"""Longer than clients and proxies keep an idle connection, so that we never close one that they are reusing."""
+
+log = structlog.get_logger("pcdist.api")
+
+
+def run_api(settings: Settings, listener: socket.socket) -> None:
+    app = create_app(settings)
+    threading.Thread(target=_warm, args=(app.state.context,), daemon=True).start()
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    _Server(config, app.state.context).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, context: Context) -> None:
+        super().__init__(config)
+        self._context = context
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """uvicorn waits for open requests before it tells the application, and would then cut them off."""
+        self._context.watcher.close()
+        await super().shutdown(sockets)
+
+
+def _warm(context: Context) -> None:
+    """In the background, so that /healthz answers meanwhile. A process that cannot get ready must not linger."""
+    try:
+        wait_for_store(context.store)
+        warm_kernels()
+    except Exception:
+        log.exception("the API cannot start")
+        os._exit(os.EX_SOFTWARE)
+    context.warm = True
+    log.info("ready")

@@ -1,0 +1,52 @@
+"""The `pcdist` command. Each subcommand is a module, which imports what it needs only when it runs."""
+
+import atexit
+import gc
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from pcdist_app.cli import api, compare, convert, drift, inspect, jobs, learn, openapi, serve, warm, worker
+from pcdist_app.cli.exits import Guarded
+from pcdist_app.cli.flags import with_groups
+
+cli = typer.Typer(cls=Guarded, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+cli.command()(with_groups(compare.compare))
+cli.command()(with_groups(drift.drift))
+cli.command()(with_groups(inspect.inspect))
+cli.command()(with_groups(learn.learn))
+cli.command()(convert.convert)
+cli.add_typer(jobs.jobs, name="jobs")
+cli.command()(serve.serve)
+cli.command()(worker.worker)
+cli.command()(warm.warm)
+cli.command()(openapi.openapi)
+cli.command(hidden=True)(api.api)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"pcdist {version('pcdist')}", flush=True)
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """How far apart two probabilistic circuits are, with an interval that holds."""
+
+
+def main() -> None:
+    # Importing numba makes many objects that live to the end. Searching them for cycles slows start and exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    cli(prog_name="pcdist")

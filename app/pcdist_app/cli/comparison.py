@@ -1,0 +1,77 @@
+"""The work of `pcdist compare`, in this process or by a service. Only what a question needs is imported."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pcdist.analysis.compare.comparison import CompareOptions
+from pcdist.analysis.explain.explanation import ExplainOptions, Explanation
+from pcdist.circuit.circuit import Circuit
+from pcdist.client.progress import on_terminal, progress_bar
+from pcdist.distance.monte_carlo.models import MonteCarloOptions
+from pcdist.distance.result import Distance
+from pcdist.formats.tables.options import TableOptions
+from pcdist_app.cli.work import run_with_bar
+
+if TYPE_CHECKING:
+    from pcdist.client import Client
+
+Answer = tuple[Distance, Explanation | None]
+
+_AT_ONCE = {"tolerance": 2.0, "threshold": None, "time_limit": 1e-3}
+
+
+@dataclass(frozen=True)
+class Question:
+    paths: tuple[Path, Path]
+    label_hashes: tuple[Any, Any]
+    table: TableOptions
+    exact: CompareOptions
+    sampling: MonteCarloOptions | None
+    explained: bool
+
+    @property
+    def scope(self) -> dict[str, Any]:
+        return {"variables": self.exact.variables, "given": self.exact.given}
+
+    @property
+    def first_step(self) -> CompareOptions:
+        """Before sampling, a comparison that ends at once serves to learn the circuits."""
+        return self.exact.model_copy(update=_AT_ONCE) if self.sampling else self.exact
+
+
+def answer_here(question: Question) -> Answer:
+    from pcdist.formats.circuit_or_table import load_circuit_or_table
+
+    with progress_bar("Reading", shown=on_terminal()):
+        p, q = (
+            load_circuit_or_table(path, label_hashes=hashes, table=question.table)
+            for path, hashes in zip(question.paths, question.label_hashes, strict=True)
+        )
+    distance: Distance
+    if not (question.sampling and isinstance(p, Circuit) and isinstance(q, Circuit)):
+        from pcdist.analysis.compare.comparing import Comparing
+
+        with progress_bar("Preparing", shown=on_terminal()):
+            comparing = Comparing(p, q, question.first_step)
+        distance = compared = run_with_bar("Comparing", comparing)
+        p, q = comparing.circuits(compared)
+    if question.sampling:
+        from pcdist.distance.monte_carlo.estimate import estimate_l1
+
+        with progress_bar("Sampling", shown=on_terminal()):
+            distance = estimate_l1(p, q, max_seconds=question.exact.time_limit, **dict(question.sampling))
+    if not question.explained:
+        return distance, None
+    from pcdist.analysis.explain.explaining import Explaining
+
+    return distance, run_with_bar("Explaining", Explaining(p, q, ExplainOptions.checked(**question.scope)))
+
+
+def answer_remotely(question: Question, client: "Client") -> Answer:
+    options = dict(question.first_step) | dict(question.table)
+    p_hashes, q_hashes = question.label_hashes
+    compared = client.compare(*question.paths, p_label_hashes=p_hashes, q_label_hashes=q_hashes, **options)
+    p, q = compared.p, compared.q
+    distance = client.estimate_l1(p, q, **dict(question.sampling)) if question.sampling else compared
+    return distance, client.explain(p, q, **question.scope) if question.explained else None

@@ -1,0 +1,74 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pcdist_app.cli import typed_text
+from pcdist_app.cli.flags import AsJson, LabelHashes, TableFlags
+from pcdist_app.cli.output import print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from pcdist.circuit.circuit import Circuit
+    from pcdist.circuit.variables import Variable
+    from pcdist.table.table import Table
+
+_ANSWERS = {True: "yes", False: "no", None: "too hard to decide"}
+
+
+def inspect(
+    file: Annotated[Path, typer.Argument(help="A circuit or a table, in any known format.", readable=False)],
+    *,
+    as_json: AsJson = False,
+    label_hashes: LabelHashes = None,
+    tables: TableFlags,
+) -> None:
+    """What a file holds: a circuit's variables and properties, or a table's columns as they are read."""
+    from pcdist.formats.circuit_or_table import load_circuit_or_table
+    from pcdist.table.table import Table
+
+    hashes = typed_text.json_or_file(label_hashes, "--label-hashes")
+    found = load_circuit_or_table(file, label_hashes=hashes, table=tables.options())
+    details = _table_details(found) if isinstance(found, Table) else _circuit_details(found)
+    if as_json:
+        print_json(details | {"warnings": found.warnings})
+        return
+    variables = details.pop("columns" if isinstance(found, Table) else "variables")
+    facts = {name: _ANSWERS[answer] for name, answer in details.pop("properties", {}).items()}
+    print_table((name.replace("_", " ").capitalize(), value) for name, value in (details | facts).items())
+    say()
+    print_table(((each["name"], each["kind"], _values(each)) for each in variables), ("Name", "Kind", "Values"))
+    warn(found.warnings)
+
+
+def _circuit_details(circuit: "Circuit") -> dict[str, Any]:
+    from pcdist.queries.properties import properties
+
+    return {
+        "type": "circuit",
+        "id": circuit.id,
+        "variables": [_variable_details(each) for each in circuit.variables],
+        "nodes": circuit.nodes,
+        "edges": circuit.edges,
+        "properties": properties(circuit).model_dump(),
+    }
+
+
+def _table_details(table: "Table") -> dict[str, Any]:
+    columns = [
+        _variable_details(each)
+        | ({} if each.labels else {"min": each.decode(column.min()), "max": each.decode(column.max())})
+        for each, column in zip(table.variables, table.values.T, strict=True)
+    ]
+    return {"type": "table", "id": table.id, "columns": columns, "rows": table.rows}
+
+
+def _variable_details(variable: "Variable") -> dict[str, Any]:
+    return {"name": variable.name, "kind": variable.kind, "labels": variable.labels, "hashed": variable.hashed}
+
+
+def _values(variable: dict[str, Any]) -> str:
+    from pcdist.table.table import listed
+
+    if "min" in variable:
+        return f"{variable['min']:.10g} to {variable['max']:.10g}"
+    return listed(variable["labels"]) + (" (hashes)" if variable["hashed"] else "")

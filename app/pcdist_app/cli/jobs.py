@@ -1,0 +1,119 @@
+"""`pcdist jobs`: the jobs of a running service."""
+
+from itertools import chain
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from pcdist_app.cli.exits import verdict_status
+from pcdist_app.cli.flags import AsJson, ServiceFlags, option, with_groups
+from pcdist_app.cli.output import print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from pcdist.protocol.resources import Job
+
+JobId = Annotated[str, typer.Argument(metavar="ID")]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+jobs = typer.Typer(
+    help="The jobs of the service at --url, at PCDIST_URL, or else at http://127.0.0.1:8000.", no_args_is_help=True
+)
+
+
+@jobs.command("list")
+@with_groups
+def list_jobs(
+    *,
+    status: Annotated[Status | None, option(None, "Only these.", case_sensitive=False)] = None,
+    limit: Annotated[int, option(None, "The most to show.", "N")] = 20,
+    offset: Annotated[int, option(None, "How many to skip.", "N")] = 0,
+    as_json: AsJson = False,
+    service: ServiceFlags,
+) -> None:
+    """Newest first."""
+    with service.client() as client:
+        page = client.jobs(status=status, offset=offset, limit=limit)
+    if as_json:
+        print_json(page)
+        return
+    rows = [(job.id, job.kind, _state(job), _created(job)) for job in page.items]
+    print_table(rows, ("Id", "Kind", "Status", "Created"))
+    say(f"{len(rows):,} of {page.total:,}")
+
+
+@jobs.command()
+@with_groups
+def show(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
+    """A job as it is now, with its best result so far."""
+    with service.client() as client:
+        _print_job(client.job(id), as_json)
+
+
+@jobs.command()
+@with_groups
+def watch(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
+    """Wait for a job, and show it. Ctrl-C leaves it running.
+
+    Exit status: as for `compare` or `drift`, or a matrix's worst pair; 2 if the job failed or was cancelled.
+    """
+    with service.client() as client:
+        result: dict[str, Any] = client.wait(id)
+        _print_job(client.job(id), as_json)
+    raise typer.Exit(verdict_status(_verdict(result)))
+
+
+@jobs.command()
+@with_groups
+def cancel(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
+    """End a job at once. It keeps its best result."""
+    with service.client() as client:
+        _print_job(client.cancel(id), as_json)
+
+
+def _verdict(result: dict[str, Any]) -> str | None:
+    """A matrix passes only if every pair does."""
+    verdicts = {result.get("verdict"), *chain.from_iterable(result.get("verdicts") or ())}
+    if result.get("drifted") or "exceeds" in verdicts:
+        return "exceeds"
+    return "undecided" if "undecided" in verdicts else None
+
+
+def _print_job(job: "Job[Any]", as_json: bool) -> None:
+    if as_json:
+        print_json(job)
+        return
+    rows = [("Id", job.id), ("Kind", job.kind), ("Status", _state(job)), ("Created", _created(job))]
+    rows += [("Computing", f"{job.seconds:.3g} s"), ("Inputs", ", ".join(job.inputs))]
+    print_table(rows + ([("Error", job.error.detail)] if job.error else []))
+    if job.result is not None:
+        say()
+        _print_result(job, job.result)
+        warn(job.result.get("warnings", ()))
+
+
+def _print_result(job: "Job[Any]", result: dict[str, Any]) -> None:
+    from pcdist.analysis.drift.drift_result import DriftResult
+    from pcdist.analysis.explain.explanation import Explanation
+    from pcdist.analysis.matrix.distance_matrix import DistanceMatrix
+    from pcdist.distance.result import Distance
+    from pcdist_app.cli import wording
+
+    match job.kind:
+        case "compare" | "exact-l1":
+            wording.print_distance(Distance(**result), (job.request or {}).get("threshold"))
+        case "l1-matrix":
+            wording.print_matrix(DistanceMatrix(**result))
+        case "explain":
+            wording.print_explanation(Explanation(**result))
+        case "drift":
+            wording.print_drift(DriftResult(**result))
+        case _:
+            print_json(result)
+
+
+def _state(job: "Job[Any]") -> str:
+    return f"running, {job.progress:.0%}" if job.status == "running" else job.status
+
+
+def _created(job: "Job[Any]") -> str:
+    return f"{job.created_at.astimezone():%Y-%m-%d %H:%M:%S}"

@@ -1,0 +1,113 @@
+"""Results in words and tables, for people."""
+
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from itertools import combinations
+from math import ceil, log10
+from pathlib import Path
+
+from pcdist.analysis.drift.drift_result import DriftResult
+from pcdist.analysis.explain.explanation import Explanation
+from pcdist.analysis.matrix.distance_matrix import DistanceMatrix
+from pcdist.distance.result import Distance
+from pcdist_app.cli.output import plain, print_table, say
+
+DIGITS = 7
+SHOWN_VARIABLES = 15
+BAR_WIDTH = 20
+
+_VERDICTS = {
+    "within": "within: L1 is at most {}",
+    "exceeds": "exceeds: L1 is above {}",
+    "undecided": "undecided: {} lies within the interval",
+}
+
+
+def name(path: Path, other: Path) -> str:
+    """As short as tells two files apart."""
+    return plain(path if path.name == other.name else path.name)
+
+
+def interval(lower: float, upper: float) -> str:
+    """Rounded outwards, so that it still holds."""
+    ends = ((lower, ROUND_FLOOR), (upper, ROUND_CEILING))
+    digits = _digits(lower, upper)
+    low, high = (float(Context(digits, rounding).plus(Decimal(repr(end)))) for end, rounding in ends)
+    return f"between {low:.{digits}g} and {high:.{digits}g}"
+
+
+def guarantee(distance: Distance) -> str:
+    if distance.guarantee == "exact":
+        return "exact, up to rounding"
+    between = interval(distance.lower, distance.upper)
+    if distance.guarantee == "bounded":
+        return f"L1 is certainly {between}"
+    return f"L1 is {between}, with {100 * (distance.confidence or 0):.12g}% confidence"
+
+
+def print_distance(distance: Distance, threshold: float | None = None) -> None:
+    digits = _digits(distance.lower, distance.upper)
+    enough = distance.converged or distance.verdict in ("within", "exceeds")
+    rows = [
+        ("L1 distance", f"{distance.l1:.{digits}g}  (0 is the same, 2 is no overlap)"),
+        (
+            "Total variation",
+            f"{distance.total_variation:.{digits}g}  (the largest gap in any event's probability)",
+        ),
+        ("Guarantee", guarantee(distance) + ("" if enough else "; wider than was asked for")),
+    ]
+    if distance.estimate:
+        rows.append(("By sampling", guarantee(distance.estimate)))
+    draws = f", {distance.samples:,} draws from each side, seed {distance.seed}" if distance.samples else ""
+    rows.append(("Method", f"{distance.method}{draws}, {distance.seconds:.3g} s"))
+    if distance.verdict:
+        rows.append(
+            ("Verdict", _VERDICTS[distance.verdict].format("the threshold" if threshold is None else threshold))
+        )
+    print_table(rows)
+
+
+def print_explanation(explanation: Explanation) -> None:
+    shown = explanation.variables[:SHOWN_VARIABLES]
+    rows = [(each.variable, f"{each.l1:.4f}", "#" * round(BAR_WIDTH * each.l1 / 2)) for each in shown]
+    print_table(rows, ("Variable", "L1 on its own", ""))
+    if hidden := len(explanation.variables) - len(shown):
+        say(f"and {hidden:,} more, which --json lists")
+    if explanation.regions:
+        say()
+        print_table([(region.text,) for region in explanation.regions], ("Where they differ most",))
+
+
+def print_drift(result: DriftResult) -> None:
+    noise = result.noise
+    verdict = "drift: more than retraining explains" if result.drifted else "no drift found"
+    print_table(
+        [
+            ("L1 distance", f"{result.distance.l1:.3g}  (between the models of the two tables)"),
+            ("Retraining noise", f"{noise.median:.3g}  (nine in ten from {noise.lower:.3g} to {noise.upper:.3g})"),
+            ("Re-splits", f"{len(result.resplits):,} by {result.resplit_by}, seed {result.seed}"),
+            ("p-value", f"{result.p_value:.3g}  (drift at {result.significance:g} or below)"),
+            ("Verdict", verdict),
+        ]
+    )
+
+
+def print_matrix(matrix: DistanceMatrix) -> None:
+    rows = [
+        (
+            matrix.circuits[row],
+            matrix.circuits[column],
+            _value_or_interval(matrix.lower[row][column], matrix.upper[row][column]),
+            matrix.verdicts[row][column] if matrix.verdicts else "",
+        )
+        for row, column in combinations(range(len(matrix.circuits)), 2)
+    ]
+    print_table(rows, ("p", "q", "L1 distance", "Verdict" if matrix.verdicts else ""))
+
+
+def _value_or_interval(lower: float, upper: float) -> str:
+    return f"{lower:.{DIGITS}g}" if lower == upper else interval(lower, upper)
+
+
+def _digits(lower: float, upper: float) -> int:
+    """Enough to show the interval's width, and no more."""
+    return DIGITS if upper <= lower else min(3 + max(ceil(log10(upper / (upper - lower))) - 1, 0), 15)

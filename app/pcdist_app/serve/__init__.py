@@ -1,0 +1,1 @@
+"""`pcdist serve`: the supervisor and the private Redis."""

@@ -1,0 +1,63 @@
+"""Starts the whole service: Redis unless one is given, the API, and a worker."""
+
+import ipaddress
+import os
+import socket
+import sys
+
+from pcdist.errors import PcdistError
+from pcdist.runtime.threads import thread_count
+from pcdist_app.serve.private_redis import start_redis
+from pcdist_app.serve.supervisor import Child, Supervisor
+from pcdist_app.settings import Settings
+
+_PCDIST = [sys.executable, "-P", "-m", "pcdist_app.cli"]
+"""-P keeps the working directory off the import path: users have their own `app` and `worker`."""
+
+
+def launch(settings: Settings) -> bool:
+    """Serve until a signal comes. False if a child refused to run."""
+    listener = _listen(settings)
+    supervisor = Supervisor()
+    try:
+        redis_url = settings.redis_url or start_redis(supervisor, settings)
+        supervisor.start(*_children(settings, redis_url, listener))
+        host, port = listener.getsockname()[:2]
+        print(f"pcdist listens on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
+        return supervisor.watch()
+    finally:
+        listener.close()
+        supervisor.stop()
+
+
+def _children(settings: Settings, redis_url: str, listener: socket.socket) -> list[Child]:
+    # The URL may hold a password, so it stays out of the command line.
+    given = {"PCDIST_REDIS_URL": redis_url, "PCDIST_HOST": settings.host, "PYTHONSAFEPATH": "1"}
+    environment, descriptor = {**os.environ, **given}, listener.fileno()
+    children = [Child("api", [*_PCDIST, "api", str(descriptor)], environment, files=[descriptor])]
+    if processes := thread_count() if settings.workers is None else settings.workers:
+        children.append(Child("worker", [*_PCDIST, "worker", "--processes", str(processes)], environment))
+    return children
+
+
+def _listen(settings: Settings) -> socket.socket:
+    """We hold the socket, so callers wait while the API restarts, instead of being refused."""
+    try:
+        found = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        _check_exposure(settings, str(address[0]))
+        listener = socket.create_server(address, family=family, backlog=2048)
+    except OSError as error:
+        raise PcdistError(
+            f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Give another --host or --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _check_exposure(settings: Settings, address: str) -> None:
+    if not (ipaddress.ip_address(address).is_loopback or settings.api_keys or settings.allow_unauthenticated):
+        raise PcdistError(
+            f"On {address}, anyone on the network could use this service. Set PCDIST_API_KEYS, or "
+            "PCDIST_ALLOW_UNAUTHENTICATED=true if that is what you want."
+        )

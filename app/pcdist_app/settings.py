@@ -1,0 +1,66 @@
+"""All settings of the service. Each is read from the environment: `max_rows` from `PCDIST_MAX_ROWS`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import NoDecode
+
+from pcdist.errors import InvalidInput
+from pcdist.formats.limits import DEFAULT_LIMITS, Limits
+from pcdist.runtime.threads import thread_count
+from pcdist_store.settings import MEBIBYTE
+from pcdist_worker.settings import WorkerSettings
+
+
+def _split(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not (words := [word.strip() for word in value.split(",") if word.strip()]):
+        raise ValueError("it is set, but lists nothing")
+    return words
+
+
+CommaSeparated = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)]
+
+
+class Settings(WorkerSettings):
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    data_dir: Path = Path("~/.local/share/pcdist")
+    workers: NonNegativeInt | None = None
+    redis_max_bytes: PositiveInt | None = None
+    log_level: LogLevel = "INFO"
+
+    api_keys: CommaSeparated = Field([], repr=False)
+    allow_unauthenticated: bool = False
+    allowed_hosts: CommaSeparated = Field([])
+
+    max_upload_bytes: PositiveInt = 512 * MEBIBYTE
+    max_decompressed_bytes: PositiveInt = DEFAULT_LIMITS.max_bytes
+    max_json_bytes: PositiveInt = 16 * MEBIBYTE
+    max_nodes: PositiveInt = DEFAULT_LIMITS.max_nodes
+    max_variables: PositiveInt = DEFAULT_LIMITS.max_variables
+    max_nesting: PositiveInt = DEFAULT_LIMITS.max_nesting
+    max_rows: PositiveInt = DEFAULT_LIMITS.max_rows
+    max_samples: PositiveInt = 100_000_000
+    max_request_seconds: PositiveFloat = 60
+    max_wait_seconds: PositiveFloat = 3600
+    max_running_requests: PositiveInt = Field(default_factory=lambda: max(4, thread_count()))
+    max_waiting_requests: NonNegativeInt = 256
+
+    @property
+    def limits(self) -> Limits:
+        """For the readers of files."""
+        named_alike = self.model_dump(include=set(Limits.model_fields))
+        return Limits(max_bytes=self.max_decompressed_bytes, **named_alike)
+
+
+def read_settings(**options: Any) -> Settings:
+    """The environment, overridden by those options of a command that were given."""
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        faults = (f"PCDIST_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        raise InvalidInput("; ".join(faults)) from None

@@ -1,0 +1,1 @@
+"""What needs both distances and learners: comparing, drift, explanations and matrices."""

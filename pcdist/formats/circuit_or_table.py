@@ -1,0 +1,70 @@
+"""Reads a file that may hold a circuit or a table."""
+
+import os
+import re
+
+from pcdist.circuit.circuit import Circuit
+from pcdist.errors import InvalidFile, InvalidTable
+from pcdist.formats.files import looks_like_circuit, read_circuit
+from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed, file_bytes
+from pcdist.formats.pm.hashes import LabelHashes
+from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
+from pcdist.table.table import Table
+
+_CIRCUIT_NAME = re.compile(r"\.(json|psdd|jpc|spn|vtree|circuit|pkl|pickle)(\.gz)?$", re.IGNORECASE)
+_CIRCUIT_TRACES = re.compile(
+    rb"\A\s*c (ids of|file syntax)"  # The comments that open a .psdd or a .jpc.
+    rb"|^(psdd|jpc)\b[^,;|]*^[LTDICB]( -?\d+){3}"  # Their records, below a damaged count.
+    rb"|^[LT]( -?\d+){3}.*\n(?:.*\n)*?D( \d+){5} -?\d"  # Literals and decisions, without the file's start.
+    rb'|^[^\t\n]*?(?<!")"\w+": ?[\[{]',  # JSON without its start. In CSV, these quotes would be doubled.
+    re.MULTILINE,
+)
+_TRACED_BYTES = 4096
+
+
+def load_circuit_or_table(
+    path: str | os.PathLike[str],
+    *,
+    label_hashes: LabelHashes | None = None,
+    table: TableOptions = DEFAULT_TABLE_OPTIONS,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Circuit | Table:
+    """Whichever the file holds. An error names the file."""
+    name = os.fspath(path)
+    try:
+        data = file_bytes(path, limits)
+        return read_circuit_or_table(data, name=name, label_hashes=label_hashes, table=table, limits=limits)
+    except OSError as error:
+        raise InvalidFile(f"{name} cannot be read: {error.strerror}.") from None
+    except InvalidFile as error:
+        raise type(error)(f"{name}: {error}") from None
+
+
+def read_circuit_or_table(
+    data: bytes,
+    *,
+    name: str = "",
+    label_hashes: LabelHashes | None = None,
+    table: TableOptions = DEFAULT_TABLE_OPTIONS,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Circuit | Table:
+    """The content decides. The file's `name` only chooses the error, if the content is neither."""
+    content = decompressed(data, limits)
+    if not _is_meant_as_circuit(content):
+        # Two circuits are compared without the time that importing polars takes.
+        from pcdist.formats.tables.reading import read_table
+
+        try:
+            return read_table(content, table, limits)
+        except InvalidTable as error:
+            if not _CIRCUIT_NAME.search(name):
+                raise InvalidTable(
+                    f"{error} (It is in no known format of circuits, so it was read as a table.)"
+                ) from None
+    return read_circuit(content, label_hashes=label_hashes, limits=limits)
+
+
+def _is_meant_as_circuit(content: bytes) -> bool:
+    """What is left of a damaged circuit file could pass for a table of text."""
+    head = content[:_TRACED_BYTES]
+    return looks_like_circuit(content) or (b"\0" not in head and bool(_CIRCUIT_TRACES.search(head)))

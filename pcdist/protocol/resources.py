@@ -1,0 +1,157 @@
+"""What the HTTP API takes and gives. Both ends use these models, so they import nothing heavy."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+
+from pydantic import Field
+
+from pcdist import errors
+from pcdist.circuit.variables import Kind, Label
+from pcdist.client import errors as service_errors
+from pcdist.distance.monte_carlo.models import MonteCarloOptions
+from pcdist.distance.options import ExactOptions
+from pcdist.queries.answers import Properties
+from pcdist.runtime.base_models import Options, Result
+
+Item = TypeVar("Item")
+
+Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$", description="An id that an upload or a job gave.")]
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+LabelHashes = Annotated[
+    dict[str, str | int] | None,
+    Field(description='JSON such as {"top": "-4029446457025610283"}, for labels that are saved as hashes.'),
+]
+
+MAX_NAME_LENGTH = 255
+
+_ERRORS = {
+    name: value
+    for name, value in (vars(errors) | vars(service_errors)).items()
+    if isinstance(value, type) and issubclass(value, errors.PcdistError)
+}
+
+
+class Problem(Result):
+    """An error, as in RFC 9457."""
+
+    type: str
+    title: str
+    status: int
+    detail: str = Field(description="The cause, the place and, if there is one, the cure.")
+    code: str = Field(description="The name of the error's class in Python, such as `InvalidCircuit`.")
+
+    @classmethod
+    def of(cls, error: errors.PcdistError, *, status: int | None = None) -> Self:
+        code = next(base.__name__ for base in error.__class__.__mro__ if base in _ERRORS.values())
+        words = " ".join(re.findall("[A-Z][a-z]*", code)).lower()
+        return cls(
+            type=f"urn:pcdist:problem:{words.replace(' ', '-')}",
+            title=words.capitalize(),
+            status=status or getattr(error, "status", 422 if isinstance(error, errors.InvalidInput) else 500),
+            # A message may quote a user's text, which need not be valid Unicode.
+            detail=str(error).encode(errors="backslashreplace").decode(),
+            code=code,
+        )
+
+    def error(self) -> errors.PcdistError:
+        """The error that the service raised, for a client to raise again."""
+        fallback = errors.InvalidInput if self.status < 500 else service_errors.ServiceError
+        return _ERRORS.get(self.code, fallback)(self.detail)
+
+
+class Page(Result, Generic[Item]):
+    """Part of a list, newest first."""
+
+    items: list[Item]
+    total: int
+    offset: int
+    limit: int
+
+
+class Stored(Result):
+    """What every stored object has."""
+
+    id: str = Field(description="A hash of the content, whatever file it came from.")
+    name: str | None = None
+    created_at: datetime
+    warnings: list[str] = Field(default_factory=list)
+
+
+class VariableDetails(Result):
+    name: str
+    kind: Kind
+    labels: list[Label] = Field(default_factory=list)
+    hashed: bool = Field(False, description="The labels stand for hashes that could not be resolved.")
+
+
+class CircuitDetails(Stored):
+    variables: list[VariableDetails]
+    nodes: int
+    edges: int
+    properties: Properties
+
+
+class DatasetDetails(Stored):
+    columns: list[VariableDetails]
+    rows: int
+
+
+class Job(Result, Generic[Item]):
+    id: str
+    kind: str
+    status: JobStatus
+    progress: float = Field(description="From 0 to 1.")
+    result: Item | None = Field(None, description="The answer; before the end, the best one so far, if any.")
+    error: Problem | None = None
+    cached: bool = Field(False, description="An earlier job had computed the result.")
+    request: dict[str, Any] | None = Field(None, description="What was asked, unless that is over 16 KiB.")
+    inputs: list[str] = Field(description="The ids of the circuits and datasets that the job reads.")
+    seconds: float = Field(description="Computing time so far, summed over all workers.")
+    slices: int = Field(description="The steps of work that are saved.")
+    lost_slices: int = Field(description="The steps that were done again, because their worker went silent.")
+    created_at: datetime
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    expires_at: datetime | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in ("queued", "running")
+
+
+class UploadOptions(Options):
+    name: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="By default the file's name.")
+
+
+class CircuitUpload(UploadOptions):
+    label_hashes: LabelHashes = None
+
+
+class CompareForm(ExactOptions):
+    label_hashes: LabelHashes = None
+    p_label_hashes: LabelHashes = None
+    q_label_hashes: LabelHashes = None
+
+
+class Pair(Options):
+    p: Id
+    q: Id
+
+
+class ExactRequest(ExactOptions, Pair):
+    pass
+
+
+class MonteCarloRequest(MonteCarloOptions, Pair):
+    pass
+
+
+class Health(Result):
+    status: Literal["alive"] = "alive"
+
+
+class Readiness(Result):
+    status: Literal["ready"] = "ready"
+    version: str
+    workers: int = Field(description="The worker processes that are connected. Jobs wait while there is none.")

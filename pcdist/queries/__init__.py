@@ -1,0 +1,1 @@
+"""What users ask of one circuit: probabilities, modes, marginals, products, shallowing and expectations."""

@@ -1,0 +1,68 @@
+"""Questions to one circuit.
+
+pcdist.log_likelihood(circuit, [{"x": 0.3, "grasp": "top"}, {"x": 0.3}])
+pcdist.probability(circuit, {"success": True}, given={"x": {"min": 0.2, "max": 0.4}})
+pcdist.sample(circuit, 100, seed=0)
+pcdist.mode(circuit).state
+"""
+
+import math
+
+import numpy as np
+
+from pcdist.bridge.coerce import CircuitLike, as_circuit
+from pcdist.circuit.circuit import Circuit, Floats
+from pcdist.circuit.evaluation import evaluate
+from pcdist.circuit.sampling import sample_rows
+from pcdist.circuit.variables import Label
+from pcdist.errors import InvalidQuery, LimitExceeded
+from pcdist.queries.answers import Mode
+from pcdist.queries.events import EventLike, event_boxes
+from pcdist.queries.maximum import most_likely_row
+from pcdist.queries.restriction import Restrictor
+from pcdist.queries.rows import RowsLike, decode_rows, encode_rows
+from pcdist.queries.transforms import condition
+
+MAX_NODE_VISITS = 2_000_000_000
+"""A probability takes one pass over the circuit for each box of the event."""
+
+
+def log_likelihood(circuit: CircuitLike, rows: RowsLike) -> Floats:
+    """The natural log of the density or mass at each row. Variables that a row lacks are marginalised."""
+    circuit = as_circuit(circuit)
+    return evaluate(circuit, encode_rows(circuit, rows))[1]
+
+
+def probability(circuit: CircuitLike, event: EventLike, given: EventLike = None) -> float:
+    """P(event | given). A single value of a continuous variable has the probability of its point mass."""
+    circuit = _given(circuit, given)
+    boxes = event_boxes(circuit, event)
+    if len(boxes) * circuit.nodes > MAX_NODE_VISITS:
+        raise LimitExceeded(
+            f"The event has {len(boxes):,} parts, and a circuit of {circuit.nodes:,} nodes allows "
+            f"{MAX_NODE_VISITS // circuit.nodes:,}. Ask for fewer at a time."
+        )
+    insides = map(Restrictor(circuit), boxes)
+    return min(math.fsum(math.exp(each.log_weight[-1]) for each in insides if not each.densities[-1]), 1.0)
+
+
+def sample(
+    circuit: CircuitLike, count: int, seed: int | None = None, given: EventLike = None
+) -> list[dict[str, Label]]:
+    """Independent draws, each a map from variables to values. A seed makes them repeatable."""
+    for name, value in (("count", count), ("seed", 0 if seed is None else seed)):
+        if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 0:
+            raise InvalidQuery(f"`{name}` must be a whole number from 0, not {value!r}.")
+    circuit = _given(circuit, given)
+    return decode_rows(circuit, sample_rows(circuit, count, np.random.default_rng(seed)))
+
+
+def mode(circuit: CircuitLike, given: EventLike = None) -> Mode:
+    """The most likely state of a deterministic circuit. Point masses outrank densities."""
+    circuit = _given(circuit, given)
+    row = most_likely_row(circuit)[np.newaxis]
+    return Mode(state=decode_rows(circuit, row)[0], log_likelihood=evaluate(circuit, row)[1][0])
+
+
+def _given(circuit: CircuitLike, given: EventLike) -> Circuit:
+    return as_circuit(circuit) if given is None else condition(circuit, given)

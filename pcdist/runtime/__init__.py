@@ -1,0 +1,1 @@
+"""What all the library rests on: compiled kernels, threads, and the bases of options and results."""

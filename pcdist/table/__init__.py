@@ -1,0 +1,1 @@
+"""Tables: typed rows, and the schema that several share."""

@@ -1,0 +1,73 @@
+"""Gives several tables one schema, so that the circuits learned from them compare."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pcdist.circuit.variables import Label, Variable
+from pcdist.errors import InvalidTable
+from pcdist.table.precision import with_one_precision
+from pcdist.table.table import Table, listed
+
+
+def joint_schema(tables: Sequence[Table]) -> list[Table]:
+    """The same rows over equal variables, in the first table's column order.
+
+    A column that is continuous in one table and integer in another becomes continuous, and a symbolic one gets
+    the labels of all tables. Names that differ only in letter case are spelt as in the first table.
+    """
+    tables = [_with_columns_of(tables[0], table, number) for number, table in enumerate(tables, start=1)]
+    variables = tuple(_joint_variable(tables, column) for column in range(len(tables[0].variables)))
+    retyped = [
+        table if table.variables == variables else Table(variables, table.rows_for(variables), table.warnings)
+        for table in tables
+    ]
+    return with_one_precision(retyped)
+
+
+def _with_columns_of(first: Table, table: Table, number: int) -> Table:
+    unmatched = {_folded(name): name for name in first.variable_index if name not in table.variable_index}
+    variables = tuple(
+        variable
+        if variable.name in first.variable_index
+        else replace(variable, name=unmatched.pop(_folded(variable.name), variable.name))
+        for variable in table.variables
+    )
+    names = {variable.name for variable in variables}
+    if names != set(first.variable_index):
+        sides = ((1, set(first.variable_index) - names), (number, names - set(first.variable_index)))
+        extras = "; ".join(f"only table {side} has {listed(sorted(extra))}" for side, extra in sides if extra)
+        raise InvalidTable(f"The tables have different columns: {extras}. Rename those columns, or `drop` them.")
+    return replace(table, variables=variables).select(list(first.variable_index))
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def _joint_variable(tables: Sequence[Table], column: int) -> Variable:
+    variables = [table.variables[column] for table in tables]
+    name, kinds = variables[0].name, {variable.kind for variable in variables}
+    words = [label for variable in variables for label in variable.labels if isinstance(label, str)]
+    if "continuous" in kinds and words:
+        raise InvalidTable(
+            f"Column {name!r} holds numbers in one table, but text such as {words[0]!r} in another. "
+            "Mend it, give it one of the `kinds` in both, or `drop` it."
+        )
+    if "symbolic" not in kinds or "continuous" in kinds:
+        return Variable(name, "continuous" if "continuous" in kinds else "integer")
+    labels = dict.fromkeys(label for table in tables for label in _labels(table, column))
+    if words:
+        # Among words, the 1 or the true of one file is the text that another file has for it.
+        known = {word.casefold(): word for word in words}
+        labels = dict.fromkeys(
+            label if isinstance(label, str) else known.get(str(label).casefold(), str(label)) for label in labels
+        )
+    return Variable(name, "symbolic", tuple(labels))
+
+
+def _labels(table: Table, column: int) -> Sequence[Label]:
+    variable = table.variables[column]
+    return variable.labels or [variable.decode(value) for value in np.unique(table.values[:, column])]

@@ -1,0 +1,91 @@
+"""The kinds of stored object. A new one is an `ObjectKind` here and a `Shelf` in the `Store`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pcdist.circuit.circuit import Circuit, Graph, Intervals, Points
+from pcdist.circuit.regression import RegressionCircuit
+from pcdist.circuit.variables import Variable
+from pcdist.protocol.requests import RegressionCircuitDetails
+from pcdist.protocol.resources import CircuitDetails, DatasetDetails
+from pcdist.queries.properties import properties
+from pcdist.table.table import Table
+from pcdist_store.shelf import ObjectKind
+
+_DERIVED_FACTOR = 8
+"""A circuit in use also holds its indexes and compact forms, which are several times its own size."""
+_OVERHEAD_BYTES = 100_000
+
+
+def plain_variables(variables: Iterable[Variable]) -> list[dict[str, Any]]:
+    return [
+        {"name": each.name, "kind": each.kind, "labels": each.labels, "hashed": each.hashed} for each in variables
+    ]
+
+
+def restored_variables(plain: list[dict[str, Any]]) -> tuple[Variable, ...]:
+    return tuple(Variable(each["name"], each["kind"], tuple(each["labels"]), each["hashed"]) for each in plain)
+
+
+CIRCUIT: ObjectKind[Circuit, CircuitDetails] = ObjectKind(
+    "circuit",
+    CircuitDetails,
+    describe=lambda circuit: {
+        "variables": plain_variables(circuit.variables),
+        "nodes": circuit.nodes,
+        "edges": circuit.edges,
+        "properties": properties(circuit),
+        "warnings": circuit.warnings,
+    },
+    to_plain=lambda circuit: {
+        "variables": plain_variables(circuit.variables),
+        "graph": circuit.graph._asdict(),
+        "points": circuit.points._asdict(),
+        "intervals": circuit.intervals._asdict(),
+        "warnings": circuit.warnings,
+    },
+    from_plain=lambda plain: Circuit(
+        restored_variables(plain["variables"]),
+        Graph(**plain["graph"]),
+        Points(**plain["points"]),
+        Intervals(**plain["intervals"]),
+        tuple(plain["warnings"]),
+    ),
+    size=lambda circuit: (
+        _OVERHEAD_BYTES + _DERIVED_FACTOR * sum(array.nbytes for array in circuit.arrays().values())
+    ),
+)
+
+DATASET: ObjectKind[Table, DatasetDetails] = ObjectKind(
+    "dataset",
+    DatasetDetails,
+    describe=lambda table: {
+        "columns": plain_variables(table.variables),
+        "rows": table.rows,
+        "warnings": table.warnings,
+    },
+    to_plain=lambda table: {
+        "variables": plain_variables(table.variables),
+        "values": table.values,
+        "warnings": table.warnings,
+    },
+    from_plain=lambda plain: Table(
+        restored_variables(plain["variables"]), plain["values"], tuple(plain["warnings"])
+    ),
+    size=lambda table: _OVERHEAD_BYTES + table.values.nbytes,
+)
+
+REGRESSION_CIRCUIT: ObjectKind[RegressionCircuit, RegressionCircuitDetails] = ObjectKind(
+    "regression-circuit",
+    RegressionCircuitDetails,
+    describe=lambda regression: {
+        "variables": plain_variables(regression.variables),
+        "nodes": regression.nodes,
+        "outputs": regression.outputs,
+    },
+    to_plain=RegressionCircuit.to_state,
+    from_plain=RegressionCircuit.from_state,
+    size=lambda regression: (
+        _OVERHEAD_BYTES + _DERIVED_FACTOR * (regression.elements.nbytes + regression.element_weights.nbytes)
+    ),
+)

@@ -1,0 +1,155 @@
+"""Immutable objects that are named by their content and never expire, such as circuits."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from cachetools import LRUCache
+from pydantic_core import to_json
+from redis import Redis
+
+from pcdist.client.errors import InUse, NotFound
+from pcdist.protocol.resources import Page, Stored
+from pcdist_store import blobs, codec
+from pcdist_store.scripts import Script
+
+
+class Identified(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+Value = TypeVar("Value", bound=Identified)
+Details = TypeVar("Details", bound=Stored)
+
+_FIELDS = ["details", "name", "created_at"]
+
+
+class Packed(NamedTuple):
+    """An object that is ready to be stored. Packing is the slow part, and needs no Redis."""
+
+    kind: str
+    id: str
+    details: bytes
+    data: bytes
+    digest: str
+    """A hash of `data`. Unlike the id it covers the warnings, which an upload after a deletion may change."""
+
+
+@dataclass(frozen=True)
+class ObjectKind(Generic[Value, Details]):
+    name: str
+    details: type[Details]
+    describe: Callable[[Value], dict[str, Any]]
+    """The fields of `details`, but for the id, the name and the time."""
+    to_plain: Callable[[Value], dict[str, Any]]
+    """The object as what `codec.encode` takes."""
+    from_plain: Callable[[dict[str, Any]], Value]
+    size: Callable[[Value], int]
+    """About how many bytes it takes in memory."""
+
+    def pack(self, value: Value) -> Packed:
+        data = codec.encode(self.to_plain(value))
+        return Packed(self.name, value.id, to_json(self.describe(value)), data, hashlib.sha256(data).hexdigest())
+
+    def unpack(self, data: bytes) -> Value:
+        return self.from_plain(codec.decode(data))
+
+
+def not_found(kind: str, id: str) -> NotFound:
+    return NotFound(f"There is no {kind} {id!r}. Upload it to /v1/{kind}s, and use the `id` of the reply.")
+
+
+def digests(redis: Redis, keys: Iterable[str]) -> list[str]:
+    """Of the objects under these keys. That of an absent one is empty."""
+    pipeline = redis.pipeline(transaction=False)
+    for key in keys:
+        pipeline.hget(key, "digest")
+    return [digest.decode() if digest else "" for digest in pipeline.execute()]
+
+
+class Shelf(Generic[Value, Details]):
+    """All objects of one kind. The ones used last are also kept in this process, with what they derived."""
+
+    def __init__(self, redis: Redis, kind: ObjectKind[Value, Details], *, memory_bytes: int) -> None:
+        self.kind = kind
+        self._redis = redis
+        self._script = Script(redis, "shelf")
+        self._recent: LRUCache[str, Value] = LRUCache(memory_bytes, getsizeof=kind.size)
+        self._lock = threading.Lock()
+
+    def put(self, packed: Packed, name: str | None = None) -> tuple[Details, bool]:
+        """The object's details, with the warnings of this copy, and whether it is new."""
+        staged = blobs.stage(self._redis, packed.data)
+        fields = name or "", packed.details, packed.digest
+        new, record = self._script("put", self.kind.name, packed.id, *fields, *staged)
+        return self._details(packed.id, [packed.details, *record]), bool(new)
+
+    def load(self, id: str) -> Value:
+        (digest,) = digests(self._redis, [self.key(id)])
+        if (value := self._recall(digest)) is not None:
+            return value
+        if not digest or (data := blobs.read(self._redis, f"{self.key(id)}:data")) is None:
+            raise not_found(self.kind.name, id)
+        return self._remember(digest, self.kind.unpack(data))
+
+    def unpack(self, packed: Packed) -> Value:
+        """The object, whether it is stored yet or not."""
+        value = self._recall(packed.digest)
+        return self._remember(packed.digest, self.kind.unpack(packed.data)) if value is None else value
+
+    def has(self, id: str) -> bool:
+        return bool(self._redis.exists(self.key(id)))
+
+    def details(self, id: str) -> Details:
+        record = self._redis.hmget(self.key(id), _FIELDS)
+        if record[0] is None:
+            raise not_found(self.kind.name, id)
+        return self._details(id, record)
+
+    def page(self, offset: int, limit: int) -> Page[Details]:
+        found: Any = self._redis.zrevrange(self._index, offset, offset + limit - 1)
+        ids = [id.decode() for id in found]
+        pipeline = self._redis.pipeline()
+        for id in ids:
+            pipeline.hmget(self.key(id), _FIELDS)
+        records = zip(ids, pipeline.execute(), strict=True)
+        items = [self._details(id, record) for id, record in records if record[0]]
+        return Page(items=items, total=self.count(), offset=offset, limit=limit)
+
+    def count(self) -> int:
+        return self._redis.zcard(self._index)
+
+    def delete(self, id: str) -> None:
+        outcome = self._script("delete", self.kind.name, id)
+        if isinstance(outcome, bytes):
+            raise InUse(f"Job {outcome.decode()} still needs {self.kind.name} {id}. Wait for it, or cancel it.")
+        if not outcome:
+            raise not_found(self.kind.name, id)
+
+    def key(self, id: str) -> str:
+        if ":" in id:
+            raise not_found(self.kind.name, id)
+        return f"{self.kind.name}:{id}"
+
+    @property
+    def _index(self) -> str:
+        return f"index:{self.kind.name}"
+
+    def _recall(self, digest: str) -> Value | None:
+        with self._lock:
+            return self._recent.get(digest)
+
+    def _remember(self, digest: str, value: Value) -> Value:
+        if self.kind.size(value) <= self._recent.maxsize:
+            with self._lock:
+                self._recent[digest] = value
+        return value
+
+    def _details(self, id: str, record: list[Any]) -> Details:
+        details, name, created_at = record
+        fields = {**json.loads(details), "id": id, "name": name, "created_at": float(created_at)}
+        return self.kind.details.model_validate(fields)

@@ -1,0 +1,89 @@
+"""Tiny jobs that between them call every kernel. They use no polars, whose threads would not survive a fork."""
+
+import numpy as np
+
+import pcdist
+from pcdist import Circuit, CircuitBuilder, Table, Variable
+from pcdist.circuit.evaluation import FLOW_ROWS
+from pcdist.circuit.pairing.joint import WIDE
+from pcdist.computation import run
+from pcdist.distance.comparable import comparable
+from pcdist.distance.grid.cell_sum import GridEnumeration
+from pcdist.distance.partition.computation import Partition
+from pcdist.formats.regression import read_regression
+
+_REGRESSION = b"Regression Circuit\nT 0 0 1 1.0\nT 1 1 2 1.0\nD 2 2 1 (0 1 1.0)\nB 0.0\n"
+
+
+def exact() -> None:
+    pcdist.properties(_tree(0.4))
+    pcdist.l1(_tree(0.4), _tree(0.7))
+
+
+def monte_carlo() -> None:
+    pcdist.estimate_l1(_tree(0.4), _tree(0.7), samples=100, seed=0)
+
+
+def series() -> None:
+    pcdist.l1(_bell(0.0), _bell(1.0), tolerance=0.01)
+    pcdist.divergences(_tree(0.4), _tree(0.7))
+    pcdist.product(_bell(0.0), _bell(1.0))
+
+
+def general() -> None:
+    run(GridEnumeration(*comparable(_tree(0.4), _tree(0.7))))
+    run(Partition(*comparable(_bell(0.0), _bell(1.0)), 0.1))
+
+
+def wide_sums() -> None:
+    builder = CircuitBuilder([Variable("x", "continuous"), Variable("y", "continuous")])
+    squares = [builder.product([builder.uniform(name, at, at + 1) for name in "xy"]) for at in range(WIDE)]
+    diagonal = builder.build(builder.sum(squares, [1 / WIDE] * WIDE))
+    pcdist.product(diagonal, diagonal)
+
+
+def explanations() -> None:
+    pcdist.explain(_tree(0.4), _tree(0.7))
+
+
+def queries() -> None:
+    pcdist.probability(_bell(0.0), {"x": {"min": 0}}, given={"y": {"max": 1}})
+    regression = read_regression(_REGRESSION)
+    pcdist.expected_predictions(regression.structure, regression, [{"x1": 1}])
+
+
+def trees() -> None:
+    values = np.random.default_rng(0).random((100, 2))
+    pcdist.fit(Table((Variable("x", "continuous"), Variable("y", "continuous")), values), "jpt")
+
+
+def strudel() -> None:
+    values = np.random.default_rng(0).integers(2, size=(FLOW_ROWS, 4)).astype(np.float64)
+    table = Table(tuple(Variable(f"x{number}", "integer") for number in range(4)), values)
+    pcdist.fit(table, "strudel_mixture", max_splits=2, components=2, max_iterations=1)
+
+
+COMMON = (exact, monte_carlo)
+"""What the API and a worker load before they are ready."""
+ALL = (*COMMON, general, strudel, series, trees, explanations, wide_sums, queries)
+"""The slowest to compile come first: that keeps the cores evenly busy, and the others reuse their kernels."""
+
+
+def _tree(cut: float) -> Circuit:
+    builder = CircuitBuilder([Variable("x", "continuous"), Variable("y", "continuous"), Variable("n", "integer")])
+    leaves = [
+        builder.product(
+            [
+                builder.uniform("x", lower, upper),
+                builder.sum([builder.uniform("y", 0, cut), builder.uniform("y", cut, 1)], [0.5, 0.5]),
+                builder.discrete("n", {0: cut, 1: 1 - cut}),
+            ]
+        )
+        for lower, upper in ((0, cut), (cut, 1))
+    ]
+    return builder.build(builder.sum(leaves, [0.5, 0.5]))
+
+
+def _bell(mean: float) -> Circuit:
+    builder = CircuitBuilder([Variable("x", "continuous"), Variable("y", "continuous")])
+    return builder.build(builder.product([builder.gaussian(name, mean, 1 + mean) for name in "xy"]))

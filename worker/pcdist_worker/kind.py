@@ -1,0 +1,83 @@
+"""What a kind of job is. Each lives in a module of worker/kinds, as `kind`."""
+
+import importlib
+import json
+import pkgutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pcdist.circuit.circuit import Circuit
+from pcdist.computation import Computation
+from pcdist.protocol.resources import MAX_NAME_LENGTH
+from pcdist.runtime.base_models import Options, Result
+from pcdist.table.table import Table
+from pcdist_store.shelf import Identified, Packed, Shelf
+from pcdist_store.store import Store
+from pcdist_worker import kinds
+from pcdist_worker.settings import WorkerSettings
+
+Request = TypeVar("Request", bound=Options)
+Value = TypeVar("Value")
+Object = TypeVar("Object", bound=Identified)
+
+
+class Workspace:
+    """A job's view of the store. It notes what the job reads and writes, so that no kind has to declare it."""
+
+    def __init__(
+        self, store: Store, settings: WorkerSettings, *, job: str = "", uploads: Iterable[Packed] = ()
+    ) -> None:
+        """There is no `job` yet while the API validates a request."""
+        self._job = job
+        self.store = store
+        self.settings = settings
+        self.inputs: dict[str, None] = {}
+        """The keys of the objects that were loaded, in order."""
+        self.outputs: list[str] = []
+        self._uploads = {(upload.kind, upload.id): upload for upload in uploads}
+
+    def circuit(self, id: str) -> Circuit:
+        return self.load(self.store.circuits, id)
+
+    def dataset(self, id: str) -> Table:
+        return self.load(self.store.datasets, id)
+
+    def load(self, shelf: Shelf[Object, Any], id: str) -> Object:
+        self.inputs[shelf.key(id)] = None
+        upload = self._uploads.get((shelf.kind.name, id))
+        return shelf.unpack(upload) if upload else shelf.load(id)
+
+    def save_circuit(self, circuit: Circuit, name: str) -> str:
+        """Later slices may load it, so it cannot be deleted while the job runs."""
+        shelf = self.store.circuits
+        self.store.jobs.need(self._job, shelf.key(circuit.id))
+        shelf.put(shelf.kind.pack(circuit), name[:MAX_NAME_LENGTH])
+        self.outputs.append(shelf.key(circuit.id))
+        return circuit.id
+
+    def circuit_name(self, id: str) -> str:
+        """For naming what is made from it."""
+        return self.store.circuits.details(id).name or id[:8]
+
+
+@dataclass(frozen=True)
+class Kind(Generic[Request, Value]):
+    name: str
+    request: type[Request]
+    build: Callable[[Request, Workspace], Computation[Value]]
+    """Loads all inputs and validates them. The API calls it before it accepts a job, and so does each worker."""
+    publish: Callable[[Value, Request, Workspace], Result] | None = None
+    """Makes the job's result from the computation's last value, if that is no `Result` itself."""
+
+    def dump_request(self, request: Request) -> str:
+        return json.dumps(request.model_dump())
+
+    def load_request(self, text: str) -> Request:
+        return self.request.model_validate(json.loads(text))
+
+
+def all_kinds() -> dict[str, Kind[Any, Any]]:
+    names = (module.name for module in pkgutil.iter_modules(kinds.__path__, f"{kinds.__name__}."))
+    found = (importlib.import_module(name).kind for name in names)
+    return {kind.name: kind for kind in found}
