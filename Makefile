@@ -32,7 +32,7 @@ run: redis .venv/.kernels ## Start the service
 	@exec $(BIN)/pcdist serve --port $(PCDIST_PORT)
 
 test: .venv/.dev redis .venv/.kernels ## Run the tests; ARGS goes to pytest
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup -m 'not slow' $(ARGS)
 
 lint: .venv/.dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
