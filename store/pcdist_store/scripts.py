@@ -10,7 +10,7 @@ class Script:
     """`Script(redis, "jobs")("cancel", id)` runs `commands.cancel(id)` of lua/jobs.lua."""
 
     def __init__(self, redis: Redis, *names: str) -> None:
-        parts = [(files("store") / "lua" / f"{part}.lua").read_text("utf-8") for part in ("common", *names)]
+        parts = [(files("pcdist_store") / "lua" / f"{part}.lua").read_text("utf-8") for part in ("common", *names)]
         self._script = redis.register_script("\n".join([*parts, "return dispatch()"]))
 
     def __call__(self, command: str, *arguments: str | bytes | float) -> Any:
