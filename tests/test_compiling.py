@@ -80,3 +80,14 @@ def test_an_edit_reaches_the_kernels_that_import_it_and_no_others(tmp_path):
     for edited, expected in {"unrelated": "3 1", "constants": "4 0", "sibling": "5 0"}.items():
         (tmp_path / "sample" / f"{edited}.py").write_text("SIZE = 2")
         assert total_and_cache_hits() == expected
+
+
+def test_a_change_inside_numba_costs_only_the_cache(tmp_path):
+    (tmp_path / "sample.py").write_text("from pcdist.runtime.kernel import kernel\n@kernel\ndef one(): return 1")
+    code = """
+from numba.core import caching
+caching.Cache._impl = property(lambda cache: cache.renamed, lambda cache, value: None)
+from sample import one
+print(one(), one.stats.cache_path)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "1 None\n"

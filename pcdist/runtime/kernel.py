@@ -3,11 +3,11 @@
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import IndexDataCacheFile
 
 from pcdist.runtime.source_digest import source_digest
 
@@ -21,7 +21,7 @@ def kernel(function: Function) -> Function:
     """Compile `function` on first use, and keep the machine code on disk.
 
     Kernels are serial and release the GIL, because numba's own thread pools do not survive a fork: spread
-    them with `pcdist.threads`.
+    them with `pcdist.runtime.threads`.
     """
     return _compile(function)
 
@@ -31,18 +31,29 @@ def inner_kernel(function: Function) -> Function:
     return _compile(function, _nrt=False)
 
 
-def _compile(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    # Where no cache directory is writable, each process compiles for itself.
-    with suppress(RuntimeError):
-        compiled.enable_caching()
-        _name_by_sources(compiled._cache, source_digest(function.__module__, inspect.getfile(function)))
-    return cast(Function, compiled)
+def _compile(function: Function, **hints: bool) -> Function:
+    known = {name: value for name, value in (hints | {"no_cfunc_wrapper": True}).items() if _is_option(name)}
+    build = partial(numba.njit, function, nogil=True, error_model="numpy", **known)
+    # Where no cache directory is writable, or numba's insides have changed, each process compiles for itself.
+    with suppress(Exception):
+        return cast(Function, _cached(build(), source_digest(function.__module__, inspect.getfile(function))))
+    return cast(Function, build())
 
 
-def _name_by_sources(cache: Any, digest: str) -> None:
+def _is_option(name: str) -> bool:
+    """The hints only save time, and numba does not promise to keep them."""
+    with suppress(AttributeError):
+        return hasattr(numba.core.cpu.CPUTargetOptions, name)
+    return False
+
+
+def _cached(compiled: Any, digest: str) -> Any:
     """numba checks only a kernel's own file, though it builds in the callees and constants of others.
 
     After an upgrade it would run their old code. It has no public way to say what else a kernel depends on.
     """
-    cache._cache_file = IndexDataCacheFile(cache.cache_path, f"{cache._impl.filename_base}.{digest[:16]}", digest)
+    compiled.enable_caching()
+    cache = compiled._cache
+    index = type(cache._cache_file)
+    cache._cache_file = index(cache.cache_path, f"{cache._impl.filename_base}.{digest[:16]}", digest)
+    return compiled
