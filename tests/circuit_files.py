@@ -13,7 +13,7 @@ NATIVE = (Path(__file__).parent / "fixtures" / "version_1.json").read_text()
 LOG = {share: repr(math.log(share / 10)) for share in range(1, 10)}
 
 # All three are P(x1 = 1) = 0.3, P(x2 = 1 | x1 = 1) = 0.8 and P(x2 = 1 | x1 = 0) = 0.
-PSDD = f"c a comment\npsdd 99\nL 7 0 1\nL 1 0 -1\nT 2 1 2 {LOG[8]}\nL 3 1 -2\nD 4 2 2 7 2 {LOG[3]} 1 3 {LOG[7]}"
+PSDD = f"c a comment\npsdd 7\nL 7 0 1\nL 1 0 -1\nT 2 1 2 {LOG[8]}\nL 3 1 -2\nD 4 2 2 7 2 {LOG[3]} 1 3 {LOG[7]}"
 JPC = (
     f"jpc 7\nL 0 0 1\nI 1 0 1 0\nC 2 0 2 {LOG[2]} {LOG[8]}\nB 3 0 2 1 -Inf\nP 4 0 2 0 2\nP 5 0 2 1 3\n"
     f"S 6 0 2 4 {LOG[3]} 5 {LOG[7]}\n"

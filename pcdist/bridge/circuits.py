@@ -11,7 +11,7 @@ from pcdist.circuit.spans import owners
 from pcdist.errors import InvalidInput, Unsupported
 from pcdist.formats.limits import DEFAULT_LIMITS
 from pcdist.formats.pm.hashes import checked_hashes
-from pcdist.formats.pm.reader import read_pm
+from pcdist.formats.pm.reader import read_document
 
 _TAG = "__json_type__"
 
@@ -28,7 +28,7 @@ def from_probabilistic_model(model: Any) -> Circuit:
         nodes = {str(unit.index): _unit(unit) for unit in model.nodes()}
         edges = [(parent.index, child.index, _log_weight(weight)) for parent, child, weight in model.edges()]
     document = {"index_to_node_map": nodes, "edges": edges}
-    return read_pm(document, checked_hashes(label_hashes(model)), DEFAULT_LIMITS)
+    return read_document(document, checked_hashes(label_hashes(model)), DEFAULT_LIMITS)
 
 
 def live_circuit(circuit: Circuit) -> Any:

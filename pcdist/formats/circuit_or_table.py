@@ -5,8 +5,9 @@ import re
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.errors import InvalidFile, InvalidTable
+from pcdist.formats.contents import decompressed, file_bytes
 from pcdist.formats.files import looks_like_circuit, read_circuit
-from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed, file_bytes
+from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.formats.pm.hashes import LabelHashes
 from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
 from pcdist.table.table import Table

@@ -7,35 +7,17 @@ from contextlib import contextmanager
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.errors import InvalidFile
-from pcdist.formats.jpc import read_jpc
-from pcdist.formats.json_text import parse_json
-from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed, file_bytes
-from pcdist.formats.native.reader import read_native
+from pcdist.formats.contents import decompressed, file_bytes
+from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.formats.pm.hashes import LabelHashes, checked_hashes
-from pcdist.formats.pm.reader import is_pm, read_pm, without_real_lines
-from pcdist.formats.psdd import read_psdd
-from pcdist.formats.pyjpt import read_pyjpt
-from pcdist.formats.recognition import decoded, looks_like_circuit, recognise
-from pcdist.formats.spn import read_spn
-from pcdist.formats.writing import Format, write_circuit
+from pcdist.formats.recognition import is_pickle, refuse_foreign, start_of
+from pcdist.formats.registry import READERS
+from pcdist.formats.source import Source
+from pcdist.formats.writing import write_circuit
 
-__all__ = ["Format", "load", "looks_like_circuit", "read_circuit", "write_circuit"]
+__all__ = ["load", "looks_like_circuit", "read_circuit", "write_circuit"]
 
-_KNOWN = "pcdist's JSON, the JSON of probabilistic-model and of pyjpt, .psdd, .jpc and .spn, plain or gzipped"
-_TEXT_READERS = {"psdd": read_psdd, "jpc": read_jpc, "spn": read_spn}
-_REFUSALS = {
-    "pickle": (
-        "The file is a pickle, which is never opened, because that would run any code in it. Save the model "
-        "as text: `tree.save(path, protocol='json')` in pyjpt, `json.dump(model.to_json(), file)` in "
-        "probabilistic-model. PyJuice has only pickles: copy its nodes into a `pcdist.CircuitBuilder` and "
-        "use `pcdist.save`."
-    ),
-    "vtree": "The file is a vtree, which only orders variables and has no probabilities. Use the .psdd beside it.",
-    "regression": (
-        "The file is a regression or logistic circuit, which gives scores and is no distribution. "
-        "It is the model of an expected prediction, beside a circuit such as a .psdd."
-    ),
-}
+_KNOWN = ", ".join(reader.title for reader in READERS if reader.title)
 
 
 def load(
@@ -53,37 +35,26 @@ def read_circuit(
 ) -> Circuit:
     """Like `load`, for a file's bytes."""
     known_hashes = checked_hashes(label_hashes)
-    content = decompressed(data, limits)
-    if not content or content.isspace():
+    source = Source(decompressed(data, limits), limits, known_hashes)
+    if not source.content or source.content.isspace():
         raise InvalidFile("The file is empty.")
-    kind = recognise(content)
-    if kind is None:
-        start = content[:30].decode(errors="replace")
-        raise InvalidFile(
-            f"The file starts with {start!r}, which is no known format of circuits. Known are {_KNOWN}. "
-            "JSON starts with `{` and has no comments. If it is a table, learn a circuit from it or use `compare`."
-        )
-    if kind in _REFUSALS:
-        raise InvalidFile(_REFUSALS[kind])
+    refuse_foreign(source.content)
     with _collector_paused():
-        if kind in _TEXT_READERS:
-            return _TEXT_READERS[kind](decoded(content), limits)
-        # A large file is held in as few copies as possible.
-        content = without_real_lines(decoded(content).encode())
-        document = parse_json(content, limits)
-        del content
-        return _read_json(document, known_hashes, limits)
+        for reader in READERS:
+            if reader.recognises(source):
+                return reader.read(source)
+    if source.is_json:
+        raise InvalidFile(f"The file is JSON, but holds no circuit in a known format. Known are {_KNOWN}.")
+    raise InvalidFile(
+        f"The file starts with {source.head[:30]!r}, which is no known format of circuits. Known are {_KNOWN}. "
+        "JSON starts with `{` and has no comments. If it is a table, learn a circuit from it or use `compare`."
+    )
 
 
-def _read_json(document: object, known_hashes: dict[str, int], limits: Limits) -> Circuit:
-    if isinstance(document, dict):
-        if is_pm(document):
-            return read_pm(document, known_hashes, limits)
-        if "variables" in document and "leaves" in document:
-            return read_pyjpt(document, limits)
-        if "format" in document or "nodes" in document:
-            return read_native(document, limits)
-    raise InvalidFile(f"The file is JSON, but holds no circuit in a known format. Known are {_KNOWN}.")
+def looks_like_circuit(data: bytes) -> bool:
+    """Whether a plain or gzipped file is meant as a circuit, rather than a table. It may still be refused."""
+    source = Source(start_of(data), DEFAULT_LIMITS, {})
+    return is_pickle(source.content) or source.is_json or any(reader.recognises(source) for reader in READERS)
 
 
 @contextmanager

@@ -1,18 +1,25 @@
 """Reads the `.jpc` text of ProbabilisticCircuits.jl (Juice)."""
 
 import math
+import re
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.errors import LimitExceeded
-from pcdist.formats.limits import Limits
+from pcdist.formats.recognition import starts_with
 from pcdist.formats.records import Record, RecordCircuit, complement, probability
+from pcdist.formats.source import Source
 
 MOST_TRIALS = 10_000
 """A binomial leaf becomes a table with a row for each count."""
 
 
-def read_jpc(text: str, limits: Limits) -> Circuit:
-    jpc = _Jpc(limits)
+def is_jpc(source: Source) -> bool:
+    headless = starts_with(source.head, r"[LTICB]([ \t]+-?\d+){3}.*") and re.search(r"\n[PSICB][ \t]", source.head)
+    return bool(headless) or starts_with(source.head, r"jpc([ \t]+\d+)?")
+
+
+def read_jpc(source: Source) -> Circuit:
+    jpc = _Jpc(source.limits)
     kinds = {
         "L": jpc.literal,
         "I": jpc.indicator,
@@ -21,7 +28,7 @@ def read_jpc(text: str, limits: Limits) -> Circuit:
         "P": jpc.product,
         "S": jpc.sum,
     }
-    return jpc.read(text, "jpc", kinds)
+    return jpc.read(source.text, "jpc", kinds)
 
 
 class _Jpc(RecordCircuit):

@@ -1,18 +1,9 @@
-"""How large a file may be, and decompression that stops there."""
-
-import gzip
-import io
-import os
-import zlib
-from pathlib import Path
+"""How large a file may be."""
 
 from pydantic import PositiveInt
 
-from pcdist.errors import InvalidFile, LimitExceeded
+from pcdist.errors import LimitExceeded
 from pcdist.runtime.base_models import Options
-
-GZIP_MAGIC = b"\x1f\x8b"
-_CHUNK_BYTES = 1 << 22
 
 
 class Limits(Options):
@@ -36,26 +27,3 @@ class Limits(Options):
 
 
 DEFAULT_LIMITS = Limits()
-
-
-def file_bytes(path: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS) -> bytes:
-    limits.check("max_bytes", Path(path).stat().st_size, "bytes")
-    return Path(path).read_bytes()
-
-
-def decompressed(data: bytes, limits: Limits = DEFAULT_LIMITS) -> bytes:
-    """The content of a plain or gzipped file."""
-    limits.check("max_bytes", len(data), "bytes")
-    if not data.startswith(GZIP_MAGIC):
-        return data
-    content = io.BytesIO()
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-            while chunk := file.read(_CHUNK_BYTES):
-                limits.check("max_bytes", content.tell() + len(chunk), "bytes after decompression")
-                content.write(chunk)
-    except EOFError:
-        raise InvalidFile("The gzip file is truncated. Copy or compress it again.") from None
-    except (OSError, zlib.error) as error:
-        raise InvalidFile(f"The gzip file is damaged ({error}). Copy or compress it again.") from None
-    return content.getvalue()

@@ -12,7 +12,7 @@ from pcdist.circuit.leaves import LEFT_CLOSED, Interval, Point
 from pcdist.circuit.variables import Kind, Variable
 from pcdist.errors import InvalidCircuit
 from pcdist.formats.json_text import validated
-from pcdist.formats.limits import Limits
+from pcdist.formats.source import Source
 
 
 class _Scaler(TypedDict):
@@ -86,8 +86,12 @@ _NOISE = 1e-14
 """The rounding error of a CDF's value, relative to the size of its terms. A smaller jump is no point mass."""
 
 
-def read_pyjpt(document: dict[str, Any], limits: Limits) -> Circuit:
-    tree = validated(_TREE, document)
+def is_pyjpt(source: Source) -> bool:
+    return "variables" in source.document and "leaves" in source.document
+
+
+def read_pyjpt(source: Source) -> Circuit:
+    tree, limits = validated(_TREE, source.document), source.limits
     variables, leaves = tree["variables"], tree["leaves"]
     limits.check("max_variables", len(variables), "variables")
     limits.check("max_nodes", len(leaves) * (len(variables) + 1) + 1, "nodes")

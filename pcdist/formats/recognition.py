@@ -1,4 +1,4 @@
-"""Tells a file's format from its first bytes, and turns it into text."""
+"""What a file's first bytes say about it. The client imports this too, so it needs no NumPy."""
 
 import codecs
 import contextlib
@@ -7,60 +7,65 @@ import re
 import zlib
 
 from pcdist.errors import InvalidFile
-from pcdist.formats.limits import GZIP_MAGIC
+from pcdist.formats.contents import GZIP_MAGIC
 
 _HEAD_BYTES = 1 << 18
+_COMMENTS = r"(?:\s*+c[^\n]*+)*+\s*+"
 _PICKLE = re.compile(
     rb"\x80[\x02-\x05]|[(][dl]p\d+\n|[}\]]q[\x00\x01]|c[\w.]+\n[\w.]+\n[pq][\d\x00\x01]|PK\x03\x04.{26}[^\0]{0,255}\.pkl",
     re.DOTALL,
 )
-_COMMENTS = re.compile(r"(?:\s*+c[^\n]*+)*+\s*+")
-_FIRST_RECORDS = {
-    "psdd": r"psdd[ \t]+\d+\s*$",
-    "jpc": r"jpc[ \t]+\d+\s*$",
-    "vtree": r"vtree[ \t]+\d+\s*$|L[ \t]+\d+[ \t]+\d+\s*$",
-    "spn": r"\([ \t]*\d[\d \t]*\)\s*$",
-    "regression": r"(?i:logisi?tic|regression) Circuit\s*$",
+_UNPACK = "Unpack it, and give the one file that is meant, plain or gzipped."
+_FOREIGN = {
+    rb"(\xef\xbb\xbf)?version https://(git-lfs|hawser)\.github\.com/spec/": (
+        "a Git LFS pointer, which only stands in for the real file. Fetch that with `git lfs pull`."
+    ),
+    rb"PK\x03\x04.{26}(\[Content_Types\]|_rels/|docProps/|xl/|mimetype)": "a workbook or another office document.",
+    rb"PK(\x03\x04|\x05\x06|\x07\x08)": f"a zip archive. {_UNPACK}",
+    rb".{257}ustar(\0| {2}\0)": f"a tar archive. {_UNPACK}",
+    rb"7z\xbc\xaf\x27\x1c": f"a 7z archive. {_UNPACK}",
+    rb"Rar!\x1a\x07": f"a RAR archive. {_UNPACK}",
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": f"compressed with bzip2 (.bz2). {_UNPACK}",
+    rb"\xfd7zXZ\0": f"compressed with xz (.xz). {_UNPACK}",
+    rb"\x28\xb5\x2f\xfd": f"compressed with Zstandard (.zst). {_UNPACK}",
 }
 
 
-def recognise(content: bytes) -> str | None:
-    """One of json, psdd, jpc, spn, vtree, regression and pickle."""
-    if _PICKLE.match(content):
-        return "pickle"
-    head = codecs.decode(content[:_HEAD_BYTES], json.detect_encoding(content), "replace").replace("\r", "\n")
-    if re.match(r"\s*(\{|\[\s*[\[\]{])", head):
-        return "json"
-    body = _COMMENTS.sub("", head, count=1)
-    for name, first_record in _FIRST_RECORDS.items():
-        if re.match(first_record, body, re.MULTILINE):
-            return name
-    if re.match(r"[LTICB]([ \t]+-?\d+){3}", body):
-        return "jpc" if re.search(r"^[PSICB][ \t]", body, re.MULTILINE) else "psdd"
-    return None
+def refuse_foreign(content: bytes) -> None:
+    """Name what we never open: a pickle, an archive, another compression than gzip, a stand-in for a file."""
+    if is_pickle(content):
+        raise InvalidFile(
+            "The file is a pickle, which is never opened, because that would run any code in it. Save the model "
+            "as text: `tree.save(path, protocol='json')` in pyjpt, `json.dump(model.to_json(), file)` in "
+            "probabilistic-model, `spn_to_str_equation(spn)` in SPFlow. PyJuice has only pickles: copy its nodes "
+            "into a `pcdist.CircuitBuilder` and use `pcdist.save`."
+        )
+    for magic, what in _FOREIGN.items():
+        if re.match(magic, content, re.DOTALL):
+            raise InvalidFile(f"The file is {what}")
 
 
-def decoded(content: bytes) -> str:
-    """UTF-8, with or without a byte-order mark, or the UTF-16 that Windows tools write."""
-    try:
-        return content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InvalidFile(f"At line {line}: the file is not {error.encoding} text. Save it as UTF-8.") from None
+def is_pickle(content: bytes) -> bool:
+    return bool(_PICKLE.match(content))
 
 
-def looks_like_circuit(data: bytes) -> bool:
-    """Whether a plain or gzipped file is meant as a circuit, rather than a table. It may still be refused."""
-    return _recognise_start(data) is not None
+def start_of(data: bytes) -> bytes:
+    """Enough of a plain or gzipped file's content to tell its format."""
+    if data.startswith(GZIP_MAGIC):
+        with contextlib.suppress(zlib.error):
+            return zlib.decompressobj(wbits=31).decompress(data[:_HEAD_BYTES], _HEAD_BYTES)
+    return data[:_HEAD_BYTES]
+
+
+def head_of(content: bytes) -> str:
+    return codecs.decode(content[:_HEAD_BYTES], json.detect_encoding(content), "replace").replace("\r", "\n")
+
+
+def starts_with(head: str, record: str) -> bool:
+    """Whether the first line below any `c` comments matches a pattern."""
+    return bool(re.match(rf"{_COMMENTS}(?:{record})\s*$", head, re.MULTILINE))
 
 
 def looks_like_regression(data: bytes) -> bool:
     """Whether a plain or gzipped file is meant as a regression circuit."""
-    return _recognise_start(data) == "regression"
-
-
-def _recognise_start(data: bytes) -> str | None:
-    if data.startswith(GZIP_MAGIC):
-        with contextlib.suppress(zlib.error):
-            data = zlib.decompressobj(wbits=31).decompress(data[:_HEAD_BYTES], _HEAD_BYTES)
-    return recognise(data)
+    return starts_with(head_of(start_of(data)), r"(?i:logisi?tic|regression) Circuit")

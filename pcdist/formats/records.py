@@ -1,5 +1,6 @@
 """What the text formats share: one record a line, children first, variables called x1 … xN, the root last."""
 
+import json
 import math
 import re
 import reprlib
@@ -14,6 +15,8 @@ from pcdist.formats.limits import Limits
 
 _RECORD = re.compile(r"(?:\s++|c.*+)*+(.*)")
 """It skips blank lines and comments itself, so that millions of them cost next to nothing."""
+_NAME_COMMENT = re.compile(r'c variable ([0-9]{1,9}) is ("[^\r\n]*)')
+_CUT = "Is the file truncated?"
 
 Add = Callable[["Record", str], int]
 """From a record and the node's name in messages, to the builder's node."""
@@ -71,13 +74,41 @@ class RecordCircuit:
         self._nodes: dict[int, int] = {}
         self._without_parent: dict[int, tuple[int, str]] = {}
         self._variables: dict[int, str] = {}
+        self._names: dict[int, str] = {}
 
     def read(self, text: str, header: str, kinds: Mapping[str, Add]) -> Circuit:
-        """Records whose second field is their id, after a header whose count is too often wrong to be used."""
+        """Records whose second field is their id and whose third is a vtree node's, after a header."""
+        self._names = _names_in_comments(text)
+        count, vtree_ids = 0, set()
         for position, record in enumerate(records(text)):
             if position or record.fields[0] != header:
                 self.define(record, kinds)
-        return self.circuit()
+                vtree_ids.add(record.fields[2])
+            elif len(record.fields) > 1:
+                count = record.integer(1)
+        circuit = self.circuit()
+        if lost := [name for number, name in self._names.items() if number not in self._variables]:
+            raise InvalidCircuit(f"The comments name the variable {lost[0]!r}, but no node has it. {_CUT}")
+        if count != len(self._nodes) and (sign := self._sign_of_cut(count, vtree_ids)):
+            raise InvalidCircuit(f"{sign}. {_CUT} If not, make its header `{header} {len(self._nodes)}`.")
+        return circuit
+
+    def uncounted(self) -> range:
+        """How many nodes a header may count that have no record of their own."""
+        return range(0)
+
+    def _sign_of_cut(self, count: int, vtree_ids: set[str]) -> str | None:
+        """A file that ends after a whole subcircuit is a circuit too, so only such signs give it away."""
+        found, variables = len(self._nodes), len(self._variables)
+        if count > found and count - found not in self.uncounted():
+            return f"The header counts {count:,} nodes, but the file has {found:,}"
+        if (last := max(self._variables)) > variables:
+            gap = next(number for number in range(1, last) if number not in self._variables)
+            return f"The file has variable {last}, but not variable {gap}"
+        highest = max((int(each) for each in vtree_ids if re.fullmatch("[0-9]{1,18}", each)), default=0)
+        if count < found and highest + ("0" in vtree_ids) >= 2 * variables:
+            return f"The file names vtree node {highest}, but its {variables} variables have a smaller vtree"
+        return None
 
     def define(self, record: Record, kinds: Mapping[str, Add], identifier: int | None = None) -> None:
         if (add := kinds.get(record.fields[0])) is None:
@@ -101,8 +132,8 @@ class RecordCircuit:
             if number < 1:
                 raise record.fault(f"variables count from 1, but this one is {number}")
             self.limits.check("max_variables", len(self._variables) + 1, "variables")
-            self._variables[number] = f"x{number}"
-            self.builder.declare(Variable(f"x{number}", "integer"))
+            self._variables[number] = self._names.get(number, f"x{number}")
+            self.builder.declare(Variable(self._variables[number], "integer"))
         return self._variables[number]
 
     def literal(self, record: Record, name: str) -> int:
@@ -120,11 +151,25 @@ class RecordCircuit:
             if letter in "DPS*+":
                 raise InvalidCircuit(
                     f"At line {line}: node {identifier} has no parent, so the circuit has more than one "
-                    "root. Is the file truncated?"
+                    f"root. {_CUT}"
                 )
         if lost := [name for name in self._variables.values() if name not in circuit.variable_index]:
-            raise InvalidCircuit(f"The last node, {root}, does not cover {lost[0]}. Is the file truncated?")
+            raise InvalidCircuit(f"The last node, {root}, does not cover {lost[0]}. {_CUT}")
         return circuit
+
+
+def _names_in_comments(text: str) -> dict[int, str]:
+    """The formats have no names, so our writer puts lines like `c variable 1 is "speed"` above the header."""
+    names: dict[int, str] = {}
+    for match in _NAME_COMMENT.finditer(text):
+        try:
+            name = json.loads(match[2])
+            name.encode()
+        except ValueError:
+            raise InvalidFile(f"The comment {match[0][:80]!r} has no name in JSON's quotes.") from None
+        if names.setdefault(int(match[1]), name) != name:
+            raise InvalidFile(f"The comments give variable {match[1]} two names.")
+    return names
 
 
 def probability(record: Record, log_probability: float) -> float:

@@ -9,8 +9,9 @@ import numpy as np
 from pcdist.circuit.pairing.pairs import determinism
 from pcdist.circuit.regression import RegressionCircuit
 from pcdist.errors import InvalidCircuit, InvalidFile
-from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed, file_bytes
-from pcdist.formats.recognition import decoded, recognise
+from pcdist.formats.contents import decoded, decompressed, file_bytes
+from pcdist.formats.limits import DEFAULT_LIMITS, Limits
+from pcdist.formats.recognition import looks_like_regression, refuse_foreign
 from pcdist.formats.records import Record, RecordCircuit, records
 
 _GROUPS = re.compile(r"(?:\([^()]*+\) ?)*+")
@@ -24,7 +25,8 @@ def load_regression(path: str | os.PathLike[str], *, limits: Limits = DEFAULT_LI
 
 def read_regression(data: bytes, *, limits: Limits = DEFAULT_LIMITS) -> RegressionCircuit:
     content = decompressed(data, limits)
-    if recognise(content) != "regression":
+    refuse_foreign(content)
+    if not looks_like_regression(content):
         raise InvalidFile(
             "The file is no regression circuit: after its comments, that starts with the line "
             "`Regression Circuit` or `Logistic Circuit`."

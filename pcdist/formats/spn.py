@@ -1,15 +1,21 @@
-"""Reads the `.spn` text of the Libra toolkit. A node's id is the number of its record."""
+"""Reads the `.spn` text of Juice, which is not Libra's format of that name. A node's id is its record's number."""
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.errors import InvalidFile
 from pcdist.formats.limits import Limits
+from pcdist.formats.recognition import starts_with
 from pcdist.formats.records import Record, RecordCircuit, records
+from pcdist.formats.source import Source
 
 
-def read_spn(text: str, limits: Limits) -> Circuit:
-    lines = records(text)
+def is_spn(source: Source) -> bool:
+    return starts_with(source.head, r"\([ \t]*\d[\d \t]*\)")
+
+
+def read_spn(source: Source) -> Circuit:
+    lines = records(source.text)
     line, fields = next(lines)
-    spn = _Spn(limits, Record(line, " ".join(fields).strip("()").split()).integers(0))
+    spn = _Spn(source.limits, Record(line, " ".join(fields).strip("()").split()).integers(0))
     kinds = {"v": spn.indicator, "*": spn.product, "+": spn.sum}
     for identifier, record in enumerate(lines):
         if record.fields[0] == "EOF":

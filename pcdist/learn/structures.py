@@ -5,8 +5,8 @@ import os
 from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.regression import RegressionCircuit
+from pcdist.formats.contents import file_bytes
 from pcdist.formats.files import read_circuit
-from pcdist.formats.limits import file_bytes
 from pcdist.formats.recognition import looks_like_regression
 from pcdist.formats.regression import read_regression
 

@@ -148,7 +148,7 @@ def test_what_is_no_psdd_is_told_why():
     with pytest.raises(pcdist.Unsupported, match="structured decomposable"):
         write_circuit(
             read(
-                "jpc 9\nL 1 0 1\nL 2 0 2\nL 3 0 3\nP 4 0 2 1 2\nP 5 0 2 2 3\n"
+                "jpc 8\nL 1 0 1\nL 2 0 2\nL 3 0 3\nP 4 0 2 1 2\nP 5 0 2 2 3\n"
                 "P 6 0 2 4 3\nP 7 0 2 1 5\nS 8 0 2 6 0 7 0"
             ),
             "vtree",

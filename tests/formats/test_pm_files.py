@@ -12,7 +12,7 @@ from pcdist.circuit.align import align
 from pcdist.circuit.evaluation import evaluate
 from pcdist.formats.files import write_circuit
 from pcdist.formats.pm.hashes import unsalted_hash
-from pcdist.formats.pm.reader import without_real_lines
+from pcdist.formats.pm.shapes import without_real_lines
 from tests.circuit_files import RELEASES, likelihood, pm_document, read
 from tests.shared import SHARED, shared_circuit, shared_path
 

@@ -11,7 +11,8 @@ from starlette.datastructures import UploadFile
 
 from pcdist.client.errors import TooLarge
 from pcdist.errors import LimitExceeded
-from pcdist.formats.limits import Limits, decompressed
+from pcdist.formats.contents import decompressed
+from pcdist.formats.limits import Limits
 from pcdist.protocol.resources import MAX_NAME_LENGTH, Stored
 from pcdist_app.api.context import Context
 from pcdist_app.api.readers import Reader

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -8,13 +8,7 @@ from pcdist_app.cli.flags import LabelHashes, option
 from pcdist_app.cli.output import warn
 
 FormatFlag = Annotated[
-    Literal["pcdist", "json", "probabilistic-model", "psdd", "vtree", "dot"] | None,
-    option(
-        None,
-        "pcdist, probabilistic-model, psdd, vtree or dot. By default the suffix says.",
-        "NAME",
-        case_sensitive=False,
-    ),
+    str | None, option(None, "Such as pcdist, probabilistic-model or psdd. By default the suffix says.", "NAME")
 ]
 
 
@@ -35,5 +29,5 @@ def convert(
     hashes = typed_text.json_or_file(label_hashes, "--label-hashes")
     with blaming(str(source)):
         circuit = load(source, label_hashes=hashes)
-    save(circuit, target, format=format)
+    save(circuit, target, format=format and format.lower())
     warn(circuit.warnings)

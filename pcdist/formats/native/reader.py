@@ -15,12 +15,18 @@ from pcdist.formats.limits import Limits
 from pcdist.formats.native import shapes
 from pcdist.formats.ordering import children_first
 from pcdist.formats.pm.hashes import hash_warnings
+from pcdist.formats.source import Source
 
 _ROUNDING = 1e-12
 """Weights that a long computation made add up to 1 only so well. Scaling them again would change the id."""
 
 
-def read_native(document: dict[str, Any], limits: Limits) -> Circuit:
+def is_native(source: Source) -> bool:
+    return "format" in source.document or "nodes" in source.document
+
+
+def read_native(source: Source) -> Circuit:
+    document, limits = source.document, source.limits
     stored = document.pop("nodes", None)
     variables = _variables(document, limits)
     nodes = _nodes(stored, limits)

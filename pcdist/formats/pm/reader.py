@@ -15,6 +15,7 @@ from pcdist.formats.ordering import children_first
 from pcdist.formats.pm import shapes
 from pcdist.formats.pm.shapes import DistributionShape, NodeShape, class_name
 from pcdist.formats.pm.variables import FileVariables, KeyStyle
+from pcdist.formats.source import Source
 
 NODE_MAPS = ("index_to_node_map", "hash_to_node_map")
 PARAMETERS = {
@@ -25,10 +26,6 @@ PARAMETERS = {
     "IntegerDistribution": ["probabilities"],
     "SymbolicDistribution": ["probabilities"],
 }
-_REAL_LINE = (
-    '{"TAG": "random_events.interval.Interval", "simple_sets": [{"TAG": "random_events.interval.SimpleInterval", '
-    '"lower": -Infinity, "upper": Infinity, "left": "OPEN", "right": "OPEN"}]}'
-)
 
 
 class Edges(NamedTuple):
@@ -38,22 +35,18 @@ class Edges(NamedTuple):
     logarithmic: bool
 
 
-def without_real_lines(data: bytes) -> bytes:
-    """Blank the domain that each numeric leaf repeats: a third of a file, and never read. Columns stay put."""
-    for tag in shapes.TAGS:
-        real_line = _REAL_LINE.replace("TAG", tag).encode()
-        if real_line in data[:100_000]:
-            return data.replace(real_line, b"null".ljust(len(real_line)))
-    return data
-
-
-def is_pm(document: dict[str, Any]) -> bool:
+def is_pm(source: Source) -> bool:
+    document = source.document
     return any(key in document for key in (*NODE_MAPS, "probabilistic_circuit", "__json_type__")) or str(
         document.get("type")
     ).startswith("probabilistic_model.")
 
 
-def read_pm(document: dict[str, Any], known_hashes: Mapping[str, int], limits: Limits) -> Circuit:
+def read_pm(source: Source) -> Circuit:
+    return read_document(source.document, source.label_hashes, source.limits)
+
+
+def read_document(document: dict[str, Any], known_hashes: Mapping[str, int], limits: Limits) -> Circuit:
     """It empties the document, so that its memory serves the building."""
     graph = _graph(document)
     nodes = _nodes(graph, limits)

@@ -4,7 +4,8 @@ import os
 from typing import Any
 
 from pcdist.errors import InvalidTable
-from pcdist.formats.limits import DEFAULT_LIMITS, Limits, decompressed, file_bytes
+from pcdist.formats.contents import decompressed, file_bytes
+from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
 from pcdist.formats.tables.parquet import PARQUET_MAGIC, parquet_cells
 from pcdist.formats.tables.text import text_cells

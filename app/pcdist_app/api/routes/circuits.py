@@ -4,6 +4,7 @@ from functools import partial
 
 from fastapi import Response
 
+from pcdist.formats.registry import WRITERS
 from pcdist.formats.writing import Format, write_circuit
 from pcdist.protocol.resources import CircuitDetails, CircuitUpload, Page, Stored
 from pcdist_app.api.context import Service
@@ -13,8 +14,6 @@ from pcdist_app.api.routing import Limit, Offset, api_router
 from pcdist_app.api.uploads import read_upload, store_upload
 
 router = api_router("circuits")
-
-_TEXT_FORMATS = ("psdd", "vtree", "dot")
 
 
 @router.post(
@@ -56,6 +55,7 @@ def delete_circuit(id: str, service: Service) -> None:
 async def download_circuit(id: str, service: Service, format: Format = "pcdist") -> Response:
     """The circuit as a file."""
     content = await service.computing.run(lambda: write_circuit(service.store.circuits.load(id), format))
-    suffix, media_type = (format, "text/plain") if format in _TEXT_FORMATS else ("json", "application/json")
-    headers = {"Content-Disposition": f'attachment; filename="{id}.{suffix}"'}
+    suffix = WRITERS[format].suffixes[0]
+    media_type = "application/json" if suffix == ".json" else "text/plain"
+    headers = {"Content-Disposition": f'attachment; filename="{id}{suffix}"'}
     return Response(content, headers=headers, media_type=media_type)
