@@ -73,6 +73,9 @@ class Stored(Result):
     """What every stored object has."""
 
     id: str = Field(description="A hash of the content, whatever file it came from.")
+    upload_id: str | None = Field(
+        None, description="Stands for `id` anywhere, and gives a job this file's `name` and `warnings`."
+    )
     name: str | None = None
     created_at: datetime
     warnings: list[str] = Field(default_factory=list)
@@ -97,6 +100,15 @@ class DatasetDetails(Stored):
     rows: int
 
 
+class JobFile(Result):
+    """A job's input, as it was called and read for that job."""
+
+    id: str
+    kind: str = Field(description="`circuit`, `dataset` or `regression-circuit`.")
+    name: str | None = None
+    warnings: list[str] = Field(default_factory=list)
+
+
 class Job(Result, Generic[Item]):
     id: str
     kind: str
@@ -107,6 +119,9 @@ class Job(Result, Generic[Item]):
     cached: bool = Field(False, description="An earlier job had computed the result.")
     request: dict[str, Any] | None = Field(None, description="What was asked, unless that is over 16 KiB.")
     inputs: list[str] = Field(description="The ids of the circuits and datasets that the job reads.")
+    files: dict[str, JobFile] = Field(
+        default_factory=dict, description="The inputs by their place in the request, such as `p` or `circuits[0]`."
+    )
     seconds: float = Field(description="Computing time so far, summed over all workers.")
     slices: int = Field(description="The steps of work that are saved.")
     lost_slices: int = Field(description="The steps that were done again, because their worker went silent.")

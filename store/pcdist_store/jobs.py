@@ -3,16 +3,18 @@
 import hashlib
 import json
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, get_args
 
+from pydantic_core import to_json
 from redis import Redis
 
 from pcdist.client.errors import Busy, IdempotencyMismatch, NotFound
-from pcdist.protocol.resources import Job, JobStatus, Page
+from pcdist.protocol.resources import Job, JobFile, JobStatus, Page
+from pcdist_store.checkpoints import Checkpoints
 from pcdist_store.scripts import Script
 from pcdist_store.settings import StoreSettings
-from pcdist_store.shelf import not_found
+from pcdist_store.shelf import not_found, plain_ids
 
 CHANGES_CHANNEL = "jobs:changes"
 """Carries the id of each job whose record has changed."""
@@ -22,11 +24,15 @@ class Submission(NamedTuple):
     kind: str
     request: str
     idempotency_key: str | None = None
+    files: Mapping[str, JobFile] = {}
+    result_key: str = ""
+    """Names the result and the checkpoint in the cache."""
+    time_limit: float | None = None
 
     @property
     def fingerprint(self) -> str:
-        """The order of an object's keys does not count."""
-        request = json.dumps(json.loads(self.request), sort_keys=True)
+        """The order of an object's keys does not count, nor do the names of files."""
+        request = json.dumps(json.loads(plain_ids(self.request)), sort_keys=True)
         return hashlib.sha256(f"{self.kind} {request}".encode()).hexdigest()
 
     @property
@@ -36,7 +42,8 @@ class Submission(NamedTuple):
 
 
 class Jobs:
-    def __init__(self, redis: Redis, settings: StoreSettings) -> None:
+    def __init__(self, redis: Redis, settings: StoreSettings, checkpoints: Checkpoints) -> None:
+        self._checkpoints = checkpoints
         self._redis = redis
         self._settings = settings
         self._script = Script(redis, "jobs")
@@ -54,6 +61,9 @@ class Jobs:
             cached_result,
             self._settings.job_expiry_seconds,
             self._settings.max_queued_jobs,
+            *("files", to_json(submission.files)),
+            *("result_key", submission.result_key),
+            *("time_limit", submission.time_limit or ""),
         )
         if outcome == b"repeated":
             return self._repeat(submission, subject.decode())
@@ -86,13 +96,16 @@ class Jobs:
     def is_running(self, id: str) -> bool:
         return self._redis.zscore("jobs:running", id) is not None
 
-    def page(self, offset: int, limit: int, status: JobStatus | None = None) -> Page[Job[Any]]:
-        total, records = self._script("page", status or "all", offset, limit)
+    def page(
+        self, offset: int, limit: int, status: JobStatus | None = None, kind: str | None = None
+    ) -> Page[Job[Any]]:
+        total, records = self._script("page", status or "all", kind or "", offset, limit)
         items = [_job(record) for record in records if record]
         return Page(items=items, total=total, offset=offset, limit=limit)
 
     def cancel(self, id: str) -> Job[Any]:
-        """The job keeps its best result so far. One that has ended stays as it is."""
+        """The job keeps its best result, and the cache its checkpoint. One that has ended stays as it is."""
+        self._checkpoints.keep_saved(id)
         self._script("cancel", id)
         return self.get(id)
 
@@ -131,6 +144,8 @@ def _job(record: list[bytes]) -> Job[Any]:
     words = [word.decode() for word in record]
     fields: dict[str, Any] = dict(zip(words[::2], words[1::2], strict=True))
     fields["inputs"] = [key.partition(":")[2] for key in fields["inputs"].split()]
-    for name in fields.keys() & {"request", "result", "error"}:
+    if "request" in fields:
+        fields["request"] = plain_ids(fields["request"])
+    for name in fields.keys() & {"request", "result", "error", "files"}:
         fields[name] = json.loads(fields[name], parse_constant=str)
     return Job.model_validate(fields)

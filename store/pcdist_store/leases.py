@@ -14,7 +14,8 @@ from pcdist.client.errors import JobFailed
 from pcdist.computation import Round, Shard
 from pcdist.protocol.resources import Problem
 from pcdist_store import codec
-from pcdist_store.cache import Entry
+from pcdist_store.cache import VERSION, Entry
+from pcdist_store.checkpoints import decoded_round
 from pcdist_store.heartbeat import renewing
 from pcdist_store.scripts import Script
 from pcdist_store.settings import StoreSettings
@@ -30,6 +31,7 @@ class Claim(NamedTuple):
     """None for the lead, who has the whole round to itself."""
     kind: str
     request: str
+    result_key: str
     seconds: float
     """What the job has computed so far."""
     report_due: bool
@@ -54,11 +56,11 @@ class Leases:
         self._script = Script(client, "cache", "jobs")
 
     def claim(self) -> Claim | None:
-        if not (reply := self._script("claim", uuid.uuid4().hex, self._settings.lease_seconds)):
+        if not (reply := self._script("claim", uuid.uuid4().hex, self._settings.lease_seconds, VERSION)):
             return None
-        lease, job, unit, kind, request, seconds = (field.decode() for field in reply[:6])
+        lease, job, unit, kind, request, result_key, seconds = (field.decode() for field in reply[:7])
         shard = None if unit == "lead" else int(unit)
-        return Claim(lease, job, shard, kind, request, float(seconds), bool(reply[6]), bool(reply[7]))
+        return Claim(lease, job, shard, kind, request, result_key, float(seconds), bool(reply[7]), bool(reply[8]))
 
     def holding(self, claim: Claim) -> AbstractContextManager[None]:
         seconds = self._settings.lease_seconds
@@ -67,10 +69,7 @@ class Leases:
     def round(self, claim: Claim) -> Round | None:
         """None before the job's first checkpoint, and after its end."""
         fields: Any = self._redis.hgetall(f"job:{claim.job}:round")
-        if not fields:
-            return None
-        summary = codec.decode(fields.pop(b"summary"))
-        return Round(summary, [Shard(*codec.decode(fields[number])) for number in sorted(fields, key=int)])
+        return decoded_round(fields) if fields else None
 
     def shard(self, claim: Claim) -> Shard | None:
         data: Any = self._redis.hget(f"job:{claim.job}:round", str(claim.shard))

@@ -1,10 +1,15 @@
-"""Immutable objects that are named by their content and never expire, such as circuits."""
+"""Immutable objects that are named by their content and never expire, such as circuits.
+
+Files with one content may differ in name and warnings. An upload id, ID-TOKEN, is taken wherever an id is, and
+stands for the object as one of those files gave it. The id alone stands for the first.
+"""
 
 import hashlib
 import json
+import re
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from cachetools import LRUCache
@@ -25,7 +30,8 @@ class Identified(Protocol):
 Value = TypeVar("Value", bound=Identified)
 Details = TypeVar("Details", bound=Stored)
 
-_FIELDS = ["details", "name", "created_at"]
+ID = re.compile("([0-9a-f]{32})(?:-([0-9a-f]{16}))?")
+"""An id, and the token that makes it an upload id."""
 
 
 class Packed(NamedTuple):
@@ -37,6 +43,10 @@ class Packed(NamedTuple):
     data: bytes
     digest: str
     """A hash of `data`. Unlike the id it covers the warnings, which an upload after a deletion may change."""
+    warnings: list[str]
+
+    def upload_id(self, name: str | None) -> str:
+        return f"{self.id}-{_token(name, self.warnings)}"
 
 
 @dataclass(frozen=True)
@@ -53,7 +63,8 @@ class ObjectKind(Generic[Value, Details]):
 
     def pack(self, value: Value) -> Packed:
         data = codec.encode(self.to_plain(value))
-        return Packed(self.name, value.id, to_json(self.describe(value)), data, hashlib.sha256(data).hexdigest())
+        details, digest = self.describe(value), hashlib.sha256(data).hexdigest()
+        return Packed(self.name, value.id, to_json(details), data, digest, list(details.get("warnings", ())))
 
     def unpack(self, data: bytes) -> Value:
         return self.from_plain(codec.decode(data))
@@ -61,6 +72,11 @@ class ObjectKind(Generic[Value, Details]):
 
 def not_found(kind: str, id: str) -> NotFound:
     return NotFound(f"There is no {kind} {id!r}. Upload it to /v1/{kind}s, and use the `id` of the reply.")
+
+
+def plain_ids(text: str) -> str:
+    """With the id in place of each upload id."""
+    return ID.sub(r"\1", text)
 
 
 def digests(redis: Redis, keys: Iterable[str]) -> list[str]:
@@ -82,19 +98,24 @@ class Shelf(Generic[Value, Details]):
         self._lock = threading.Lock()
 
     def put(self, packed: Packed, name: str | None = None) -> tuple[Details, bool]:
-        """The object's details, with the warnings of this copy, and whether it is new."""
+        """The object's details, with the name and the warnings of this copy, and whether it is new."""
         staged = blobs.stage(self._redis, packed.data)
-        fields = name or "", packed.details, packed.digest
-        new, record = self._script("put", self.kind.name, packed.id, *fields, *staged)
-        return self._details(packed.id, [packed.details, *record]), bool(new)
+        upload = name or "", _token(name, packed.warnings), to_json([name or None, packed.warnings])
+        new = self._script("put", self.kind.name, packed.id, *upload, packed.details, packed.digest, *staged)
+        return self.details(packed.upload_id(name)), bool(new)
 
     def load(self, id: str) -> Value:
-        (digest,) = digests(self._redis, [self.key(id)])
-        if (value := self._recall(digest)) is not None:
-            return value
-        if not digest or (data := blobs.read(self._redis, f"{self.key(id)}:data")) is None:
+        digest, upload = self._redis.hmget(self.key(id), ["digest", _upload_field(id)])
+        if not isinstance(digest, bytes):
             raise not_found(self.kind.name, id)
-        return self._remember(digest, self.kind.unpack(data))
+        value: Any = self._recall(digest.decode())
+        if value is None:
+            if (data := blobs.read(self._redis, f"{self.key(id)}:data")) is None:
+                raise not_found(self.kind.name, id)
+            value = self._remember(digest.decode(), self.kind.unpack(data))
+        if upload and (warnings := tuple(json.loads(upload)[1])) != getattr(value, "warnings", ()):
+            return replace(value, warnings=warnings)
+        return value
 
     def unpack(self, packed: Packed) -> Value:
         """The object, whether it is stored yet or not."""
@@ -105,26 +126,27 @@ class Shelf(Generic[Value, Details]):
         return bool(self._redis.exists(self.key(id)))
 
     def details(self, id: str) -> Details:
-        record = self._redis.hmget(self.key(id), _FIELDS)
+        record = self._redis.hmget(self.key(id), _fields(id))
         if record[0] is None:
             raise not_found(self.kind.name, id)
         return self._details(id, record)
 
-    def page(self, offset: int, limit: int) -> Page[Details]:
-        found: Any = self._redis.zrevrange(self._index, offset, offset + limit - 1)
+    def page(self, offset: int, limit: int, name: str | None = None) -> Page[Details]:
+        """With a `name`, the objects that a file of that name gave, each as it did."""
+        total, found = self._script("page", self.kind.name, name or "", offset, limit)
         ids = [id.decode() for id in found]
         pipeline = self._redis.pipeline()
         for id in ids:
-            pipeline.hmget(self.key(id), _FIELDS)
+            pipeline.hmget(self.key(id), _fields(id))
         records = zip(ids, pipeline.execute(), strict=True)
         items = [self._details(id, record) for id, record in records if record[0]]
-        return Page(items=items, total=self.count(), offset=offset, limit=limit)
+        return Page(items=items, total=total, offset=offset, limit=limit)
 
     def count(self) -> int:
-        return self._redis.zcard(self._index)
+        return self._redis.zcard(f"index:{self.kind.name}")
 
     def delete(self, id: str) -> None:
-        outcome = self._script("delete", self.kind.name, id)
+        outcome = self._script("delete", self.kind.name, plain_ids(id))
         if isinstance(outcome, bytes):
             raise InUse(f"Job {outcome.decode()} still needs {self.kind.name} {id}. Wait for it, or cancel it.")
         if not outcome:
@@ -133,11 +155,7 @@ class Shelf(Generic[Value, Details]):
     def key(self, id: str) -> str:
         if ":" in id:
             raise not_found(self.kind.name, id)
-        return f"{self.kind.name}:{id}"
-
-    @property
-    def _index(self) -> str:
-        return f"index:{self.kind.name}"
+        return f"{self.kind.name}:{plain_ids(id)}"
 
     def _recall(self, digest: str) -> Value | None:
         with self._lock:
@@ -150,6 +168,22 @@ class Shelf(Generic[Value, Details]):
         return value
 
     def _details(self, id: str, record: list[Any]) -> Details:
-        details, name, created_at = record
-        fields = {**json.loads(details), "id": id, "name": name, "created_at": float(created_at)}
-        return self.kind.details.model_validate(fields)
+        details, first_name, created_at, upload = record
+        fields = json.loads(details) | {"id": plain_ids(id), "created_at": float(created_at)}
+        first_name = first_name and first_name.decode()
+        name, warnings = json.loads(upload) if upload else (first_name, fields.get("warnings", []))
+        upload_id = f"{plain_ids(id)}-{_token(name, warnings)}"
+        own = {"upload_id": upload_id, "name": name or first_name, "warnings": warnings}
+        return self.kind.details.model_validate(fields | own)
+
+
+def _token(name: str | None, warnings: list[str]) -> str:
+    return hashlib.sha256(json.dumps([name or None, warnings]).encode()).hexdigest()[:16]
+
+
+def _upload_field(id: str) -> str:
+    return f"upload:{id.partition('-')[2]}"
+
+
+def _fields(id: str) -> list[str]:
+    return ["details", "name", "created_at", _upload_field(id)]

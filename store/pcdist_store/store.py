@@ -8,6 +8,7 @@ from redis.client import PubSub
 from pcdist.client.errors import StoreFull
 from pcdist_store import codec
 from pcdist_store.cache import Cache
+from pcdist_store.checkpoints import Checkpoints
 from pcdist_store.jobs import Jobs
 from pcdist_store.leases import Leases
 from pcdist_store.objects import CIRCUIT, DATASET, REGRESSION_CIRCUIT
@@ -37,9 +38,10 @@ class Store:
         self.circuits = Shelf(self.redis, CIRCUIT, memory_bytes=settings.process_cache_bytes)
         self.datasets = Shelf(self.redis, DATASET, memory_bytes=settings.process_cache_bytes)
         self.regression_circuits = Shelf(self.redis, REGRESSION_CIRCUIT, memory_bytes=settings.process_cache_bytes)
-        self.jobs = Jobs(self.redis, settings)
-        self.leases = Leases(self.redis, settings)
         self.cache = Cache(self.redis, settings)
+        self.checkpoints = Checkpoints(self.redis, self.cache)
+        self.jobs = Jobs(self.redis, settings, self.checkpoints)
+        self.leases = Leases(self.redis, settings)
 
     @property
     def shelves(self) -> dict[str, Shelf[Any, Any]]:

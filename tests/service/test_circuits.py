@@ -28,7 +28,9 @@ def test_a_circuit_has_one_id_however_it_is_sent(http):
         http.post("/v1/circuits", content=iter([file[:10], file[10:]])),
         http.post("/v1/circuits", files={"file": ("other.json.gz", gzip.compress(file))}),
     ]
-    assert [(each.status_code, each.json()) for each in repeats] == [(200, first.json())] * 4
+    assert [(each.status_code, each.json()["id"]) for each in repeats] == [(200, circuit.id)] * 4
+    assert [each.json()["name"] for each in repeats] == ["monday <b>"] * 3 + ["other.json.gz"]
+    assert http.get(first.headers["location"]).json() == first.json()
 
 
 def test_details_and_download(http):

@@ -15,7 +15,7 @@ from pcdist.runtime.base_models import Options, Result
 from pcdist_store.jobs import Submission
 from pcdist_store.leases import WAKE_UP_QUEUE
 from pcdist_store.store import Store
-from pcdist_worker.kind import Kind
+from pcdist_worker.kind import Kind, Workspace
 from pcdist_worker.runner import Runner
 from pcdist_worker.submission import Submitter
 from tests.random_circuits import random_circuit
@@ -121,6 +121,43 @@ def test_a_longer_time_limit_goes_on_from_the_checkpoint(make_bench):
     assert bench.finish(bench.submit(time_limit=5 * STEP_SECONDS)).cached
     assert bench.finish(bench.submit(time_limit=None)).result == {"steps": 24}
     assert len(bench.log) == 24
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "resumes"), [(None, None, True), (600, 600, True), (60, None, True), (None, 60, False)]
+)
+def test_a_cancelled_job_leaves_its_checkpoint_to_the_next(make_bench, first, second, resumes):
+    bench = make_bench()
+    id = bench.submit(time_limit=first)
+    for _ in range(15):
+        bench.runner().work()
+    assert bench.store.jobs.cancel(id).status == "cancelled"
+    done = len(bench.log)
+    assert bench.finish(bench.submit(time_limit=second)).result == {"steps": 24}
+    assert len(bench.log) == (24 if resumes else done + 24) > done > 0
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_checkpoint_holds_only_with_the_circuits_that_its_job_made(make_bench, deleted):
+    bench, circuit = make_bench(), random_circuit(1)
+    id = bench.submit()
+    Workspace(bench.store, bench.settings, job=id).save_circuit(circuit, "half way")
+    bench.runner().work()
+    bench.runner().work()
+    bench.store.jobs.cancel(id)
+    if deleted:
+        bench.store.circuits.delete(circuit.id)
+    bench.finish(bench.submit())
+    assert (len(bench.log) > 24) == deleted
+
+
+def test_a_job_that_another_release_began_starts_again(make_bench):
+    bench = make_bench()
+    id = bench.submit()
+    bench.runner().work()
+    bench.store.redis.hdel(f"job:{id}", "version", "result_key", "files", "time_limit")
+    bench.store.redis.hset(f"job:{id}:round", "0", b"as it was then")
+    assert bench.finish(id).result == {"steps": 24}
 
 
 def test_a_result_that_did_not_converge_answers_no_longer_time_limit(make_bench):

@@ -7,6 +7,7 @@ from typing import Any
 
 from pcdist.computation import Report, Round, Shard
 from pcdist.runtime.base_models import Result
+from pcdist_store.checkpoints import decoded_round
 from pcdist_store.leases import Claim, Progress
 from pcdist_store.store import Store
 from pcdist_worker.kind import Kind, Workspace
@@ -24,14 +25,16 @@ class Driver:
     """It holds nothing that changes, so any process can make one. Each slice returns whether work is waiting."""
 
     def __init__(self, store: Store, settings: WorkerSettings, kind: Kind[Any, Any], claim: Claim) -> None:
-        self._leases = store.leases
+        self._store, self._leases = store, store.leases
         self._slice = settings.slice_seconds
         self._kind = kind
         self._request = kind.load_request(claim.request)
         self._workspace = Workspace(store, settings, job=claim.job)
-        self._results = Results(store, kind.name, self._request)
+        self._results = Results(store, claim.result_key, self._request)
         self._computation = kind.build(self._request, self._workspace)
         self._limit = math.inf if self._computation.time_limit is None else self._computation.time_limit
+        # Some kinds apply the time limit in their own way, and keep what is left of it in their checkpoints.
+        self._keeps_time = self._computation.time_limit == self._results.time_limit
 
     def advance_shard(self, claim: Claim) -> bool:
         """Advance the claimed shard, beside the workers that hold others."""
@@ -52,8 +55,10 @@ class Driver:
     def lead(self, claim: Claim) -> bool:
         """Do what needs the whole round: start, gather and conclude. A short job ends in here."""
         current, before = self._leases.round(claim), claim.seconds
-        if current is None and (checkpoint := self._results.checkpoint()):
-            current, before = checkpoint
+        if current is None and (checkpoint := self._results.checkpoint(may_extend=self._keeps_time)):
+            current, before = decoded_round(checkpoint.round), before + checkpoint.seconds
+            for key in checkpoint.needs:
+                self._store.jobs.need(claim.job, key)
         began = time.perf_counter()
         fresh = current is None
         current = current or self._computation.start()
@@ -83,13 +88,12 @@ class Driver:
 
     def _conclude(self, claim: Claim, last: Round, spent: float, *, out_of_time: bool) -> bool:
         if out_of_time:
-            self._results.keep_checkpoint(last, spent)
+            self._store.checkpoints.keep(claim.job, last, spent)
         result = self._computation.conclude(last, spent)
         if self._kind.publish:
             result = self._kind.publish(result, self._request, self._workspace)
-        # A time limit also rules out methods, and some kinds apply it in their own way.
-        saw_all = self._computation.time_limit == self._results.time_limit
-        complete = not out_of_time and getattr(result, "converged", saw_all)
+        # A time limit also rules out methods.
+        complete = not out_of_time and getattr(result, "converged", self._keeps_time)
         entry = self._results.entry(result, self._workspace, complete=complete)
         return self._leases.succeed(claim, spent - claim.seconds, result.model_dump_json(), entry)
 

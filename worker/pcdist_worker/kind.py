@@ -5,7 +5,7 @@ import json
 import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.computation import Computation
@@ -22,11 +22,23 @@ Value = TypeVar("Value")
 Object = TypeVar("Object", bound=Identified)
 
 
+class Upload(NamedTuple):
+    """An object that comes with a request, and is stored only if the request is accepted."""
+
+    packed: Packed
+    name: str | None = None
+
+    @property
+    def id(self) -> str:
+        """Its upload id, by which a request gets this file's name and warnings."""
+        return self.packed.upload_id(self.name)
+
+
 class Workspace:
     """A job's view of the store. It notes what the job reads and writes, so that no kind has to declare it."""
 
     def __init__(
-        self, store: Store, settings: WorkerSettings, *, job: str = "", uploads: Iterable[Packed] = ()
+        self, store: Store, settings: WorkerSettings, *, job: str = "", uploads: Iterable[Upload] = ()
     ) -> None:
         """There is no `job` yet while the API validates a request."""
         self._job = job
@@ -35,7 +47,9 @@ class Workspace:
         self.inputs: dict[str, None] = {}
         """The keys of the objects that were loaded, in order."""
         self.outputs: list[str] = []
-        self._uploads = {(upload.kind, upload.id): upload for upload in uploads}
+        self._uploads = {
+            (each.packed.kind, id): each.packed for each in uploads for id in (each.packed.id, each.id)
+        }
 
     def circuit(self, id: str) -> Circuit:
         return self.load(self.store.circuits, id)

@@ -1,11 +1,14 @@
 """The result cache. A request's key leaves out its time limit, so that a longer one can go on from a shorter."""
 
+import json
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from pcdist.computation import Round, Shard
+from pcdist.protocol.resources import JobFile
 from pcdist.runtime.base_models import Options, Result
 from pcdist_store.cache import Entry, content_key
-from pcdist_store.shelf import digests
+from pcdist_store.checkpoints import Checkpoint
+from pcdist_store.shelf import digests, plain_ids
 from pcdist_store.store import Store
 from pcdist_worker.kind import Workspace
 
@@ -20,13 +23,19 @@ class CachedResult(NamedTuple):
     """The longest limit that the result answers; None for any."""
 
 
+def result_key(kind: str, request: Options, files: Mapping[str, JobFile]) -> str:
+    """A result repeats the warnings of its files, but not their names."""
+    asked = json.dumps(request.model_dump(exclude={"time_limit"}), sort_keys=True)
+    return content_key(kind, plain_ids(asked), [file.warnings for file in files.values()])
+
+
 class Results:
     """What earlier jobs left for one request."""
 
-    def __init__(self, store: Store, kind: str, request: Options) -> None:
+    def __init__(self, store: Store, key: str, request: Options) -> None:
         self._store = store
+        self._key = key
         self.time_limit: float | None = getattr(request, "time_limit", None)
-        self._key = content_key(kind, request.model_dump(exclude={"time_limit"}))
 
     def result(self) -> CachedResult | None:
         if (entry := self._store.cache.get(f"result:{self._key}")) is None:
@@ -46,18 +55,13 @@ class Results:
         entry = CachedResult(result.model_dump_json(), inputs, outputs, found, limit)
         return self._store.cache.entry(f"result:{self._key}", entry)
 
-    def checkpoint(self) -> tuple[Round, float] | None:
-        """The round in which an earlier job ran out of time, and the seconds that it had computed."""
-        if (entry := self._store.cache.get(f"checkpoint:{self._key}")) is None:
+    def checkpoint(self, *, may_extend: bool) -> Checkpoint | None:
+        """Where an earlier job with this time limit stopped, or if `may_extend`, one with a shorter limit."""
+        if (found := self._store.checkpoints.find(self._key)) is None:
             return None
-        summary, shards, seconds, earlier_limit = entry
         # With less time, a computation may not even plan the method that the checkpoint is in.
-        if not self._allows_more_than(earlier_limit):
-            return None
-        return Round(summary, [Shard(*shard) for shard in shards]), seconds
-
-    def keep_checkpoint(self, last: Round, seconds: float) -> None:
-        self._store.cache.put(f"checkpoint:{self._key}", [last.summary, last.shards, seconds, self.time_limit])
+        fits = found.time_limit == self.time_limit or (may_extend and self._allows_more_than(found.time_limit))
+        return found if fits else None
 
     def _allows_more_than(self, earlier_limit: float | None) -> bool:
         return earlier_limit is not None and (self.time_limit is None or self.time_limit > earlier_limit)

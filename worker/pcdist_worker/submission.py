@@ -1,22 +1,16 @@
 """Turns a request into a job: an earlier one, one from the result cache, or a new one that is valid."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
-from pcdist.protocol.resources import Job
+from pcdist.protocol.resources import Job, JobFile
+from pcdist.runtime.base_models import Options
 from pcdist_store.jobs import Submission
-from pcdist_store.shelf import Packed
+from pcdist_store.shelf import ID
 from pcdist_store.store import JOB_SHARE, UPLOAD_SHARE, Store
-from pcdist_worker.kind import Kind, Request, Workspace
-from pcdist_worker.results import Results
+from pcdist_worker.kind import Kind, Request, Upload, Workspace
+from pcdist_worker.results import Results, result_key
 from pcdist_worker.settings import WorkerSettings
-
-
-class Upload(NamedTuple):
-    """An object that comes with a request, and is stored only if the request is accepted."""
-
-    packed: Packed
-    name: str | None = None
 
 
 class Submitter:
@@ -34,22 +28,46 @@ class Submitter:
         uploads: Sequence[Upload] = (),
     ) -> Job[Any]:
         jobs = self._store.jobs
-        submission = Submission(kind.name, kind.dump_request(request), idempotency_key)
+        files = {place: file for place, id in _ids(request) if (file := self._file(id, uploads))}
+        key = result_key(kind.name, request, files)
+        results = Results(self._store, key, request)
+        submission = Submission(
+            kind.name, kind.dump_request(request), idempotency_key, files, key, results.time_limit
+        )
         if earlier := jobs.earlier(submission):
             return earlier
         self._store.check_room(JOB_SHARE)
-        if cached := Results(self._store, kind.name, request).result():
+        if cached := results.result():
+            self._keep(uploads)
             return jobs.create(submission, cached.inputs, cached_result=cached.result)
         jobs.check_queue()
-        workspace = Workspace(self._store, self._settings, uploads=[upload.packed for upload in uploads])
+        workspace = Workspace(self._store, self._settings, uploads=uploads)
         kind.build(request, workspace)
         self._keep(uploads)
         job = jobs.create(submission, workspace.inputs)
         self._wake()
         return job
 
+    def _file(self, id: str, uploads: Sequence[Upload]) -> JobFile | None:
+        for upload in uploads:
+            if id in (upload.id, (packed := upload.packed).id):
+                return JobFile(id=packed.id, kind=packed.kind, name=upload.name or None, warnings=packed.warnings)
+        for kind, shelf in self._store.shelves.items():
+            if shelf.has(id):
+                stored = shelf.details(id)
+                return JobFile(id=stored.id, kind=kind, name=stored.name, warnings=stored.warnings)
+        return None
+
     def _keep(self, uploads: Sequence[Upload]) -> None:
         if uploads:
             self._store.check_room(UPLOAD_SHARE, sum(len(upload.packed.data) for upload in uploads))
         for packed, name in uploads:
             self._store.shelves[packed.kind].put(packed, name)
+
+
+def _ids(request: Options) -> Iterator[tuple[str, str]]:
+    """Each with its place in the request."""
+    for field, value in request:
+        for number, item in enumerate(value if isinstance(value, list) else [value]):
+            if isinstance(item, str) and ID.fullmatch(item) and field != "name":
+                yield f"{field}[{number}]" if isinstance(value, list) else field, item

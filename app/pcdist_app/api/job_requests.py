@@ -11,8 +11,7 @@ from fastapi import APIRouter, Depends, Header, Response
 from pcdist.protocol.resources import Job
 from pcdist.runtime.base_models import Result
 from pcdist_app.api.context import Service
-from pcdist_worker.kind import Kind, Request
-from pcdist_worker.submission import Upload
+from pcdist_worker.kind import Kind, Request, Upload
 
 
 async def _wait_seconds(

@@ -15,6 +15,7 @@ from pcdist_app.api.problems import documented
 
 Offset = Annotated[int, Query(ge=0, le=10**9, description="How many of the newest to skip.")]
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items to give.")]
+Named = Annotated[str | None, Query(description="Only those that were uploaded under this name.")]
 
 # The Guard checks the key. This only tells the OpenAPI document about it.
 _BEARER = HTTPBearer(auto_error=False, description="One of PCDIST_API_KEYS, if that is set.")

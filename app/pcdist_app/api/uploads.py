@@ -19,7 +19,7 @@ from pcdist_app.api.readers import Reader
 from pcdist_store.settings import MEBIBYTE
 from pcdist_store.shelf import Packed
 from pcdist_store.store import UPLOAD_SHARE
-from pcdist_worker.submission import Upload
+from pcdist_worker.kind import Upload
 
 IN_THREAD_BYTES = 2 * MEBIBYTE
 """A parser holds the GIL, so a larger file is read in another process, where it cannot stall the event loop."""

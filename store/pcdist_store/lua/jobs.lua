@@ -69,11 +69,16 @@ local function need(id, key)
   call('SADD', job(id, 'needs'), key)
 end
 
+local function drop_work(id)
+  for _, lease in ipairs(call('HKEYS', job(id, 'leases'))) do call('ZREM', 'jobs:leases', lease) end
+  call('UNLINK', job(id, 'round'), job(id, 'units'), job(id, 'leases'), job(id, 'losses'))
+end
+
 local function finish(id, status)
   local idempotency, lifetime = unpack(call('HMGET', job(id), 'idempotency', 'lifetime'))
-  for _, lease in ipairs(call('HKEYS', job(id, 'leases'))) do call('ZREM', 'jobs:leases', lease) end
+  drop_work(id)
   for _, key in ipairs(call('SMEMBERS', job(id, 'needs'))) do call('SREM', key .. ':needed', id) end
-  call('UNLINK', job(id, 'round'), job(id, 'units'), job(id, 'leases'), job(id, 'losses'), job(id, 'needs'))
+  call('UNLINK', job(id, 'needs'))
   call('ZREM', 'jobs:turns', id)
   if call('HSTRLEN', job(id), 'request') > SMALL_BYTES then call('HDEL', job(id), 'request') end
   call('HSET', job(id), 'finished_at', now, 'expires_at', now + lifetime)
@@ -119,7 +124,8 @@ local function complete(lease, seconds, progress, result)
 end
 
 -- Returns an outcome and its subject. With a `result`, from the cache, the job is finished at once.
-function commands.submit(id, kind, request, fingerprint, inputs, idempotency, result, lifetime, max_queued)
+-- Any further arguments are the names and values of more fields of the record.
+function commands.submit(id, kind, request, fingerprint, inputs, idempotency, result, lifetime, max_queued, ...)
   if call('EXISTS', job(id)) == 1 then return {'repeated', id} end
   local earlier = idempotency ~= '' and call('GET', idempotency)
   if earlier then return {'repeated', earlier} end
@@ -131,7 +137,7 @@ function commands.submit(id, kind, request, fingerprint, inputs, idempotency, re
   end
   call('HSET', job(id), 'id', id, 'kind', kind, 'request', request, 'fingerprint', fingerprint,
     'inputs', inputs, 'idempotency', idempotency, 'lifetime', lifetime, 'created_at', now,
-    'progress', 0, 'seconds', 0, 'slices', 0, 'lost_slices', 0, 'report_at', 0)
+    'progress', 0, 'seconds', 0, 'slices', 0, 'lost_slices', 0, 'report_at', 0, ...)
   call('ZADD', 'jobs:all', now, id)
   if idempotency ~= '' then call('SET', idempotency, id) end
   if result ~= '' then
@@ -149,16 +155,24 @@ function commands.submit(id, kind, request, fingerprint, inputs, idempotency, re
 end
 
 -- Leases the next unit of the job whose turn it is, and sends that job to the back of the line.
-function commands.claim(token, lease_seconds)
+function commands.claim(token, lease_seconds, version)
   local id = call('ZPOPMIN', 'jobs:turns')[1]
   if not id then return end
+  if call('HGET', job(id), 'version') ~= version then
+    -- A checkpoint belongs to the release that wrote it, so the job begins again.
+    drop_work(id)
+    call('HDEL', job(id), 'closing')
+    call('HSET', job(id), 'version', version, 'seconds', 0, 'progress', 0)
+    call('RPUSH', job(id, 'units'), 'lead')
+  end
   local unit, lease = call('LPOP', job(id, 'units')), id .. ':' .. token
   call('HSET', job(id, 'leases'), lease, unit)
   call('ZADD', 'jobs:leases', now + lease_seconds, lease)
   schedule(id)
   if call('HSETNX', job(id), 'started_at', now) == 1 then set_status(id, 'running') end
   local kind, request, seconds, report_at = unpack(call('HMGET', job(id), 'kind', 'request', 'seconds', 'report_at'))
-  return {lease, id, unit, kind, request, seconds, now >= tonumber(report_at) and 1 or 0, needs_wake_up()}
+  local result_key = call('HGET', job(id), 'result_key') or id
+  return {lease, id, unit, kind, request, result_key, seconds, now >= tonumber(report_at) and 1 or 0, needs_wake_up()}
 end
 
 function commands.renew(lease, lease_seconds)
@@ -244,12 +258,12 @@ function commands.get(id)
   return record(id, 'result')
 end
 
--- Returns the length of an index, and a page of its records.
-function commands.page(index, offset, limit)
+-- Returns how many jobs of an index have the kind, or any if that is empty, and a page of their records.
+function commands.page(index, kind, offset, limit)
   forget_expired()
-  local records = {}
-  for at, id in ipairs(call('ZREVRANGE', 'jobs:' .. index, offset, offset + limit - 1)) do
-    records[at] = record(id)
-  end
-  return {call('ZCARD', 'jobs:' .. index), records}
+  local total, records = unpack(page('jobs:' .. index, offset, limit, kind ~= '' and function(id)
+    return call('HGET', job(id), 'kind') == kind and id
+  end))
+  for at, id in ipairs(records) do records[at] = record(id) end
+  return {total, records}
 end

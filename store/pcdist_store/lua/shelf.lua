@@ -1,12 +1,13 @@
 -- Immutable objects. `key` is KIND:ID, such as circuit:3fa1...
 --
---   KIND:ID          hash        details (JSON), name, created_at, digest
+--   KIND:ID          hash        details (JSON), name, created_at, digest; for each file that it came from,
+--                                `upload:TOKEN` with its name and warnings (JSON), and `named:NAME` with that token
 --   KIND:ID:data     list        the chunks of the encoded object
 --   KIND:ID:needed   set         the unfinished jobs that read it
 --   index:KIND       sorted set  ids by time of creation
 
--- Returns whether the object is new, and its name and time. An object keeps the first name that it is given.
-function commands.put(kind, id, name, details, digest, staging, count, last)
+-- Returns whether the object is new. It keeps the first name that it is given.
+function commands.put(kind, id, name, token, upload, details, digest, staging, count, last)
   local key = kind .. ':' .. id
   local new = call('EXISTS', key) == 0
   if new then
@@ -16,8 +17,20 @@ function commands.put(kind, id, name, details, digest, staging, count, last)
   else
     call('UNLINK', staging)
   end
-  if name ~= '' then call('HSETNX', key, 'name', name) end
-  return {new and 1 or 0, call('HMGET', key, 'name', 'created_at')}
+  call('HSET', key, 'upload:' .. token, upload)
+  if name ~= '' then
+    call('HSETNX', key, 'name', name)
+    call('HSET', key, 'named:' .. name, token)
+  end
+  return new and 1 or 0
+end
+
+-- Returns how many objects have the name, or any if that is empty, and a page of their ids or upload ids.
+function commands.page(kind, name, offset, limit)
+  return page('index:' .. kind, offset, limit, name ~= '' and function(id)
+    local first, token = unpack(call('HMGET', kind .. ':' .. id, 'name', 'named:' .. name))
+    return first == name and id or token and id .. '-' .. token
+  end)
 end
 
 -- Returns 1 if it is deleted, 0 if it was absent, or the id of a job that needs it.

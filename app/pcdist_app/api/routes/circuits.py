@@ -10,7 +10,7 @@ from pcdist.protocol.resources import CircuitDetails, CircuitUpload, Page, Store
 from pcdist_app.api.context import Service
 from pcdist_app.api.forms import Form, form_body
 from pcdist_app.api.readers import pack_circuit
-from pcdist_app.api.routing import Limit, Offset, api_router
+from pcdist_app.api.routing import Limit, Named, Offset, api_router
 from pcdist_app.api.uploads import read_upload, store_upload
 
 router = api_router("circuits")
@@ -32,8 +32,10 @@ async def upload_circuit(form: Form, service: Service, response: Response) -> St
 
 
 @router.get("/circuits")
-def list_circuits(service: Service, offset: Offset = 0, limit: Limit = 100) -> Page[CircuitDetails]:
-    return service.store.circuits.page(offset, limit)
+def list_circuits(
+    service: Service, name: Named = None, offset: Offset = 0, limit: Limit = 100
+) -> Page[CircuitDetails]:
+    return service.store.circuits.page(offset, limit, name)
 
 
 @router.get("/circuits/{id}")

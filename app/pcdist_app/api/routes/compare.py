@@ -1,6 +1,5 @@
 """Upload and compare in one request."""
 
-import re
 from functools import partial
 
 from fastapi import Response
@@ -17,13 +16,13 @@ from pcdist_app.api.readers import pack_circuit_or_dataset
 from pcdist_app.api.routing import api_router
 from pcdist_app.api.uploads import read_upload
 from pcdist_store.objects import DATASET
+from pcdist_store.shelf import ID
+from pcdist_worker.kind import Upload
 from pcdist_worker.kinds import compare
-from pcdist_worker.submission import Upload
 
 router = api_router("distances")
 
 _FILES = {"p": "A circuit or a table in any known format, plain or gzipped.", "q": "The other one."}
-_ID = re.compile("[0-9a-f]{32}")
 
 
 @job_route(router, "/compare", Comparison, name="compare", openapi_extra=form_body(_FILES, CompareUpload))
@@ -33,7 +32,7 @@ async def compare_files(form: Form, service: Service, start_job: StartJob) -> Re
     In place of a file, a side may be the id of a stored circuit or dataset.
     If the request is refused, neither file is stored. Learning does not count towards `time_limit`.
     """
-    ids = {side: id for side in _FILES if isinstance(id := form.get(side), str) and _ID.fullmatch(id)}
+    ids = {side: id for side in _FILES if isinstance(id := form.get(side), str) and ID.fullmatch(id)}
     files = {side: form.file(side) for side in _FILES if side not in ids}
     options = await form.options(CompareUpload, besides=(*_FILES,))
     datasets = [side for side, id in ids.items() if await run_in_threadpool(service.store.datasets.has, id)]
@@ -41,7 +40,7 @@ async def compare_files(form: Form, service: Service, start_job: StartJob) -> Re
     datasets += [side for side, upload in uploads.items() if upload.packed.kind == DATASET.name]
     request = CompareRequest(
         **ids,
-        **{side: upload.packed.id for side, upload in uploads.items()},
+        **{side: upload.id for side, upload in uploads.items()},
         datasets=sorted(datasets),
         **options.model_dump(include=set(CompareOptions.model_fields)),
     )

@@ -9,7 +9,7 @@ from pcdist.protocol.resources import DatasetDetails, Page, Stored
 from pcdist_app.api.context import Service
 from pcdist_app.api.forms import Form, form_body
 from pcdist_app.api.readers import pack_dataset
-from pcdist_app.api.routing import Limit, Offset, api_router
+from pcdist_app.api.routing import Limit, Named, Offset, api_router
 from pcdist_app.api.uploads import read_upload, store_upload
 
 router = api_router("datasets")
@@ -31,8 +31,10 @@ async def upload_dataset(form: Form, service: Service, response: Response) -> St
 
 
 @router.get("/datasets")
-def list_datasets(service: Service, offset: Offset = 0, limit: Limit = 100) -> Page[DatasetDetails]:
-    return service.store.datasets.page(offset, limit)
+def list_datasets(
+    service: Service, name: Named = None, offset: Offset = 0, limit: Limit = 100
+) -> Page[DatasetDetails]:
+    return service.store.datasets.page(offset, limit, name)
 
 
 @router.get("/datasets/{id}")

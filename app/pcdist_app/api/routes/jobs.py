@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterable
 from contextlib import aclosing
+from enum import StrEnum
 from typing import Annotated, Any
 
 import structlog
@@ -13,8 +14,11 @@ from pcdist.protocol.resources import Job, JobStatus, Page
 from pcdist_app.api.context import Service
 from pcdist_app.api.job_requests import WaitSeconds
 from pcdist_app.api.routing import Limit, Offset, api_router
+from pcdist_worker.kind import all_kinds
 
 router = api_router("jobs")
+
+KindName = StrEnum("KindName", {name: name for name in sorted(all_kinds())})  # type: ignore[misc]
 
 
 async def _found(id: str, service: Service) -> Job[Any]:
@@ -28,10 +32,14 @@ FoundJob = Annotated[Job[Any], Depends(_found)]
 
 @router.get("/jobs")
 def list_jobs(
-    service: Service, status: JobStatus | None = None, offset: Offset = 0, limit: Limit = 100
+    service: Service,
+    status: JobStatus | None = None,
+    kind: KindName | None = None,
+    offset: Offset = 0,
+    limit: Limit = 100,
 ) -> Page[Job]:
     """Newest first. A result of over 16 KiB is left out here: get the job itself."""
-    return service.store.jobs.page(offset, limit, status)
+    return service.store.jobs.page(offset, limit, status, kind)
 
 
 @router.get("/jobs/{id}")

@@ -9,7 +9,7 @@ from pcdist_app.api.context import Service
 from pcdist_app.api.forms import Form, form_body
 from pcdist_app.api.job_requests import StartJob, job_route
 from pcdist_app.api.readers import pack_regression_circuit
-from pcdist_app.api.routing import Limit, Offset, api_router
+from pcdist_app.api.routing import Limit, Named, Offset, api_router
 from pcdist_app.api.uploads import read_upload, store_upload
 from pcdist_worker.kinds import expected_predictions
 
@@ -33,9 +33,9 @@ async def upload_regression_circuit(form: Form, service: Service, response: Resp
 
 @router.get("/regression-circuits")
 def list_regression_circuits(
-    service: Service, offset: Offset = 0, limit: Limit = 100
+    service: Service, name: Named = None, offset: Offset = 0, limit: Limit = 100
 ) -> Page[RegressionCircuitDetails]:
-    return service.store.regression_circuits.page(offset, limit)
+    return service.store.regression_circuits.page(offset, limit, name)
 
 
 @router.get("/regression-circuits/{id}")
