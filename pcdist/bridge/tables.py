@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from pcdist.errors import InvalidInput, InvalidTable
-from pcdist.formats.tables.cells import Cells, default_names
+from pcdist.formats.tables.cells import Cells, Typing, default_names
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.reading import load_table, read_table
 from pcdist.formats.tables.typed import typed_table
+from pcdist.formats.tables.writing import as_frame
 from pcdist.table.table import Table
 
 TableLike = Any
@@ -29,8 +30,12 @@ def as_table(data: TableLike, **options: Any) -> Table:
     checked = TableOptions.checked(**options)
     if isinstance(data, bytes):
         return read_table(data, checked)
-    if isinstance(data, Table) and not options:
-        return data
+    if isinstance(data, Table):
+        if not options:
+            return data
+        frame = as_frame(data)
+        cells = Cells(frame.columns, frame.get_columns(), warnings=data.warnings, typing=Typing.of(data))
+        return typed_table(cells, checked)
     named = _named_columns(data)
     if len({len(series) for _, series in named}) > 1:
         lengths = ", ".join(f"{name!r} has {len(series)}" for name, series in named[:10])
@@ -38,17 +43,10 @@ def as_table(data: TableLike, **options: Any) -> Table:
     names = [name for name, _ in named]
     # pandas numbers the columns that have no names.
     names = default_names(len(names)) if names == list(range(len(names))) else list(map(str, names))
-    warnings = data.warnings if isinstance(data, Table) else ()
-    return typed_table(Cells(names, [series for _, series in named], warnings=warnings), checked)
-
-
-def as_frame(table: Table) -> pl.DataFrame:
-    return pl.DataFrame(dict(_named_columns(table)))
+    return typed_table(Cells(names, [series for _, series in named]), checked)
 
 
 def _named_columns(data: TableLike) -> list[tuple[Any, pl.Series]]:
-    if isinstance(data, Table):
-        return [(variable.name, _decoded(data, column)) for column, variable in enumerate(data.variables)]
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if hasattr(data, "to_frame"):
@@ -111,11 +109,3 @@ def _from_objects(cells: list[Any]) -> pl.Series:
     if types == {int, float}:
         return pl.Series(cells, dtype=pl.Float64, strict=False)
     return pl.Series(cells if len(types) < 2 else [None if cell is None else str(cell) for cell in cells])
-
-
-def _decoded(table: Table, column: int) -> pl.Series:
-    variable, values = table.variables[column], table.values[:, column]
-    if not variable.labels:
-        return pl.Series(values.astype(np.int64) if variable.kind == "integer" else values)
-    labels = pl.Series(variable.labels, strict=False)
-    return (labels.cast(pl.Categorical) if labels.dtype == pl.String else labels).gather(values.astype(np.int64))

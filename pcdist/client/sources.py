@@ -3,14 +3,12 @@
 A file is sent as it is. Only an object in memory makes this import NumPy or polars.
 """
 
-import io
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
-from pcdist.circuit.variables import Variable
 from pcdist.errors import InvalidFile
 from pcdist.learn.scores import Learned
 from pcdist.protocol.requests import NewCircuit
@@ -42,8 +40,6 @@ TableSource: TypeAlias = "str | Stored | FileSource | Table | Frame | Array | Ma
 class File(NamedTuple):
     content: bytes
     name: str | None = None
-    variables: tuple[Variable, ...] = ()
-    """Those of a table that was typed here."""
     warnings: tuple[str, ...] = ()
 
     def part(self, fallback: str) -> tuple[str, bytes]:
@@ -106,8 +102,8 @@ def table_file(source: Any, options: Mapping[str, Any]) -> File:
     """A table in memory is typed here, as the library does it, and sent as Parquet, which loses no digit."""
     if is_file(source):
         return read_file(source)
-    from pcdist.bridge.tables import as_frame, as_table
+    from pcdist.bridge.tables import as_table
+    from pcdist.formats.tables.writing import write_parquet
 
-    table, buffer = as_table(source, **options), io.BytesIO()
-    as_frame(table).write_parquet(buffer)
-    return File(buffer.getvalue(), None, table.variables, table.warnings)
+    table = as_table(source, **options)
+    return File(write_parquet(table), warnings=table.warnings)

@@ -45,6 +45,7 @@ def learning(
     learner: LearnerOptions, train: Table, validation: Table | None = None, *, structure: Circuit | None = None
 ) -> Computation[Circuit]:
     """The work of learning. Whatever is wrong with the request is raised here, and not later."""
+    train, validation = train.complete(), validation and validation.complete()
     if not isinstance(learner, NygaOptions | JptOptions):
         return strudel_learning(learner, train, validation, structure=structure)
     if structure is not None:
@@ -59,5 +60,6 @@ def learning(
 def mean_log_likelihood(circuit: CircuitLike, data: TableLike) -> float:
     """In nats per row. It is −inf as soon as one row lies outside the circuit's support."""
     model = as_circuit(circuit)
-    _, log_weights = evaluate(model, as_table(data).rows_for(model.variables))
+    table = as_table(data).select(list(model.variable_index)).complete()
+    _, log_weights = evaluate(model, table.rows_for(model.variables))
     return float(log_weights.mean())

@@ -8,7 +8,7 @@ import numpy as np
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.evaluation import evaluate
 from pcdist.computation import Computation, Report, Round, Shard, State
-from pcdist.errors import InvalidTable
+from pcdist.errors import InvalidTable, blaming
 from pcdist.learn.keeper import Keeper, with_warnings_of
 from pcdist.learn.learners import learning
 from pcdist.learn.options import LearnerOptions
@@ -89,6 +89,9 @@ class Training(Computation[Learned]):
 
 
 def _jointly_typed(tables: Mapping[str, Table]) -> dict[str, Table]:
+    for role, table in tables.items():
+        with blaming(f"In the {role} table"):
+            table.complete()
     try:
         return dict(zip(tables, joint_schema(list(tables.values())), strict=True))
     except InvalidTable as error:

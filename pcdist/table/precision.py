@@ -26,7 +26,7 @@ def with_one_precision(tables: Sequence[Table]) -> list[Table]:
 
 def _mixes_widths(columns: list[Floats]) -> bool:
     """Halves and whole numbers fit into 32 bits too, but are no sign of them."""
-    fitting = [values for values in columns if (_narrowed(values) == values).all()]
+    fitting = [values for values in columns if np.array_equal(_narrowed(values), values, equal_nan=True)]
     return len(fitting) < len(columns) and not all(map(_is_spelling, fitting))
 
 

@@ -1,7 +1,7 @@
 """Gives several tables one schema, so that the circuits learned from them compare."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,15 +16,37 @@ def joint_schema(tables: Sequence[Table]) -> list[Table]:
     """The same rows over equal variables, in the first table's column order.
 
     A column that is continuous in one table and integer in another becomes continuous, and a symbolic one gets
-    the labels of all tables. Names that differ only in letter case are spelt as in the first table.
+    the labels of all tables. One without values takes the others' kind. Names that differ only in letter case are
+    spelt as in the first table.
     """
+    left_out = {name: reason for table in tables for name, reason in table.left_out.items()}
+    tables = [_without_empty(table, left_out) for table in tables]
     tables = [_with_columns_of(tables[0], table, number) for number, table in enumerate(tables, start=1)]
     variables = tuple(_joint_variable(tables, column) for column in range(len(tables[0].variables)))
     retyped = [
-        table if table.variables == variables else Table(variables, table.rows_for(variables), table.warnings)
+        table
+        if table.variables == variables
+        else replace(table, variables=variables, values=table.rows_for(variables))
         for table in tables
     ]
     return with_one_precision(retyped)
+
+
+def _without_empty(table: Table, left_out: Mapping[str, str]) -> Table:
+    """An empty column cannot show that it is one of dates, as another table's does."""
+    names = table.variable_index
+    empty = {name: reason for name, reason in left_out.items() if name in names and _is_empty(table, names[name])}
+    if not 0 < len(empty) < len(names):
+        return table
+    return replace(
+        table.select([name for name in names if name not in empty]), left_out={**table.left_out, **empty}
+    )
+
+
+def _is_empty(table: Table, column: int) -> bool:
+    """A table without rows is an outline of kinds."""
+    values = table.values[:, column]
+    return bool(table.rows and np.isnan(values[0]) and np.isnan(values).all())
 
 
 def _with_columns_of(first: Table, table: Table, number: int) -> Table:
@@ -40,7 +62,9 @@ def _with_columns_of(first: Table, table: Table, number: int) -> Table:
         sides = ((1, set(first.variable_index) - names), (number, names - set(first.variable_index)))
         extras = "; ".join(f"only table {side} has {listed(sorted(extra))}" for side, extra in sides if extra)
         raise InvalidTable(f"The tables have different columns: {extras}. Rename those columns, or `drop` them.")
-    return replace(table, variables=variables).select(list(first.variable_index))
+    renamed = {old.name: new.name for old, new in zip(table.variables, variables, strict=True)}
+    declared = frozenset(renamed[name] for name in table.declared)
+    return replace(table, variables=variables, declared=declared).select(list(first.variable_index))
 
 
 def _folded(name: str) -> str:
@@ -48,6 +72,7 @@ def _folded(name: str) -> str:
 
 
 def _joint_variable(tables: Sequence[Table], column: int) -> Variable:
+    tables = [table for table in tables if not _is_empty(table, column)] or tables
     variables = [table.variables[column] for table in tables]
     name, kinds = variables[0].name, {variable.kind for variable in variables}
     words = [label for variable in variables for label in variable.labels if isinstance(label, str)]
@@ -69,5 +94,5 @@ def _joint_variable(tables: Sequence[Table], column: int) -> Variable:
 
 
 def _labels(table: Table, column: int) -> Sequence[Label]:
-    variable = table.variables[column]
-    return variable.labels or [variable.decode(value) for value in np.unique(table.values[:, column])]
+    variable, values = table.variables[column], table.values[:, column]
+    return variable.labels or [variable.decode(value) for value in np.unique(values[np.isfinite(values)])]

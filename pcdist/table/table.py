@@ -1,9 +1,9 @@
-"""The Table: typed rows, as the learners take them."""
+"""The Table: typed rows, and what is known of where they came from."""
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,10 +14,12 @@ from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Label, Variable
 from pcdist.errors import InvalidTable
 
+_HASHED_CELLS = 1 << 20
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """At least one row, without missing cells. It never changes.
+    """At least one row. It never changes.
 
     Get one from `pcdist.load_table` or `pcdist.as_table`. The constructor trusts its arguments.
     """
@@ -25,8 +27,16 @@ class Table:
     variables: tuple[Variable, ...]
     """In the order of the file's columns."""
     values: Floats
-    """Rows by columns, all finite. A label stands as its index."""
+    """Rows by columns, with NaN for a missing cell. A label stands as its index."""
     warnings: tuple[str, ...] = ()
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """Why each column of the file that is not here was left out. Like the warnings, this is no part of the id."""
+    declared: frozenset[str] = frozenset()
+    """The columns that the user named in `kinds`."""
+    file_starts: tuple[int, ...] = ()
+    """The first row of each file, if there were several."""
+    first_gaps: Mapping[str, str] = field(default_factory=dict)
+    """By column, where the file had its first missing or infinite cell, as `complete` tells it."""
 
     def __post_init__(self) -> None:
         self.values.setflags(write=False)
@@ -46,9 +56,29 @@ class Table:
     def id(self) -> str:
         """A hash of the content, whatever file it came from."""
         variables = [[each.name, each.kind, each.labels] for each in self.variables]
-        digest = hashlib.sha256(json.dumps(["table", variables]).encode())
-        digest.update(np.ascontiguousarray(self.values, "<f8").data)
+        origin = [sorted(self.declared), self.file_starts] if self.declared or self.file_starts else []
+        digest = hashlib.sha256(json.dumps(["table", variables, *origin]).encode())
+        for start in range(0, self.rows, step := 1 + _HASHED_CELLS // len(variables)):
+            rows = self.values[start : start + step]
+            # NaN has many bit patterns.
+            digest.update(np.ascontiguousarray(np.where(np.isnan(rows), np.nan, rows), "<f8").data)
         return digest.hexdigest()[:32]
+
+    def complete(self) -> Self:
+        """This table, for whatever cannot take a missing or infinite cell. It raises if there is one."""
+        present = np.isfinite(self.values)
+        if present.all():
+            return self
+        if not (filled := present.any(axis=0)).all():
+            raise no_values(self.variables[filled.argmin()].name)
+        rows = np.flatnonzero(~present.all(axis=1))
+        column = present[rows[0]].argmin()
+        name = self.variables[column].name
+        gap = self.first_gaps.get(name) or spell_gap(f"row {rows[0] + 1}", self.values[rows[0], column])
+        raise InvalidTable(
+            f"Column {name!r}, {gap}. Fill it in, `drop` the column, or set `drop_missing` to leave out "
+            f"{len(rows):,} such row(s)."
+        )
 
     def column_numbers(self, names: Sequence[str]) -> list[int]:
         if missing := [name for name in names if name not in self.variable_index]:
@@ -62,23 +92,29 @@ class Table:
         if columns == list(range(len(self.variables))):
             return self
         variables = tuple(self.variables[column] for column in columns)
-        return replace(self, variables=variables, values=self.values.take(columns, axis=1))
+        values = self.values.take(columns, axis=1)
+        return replace(self, variables=variables, values=values, declared=self.declared & set(names))
 
     def take(self, rows: NDArray[Any] | slice) -> Self:
         """These rows. The variables keep all their labels."""
-        return replace(self, values=self.values[rows])
+        starts = starts_among(self.file_starts, np.arange(self.rows)[rows]) if self.file_starts else ()
+        return replace(self, values=self.values[rows], file_starts=starts, first_gaps={})
 
     def rows_for(self, variables: Sequence[Variable]) -> Floats:
         """The rows in the order and label numbering of `variables`, such as a circuit's, as a new array.
 
-        A label that its variable lacks becomes -1, where no leaf has mass. Other columns are left out.
+        A label that its variable lacks becomes -1, where no leaf has mass. Other columns are left out,
+        and missing cells stay missing.
         """
         columns = self.column_numbers([variable.name for variable in variables])
         rows = self.values.take(columns, axis=1)
         for at, (column, wanted) in enumerate(zip(columns, variables, strict=True)):
             own = self.variables[column]
             if own.labels != wanted.labels:
-                rows[:, at] = _translated(rows[:, at], own, wanted)
+                present = np.isfinite(rows[:, at])
+                rows[:, at][present] = _translated(rows[:, at][present], own, wanted)
+                if wanted.labels:
+                    rows[:, at][~present] = np.nan
         return rows
 
 
@@ -90,6 +126,20 @@ def listed(names: Sequence[Label], most: int = 10) -> str:
 def no_such_columns(missing: Sequence[str], present: Sequence[str], causes: Sequence[str] = ()) -> InvalidTable:
     sentences = [f"The table has no column {listed(missing)}.", *causes, f"Its columns are {listed(present)}."]
     return InvalidTable(" ".join(sentences))
+
+
+def no_values(name: str) -> InvalidTable:
+    return InvalidTable(f"Column {name!r} has no values: all are missing. Fill it in, or `drop` it.")
+
+
+def spell_gap(place: str, value: float) -> str:
+    return f"{place}: the value is {'infinite' if np.isinf(value) else 'missing'}"
+
+
+def starts_among(file_starts: Sequence[int], rows: NDArray[Any]) -> tuple[int, ...]:
+    """Where each file begins among these rows. Rows that mix the files have no such places."""
+    steps = np.diff(np.searchsorted(file_starts, rows, side="right"))
+    return (0, *(np.flatnonzero(steps) + 1).tolist()) if steps.any() and (steps >= 0).all() else ()
 
 
 def _translated(column: Floats, own: Variable, wanted: Variable) -> Floats:

@@ -68,9 +68,19 @@ DATASET: ObjectKind[Table, DatasetDetails] = ObjectKind(
         "variables": plain_variables(table.variables),
         "values": table.values,
         "warnings": table.warnings,
+        "left_out": dict(table.left_out),
+        "declared": sorted(table.declared),
+        "file_starts": table.file_starts,
+        "first_gaps": dict(table.first_gaps),
     },
     from_plain=lambda plain: Table(
-        restored_variables(plain["variables"]), plain["values"], tuple(plain["warnings"])
+        restored_variables(plain["variables"]),
+        plain["values"],
+        tuple(plain["warnings"]),
+        plain.get("left_out", {}),
+        frozenset(plain.get("declared", ())),
+        tuple(plain.get("file_starts", ())),
+        plain.get("first_gaps", {}),
     ),
     size=lambda table: _OVERHEAD_BYTES + table.values.nbytes,
 )

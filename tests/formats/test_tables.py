@@ -146,7 +146,7 @@ def test_other_containers_give_the_same_table(data):
 )
 def test_a_doubtful_file_is_refused_with_its_cause(content, message):
     with pytest.raises(pcdist.InvalidTable, match=message):
-        read(content)
+        pcdist.fit(read(content))
 
 
 @pytest.mark.parametrize(
@@ -257,7 +257,7 @@ def test_zeros_and_ones_saved_as_floats_are_integers():
 )
 def test_bad_objects_are_refused(data, message):
     with pytest.raises(pcdist.InvalidInput, match=message):
-        pcdist.as_table(data)
+        pcdist.fit(data)
 
 
 def test_lines_are_counted_across_batches(monkeypatch):
@@ -265,7 +265,7 @@ def test_lines_are_counted_across_batches(monkeypatch):
     content = "a,b\n" + '1,"u\nv"\n2,w\n\n3,w\n4,w\n5,w\n6,w\n' * 5
     assert columns(read(content)) == {"a": [1, 2, 3, 4, 5, 6] * 5, "b": ["u\nv", *"wwwww"] * 5}
     with pytest.raises(pcdist.InvalidTable, match="line 42"):
-        read(content + ",w\n")
+        read(content + ",w\n").complete()
 
 
 @pytest.mark.parametrize(
@@ -306,7 +306,7 @@ def test_a_mutated_file_gives_a_table_or_one_of_our_errors():
         except pcdist.PcdistError:
             outcomes.add("refused")
         else:
-            assert np.isfinite(table.values).all()
+            assert table.rows
             outcomes.add("read")
     assert outcomes == {"read", "refused"}
 
@@ -338,7 +338,7 @@ def test_tables_without_a_joint_schema():
 def test_a_missing_cell_in_the_only_column_is_no_blank_row():
     file = pd.DataFrame({"x": [1.5, None, 2.5]}).to_csv(index=False)
     with pytest.raises(pcdist.InvalidTable, match="'x', line 3: the value is missing"):
-        read(file)
+        read(file).complete()
     assert columns(read(file, drop_missing=True)) == columns(read('x\n"1.5"\n\n2.5\n')) == {"x": [1.5, 2.5]}
     assert columns(read('x,y\n1,2\n""\n3,4\n')) == {"x": [1, 3], "y": [2, 4]}
 

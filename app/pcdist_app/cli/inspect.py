@@ -54,11 +54,15 @@ def _circuit_details(circuit: "Circuit") -> dict[str, Any]:
 
 
 def _table_details(table: "Table") -> dict[str, Any]:
-    columns = [
-        _variable_details(each)
-        | ({} if each.labels else {"min": each.decode(column.min()), "max": each.decode(column.max())})
-        for each, column in zip(table.variables, table.values.T, strict=True)
-    ]
+    import numpy as np
+
+    columns = []
+    for each, column in zip(table.variables, table.values.T, strict=True):
+        present = column[np.isfinite(column)]
+        details = _variable_details(each) | {"missing": len(column) - len(present)}
+        if len(present) and not each.labels:
+            details |= {"min": each.decode(present.min()), "max": each.decode(present.max())}
+        columns.append(details)
     return {"type": "table", "id": table.id, "columns": columns, "rows": table.rows}
 
 
@@ -69,6 +73,8 @@ def _variable_details(variable: "Variable") -> dict[str, Any]:
 def _values(variable: dict[str, Any]) -> str:
     from pcdist.table.table import listed
 
-    if "min" in variable:
-        return f"{variable['min']:.10g} to {variable['max']:.10g}"
-    return listed(variable["labels"]) + (" (hashes)" if variable["hashed"] else "")
+    values = (
+        f"{variable['min']:.10g} to {variable['max']:.10g}" if "min" in variable else listed(variable["labels"])
+    )
+    missing = f" ({variable['missing']:,} missing or infinite)" if variable.get("missing") else ""
+    return values + (" (hashes)" if variable["hashed"] else "") + missing

@@ -38,12 +38,9 @@ class DistanceCalls(StorageCalls, JobCalls):
         files = {side: await self._file(source, reading) for side, source in sides.items() if side not in ids}
         if sources.is_file(p) or sources.is_file(q):
             body |= reading
-        # Parquet shows every kind but this one: numbers that are labels.
-        variables = [each for file in files.values() for each in file.variables if each.labels]
-        coded = {each.name: each.kind for each in variables if not isinstance(each.labels[-1], str | bool)}
         # Only for `time_limit` is null another thing than absent.
         body = {name: value for name, value in body.items() if value is not None or name == "time_limit"}
-        fields = form_fields(body | {"kinds": coded | body.get("kinds", {})})
+        fields = form_fields(body)
         # A part without a file name is a plain field, and keeps the form multipart where there is no file.
         parts = {side: files[side].part(side) if side in files else (None, ids[side]) for side in sides}
         return await self._start(Comparison, "/v1/compare", files=parts, data=fields)

@@ -107,8 +107,8 @@ class StorageCalls(Connection):
         body = checked_body(DatasetUpload, options)
         reading = {key: value for key, value in body.items() if key != "name"}
         file = await self._compute(lambda: sources.table_file(source, reading))
-        if file.variables:
-            body = {"name": body.get("name"), "kinds": {each.name: each.kind for each in file.variables}}
+        if not sources.is_file(source):
+            body = {"name": body.get("name")}
         return await self._upload(DatasetDetails, DATASETS, file, body)
 
     async def _upload_regression(self, source: FileSource, body: Mapping[str, Any]) -> RegressionCircuitDetails:

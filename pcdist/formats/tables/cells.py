@@ -1,13 +1,37 @@
 """A table before its columns have kinds."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from pydantic import Field, NonNegativeInt
 
 from pcdist.circuit.circuit import Integers
+from pcdist.circuit.variables import Kind
 from pcdist.formats.limits import Limits
+from pcdist.runtime.base_models import Options
+from pcdist.table.table import Table
+
+
+class Typing(Options):
+    """What a Table knows that its cells do not show. It travels with them in the Parquet files that we write."""
+
+    kinds: dict[str, Kind] = Field(default_factory=dict)
+    declared: list[str] = Field(default_factory=list)
+    left_out: dict[str, str] = Field(default_factory=dict)
+    file_starts: list[NonNegativeInt] = Field(default_factory=list)
+    rows: int = 0
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        return cls(
+            kinds={variable.name: variable.kind for variable in table.variables},
+            declared=sorted(table.declared),
+            left_out=dict(table.left_out),
+            file_starts=list(table.file_starts),
+            rows=table.rows,
+        )
 
 
 class Cells(NamedTuple):
@@ -18,6 +42,7 @@ class Cells(NamedTuple):
     """The line on which each row begins, if the table is a text file."""
     separator: str | None = None
     warnings: Sequence[str] = ()
+    typing: Typing = Typing()
 
     def place(self, row: int | np.integer) -> str:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"

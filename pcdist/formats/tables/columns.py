@@ -34,6 +34,7 @@ class ColumnReader:
     def __init__(self, cells: Cells, options: TableOptions) -> None:
         self.cells, self.options = cells, options
         self.warnings: list[str] = []
+        self.left_out = dict(cells.typing.left_out)
 
     def read(self, name: str, series: pl.Series) -> Column | None:
         """None for a column of dates that was not asked for."""
@@ -86,6 +87,7 @@ class ColumnReader:
                 f"Column {name!r} cannot be integer: {self.cells.place(row)} holds {values[row]}, "
                 "which is no whole number within ±2^53."
             )
+        written_whole = written_whole and bool(np.isfinite(values).any())
         if kind is None and written_whole and unfit.any():
             self.warnings.append(f"Column {name!r} has whole numbers past ±2^53, so it was read as continuous.")
         return Column(kind or ("integer" if written_whole and not unfit.any() else "continuous"), values)
@@ -143,6 +145,7 @@ class ColumnReader:
             self.warnings.append(
                 f"Column {name!r} holds dates or times and was left out. To keep it, name it in `kinds`."
             )
+            self.left_out[name] = "dates or times"
             return None
         if kind == "symbolic":
             return _symbolic(series.dt.to_string("iso"))
@@ -211,4 +214,6 @@ def _symbolic(series: pl.Series) -> Column:
     if series.dtype.is_float():
         series = series.set(~series.is_finite().fill_null(True), None)
     labels = series.drop_nulls().unique().sort()
+    if labels.is_empty():
+        return Column("continuous", np.full(len(series), np.nan))
     return Column("symbolic", series.rank("dense").cast(pl.Float64).to_numpy() - 1, tuple(labels.to_list()))

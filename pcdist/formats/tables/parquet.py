@@ -8,13 +8,16 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from pcdist.errors import InvalidTable, PcdistError
 from pcdist.formats.limits import Limits
-from pcdist.formats.tables.cells import Cells, check_shape
+from pcdist.formats.tables.cells import Cells, Typing, check_shape
+from pcdist.table.table import starts_among
 
 PARQUET_MAGIC = b"PAR1"
+TYPING_KEY = "pcdist"
 
 _ROW_GROUPS = 4
 _GROUP_COLUMNS, _GROUP_ROWS = 1, 3
@@ -34,6 +37,7 @@ def parquet_cells(content: bytes, limits: Limits) -> Cells:
     try:
         _check_size(content, limits)
         frame = pl.read_parquet(io.BytesIO(content))
+        typing = Typing.model_validate_json(pl.read_parquet_metadata(io.BytesIO(content)).get(TYPING_KEY, "{}"))
     except PcdistError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, OSError, *_POLARS_ERRORS):
@@ -41,7 +45,11 @@ def parquet_cells(content: bytes, limits: Limits) -> Cells:
     # A dictionary lets many cells share one long text.
     text = frame.select(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String).str.len_bytes().cast(pl.Int64))
     limits.check("max_bytes", sum(int(lengths.sum()) for lengths in text), "bytes of text")
-    return Cells(frame.columns, frame.get_columns())
+    # Another program may have changed the cells, and kept our note on them.
+    fits = typing.rows == frame.height and list(typing.kinds) == frame.columns
+    starts = starts_among(sorted(typing.file_starts), np.arange(frame.height)) if typing.file_starts else ()
+    typing = typing.model_copy(update={"file_starts": starts}) if fits else Typing()
+    return Cells(frame.columns, frame.get_columns(), typing=typing)
 
 
 def _check_size(content: bytes, limits: Limits) -> None:

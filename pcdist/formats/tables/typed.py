@@ -13,7 +13,7 @@ from pcdist.errors import InvalidTable
 from pcdist.formats.tables.cells import Cells, shown
 from pcdist.formats.tables.columns import Column, ColumnReader
 from pcdist.formats.tables.options import TableOptions
-from pcdist.table.table import Table, listed, no_such_columns
+from pcdist.table.table import Table, listed, no_such_columns, no_values, spell_gap, starts_among
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _TOTAL = re.compile(r"(?i)(?:(?:grand |sub)?totals?|sum|summe|gesamt):?")
@@ -26,15 +26,21 @@ _MOST_WARNINGS = 20
 def typed_table(cells: Cells, options: TableOptions) -> Table:
     if not cells.columns or not len(cells.columns[0]):
         raise InvalidTable("The table is empty: it has no rows.")
+    declared = {*options.kinds, *cells.typing.declared}
+    options = options.model_copy(update={"kinds": cells.typing.kinds | options.kinds})
     reader = ColumnReader(cells, options)
-    chosen = _chosen(cells, options, reader.warnings)
+    chosen = _chosen(cells, options, reader)
     columns = {name: column for name, series in chosen.items() if (column := reader.read(name, series))}
     if not columns:
         raise InvalidTable(" ".join(["No column is left to learn from.", *reader.warnings[:3]]))
     if cells.lines is not None:
         _refuse_totals(cells, columns, options)
-    complete = _complete_rows(cells, chosen, columns, options, reader.warnings)
-    columns = _as_flags({name: _restricted(column, complete) for name, column in columns.items()}, cells, options)
+    starts = tuple(cells.typing.file_starts)
+    if options.drop_missing:
+        complete = _complete_rows(cells, columns, reader.warnings)
+        columns = {name: _restricted(column, complete) for name, column in columns.items()}
+        starts = starts_among(starts, np.flatnonzero(complete))
+    columns = _as_flags(columns, cells, options)
     values = np.stack([column.values for column in columns.values()], axis=1)
     # Adding zero turns -0.0 into 0.0.
     values += 0.0
@@ -43,22 +49,37 @@ def typed_table(cells: Cells, options: TableOptions) -> Table:
     warnings = list(dict.fromkeys([*cells.warnings, *reader.warnings, *_doubts(inferred)]))
     if len(warnings) > _MOST_WARNINGS:
         warnings[_MOST_WARNINGS:] = [f"There are {len(warnings) - _MOST_WARNINGS} more warnings."]
-    return Table(variables, values, tuple(warnings))
+    present = np.isfinite(values)
+    gaps = {
+        name: _first_gap(cells, chosen[name], columns[name], int(present[:, at].argmin()))
+        for at in np.flatnonzero(~present.all(axis=0))
+        for name in [variables[at].name]
+    }
+    return Table(
+        variables, values, tuple(warnings), reader.left_out, frozenset(declared & set(columns)), starts, gaps
+    )
 
 
-def _chosen(cells: Cells, options: TableOptions, warnings: list[str]) -> dict[str, pl.Series]:
+def _first_gap(cells: Cells, series: pl.Series, column: Column, row: int) -> str:
+    cell = series[row]
+    cure = "; if that is a label, make the column symbolic in `kinds`" if cell and column.labels else ""
+    return f"{spell_gap(cells.place(row), column.values[row])} ({shown(cell) if cell else 'empty'}{cure})"
+
+
+def _chosen(cells: Cells, options: TableOptions, reader: ColumnReader) -> dict[str, pl.Series]:
     """The columns by name, without an index and those that are dropped."""
     names = pl.Series(cells.names, dtype=pl.String).str.strip_chars().str.normalize("NFC").to_list()
     if unknown := sorted(set(options.kinds) - set(names)):
         raise no_such_columns(unknown, names)
     if unknown := sorted(set(options.drop) - set(names)):
-        warnings.append(f"There is no column {listed(unknown)} to drop.")
+        reader.warnings.append(f"There is no column {listed(unknown)} to drop.")
     chosen, dropped, counts = {}, set(options.drop), Counter(names)
     for number, (name, series) in enumerate(zip(names, cells.columns, strict=True), start=1):
         if name in dropped or (not name and (series.cast(pl.String).fill_null("") == "").all()):
             continue
         if (_INDEX_NAME.fullmatch(name) and name not in options.kinds) or (number == 1 and not name):
-            warnings.append(f"Column {number} has no name and was left out as an index.")
+            reader.warnings.append(f"Column {number} has no name and was left out as an index.")
+            reader.left_out[name or f"column {number}"] = "an index without a name"
         elif not name:
             raise InvalidTable(f"Column {number} has values, but no name in the header. Name it, or remove it.")
         elif counts[name] > 1:
@@ -103,36 +124,16 @@ def _ends_with_sums(columns: list[NDArray[np.float64]]) -> bool:
     return terms >= 4
 
 
-def _complete_rows(
-    cells: Cells,
-    chosen: dict[str, pl.Series],
-    columns: dict[str, Column],
-    options: TableOptions,
-    warnings: list[str],
-) -> NDArray[np.bool_]:
+def _complete_rows(cells: Cells, columns: dict[str, Column], warnings: list[str]) -> NDArray[np.bool_]:
     complete = np.ones(len(cells.columns[0]), bool)
     for name, column in columns.items():
         present = np.isfinite(column.values)
         if not present.any():
-            raise InvalidTable(
-                f"Column {name!r} has no values: all are missing, from {cells.place(0)} on. "
-                "Fill it in, or `drop` it."
-            )
+            raise no_values(name)
         complete &= present
     if complete.all():
         return complete
     row, count = int(complete.argmin()), np.count_nonzero(~complete)
-    if not options.drop_missing:
-        name = next(name for name, column in columns.items() if not np.isfinite(column.values[row]))
-        cell = chosen[name][row]
-        fault = "infinite" if np.isinf(columns[name].values[row]) else "missing"
-        as_label = (
-            " If that is a label, make the column symbolic in `kinds`." if cell and columns[name].labels else ""
-        )
-        raise InvalidTable(
-            f"Column {name!r}, {cells.place(row)}: the value is {fault} ({shown(cell) if cell else 'empty'}). "
-            f"Fill it in, `drop` the column, or set `drop_missing` to leave out {count:,} such row(s).{as_label}"
-        )
     if not complete.any():
         raise InvalidTable(
             "Every row has a missing or infinite cell, so none is left. `drop` the emptiest columns."
@@ -181,12 +182,15 @@ def _doubts(columns: dict[str, Column]) -> Iterator[str]:
 
 
 def _holds_counts(name: str, column: Column) -> bool:
-    values = column.values
-    return column.kind == "continuous" and bool(((values == np.rint(values)) & (abs(values) < 2**53)).all())
+    values = column.values[np.isfinite(column.values)]
+    return column.kind == "continuous" and bool(
+        len(values) and ((values == np.rint(values)) & (abs(values) < 2**53)).all()
+    )
 
 
 def _identifies_rows(name: str, column: Column) -> bool:
     head = column.values[:5000]
+    head = head[~np.isnan(head)]
     return column.kind != "continuous" and len(head) >= 30 and 2 * len(np.unique(head)) > len(head)
 
 

@@ -28,8 +28,8 @@ def refit(
     for as long as the `validation` rows, or else the training rows, become more likely.
     """
     options = StrudelMixtureOptions.checked(pseudocount=pseudocount)
-    held = None if validation is None else as_table(validation)
-    return run(Refitting(as_circuit(circuit), as_table(data), held, options))
+    held = None if validation is None else as_table(validation).complete()
+    return run(Refitting(as_circuit(circuit), as_table(data).complete(), held, options))
 
 
 class Refitting(Computation[Circuit]):

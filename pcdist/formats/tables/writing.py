@@ -1,0 +1,35 @@
+"""Writes a table as a file."""
+
+import io
+
+import numpy as np
+import polars as pl
+
+from pcdist.circuit.circuit import Floats
+from pcdist.circuit.variables import Variable
+from pcdist.formats.tables.cells import Typing
+from pcdist.formats.tables.parquet import TYPING_KEY
+from pcdist.table.table import Table
+
+
+def as_frame(table: Table) -> pl.DataFrame:
+    """With null for a missing cell."""
+    columns = zip(table.variables, table.values.T, strict=True)
+    return pl.DataFrame({variable.name: _decoded(variable, values) for variable, values in columns})
+
+
+def write_parquet(table: Table) -> bytes:
+    """It reads back as the same table."""
+    file = io.BytesIO()
+    as_frame(table).write_parquet(file, metadata={TYPING_KEY: Typing.of(table).model_dump_json()})
+    return file.getvalue()
+
+
+def _decoded(variable: Variable, values: Floats) -> pl.Series:
+    numbers = pl.Series(values, nan_to_null=True)
+    if variable.kind == "continuous" or np.isinf(values).any():
+        return numbers
+    if not variable.labels:
+        return numbers.cast(pl.Int64)
+    labels = pl.Series(variable.labels, strict=False)
+    return (labels.cast(pl.Categorical) if labels.dtype == pl.String else labels).gather(numbers.cast(pl.Int64))
