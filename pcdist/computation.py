@@ -5,6 +5,7 @@ of processes, each of which builds it anew from the same arguments. So everythin
 `State`, and a computation's attributes are a function of its arguments alone.
 """
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections import deque
@@ -81,7 +82,7 @@ def run(computation: Computation[Value], progress: Callable[[Report[Value]], Non
     spent = time.perf_counter() - began
     turn = 0
     while current.shards:
-        remaining = float("inf") if computation.time_limit is None else computation.time_limit - spent
+        remaining = (computation.time_limit or math.inf) - spent
         if remaining <= 0:
             break
         current, seconds = _step(computation, current, turn, remaining)
@@ -119,39 +120,76 @@ def _timed_slice(computation: Computation[Value], seconds: float, state: State) 
     return computation.advance(state, seconds), time.perf_counter() - began
 
 
-def advance_nested(
-    computation: Computation[Value], saved: State | None, seconds: float
-) -> tuple[State | None, Value | None]:
-    """Begin or resume, and return either a checkpoint or the answer. Shards take turns, in this thread."""
-    deadline = time.perf_counter() + seconds
-    began = time.perf_counter() - (saved["seconds"] if saved else 0.0)
-    current = (
-        Round(saved["summary"], [Shard(*shard) for shard in saved["shards"]]) if saved else computation.start()
-    )
-    turn = saved["turn"] if saved else 0
-    end = float("inf") if computation.time_limit is None else began + computation.time_limit
-    while current.shards and time.perf_counter() < end:
-        if waiting := [index for index, shard in enumerate(current.shards) if not shard.finished]:
-            index, shards = waiting[turn % len(waiting)], list(current.shards)
-            shards[index] = computation.advance(
-                shards[index].state, max(min(deadline, end) - time.perf_counter(), 0)
-            )
-            current, turn = Round(current.summary, shards), turn + 1
-        if all(shard.finished for shard in current.shards):
-            current = computation.gather(current)
-        if not current.shards or computation.report(current).sufficient:
-            break
-        if deadline <= time.perf_counter() < end:
-            shards_saved = [list(shard) for shard in current.shards]
-            spent = time.perf_counter() - began
-            return {"summary": current.summary, "shards": shards_saved, "turn": turn, "seconds": spent}, None
-    return None, computation.conclude(current, time.perf_counter() - began)
+class Nested(Computation[Value]):
+    """A computation inside another, kept to its own time limit, or to `seconds`.
+
+    The outer one hands these rounds on as its own, so that their shards advance side by side; its `label` is in
+    their summaries and states. Or it holds all the work in one of its shards, with `step`. When the time is spent,
+    `gather` gives a round without shards, whose report is the best answer so far.
+    """
+
+    def __init__(self, computation: Computation[Value], seconds: float | None = None) -> None:
+        self._computation = computation
+        self._limit = (computation.time_limit or math.inf) if seconds is None else seconds
+
+    def start(self, **label: Any) -> Round:
+        return self._dealt(label, self._computation.start(), 0.0)
+
+    def advance(self, state: State, seconds: float) -> Shard:
+        seconds = max(min(seconds, state["allowed"] - state["seconds"]), 0)
+        shard, spent = _timed_slice(self._computation, seconds, state["inner"])
+        state = state | {"inner": shard.state, "finished": shard.finished, "seconds": state["seconds"] + spent}
+        return Shard(state, shard.finished or state["seconds"] >= state["allowed"])
+
+    def gather(self, finished: Round) -> Round:
+        began, inner = time.perf_counter() - _seconds(finished), _inner(finished)
+        if all(shard.finished for shard in inner.shards):
+            inner = self._computation.gather(inner)
+        label = {name: value for name, value in finished.summary.items() if name not in ("inner", "seconds")}
+        return self._dealt(label, inner, time.perf_counter() - began)
+
+    def report(self, current: Round) -> Report[Value]:
+        return self._computation.report(_inner(current))
+
+    def conclude(self, last: Round, seconds: float) -> Value:
+        return self._computation.conclude(_inner(last), seconds)
+
+    def step(self, saved: State | None, seconds: float) -> tuple[State | None, Report[Value]]:
+        """Begin or resume, in this thread. Gives a checkpoint and the standing, or else None and the answer."""
+        deadline = time.perf_counter() + seconds
+        current = Round(saved["summary"], [Shard(*shard) for shard in saved["shards"]]) if saved else self.start()
+        while current.shards:
+            shards = list(current.shards)
+            turn = min(range(len(shards)), key=lambda at: (shards[at].finished, shards[at].state["seconds"]))
+            if not shards[turn].finished:
+                shards[turn] = self.advance(shards[turn].state, deadline - time.perf_counter())
+            current = Round(current.summary, shards)
+            if all(shard.finished for shard in shards):
+                current = self.gather(current)
+            if not current.shards or (report := self.report(current)).sufficient:
+                break
+            if time.perf_counter() >= deadline:
+                return {"summary": current.summary, "shards": [list(shard) for shard in current.shards]}, report
+        return None, Report(1.0, self.conclude(current, _seconds(current)))
+
+    def _dealt(self, label: State, inner: Round, spent: float) -> Round:
+        """The time that is left is dealt out among the unfinished shards."""
+        allowed = (self._limit - spent) / max(sum(not shard.finished for shard in inner.shards), 1)
+        wrapper = label | {"allowed": allowed, "seconds": 0.0}
+        states = [wrapper | {"inner": state, "finished": bool(finished)} for state, finished in inner.shards]
+        summary = label | {"inner": inner.summary, "seconds": spent}
+        if allowed <= 0:
+            return Round(summary | {"stopped": states})
+        return Round(summary, [Shard(state, state["finished"]) for state in states])
 
 
-def nested_report(computation: Computation[Value], saved: State | None) -> Report[Value]:
-    """Where a computation stands at a checkpoint of `advance_nested`."""
-    assert saved is not None
-    return computation.report(Round(saved["summary"], [Shard(*shard) for shard in saved["shards"]]))
+def _inner(current: Round) -> Round:
+    states = current.summary.get("stopped") or [shard.state for shard in current.shards]
+    return Round(current.summary["inner"], [Shard(state["inner"], state["finished"]) for state in states])
+
+
+def _seconds(current: Round) -> float:
+    return current.summary["seconds"] + sum(shard.state["seconds"] for shard in current.shards)
 
 
 class Call(Computation[Value]):

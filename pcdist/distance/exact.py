@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pcdist.bridge.coerce import CircuitLike
 from pcdist.circuit.pair_warnings import pair_warnings
-from pcdist.computation import Computation, Report, Round, Shard, State, run
+from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
 from pcdist.distance.bounds import Bounds, exactly
 from pcdist.distance.comparable import comparable
 from pcdist.distance.monte_carlo.estimate import estimate_l1
@@ -52,8 +52,7 @@ def l1(
 class ExactL1(Computation[Distance]):
     """Runs the plan's methods in turn, and keeps what all of them say together.
 
-    A summary has the number of the current method, its own summary, the seconds of its earlier rounds, and the
-    bounds and names of the methods before it. A shard wraps one of the current method's.
+    A round is labelled with the number of the current method, and the bounds and names of those before it.
     """
 
     def __init__(
@@ -80,24 +79,16 @@ class ExactL1(Computation[Distance]):
         return self._begin(0, Bounds(), [])
 
     def advance(self, state: State, seconds: float) -> Shard:
-        began = time.perf_counter()
-        shard = self._method(state).computation.advance(state["inner"], seconds)
-        spent = state["seconds"] + time.perf_counter() - began
-        state = {**state, "inner": shard.state, "finished": shard.finished, "seconds": spent}
-        return Shard(state, shard.finished or spent > state["allowed"])
+        return self._nested(state["method"]).advance(state, seconds)
 
     def gather(self, finished: Round) -> Round:
-        summary, inner = finished.summary, _inner(finished)
-        spent = summary["seconds"] + sum(shard.state["seconds"] for shard in finished.shards)
-        if all(shard.finished for shard in inner.shards):
-            return self._continue({**summary, "seconds": spent}, self._method(summary).computation.gather(inner))
-        return self._hand_over(summary, inner)
+        return self._continue(self._nested(finished.summary["method"]).gather(finished))
 
     def report(self, current: Round) -> Report[Distance]:
         summary, progress = current.summary, 1.0
         bounds, names = Bounds(*summary["bounds"]), summary["names"]
         if current.shards:
-            progress, bounds = self._standing(summary, _inner(current))
+            progress, bounds = self._standing(current)
             names = [*names, METHODS[summary["method"]]]
         sufficient = self._suffices(bounds)
         distance = Distance(
@@ -121,33 +112,31 @@ class ExactL1(Computation[Distance]):
 
     def _begin(self, first: int, bounds: Bounds, names: list[str]) -> Round:
         for number in range(first, len(METHODS)):
-            if not (names and self._suffices(bounds)) and (method := self.plan.method(METHODS[number])):
-                summary = {"method": number, "bounds": list(bounds), "names": names, "seconds": 0.0}
-                return self._continue(summary, method.computation.start())
+            if not (names and self._suffices(bounds)) and self.plan.method(METHODS[number]):
+                return self._continue(self._nested(number).start(method=number, bounds=list(bounds), names=names))
         return Round({"bounds": list(bounds), "names": names})
 
-    def _continue(self, summary: State, inner: Round) -> Round:
-        left = self._method(summary).seconds - summary["seconds"]
-        if not inner.shards or left <= 0:
-            return self._hand_over(summary, inner)
-        wrapper = {"method": summary["method"], "seconds": 0.0, "allowed": left / len(inner.shards)}
-        shards = [Shard({**wrapper, "inner": state, "finished": done}, done) for state, done in inner.shards]
-        return Round({**summary, "inner": inner.summary}, shards)
+    def _continue(self, current: Round) -> Round:
+        """When a method has ended, the next one takes over."""
+        if current.shards:
+            return current
+        number, names = current.summary["method"], current.summary["names"]
+        return self._begin(number + 1, self._standing(current)[1], [*names, METHODS[number]])
 
-    def _hand_over(self, summary: State, inner: Round) -> Round:
-        _, bounds = self._standing(summary, inner)
-        return self._begin(summary["method"] + 1, bounds, [*summary["names"], METHODS[summary["method"]]])
+    def _standing(self, current: Round) -> tuple[float, Bounds]:
+        number = current.summary["method"]
+        progress, bounds, _ = self._nested(number).report(current)
+        bounds = self._method(number).widened(bounds or Bounds()).padded(tail_error(self.p) + tail_error(self.q))
+        return progress, Bounds(*current.summary["bounds"]).within(bounds)
 
-    def _standing(self, summary: State, inner: Round) -> tuple[float, Bounds]:
-        method = self._method(summary)
-        progress, bounds, _ = method.computation.report(inner)
-        bounds = method.widened(bounds or Bounds()).padded(tail_error(self.p) + tail_error(self.q))
-        return progress, Bounds(*summary["bounds"]).within(bounds)
-
-    def _method(self, state: State) -> Method:
-        method = self.plan.method(METHODS[state["method"]])
+    def _method(self, number: int) -> Method:
+        method = self.plan.method(METHODS[number])
         assert method is not None
         return method
+
+    def _nested(self, number: int) -> Nested[Bounds]:
+        method = self._method(number)
+        return Nested(method.computation, method.seconds)
 
     def _suffices(self, bounds: Bounds) -> bool:
         decided = verdict(bounds.lower, bounds.upper, self.options.threshold) in ("within", "exceeds")
@@ -168,8 +157,3 @@ class ExactL1(Computation[Distance]):
             estimate = estimate_l1(self.p, self.q, samples=ESTIMATE_SAMPLES, seed=0, max_seconds=ESTIMATE_SECONDS)
             update |= {"estimate": estimate, "l1": min(max(estimate.l1, distance.lower), distance.upper)}
         return distance.model_copy(update=update)
-
-
-def _inner(current: Round) -> Round:
-    shards = [Shard(shard.state["inner"], shard.state["finished"]) for shard in current.shards]
-    return Round(current.summary["inner"], shards)

@@ -2,7 +2,6 @@
 
 import math
 import os
-import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,8 +11,9 @@ from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.analysis.compare.sides import Side, jointly_typed
 from pcdist.bridge.coerce import as_circuit
 from pcdist.circuit.circuit import Circuit
-from pcdist.computation import Computation, Report, Round, Shard, State, advance_nested, nested_report, run
+from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
 from pcdist.distance.exact import WORK_LIMIT_SECONDS, ExactL1
+from pcdist.distance.result import Distance
 from pcdist.errors import blaming
 from pcdist.formats.circuit_or_table import load_circuit_or_table
 from pcdist.learn.keeper import Keeper, MemoryKeeper, with_warnings_of
@@ -36,10 +36,7 @@ def compare(
 
 
 class Comparing(Computation[Comparison]):
-    """A round with a shard for each table, and then the rounds of ExactL1.
-
-    After learning, the time limit is kept here: what is left of it is dealt out among each round's shards.
-    """
+    """A round with a shard for each table, and then the rounds of ExactL1, to which alone the time limit applies."""
 
     def __init__(
         self,
@@ -72,40 +69,27 @@ class Comparing(Computation[Comparison]):
         return learning if learning.shards else self.gather(learning)
 
     def advance(self, state: State, seconds: float) -> Shard:
-        if "side" in state:
-            return self._learn(state, seconds)
-        began = time.perf_counter()
-        shard = self._exact(state["ids"]).advance(state["inner"], min(seconds, state["left"]))
-        spent = time.perf_counter() - began
-        times = {"left": state["left"] - spent, "seconds": state["seconds"] + spent}
-        state = state | times | {"inner": shard.state, "finished": shard.finished}
-        return Shard(state, shard.finished or state["left"] <= 0)
+        return self._learn(state, seconds) if "side" in state else self._exact(state["ids"]).advance(state, seconds)
 
     def gather(self, finished: Round) -> Round:
-        began, states = time.perf_counter(), [shard.state for shard in finished.shards]
         if "ids" in finished.summary:
-            ids, inner = finished.summary["ids"], _inner(finished)
-            began -= finished.summary["seconds"] + sum(state["seconds"] for state in states)
-            if all(shard.finished for shard in inner.shards):
-                inner = self._exact(ids).gather(inner)
-        else:
-            ids = {name: circuit.id for name, circuit in self._given.items()}
-            ids |= {state["side"]: state["circuit"] for state in states}
-            inner = self._exact(ids).start()
-        return self._dealt(ids, inner, time.perf_counter() - began)
+            return self._exact(finished.summary["ids"]).gather(finished)
+        ids = {name: circuit.id for name, circuit in self._given.items()}
+        ids |= {shard.state["side"]: shard.state["circuit"] for shard in finished.shards}
+        return self._exact(ids).start(ids=ids)
 
     def report(self, current: Round) -> Report[Comparison]:
         if "ids" not in current.summary:
             learned = sum(shard.state["progress"] for shard in current.shards) / len(current.shards)
             return Report(LEARNING_SHARE * learned, None)
         ids, before = current.summary["ids"], LEARNING_SHARE if self._tables else 0.0
-        progress, distance, sufficient = self._exact(ids).report(_inner(current))
+        progress, distance, sufficient = self._exact(ids).report(current)
         assert distance is not None
         return Report(before + (1 - before) * progress, Comparison(**dict(distance), **ids), sufficient)
 
     def conclude(self, last: Round, seconds: float) -> Comparison:
         ids = last.summary["ids"]
-        return Comparison(**dict(self._exact(ids).conclude(_inner(last), seconds)), **ids)
+        return Comparison(**dict(self._exact(ids).conclude(last, seconds)), **ids)
 
     def _learner(self, side: str) -> Computation[Circuit]:
         from pcdist.learn.learners import learning  # It imports polars, which two circuits do not need.
@@ -115,11 +99,9 @@ class Comparing(Computation[Comparison]):
 
     def _learn(self, state: State, seconds: float) -> Shard:
         side = state["side"]
-        nested, circuit = advance_nested(self._learners[side], state["nested"], seconds)
-        if circuit is None:
-            return Shard(
-                state | {"nested": nested, "progress": nested_report(self._learners[side], nested).progress}
-            )
+        nested, (progress, circuit, _) = Nested(self._learners[side]).step(state["nested"], seconds)
+        if nested or circuit is None:
+            return Shard(state | {"nested": nested, "progress": progress})
         self._keeper.keep(with_warnings_of(self._tables[side], circuit), side)
         return Shard({"side": side, "circuit": circuit.id, "progress": 1.0}, finished=True)
 
@@ -127,25 +109,10 @@ class Comparing(Computation[Comparison]):
         p, q = (self._given.get(side) or self._keeper.circuit(ids[side]) for side in "pq")
         return p, q
 
-    def _exact(self, ids: dict[str, str]) -> ExactL1:
+    def _exact(self, ids: dict[str, str]) -> Nested[Distance]:
         if self._exact_l1 is None:
             self._exact_l1 = ExactL1(*self._circuits(ids), self._options, work_limit_seconds=self._work_limit)
-        return self._exact_l1
-
-    def _dealt(self, ids: dict[str, str], inner: Round, spent: float) -> Round:
-        """When no time is left, the unfinished shards go into the summary, which ends the work."""
-        left = (self._own_limit - spent) / max(sum(not shard.finished for shard in inner.shards), 1)
-        wrapper = {"ids": ids, "left": left, "seconds": 0.0}
-        states = [wrapper | {"inner": state, "finished": finished} for state, finished in inner.shards]
-        summary = {"ids": ids, "inner": inner.summary, "seconds": spent}
-        if left <= 0:
-            return Round(summary | {"stopped": states})
-        return Round(summary, [Shard(state, bool(state["finished"])) for state in states])
-
-
-def _inner(current: Round) -> Round:
-    states = current.summary.get("stopped") or [shard.state for shard in current.shards]
-    return Round(current.summary["inner"], [Shard(state["inner"], state["finished"]) for state in states])
+        return Nested(self._exact_l1, self._own_limit)
 
 
 def _as_side(side: Any) -> Side:

@@ -12,7 +12,7 @@ from pcdist.analysis.drift.drift_result import DriftOptions, DriftResult, Noise,
 from pcdist.analysis.drift.units import blocks, groups
 from pcdist.bridge.tables import TableLike, as_table
 from pcdist.circuit.circuit import circuit_state, restored_circuit
-from pcdist.computation import Computation, Report, Round, Shard, State, advance_nested, run
+from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
 from pcdist.distance.exact import ExactL1
 from pcdist.distance.options import ExactOptions
 from pcdist.distance.result import Distance
@@ -71,18 +71,18 @@ class Drift(Computation[DriftResult]):
         models, nested = state["models"], state["nested"]
         while len(models) < 2:
             learner = learning(self.options.learner, self._side(state, len(models)))
-            nested, model = advance_nested(learner, nested, seconds)
-            models = models if model is None else [*models, circuit_state(model)]
+            nested, (_, model, _) = Nested(learner).step(nested, seconds)
+            models = models if nested or model is None else [*models, circuit_state(model)]
             if (seconds := deadline - time.perf_counter()) <= 0:
                 return Shard(state | {"models": models, "nested": nested})
         try:
-            nested, distance = advance_nested(self._comparison(models), nested, seconds)
+            nested, (_, distance, _) = Nested(self._comparison(models)).step(nested, seconds)
         except InvalidQuery:
             if state["number"] == _OBSERVED:
                 raise
             # This re-split gave one side none of the rows where `given` holds.
             nested, distance = None, _UNKNOWN
-        if distance is None:
+        if nested or distance is None:
             return Shard(state | {"models": models, "nested": nested})
         fields = None if state["number"] == _OBSERVED else set(Resplit.model_fields)
         return Shard({"distance": distance.model_dump(include=fields)}, finished=True)

@@ -11,7 +11,7 @@ from pcdist.analysis.matrix.distance_matrix import MAX_CIRCUITS, DistanceMatrix,
 from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.align import align
 from pcdist.circuit.circuit import Circuit, Floats
-from pcdist.computation import Computation, Report, Round, Shard, State, advance_nested, nested_report, run
+from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
 from pcdist.distance.exact import WORK_LIMIT_SECONDS, ExactL1
 from pcdist.distance.options import ScopeOptions
 from pcdist.distance.result import verdict
@@ -79,12 +79,11 @@ class L1Matrix(Computation[DistanceMatrix]):
     def advance(self, state: State, seconds: float) -> Shard:
         deadline, state = time.perf_counter() + seconds, state | {"found": state["found"].copy()}
         while True:
-            exact = self._exact(state["pair"])
-            nested, distance = advance_nested(exact, state["nested"], max(deadline - time.perf_counter(), 0))
-            progress, distance, _ = nested_report(exact, nested) if nested else Report(0.0, distance)
+            exact = Nested(self._exact(state["pair"]))
+            nested, (progress, distance, _) = exact.step(state["nested"], deadline - time.perf_counter())
             assert distance is not None
             state["found"][state["done"]] = distance.l1, distance.lower, distance.upper
-            state |= {"nested": nested, "progress": progress}
+            state |= {"nested": nested, "progress": progress if nested else 0.0}
             if not nested:
                 self._current.pop(state["pair"] % self._shards)
                 state |= {"pair": state["pair"] + self._shards, "done": state["done"] + 1}
