@@ -19,7 +19,7 @@ export PATH := $(PATH):$(CURDIR)/$(BIN)
 # No bytecode is compiled on installing, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run test lint benchmarks openapi lock clean redis
+.PHONY: help run test lint benchmarks generated lock clean redis
 .NOTPARALLEL:
 
 help:
@@ -43,7 +43,9 @@ lint: .venv/.dev ## Check style, types and the direction of imports
 benchmarks: .venv/.dev redis .venv/.kernels ## Measure speed and memory; ARGS goes to the benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
 
-openapi: .venv/.run ## Rewrite openapi/openapi.json
+generated: .venv/.run ## Rewrite pcdist/keywords.py and openapi/openapi.json from the models
+	$(BIN)/python scripts/write_keywords.py > .venv/keywords.py
+	mv .venv/keywords.py pcdist/keywords.py
 	$(BIN)/pcdist openapi > .venv/openapi.json
 	mv .venv/openapi.json openapi/openapi.json
 

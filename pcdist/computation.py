@@ -176,7 +176,9 @@ class Nested(Computation[Value]):
         """The time that is left is dealt out among the unfinished shards."""
         allowed = (self._limit - spent) / max(sum(not shard.finished for shard in inner.shards), 1)
         wrapper = label | {"allowed": allowed, "seconds": 0.0}
-        states = [wrapper | {"inner": state, "finished": bool(finished)} for state, finished in inner.shards]
+        states: list[State] = [
+            wrapper | {"inner": state, "finished": bool(finished)} for state, finished in inner.shards
+        ]
         summary = label | {"inner": inner.summary, "seconds": spent}
         if allowed <= 0:
             return Round(summary | {"stopped": states})

@@ -56,6 +56,7 @@ def _of_schema(place, schema, components, above=()):
 
 
 def _of_command(place, command):
+    command = command.full() if hasattr(command, "full") else command
     yield from (
         (place, flag) for each in command.params for flag in each.opts + each.secondary_opts if "-" in flag
     )

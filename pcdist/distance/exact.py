@@ -3,7 +3,9 @@
 import time
 from collections.abc import Callable
 from functools import cached_property
+from typing import Unpack
 
+from pcdist import keywords
 from pcdist.bridge.coerce import CircuitLike
 from pcdist.circuit.pair_warnings import pair_warnings
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
@@ -14,7 +16,7 @@ from pcdist.distance.options import ExactOptions
 from pcdist.distance.planner import METHODS, SLIGHT_OVERLAP, Method, Plan
 from pcdist.distance.resolution import tail_error
 from pcdist.distance.result import Distance, verdict
-from pcdist.queries.events import EventLike
+from pcdist.runtime.base_models import spelt_out
 
 WORK_LIMIT_SECONDS = 30 * 86400.0
 ESTIMATE_SAMPLES = 100_000
@@ -22,17 +24,14 @@ ESTIMATE_SECONDS = 2.0
 UNFINISHED = "The work has not reached its tolerance, so `l1` is only the middle of the interval."
 
 
+@spelt_out(ExactOptions)
 def l1(
     p: CircuitLike,
     q: CircuitLike,
     *,
-    tolerance: float = 1e-6,
-    time_limit: float | None = 600,
-    threshold: float | None = None,
-    variables: list[str] | None = None,
-    given: EventLike = None,
     work_limit_seconds: float = WORK_LIMIT_SECONDS,
     progress: Callable[[Report[Distance]], None] | None = None,
+    **options: Unpack[keywords.ExactOptions],
 ) -> Distance:
     """The integral of |p − q|, with an interval that holds it with certainty.
 
@@ -43,10 +42,7 @@ def l1(
     more than `work_limit_seconds`. After `time_limit` seconds of computing the best interval so far comes back,
     with `converged` false. With `threshold`, the work stops as soon as there is a verdict.
     """
-    options = ExactOptions.checked(
-        tolerance=tolerance, time_limit=time_limit, threshold=threshold, variables=variables, given=given
-    )
-    return run(ExactL1(p, q, options, work_limit_seconds=work_limit_seconds), progress)
+    return run(ExactL1(p, q, ExactOptions.checked(**options), work_limit_seconds=work_limit_seconds), progress)
 
 
 class ExactL1(Computation[Distance]):

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from pcdist.runtime.base_models import Options
 
+TIME_LIMIT = 600
+
 
 class ScopeOptions(Options):
     """Narrows a comparison to some variables, or to where an event holds."""
@@ -22,4 +24,4 @@ class ExactOptions(ComparisonOptions):
     tolerance: float = Field(
         1e-6, ge=0, description="The widest `upper − lower` wanted. 0 demands an exact answer."
     )
-    time_limit: float | None = Field(600, gt=0, description="Seconds of computing, or null for no limit.")
+    time_limit: float | None = Field(TIME_LIMIT, gt=0, description="Seconds of computing, or null for no limit.")

@@ -3,30 +3,33 @@
 import math
 from collections import defaultdict
 from functools import cached_property
+from typing import Unpack
 
 import numpy as np
 
+from pcdist import keywords
 from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.assembly import Node, assemble
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Integers
 from pcdist.circuit.leaves import Leaf
 from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.errors import LimitExceeded, spell_count
-from pcdist.queries.answers import MAX_PRODUCTS, ShallowOptions
+from pcdist.queries.answers import ShallowOptions
+from pcdist.runtime.base_models import spelt_out
 
 VARIABLES_PER_PRODUCT = 50
 """Wider products count in proportion against the limit, because each has an edge for every variable."""
 
 
-def shallow(circuit: CircuitLike, *, split_discrete: bool = False, max_products: int = MAX_PRODUCTS) -> Circuit:
+@spelt_out(ShallowOptions)
+def shallow(circuit: CircuitLike, **options: Unpack[keywords.ShallowOptions]) -> Circuit:
     """The same distribution as a sum of products of leaves.
 
         flat = pcdist.shallow(tree, split_discrete=True)
 
     Raises `LimitExceeded`, before any work, if that takes more than `max_products` products.
     """
-    options = ShallowOptions.checked(split_discrete=split_discrete, max_products=max_products)
-    return run(Shallowing(as_circuit(circuit), options))
+    return run(Shallowing(as_circuit(circuit), ShallowOptions.checked(**options)))
 
 
 def count_products(circuit: CircuitLike, split_discrete: bool = False) -> int:

@@ -1,11 +1,16 @@
 """The bases of the options that users send and of the results that they get, in the library and over HTTP."""
 
+import inspect
 import math
-from typing import Annotated, Any, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, ValidationError, WithJsonSchema
+from pydantic.fields import FieldInfo
 
 from pcdist.errors import InvalidInput
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _spell_infinity(value: float) -> float | str:
@@ -35,6 +40,36 @@ class Options(BaseModel):
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
             raise InvalidInput("; ".join(faults)) from None
+
+
+def declared_fields(options: Any) -> dict[str, FieldInfo]:
+    """Of a class of options, or of all in a union of them but the `kind` that tells them apart."""
+    if not (union := get_args(options)):
+        return options.model_fields
+    return {name: field for each in union for name, field in each.model_fields.items() if name != "kind"}
+
+
+def spelt_out(options: Any) -> Callable[[Function], Function]:
+    """Shows a function's `**options` in its signature, as the keywords and defaults that `options` declares."""
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        *own, rest = signature.parameters.values()
+        declared = [
+            rest.replace(name=name, kind=rest.KEYWORD_ONLY, default=_default(field), annotation=field.annotation)
+            for name, field in declared_fields(options).items()
+            if name not in signature.parameters
+        ]
+        function.__signature__ = signature.replace(parameters=own + declared)  # type: ignore[attr-defined]
+        return function
+
+    return decorate
+
+
+def _default(field: FieldInfo) -> Any:
+    """To make a default that is itself options would build their validator, and slow the import."""
+    plain = field.default_factory in (None, list, dict)
+    return field.get_default(call_default_factory=True) if plain else ...
 
 
 class Result(BaseModel):

@@ -150,5 +150,5 @@ def test_the_name_chooses_the_error_for_a_file_that_is_neither(tmp_path):
 
 
 def test_the_models_of_requests_import_nothing_heavy():
-    code = "import sys, pcdist.client.requests; print({'numba', 'scipy', 'polars'} & set(sys.modules))"
+    code = "import sys, pcdist.protocol.requests; print({'numba', 'scipy', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

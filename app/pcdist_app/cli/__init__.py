@@ -10,13 +10,13 @@ import typer
 
 from pcdist_app.cli import api, compare, convert, drift, inspect, jobs, learn, openapi, serve, warm, worker
 from pcdist_app.cli.exits import Guarded
-from pcdist_app.cli.flags import with_groups
+from pcdist_app.cli.flags import add_command
 
 cli = typer.Typer(cls=Guarded, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-cli.command()(with_groups(compare.compare))
-cli.command()(with_groups(drift.drift))
-cli.command()(with_groups(inspect.inspect))
-cli.command()(with_groups(learn.learn))
+add_command(cli, compare.compare)
+add_command(cli, drift.drift)
+add_command(cli, inspect.inspect)
+add_command(cli, learn.learn)
 cli.command()(convert.convert)
 cli.add_typer(jobs.jobs, name="jobs")
 cli.command()(serve.serve)

@@ -1,4 +1,8 @@
-"""The options that several commands share. A parameter whose type is one of these groups stands for its fields."""
+"""The flags that several commands share, and how a command gets them.
+
+A parameter whose type is a dataclass stands for its fields. One that is `Declared` stands for a class of options,
+which says what its flags are called, what they mean and what their defaults are.
+"""
 
 import dataclasses
 import inspect
@@ -8,17 +12,17 @@ from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from pcdist.protocol.omission import without_none
 from pcdist_app.cli import typed_text
+from pcdist_app.cli.declared import Declared, Typed
 
 if TYPE_CHECKING:
     from pcdist.client import Client
     from pcdist.formats.tables.options import TableOptions
     from pcdist.learn.options import LearnerOptions
 
-TABLES, LEARNING, SCOPE, SERVICE = "Reading tables", "Learning", "What is compared", "Service"
-_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
+LEARNING, SERVICE = "Learning", "Service"
 
 
 def option(panel: str | None, help: str, metavar: str | None = None, *names: str, **more: Any) -> Any:
@@ -29,55 +33,27 @@ AsJson = Annotated[bool, option(None, "Print JSON, for programs.", None, "--json
 LabelHashes = Annotated[
     str | None, option(None, "For labels that probabilistic-model saved as hashes.", "JSON|FILE")
 ]
+ScopeFlags = Annotated[Typed, Declared("pcdist.distance.options:ScopeOptions", "What is compared")]
+_COMMON_SETTINGS = ("min_samples_per_leaf", "min_samples_per_quantile", "max_splits")
 
 
 @dataclass
 class TableFlags:
-    kind: Annotated[
-        list[str] | None, option(TABLES, "A column's kind: continuous, integer or symbolic.", "NAME=KIND")
-    ] = None
-    drop: Annotated[list[str] | None, option(TABLES, "Columns to leave out.", "NAMES")] = None
-    drop_missing: Annotated[
-        bool, option(TABLES, "Leave out rows with a missing or infinite cell.", None, "--drop-missing")
-    ] = False
-    header: Annotated[
-        bool | None, option(TABLES, "Whether a row names the columns.", None, "--header/--no-header")
-    ] = None
-    separator: Annotated[str | None, option(TABLES, "One of , ; | tab space.", "SIGN")] = None
-    decimal: Annotated[str | None, option(TABLES, "The decimal mark: . or ,", "SIGN")] = None
-    skip_lines: Annotated[list[str] | None, option(TABLES, "Lines to leave out, from 1.", "NUMBERS")] = None
-    encoding: Annotated[str | None, option(TABLES, "utf-8, utf-16, cp1252 or latin-1.", "NAME")] = None
+    typed: Annotated[Typed, Declared("pcdist.formats.tables.options:TableOptions", "Reading tables")]
 
     def options(self) -> "TableOptions":
         from pcdist.formats.tables.options import TableOptions
 
-        return TableOptions.checked(
-            **without_none(
-                kinds={name: kind.lower() for name, kind in typed_text.assignments(self.kind, "--kind")},
-                drop=typed_text.names(self.drop, "--drop"),
-                drop_missing=self.drop_missing,
-                header=self.header,
-                separator=self.separator and _SEPARATORS.get(self.separator.lower(), self.separator),
-                decimal=self.decimal,
-                skip_lines=typed_text.names(self.skip_lines, "--skip-lines"),
-                encoding=self.encoding and self.encoding.lower(),
-            )
-        )
+        return TableOptions.checked(**self.typed)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class LearnerFlags:
     learner: Annotated[
         str | None,
         option(LEARNING, "jpt, nyga, chow_liu, strudel or strudel_mixture.", "KIND", show_default="jpt"),
     ] = None
-    min_samples_per_leaf: Annotated[
-        float | None, option(LEARNING, "jpt: a count or, below 1, a share of the rows.", "N")
-    ] = None
-    min_samples_per_quantile: Annotated[
-        int | None, option(LEARNING, "jpt, nyga: the fewest rows in a quantile.", "N")
-    ] = None
-    max_splits: Annotated[int | None, option(LEARNING, "strudel: the most splits.", "N")] = None
+    common: Annotated[Typed, Declared("pcdist.learn.options:LearnerOptions", LEARNING, only=_COMMON_SETTINGS)]
     learner_option: Annotated[
         list[str] | None, option(LEARNING, "Any other setting, such as max_depth=3.", "NAME=VALUE")
     ] = None
@@ -88,25 +64,8 @@ class LearnerFlags:
 
         others = typed_text.assignments(self.learner_option, "--learner-option")
         settings = {name.replace("-", "_"): typed_text.value(text, "--learner-option") for name, text in others}
-        settings |= without_none(
-            kind=self.learner and self.learner.lower().replace("-", "_"),
-            min_samples_per_leaf=self.min_samples_per_leaf,
-            min_samples_per_quantile=self.min_samples_per_quantile,
-            max_splits=self.max_splits,
-        )
+        settings |= self.common | ({"kind": self.learner.lower().replace("-", "_")} if self.learner else {})
         return learner_options(settings) if settings else None
-
-
-@dataclass
-class ScopeFlags:
-    variables: Annotated[list[str] | None, option(SCOPE, "Only these, between commas.", "NAMES")] = None
-    given: Annotated[
-        list[str] | None, option(SCOPE, "Only where this holds: grasp=top, x=0.2..0.4, or JSON.", "CONDITION")
-    ] = None
-
-    def options(self) -> dict[str, Any]:
-        variables = typed_text.names(self.variables, "--variables")
-        return without_none(variables=variables, given=typed_text.event(self.given))
 
 
 @dataclass
@@ -121,23 +80,45 @@ class ServiceFlags:
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """The command as typer needs it, with one parameter for each field of each group."""
-    parameters = inspect.signature(command).parameters
-    groups: dict[str, Any] = {
-        name: each.annotation for name, each in parameters.items() if dataclasses.is_dataclass(each.annotation)
-    }
+    """The command as typer needs it, with one parameter for each flag."""
+    flags: dict[str, inspect.Parameter] = {}
+    call = _spread(command, flags)
 
     @wraps(command)
     def flat(**values: Any) -> None:
-        for name, group in groups.items():
-            values[name] = group(**{field.name: values.pop(field.name) for field in dataclasses.fields(group)})
-        command(**values)
+        call(values)
 
-    spread = [
-        each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, parameter in parameters.items()
-        for each in (inspect.signature(groups[name]).parameters.values() if name in groups else [parameter])
-    ]
-    flat.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
-    flat.__annotations__ = {each.name: each.annotation for each in spread}
+    flat.__signature__ = inspect.Signature(list(flags.values()))  # type: ignore[attr-defined]
+    flat.__annotations__ = {name: each.annotation for name, each in flags.items()}
     return flat
+
+
+def _spread(function: Callable[..., Any], flags: dict[str, inspect.Parameter]) -> Callable[[Typed], Any]:
+    """Adds the function's flags to `flags`, and gives what calls it with their values."""
+    groups: dict[str, Callable[[Typed], Any]] = {}
+    parameters = inspect.signature(function).parameters
+    for name, each in parameters.items():
+        if dataclasses.is_dataclass(each.annotation):
+            groups[name] = _spread(each.annotation, flags)  # type: ignore[arg-type]
+        elif isinstance(declared := getattr(each.annotation, "__metadata__", [None])[0], Declared):
+            groups[name] = declared.spread(flags)
+        else:
+            flags[name] = each.replace(kind=each.KEYWORD_ONLY)
+    return lambda values: function(
+        **{name: groups[name](values) if name in groups else values[name] for name in parameters}
+    )
+
+
+def add_command(cli: typer.Typer, command: Callable[..., None], name: str | None = None) -> None:
+    """Its flags are made only once it is chosen, since their declarations import pydantic and NumPy."""
+
+    class Deferred(TyperCommand):
+        def full(self) -> Any:
+            single = typer.Typer(add_completion=False)
+            single.command(self.name)(with_groups(command))
+            return typer.main.get_command(single)
+
+        def make_context(self, *arguments: Any, **more: Any) -> Any:
+            return self.full().make_context(*arguments, **more)
+
+    cli.command(name or command.__name__, cls=Deferred, help=inspect.getdoc(command))(lambda: None)

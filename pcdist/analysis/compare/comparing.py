@@ -3,10 +3,11 @@
 import math
 import os
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from pcdist import keywords
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.analysis.compare.sides import Side, jointly_typed
 from pcdist.bridge.coerce import as_circuit
@@ -17,13 +18,19 @@ from pcdist.distance.result import Distance
 from pcdist.errors import blaming
 from pcdist.formats.circuit_or_table import load_circuit_or_table
 from pcdist.learn.keeper import Keeper, MemoryKeeper, with_warnings_of
+from pcdist.runtime.base_models import spelt_out
 from pcdist.table.table import Table
 
 LEARNING_SHARE = 0.5
 
 
+@spelt_out(CompareOptions)
 def compare(
-    p: Any, q: Any, *, progress: Callable[[Report[Comparison]], None] | None = None, **options: Any
+    p: Any,
+    q: Any,
+    *,
+    progress: Callable[[Report[Comparison]], None] | None = None,
+    **options: Unpack[keywords.CompareOptions],
 ) -> Comparison:
     """Like `l1`, but each side may also be a table: a path, a data frame or a `Table`.
 
@@ -36,7 +43,7 @@ def compare(
 
 
 class Comparing(Computation[Comparison]):
-    """A round with a shard for each table, and then the rounds of ExactL1, to which alone the time limit applies."""
+    """A round with a shard for each table, and then those of ExactL1, to which alone the time limit applies."""
 
     def __init__(
         self,
@@ -69,7 +76,9 @@ class Comparing(Computation[Comparison]):
         return learning if learning.shards else self.gather(learning)
 
     def advance(self, state: State, seconds: float) -> Shard:
-        return self._learn(state, seconds) if "side" in state else self._exact(state["ids"]).advance(state, seconds)
+        return (
+            self._learn(state, seconds) if "side" in state else self._exact(state["ids"]).advance(state, seconds)
+        )
 
     def gather(self, finished: Round) -> Round:
         if "ids" in finished.summary:

@@ -4,10 +4,11 @@ import math
 import secrets
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from pcdist import keywords
 from pcdist.analysis.drift.drift_result import DriftOptions, DriftResult, Noise, Resplit, group_kinds
 from pcdist.analysis.drift.units import blocks, groups
 from pcdist.bridge.tables import TableLike, as_table
@@ -20,6 +21,7 @@ from pcdist.errors import InvalidInput, InvalidQuery
 from pcdist.learn.learners import learning
 from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions, learner_options
 from pcdist.queries.events import event_boxes, event_maps
+from pcdist.runtime.base_models import spelt_out
 from pcdist.table.schema import joint_schema
 from pcdist.table.table import Table
 
@@ -29,17 +31,20 @@ _ROUNDING = 1e-9
 _UNKNOWN = Distance(l1=1.0, lower=0.0, upper=2.0, guarantee="bounded", converged=False, method="none")
 
 
+@spelt_out(DriftOptions)
 def drift(
-    p: TableLike, q: TableLike, learner: str | dict[str, Any] | LearnerOptions | None = None, **options: Any
+    p: TableLike,
+    q: TableLike,
+    learner: str | dict[str, Any] | LearnerOptions | None = None,
+    **options: Unpack[keywords.DriftOptions],
 ) -> DriftResult:
-    """The options are those of `DriftOptions`.
+    """Whether the models of two tables are further apart than retraining alone explains.
 
     result = pcdist.drift("monday.csv", "friday.csv", group="episode")
     result.distance.l1, result.noise.median, result.p_value
     """
-    if learner is not None:
-        options["learner"] = learner_options(learner)
-    checked = DriftOptions.checked(**options)
+    chosen = {} if learner is None else {"learner": learner_options(learner)}
+    checked = DriftOptions.checked(**options, **chosen)
     kinds = group_kinds(checked.group)
     left, right = (data if isinstance(data, Table) else as_table(data, kinds=kinds) for data in (p, q))
     return run(Drift(left, right, checked))

@@ -2,10 +2,11 @@
 
 import time
 from functools import cached_property
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
+from pcdist import keywords
 from pcdist.analysis.explain.bins import Mask
 from pcdist.analysis.explain.conditions import describe, percentages, region_edges
 from pcdist.analysis.explain.explanation import DifferenceMap, ExplainOptions, Explanation, MapOptions, Region
@@ -18,24 +19,25 @@ from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.distance.comparable import comparable
 from pcdist.errors import InvalidQuery
 from pcdist.queries.inference import probability
+from pcdist.runtime.base_models import spelt_out
 
 SMALLEST_SHARE = 0.02
 """A region whose score is below this share of the first one's is not worth reading."""
 
 
-def explain(p: CircuitLike, q: CircuitLike, **options: Any) -> Explanation:
+@spelt_out(ExplainOptions)
+def explain(p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.ExplainOptions]) -> Explanation:
     """Rank the variables, and find the regions that carry the difference.
 
-        explanation = pcdist.explain(before, after, given={"success": True})
-        explanation.variables[0].variable, explanation.regions[0].text
-
-    The options are those of `ExplainOptions`.
+    explanation = pcdist.explain(before, after, given={"success": True})
+    explanation.variables[0].variable, explanation.regions[0].text
     """
     return run(Explaining(p, q, ExplainOptions.checked(**options)))
 
 
-def difference_map(p: CircuitLike, q: CircuitLike, **options: Any) -> DifferenceMap:
-    """The map of `explain` alone, which is quick when `pair` is given. The options are those of `MapOptions`."""
+@spelt_out(MapOptions)
+def difference_map(p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.MapOptions]) -> DifferenceMap:
+    """The map of `explain` alone, which is quick when `pair` is given."""
     checked = MapOptions.checked(**options)
     p, q = comparable(p, q, checked.variables, checked.given)
     if len(p.variables) < 2:

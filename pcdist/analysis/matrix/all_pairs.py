@@ -3,21 +3,23 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from pcdist import keywords
 from pcdist.analysis.matrix.distance_matrix import MAX_CIRCUITS, DistanceMatrix, MatrixOptions
 from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.align import align
 from pcdist.circuit.circuit import Circuit, Floats
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
 from pcdist.distance.exact import WORK_LIMIT_SECONDS, ExactL1
-from pcdist.distance.options import ScopeOptions
+from pcdist.distance.options import ExactOptions, ScopeOptions
 from pcdist.distance.result import verdict
 from pcdist.errors import InvalidInput, LimitExceeded, blaming
 from pcdist.queries.events import event_boxes, event_maps
 from pcdist.queries.transforms import condition, marginal
+from pcdist.runtime.base_models import spelt_out
 
 MOST_SHARDS = 32
 """A process keeps the plan of each shard's current pair, so this also bounds its memory."""
@@ -26,11 +28,12 @@ CHECKING_SECONDS = 2.0
 _UNKNOWN = (1.0, 0.0, 2.0)
 
 
+@spelt_out(ExactOptions)
 def l1_matrix(
     circuits: Iterable[CircuitLike],
     *,
     progress: Callable[[Report[DistanceMatrix]], None] | None = None,
-    **options: Any,
+    **options: Unpack[keywords.ExactOptions],
 ) -> DistanceMatrix:
     """All pairs among 2 to 200 circuits, each with an interval that holds with certainty.
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from pcdist.distance.options import ExactOptions
+from pcdist.distance.options import TIME_LIMIT, ExactOptions
 from pcdist.distance.result import Verdict
 from pcdist.runtime.base_models import Result
 
@@ -10,7 +10,7 @@ MAX_CIRCUITS = 200
 
 
 class MatrixOptions(ExactOptions):
-    time_limit: float | None = Field(600, gt=0, description="Seconds of computing for each pair, or null.")
+    time_limit: float | None = Field(TIME_LIMIT, gt=0, description="Seconds of computing for each pair, or null.")
 
 
 class DistanceMatrix(Result):

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
+from typing import Unpack
 
+from pcdist import keywords
 from pcdist.bridge.coerce import CircuitLike
 from pcdist.circuit.pair_warnings import pair_warnings
 from pcdist.computation import Computation, Report, Round, Shard, State, run
@@ -15,28 +17,22 @@ from pcdist.distance.divergences.sampled import HIGHEST, Sampled
 from pcdist.distance.grid.cell_sum import grid_seconds
 from pcdist.distance.resolution import tail_error
 from pcdist.errors import Unsupported
-from pcdist.queries.events import EventLike
+from pcdist.runtime.base_models import spelt_out
 
 LONGEST_GRID_SECONDS = 10.0
 NOT_NEGATIVE = ("kl", "reverse_kl", "squared_l2", *HIGHEST)
 
 
+@spelt_out(DivergenceOptions)
 def divergences(
     p: CircuitLike,
     q: CircuitLike,
     *,
-    variables: list[str] | None = None,
-    given: EventLike = None,
-    samples: int = 100_000,
-    confidence: float = 0.95,
-    seed: int = 0,
     progress: Callable[[Report[Divergences]], None] | None = None,
+    **options: Unpack[keywords.DivergenceOptions],
 ) -> Divergences:
     """`pcdist.divergences(p, q).kl` has a `value`, an interval and a `guarantee`, like each of the others."""
-    options = DivergenceOptions.checked(
-        variables=variables, given=given, samples=samples, confidence=confidence, seed=seed
-    )
-    return run(DivergenceComputation(p, q, options), progress)
+    return run(DivergenceComputation(p, q, DivergenceOptions.checked(**options)), progress)
 
 
 class DivergenceComputation(Computation[Divergences]):

@@ -2,9 +2,11 @@
 
 import math
 import time
+from typing import Unpack
 
 import numpy as np
 
+from pcdist import keywords
 from pcdist.bridge.coerce import CircuitLike
 from pcdist.circuit.circuit import Floats
 from pcdist.computation import Computation, Report, Round, Shard, State, run
@@ -12,12 +14,12 @@ from pcdist.distance.bounds import exactly
 from pcdist.distance.box_space import box_space, has_gaussians
 from pcdist.distance.comparable import comparable
 from pcdist.distance.higher_density.boxes import as_event
-from pcdist.distance.higher_density.event import MAX_BOXES, HigherDensityEvent, HigherDensityOptions
+from pcdist.distance.higher_density.event import HigherDensityEvent, HigherDensityOptions
 from pcdist.distance.partition.bounds import P_MASS, Q_MASS, SIGN
 from pcdist.distance.partition.boxes import Cutter
 from pcdist.distance.partition.common import SAME, reweighting_bound
 from pcdist.errors import LimitExceeded, Unsupported, spell_count
-from pcdist.queries.events import EventLike
+from pcdist.runtime.base_models import spelt_out
 
 VARIABLES_PER_BOX = 10
 """Wider boxes count in proportion against the limit, because each has a condition for every variable."""
@@ -30,13 +32,9 @@ PROBED_NODES = 10_000_000
 """Once a refusal is certain, the evaluations of nodes that a better figure for its message is worth."""
 
 
+@spelt_out(HigherDensityOptions)
 def higher_density_event(
-    p: CircuitLike,
-    q: CircuitLike,
-    *,
-    max_boxes: int = MAX_BOXES,
-    variables: list[str] | None = None,
-    given: EventLike = None,
+    p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.HigherDensityOptions]
 ) -> HigherDensityEvent:
     """Where p is denser than q.
 
@@ -45,8 +43,7 @@ def higher_density_event(
 
     Raises `Unsupported` for Gaussian leaves, and `LimitExceeded` if E takes more than `max_boxes` boxes.
     """
-    options = HigherDensityOptions.checked(max_boxes=max_boxes, variables=variables, given=given)
-    return run(HigherDensity(p, q, options))
+    return run(HigherDensity(p, q, HigherDensityOptions.checked(**options)))
 
 
 class HigherDensity(Computation[HigherDensityEvent]):

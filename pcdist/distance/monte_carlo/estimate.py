@@ -3,8 +3,9 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Unpack
 
+from pcdist import keywords
 from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.pair_warnings import pair_warnings
@@ -16,6 +17,7 @@ from pcdist.distance.monte_carlo.support import SupportUnion, support_union
 from pcdist.distance.resolution import sampling_error
 from pcdist.distance.result import Distance, verdict
 from pcdist.errors import LimitExceeded
+from pcdist.runtime.base_models import spelt_out
 
 SupportSource = Callable[[Circuit, Circuit], tuple[SupportUnion, bool]]
 """Gives the `support_union` of a `comparable` pair, and says whether it came from a cache."""
@@ -30,6 +32,7 @@ TOO_COARSE = (
 )
 
 
+@spelt_out(MonteCarloOptions)
 def estimate_l1(
     p: CircuitLike,
     q: CircuitLike,
@@ -37,12 +40,11 @@ def estimate_l1(
     max_samples: int = MAX_SAMPLES,
     max_seconds: float | None = None,
     supports: SupportSource | None = None,
-    **options: Any,
+    **options: Unpack[keywords.MonteCarloOptions],
 ) -> Distance:
     """`estimate_l1(p, q, samples=100_000, seed=0)` or `estimate_l1(p, q, tolerance=0.01)`.
 
-    The options are those of `MonteCarloOptions`. At `max_samples` or `max_seconds` the answer is the interval so
-    far, with `converged` false and a warning.
+    At `max_samples` or `max_seconds` the answer is the interval so far, with `converged` false and a warning.
     """
     began = time.perf_counter()
     asked = MonteCarloOptions.checked(**options)

@@ -1,0 +1,30 @@
+"""An option is declared once, and editors and `inspect.signature` still show it."""
+
+import inspect
+import subprocess
+import sys
+from pathlib import Path
+
+import pcdist
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_keywords_for_editors_are_up_to_date():
+    """`make generated` rewrites them."""
+    fresh = subprocess.check_output([sys.executable, ROOT / "scripts" / "write_keywords.py"], text=True)
+    assert (ROOT / "pcdist" / "keywords.py").read_text() == fresh
+
+
+def test_a_signature_shows_the_declared_defaults():
+    parameters = inspect.signature(pcdist.l1_matrix).parameters
+    assert (parameters["time_limit"].default, parameters["tolerance"].default) == (600, 1e-6)
+
+
+def test_the_commands_help_imports_nothing_heavy():
+    shown = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "pcdist_app.cli", "--help"], capture_output=True
+    )
+    imported = {line.rpartition("| ")[2].strip() for line in shown.stderr.decode().splitlines()}
+    assert b"compare" in shown.stdout and "typer" in imported
+    assert not imported & {"numpy", "pydantic"}
