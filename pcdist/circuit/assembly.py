@@ -17,6 +17,7 @@ class Node(NamedTuple):
     weights: Sequence[float] = ()
     variable: int = -1
     leaf: Leaf = Leaf()
+    covariance: Floats | None = None
 
 
 def assemble(
@@ -26,7 +27,7 @@ def assemble(
     order = _depth_first(nodes, root)
     position = np.zeros(len(nodes), np.int64)
     position[order] = np.arange(len(order))
-    kinds, children, weights, leaf_variables, leaves = zip(*(nodes[node] for node in order), strict=True)
+    kinds, children, weights, leaf_variables, leaves, matrices = zip(*(nodes[node] for node in order), strict=True)
     used = sorted(set(leaf_variables) - {-1}, key=lambda index: name_order(variables[index].name))
     # The extra last entry maps the -1 of inner nodes to itself.
     renumbered = np.full(len(variables) + 1, -1, np.int64)
@@ -49,7 +50,12 @@ def assemble(
         Points(_starts(points), *_columns(points, len(Point._fields))),
         Intervals(_starts(intervals), lower, upper, mass, location, scale, closed.astype(int) & finite_ends),
         warnings,
+        {node: matrix + 0.0 for node, matrix in enumerate(matrices) if _is_correlated(matrix)},
     )
+
+
+def _is_correlated(covariance: Floats | None) -> bool:
+    return covariance is not None and np.count_nonzero(covariance) > len(covariance)
 
 
 def _depth_first(nodes: Sequence[Node], root: int) -> list[int]:

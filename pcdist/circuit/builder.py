@@ -5,9 +5,13 @@ import operator
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from pcdist.circuit.assembly import Node, assemble
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit
 from pcdist.circuit.leaves import CLOSED, Interval, Leaf, Point, check_weight, checked_leaf
+from pcdist.circuit.multivariate import checked_moments
 from pcdist.circuit.variables import LARGEST_INTEGER, Label, Variable, name_order
 from pcdist.errors import InvalidCircuit
 
@@ -83,6 +87,24 @@ class CircuitBuilder:
         if not scale > 0:
             raise self._fault(name, f"a Gaussian's scale must be positive, but is {scale}")
         return self.leaf(variable, intervals=[Interval(lower, upper, 1.0, location, scale, closed)], name=name)
+
+    def multivariate_gaussian(
+        self, variables: Sequence[str], mean: ArrayLike, covariance: ArrayLike, *, name: Name = None
+    ) -> int:
+        """`mean` and the rows and columns of `covariance` are in the order of `variables`."""
+        if isinstance(variables, str) or not len(variables) or len(set(variables)) < len(variables):
+            raise self._fault(name, "a multivariate Gaussian needs a list of variables, each of them once")
+        try:
+            means, matrix = checked_moments(variables, mean, covariance)
+        except InvalidCircuit as error:
+            raise self._fault(name, str(error)) from None
+        order = sorted(range(len(variables)), key=lambda at: name_order(variables[at]))
+        leaves = [self.gaussian(variables[at], means[at], math.sqrt(matrix[at, at]), name=name) for at in order]
+        if len(leaves) == 1:
+            return leaves[0]
+        node = self.product(leaves, name=name)
+        self._nodes[node] = self._nodes[node]._replace(covariance=matrix[np.ix_(order, order)])
+        return node
 
     def discrete(self, variable: str, probabilities: Mapping[Label, float], *, name: Name = None) -> int:
         """The keys are labels, or the values of an integer or continuous variable."""

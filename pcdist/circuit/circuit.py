@@ -65,6 +65,8 @@ class Circuit:
     points: Points
     intervals: Intervals
     warnings: tuple[str, ...] = ()
+    covariances: dict[int, Floats] = field(default_factory=dict)
+    """By node, of the products that are multivariate Gaussian leaves: see `multivariate.py`."""
     _derived: dict[object, Any] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -110,7 +112,7 @@ class Circuit:
             f"{table_name}.{name}": array
             for table_name, table in tables.items()
             for name, array in table._asdict().items()
-        }
+        } | {f"covariances.{node}": matrix for node, matrix in sorted(self.covariances.items())}
 
     def children(self, node: int) -> list[int]:
         return self.graph.child[self.graph.start[node] : self.graph.start[node + 1]].tolist()
@@ -154,10 +156,12 @@ def circuit_state(circuit: Circuit) -> dict[str, Any]:
     return {
         "variables": [[variable.name, variable.kind, list(variable.labels)] for variable in circuit.variables],
         "arrays": [list(table) for table in (circuit.graph, circuit.points, circuit.intervals)],
+        "covariances": list(circuit.covariances.items()),
     }
 
 
 def restored_circuit(state: dict[str, Any]) -> Circuit:
     graph, points, intervals = state["arrays"]
     variables = tuple(Variable(name, kind, tuple(labels)) for name, kind, labels in state["variables"])
-    return Circuit(variables, Graph(*graph), Points(*points), Intervals(*intervals))
+    covariances = dict(state.get("covariances", ()))
+    return Circuit(variables, Graph(*graph), Points(*points), Intervals(*intervals), covariances=covariances)

@@ -38,7 +38,7 @@ def merges_overlaps(circuit: Circuit) -> bool:
 
 @derived
 def _compacted(circuit: Circuit) -> tuple[Circuit, bool]:
-    flat = _flattened(circuit.graph)
+    flat = _flattened(circuit.graph, list(circuit.covariances))
     edges, repeated = merged(flat.edges)
     for variable in (flat.variable, circuit.graph.variable):
         inner = edges.where(variable[edges.owner] < 0)
@@ -67,10 +67,12 @@ def _compacted(circuit: Circuit) -> tuple[Circuit, bool]:
     graph = Graph(kind[order], variable[order], *laid_out(owner, number[child], weight))
     points, intervals = Points(*laid_out(*pieces.points)), Intervals(*laid_out(*pieces.intervals))
     overlaps = repeated or shared or pieces.overlapped
-    return Circuit(circuit.variables, graph, points, intervals, circuit.warnings), overlaps
+    covariances = {int(number[node]): matrix for node, matrix in circuit.covariances.items()}
+    return Circuit(circuit.variables, graph, points, intervals, circuit.warnings, covariances), overlaps
 
 
-def _flattened(graph: Graph) -> _Flat:
+def _flattened(graph: Graph, whole: list[int]) -> _Flat:
+    """The nodes `whole` are not dissolved."""
     nodes, counts = np.arange(len(graph.kind)), np.diff(graph.start)
     first_child = np.append(graph.child, 0)[graph.start[:-1]]
     alias, _ = _followed(np.where(counts == 1, first_child, nodes), np.ones(len(nodes)))
@@ -78,7 +80,7 @@ def _flattened(graph: Graph) -> _Flat:
     edges = Shares(owners(graph.start), alias[graph.child], graph.weight)
     edges = edges.where(counts[edges.owner] > 1)
     unshared = np.bincount(edges.target, minlength=len(nodes))[edges.target] == 1
-    dissolves = unshared & (graph.kind[edges.owner] == graph.kind[edges.target])
+    dissolves = unshared & (graph.kind[edges.owner] == graph.kind[edges.target]) & ~np.isin(edges.target, whole)
     parent, weight = nodes.copy(), np.ones(len(nodes))
     parent[edges.target[dissolves]], weight[edges.target[dissolves]] = (
         edges.owner[dissolves],

@@ -4,6 +4,7 @@ A value is a pair: the point masses of continuous variables that are hit, and th
 both. A sum keeps only its nonzero terms with the most hits.
 
 Rows travel down in groups, each only into the children whose boxes may hold it, and their values travel back up.
+Where that would skip too little, the circuit is evaluated densely.
 """
 
 import math
@@ -14,9 +15,12 @@ import numpy as np
 from pcdist.circuit.box_index import sum_index
 from pcdist.circuit.box_tree import Records
 from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers, derived
+from pcdist.circuit.dense.machine import evaluate_densely
+from pcdist.circuit.dense.program import BELLS, INDICATE, LEAF_LOG, leaf_operations
 from pcdist.circuit.flows.evaluator import flow_evaluator
 from pcdist.circuit.layout import layout, records
 from pcdist.circuit.leaf_values import LeafTables, leaf_tables, leaf_value, plain_values
+from pcdist.circuit.sampling import sample_rows
 from pcdist.circuit.spans import owners
 from pcdist.runtime.kernel import inner_kernel
 
@@ -25,6 +29,9 @@ EDGE_VISITS_PER_CALL = 50_000_000
 GROUP_ROWS = 4096
 FLOW_ROWS = 64
 """Fewer rows than this do not repay a pass over every node."""
+PROBED_ROWS = 16
+DENSE_EDGES_PER_VISIT = 40
+"""Dense evaluation takes this many edges in the time of one visit, and at least one of any leaf."""
 
 _ROW_BITS = 24
 _LANES = 8
@@ -68,24 +75,45 @@ def evaluate(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
     rows = np.require(rows, np.float64, ["C", "W"])
     if rows.ndim != 2 or rows.shape[1] != len(circuit.variables):
         raise ValueError(f"Rows of {len(circuit.variables)} variables cannot have the shape {rows.shape}.")
-    by_flows = flow_evaluator(circuit) if len(rows) >= FLOW_ROWS else None
-    if by_flows is None:
+    if circuit.covariances:
+        return evaluate_densely(circuit, rows)
+    if len(rows) < FLOW_ROWS:
         return _by_groups(circuit, rows)
+    if (by_flows := flow_evaluator(circuit)) is None:
+        return evaluate_densely(circuit, rows) if _is_dense(circuit) else _by_groups(circuit, rows)
     logs = by_flows(rows)
     if (unanswered := np.isnan(logs)).any():
         logs[unanswered] = _by_groups(circuit, rows[unanswered])[1]
     return np.zeros(len(rows), np.int64), logs
 
 
-def _by_groups(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
-    plan = _plan(circuit)
-    hits, logs = np.empty(len(rows), np.int64), np.empty(len(rows))
-    group = min(max(GROUP_ROWS, 4 * circuit.nodes), len(rows), 2**_ROW_BITS)
+@derived
+def _is_dense(circuit: Circuit) -> bool:
+    """Whether a few of the circuit's own draws visit so much of it that dense evaluation is quicker."""
+    operations = leaf_operations(circuit)
+    if (operations[operations >= 0] == BELLS).all():
+        return True
+    work, visits = _empty_work(circuit, 1), 0
+    for row in sample_rows(circuit, PROBED_ROWS, np.random.default_rng(0)):
+        _evaluate(_plan(circuit), work, 1, row[np.newaxis], np.empty(1, np.int64), np.empty(1))
+        visited = work.nodes["first"] < work.nodes["last"]
+        visits += np.where(circuit.graph.kind == SUM, 1, np.diff(circuit.graph.start) + 1)[visited].sum()
+    steps = circuit.edges + np.diff(circuit.points.start)[operations == INDICATE].sum()
+    return steps / DENSE_EDGES_PER_VISIT + np.count_nonzero(operations == LEAF_LOG) < visits / PROBED_ROWS
+
+
+def _empty_work(circuit: Circuit, group: int) -> _Work:
     # One row alone makes at most two visits for each edge and one for each node.
     pool = 64 * GROUP_ROWS + 4 * (circuit.edges + circuit.nodes)
     nodes, edges, branches = (np.empty(size, _SPAN) for size in (circuit.nodes, circuit.edges, circuit.edges))
     by_row = np.empty(group, np.int64), np.zeros(group + _LANES), np.empty(group + _LANES)
-    work = _Work(np.empty(pool, np.int64), np.empty(pool, _VALUE), nodes, edges, branches, *by_row)
+    return _Work(np.empty(pool, np.int64), np.empty(pool, _VALUE), nodes, edges, branches, *by_row)
+
+
+def _by_groups(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
+    group = min(max(GROUP_ROWS, 4 * circuit.nodes), len(rows), 2**_ROW_BITS)
+    plan, work = _plan(circuit), _empty_work(circuit, group)
+    hits, logs = np.empty(len(rows), np.int64), np.empty(len(rows))
     step = 1 + EDGE_VISITS_PER_CALL // len(plan.edges)
     for first in range(0, len(rows), step):
         part = slice(first, first + step)

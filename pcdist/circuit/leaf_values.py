@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcdist.circuit.box_tree import Records
-from pcdist.circuit.circuit import Circuit, Floats
+from pcdist.circuit.circuit import Circuit, Floats, derived
 from pcdist.circuit.densities import log_heights
 from pcdist.circuit.layout import records
 from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED
@@ -26,6 +26,7 @@ class LeafTables(NamedTuple):
     pieces: Records
 
 
+@derived
 def leaf_tables(circuit: Circuit) -> LeafTables:
     points, intervals = circuit.points, circuit.intervals
     continuous = np.array([variable.kind == "continuous" for variable in circuit.variables], np.int64)

@@ -9,6 +9,7 @@ from pcdist.circuit.box_tree import Records
 from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers, derived
 from pcdist.circuit.layout import layout, records
 from pcdist.circuit.leaves import LEFT_CLOSED
+from pcdist.circuit.multivariate import normals
 from pcdist.circuit.spans import owners
 from pcdist.runtime.kernel import inner_kernel
 
@@ -24,6 +25,10 @@ class _Plan(NamedTuple):
     piece_aliases: Records
     pieces: Records
     """Points and intervals together. A draw is kept between `least` and `most`, which are inside the piece."""
+    first_number: Integers
+    """For each node: where a multivariate Gaussian begins in `numbers`, or -1."""
+    numbers: Floats
+    """Of each such Gaussian, a row for each variable: its index, its mean, and its row of the Cholesky factor."""
 
 
 def sample_rows(circuit: Circuit, count: int, generator: np.random.Generator) -> Floats:
@@ -31,10 +36,10 @@ def sample_rows(circuit: Circuit, count: int, generator: np.random.Generator) ->
     plan = _plan(circuit)
     rows = np.empty((count, len(circuit.variables)))
     state = np.array([generator.bit_generator.random_raw()], np.uint64)
-    waiting = np.empty(len(circuit.variables), np.int64)
+    waiting, draws = np.empty(len(circuit.variables), np.int64), np.empty(len(circuit.variables))
     step = 1 + EDGE_VISITS_PER_CALL // len(plan.child)
     for first in range(0, count, step):
-        _sample(plan, state, waiting, rows[first : first + step])
+        _sample(plan, state, waiting, draws, rows[first : first + step])
     return rows
 
 
@@ -63,7 +68,18 @@ def _plan(circuit: Circuit) -> _Plan:
         variable=circuit.graph.variable[child].astype(np.uint64), first=start[child], count=np.diff(start)[child]
     )
     edge_aliases = _aliases(circuit.graph.start, circuit.graph.weight)
-    return _Plan(nodes, child, edge_aliases, leaves, _aliases(start, column(points.mass, intervals.mass)), pieces)
+    piece_aliases = _aliases(start, column(points.mass, intervals.mass))
+    return _Plan(nodes, child, edge_aliases, leaves, piece_aliases, pieces, *_normal_tables(circuit))
+
+
+def _normal_tables(circuit: Circuit) -> tuple[Integers, Floats]:
+    tables = [
+        np.column_stack([normal.variables, normal.mean, np.linalg.cholesky(normal.covariance)]).ravel()
+        for normal in normals(circuit).values()
+    ]
+    first = np.full(circuit.nodes, -1)
+    first[list(normals(circuit))] = np.cumsum([0, *map(len, tables)])[:-1]
+    return first, np.concatenate([[], *tables])
 
 
 def _aliases(start: Integers, masses: Floats) -> Records:
@@ -96,7 +112,7 @@ def _pair_slots(start: Integers, slots: Records, queue: Integers) -> None:
 
 
 @inner_kernel
-def _sample(plan: _Plan, state: Records, waiting: Integers, rows: Floats) -> None:
+def _sample(plan: _Plan, state: Records, waiting: Integers, draws: Floats, rows: Floats) -> None:
     """From the root, follow one child of each sum and all children of each product."""
     for row in range(len(rows)):
         node, top = len(plan.nodes) - 1, 0
@@ -107,7 +123,11 @@ def _sample(plan: _Plan, state: Records, waiting: Integers, rows: Floats) -> Non
                     _choose(plan.edge_aliases, shape["first"], shape["last"] - shape["first"], state)
                 ]
                 continue
-            for edge in range(shape["first"], shape["middle"]):
+            first, at = shape["first"], plan.first_number[np.uint64(node)]
+            if at >= 0:
+                _correlated(plan.numbers[at:], state, draws[: shape["middle"] - first], rows[row])
+                first = shape["middle"]
+            for edge in range(first, shape["middle"]):
                 leaf = plan.leaves[np.uint64(edge)]
                 piece = plan.pieces[_choose(plan.piece_aliases, leaf["first"], leaf["count"], state)]
                 value = piece["lower"]
@@ -143,6 +163,25 @@ def _choose(slots: Records, first: int, count: int, state: Records) -> np.uint64
 
 
 @inner_kernel
+def _correlated(numbers: Floats, state: Records, draws: Floats, row: Floats) -> None:
+    for at in range(len(draws)):
+        draws[at], own, shift = _standard_normal(state), numbers[at * (len(draws) + 2) :], 0.0
+        for column in range(at + 1):
+            shift += own[2 + column] * draws[column]
+        row[int(own[0])] = own[1] + shift
+
+
+@inner_kernel
+def _standard_normal(state: Records) -> float:
+    """The ratio of uniforms, by Kinderman and Monahan, with a quick test that mostly spares the log."""
+    while True:
+        height = 1 - _uniform(state)
+        z = 1.7156 * (_uniform(state) - 0.5) / height
+        if z * z <= 5 - 5.1362 * height or z * z <= -4 * math.log(height):
+            return z
+
+
+@inner_kernel
 def _gaussian(piece: Records, state: Records) -> float:
     """A truncated Gaussian by rejection, from a proposal that fits the interval however far out it lies."""
     location, scale = piece["location"], piece["scale"]
@@ -153,10 +192,8 @@ def _gaussian(piece: Records, state: Records) -> float:
         return piece["lower"] + offset if lower >= 0 else piece["upper"] - offset
     while True:
         if width > 2.5:
-            # The ratio of uniforms, by Kinderman and Monahan, with a quick test that mostly spares the log.
-            height = 1 - _uniform(state)
-            z = 1.7156 * (_uniform(state) - 0.5) / height
-            accepted = (z * z <= 5 - 5.1362 * height or z * z <= -4 * math.log(height)) and lower <= z <= upper
+            z = _standard_normal(state)
+            accepted = lower <= z <= upper
         else:
             z = lower + width * _uniform(state)
             accepted = _uniform(state) < math.exp(-0.5 * z * z)

@@ -12,6 +12,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats, Integers, Intervals, Points
 from pcdist.circuit.gaussian import log_extents
+from pcdist.circuit.multivariate import refuse_multivariate
 from pcdist.circuit.spans import owners, starts
 from pcdist.errors import LimitExceeded
 from pcdist.runtime.kernel import inner_kernel
@@ -66,6 +67,8 @@ def has_gaussians(*circuits: Circuit) -> bool:
 
 
 def box_space(p: Circuit, q: Circuit) -> BoxSpace:
+    refuse_multivariate("A method that cuts space into boxes", p, q)
+
     def both(name: str) -> np.ndarray:
         return np.concatenate([p.arrays()[name], q.arrays()[name]])
 

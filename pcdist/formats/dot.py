@@ -4,6 +4,7 @@ import math
 
 from pcdist.circuit.circuit import LEAF, SUM, Circuit
 from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED, Interval
+from pcdist.circuit.multivariate import marginal_leaves, normals
 
 _MOST_PIECES = 6
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
@@ -11,9 +12,9 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 def write_dot(circuit: Circuit) -> str:
     lines = ["digraph circuit {", "  ordering=out;", "  node [shape=circle];"]
-    for node in reversed(range(circuit.nodes)):
+    for node in sorted(set(range(circuit.nodes)) - marginal_leaves(circuit), reverse=True):
         kind = circuit.graph.kind[node]
-        if kind == LEAF:
+        if kind == LEAF or node in circuit.covariances:
             lines.append(f"  {node} [shape=box, label={_quoted(_leaf_lines(circuit, node))}];")
             continue
         lines.append(f'  {node} [label="{"+" if kind == SUM else "×"}"];')
@@ -25,6 +26,8 @@ def write_dot(circuit: Circuit) -> str:
 
 
 def _leaf_lines(circuit: Circuit, node: int) -> list[str]:
+    if normal := normals(circuit).get(node):
+        return [", ".join(circuit.variables[index].name for index in normal.variables), "multivariate Gaussian"]
     variable, leaf = circuit.variables[circuit.graph.variable[node]], circuit.leaf(node)
     lines = [f"{variable.decode(value)}: {mass:.3g}" for value, mass in leaf.points[:_MOST_PIECES]]
     lines += [f"{_shape(piece)}: {piece.mass:.3g}" for piece in leaf.intervals[: _MOST_PIECES - len(lines)]]

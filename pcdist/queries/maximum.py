@@ -73,6 +73,9 @@ def _peaks(circuit: Circuit, all_parts: list[Parts], *, add: bool) -> _Peaks:
         best = order[firsts]
         peaks.rank[nodes], peaks.log[nodes], peaks.place[nodes] = rank[best], log[best], place[best]
     peaks.log[circuit.graph.kind == PRODUCT] = 0.0
+    for node, covariance in circuit.covariances.items():
+        # Dependence raises the peak above the product of the marginals' peaks.
+        peaks.log[node] = (np.log(np.diag(covariance)).sum() - np.linalg.slogdet(covariance)[1]) / 2
     pass_up(circuit.graph, np.log(circuit.graph.weight), peaks.rank, peaks.log, np.ones_like(peaks.rank), add)
     return peaks
 
@@ -101,7 +104,7 @@ def _best_row(circuit: Circuit, peaks: _Peaks) -> Floats:
 
 def _search_overlaps(circuit: Circuit, peaks: _Peaks, row: Floats) -> Floats:
     """Where leaves of a tree overlap, their densities add. Branch and bound looks there for a better row."""
-    if np.flatnonzero(circuit.graph.kind == SUM).tolist() == [circuit.root]:
+    if np.flatnonzero(circuit.graph.kind == SUM).tolist() == [circuit.root] and not circuit.covariances:
         best = _value(circuit, row)
         regions = _overlaps(circuit, peaks, best)
         for _ in range(MAX_REGIONS):

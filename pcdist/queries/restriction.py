@@ -14,7 +14,9 @@ import numpy as np
 from pcdist.circuit.circuit import PRODUCT, SUM, Circuit, Floats, Graph, Integers, derived
 from pcdist.circuit.densities import log_densities, log_masses
 from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED
+from pcdist.circuit.multivariate import normals
 from pcdist.circuit.spans import owners
+from pcdist.queries.normal_boxes import log_joint_weight
 from pcdist.queries.value_sets import AFTER, BEFORE, Box, ValueSet
 from pcdist.runtime.kernel import inner_kernel
 
@@ -61,6 +63,11 @@ class Restrictor:
         for each in parts.values():
             densities[each.node] = each.densities
             np.logaddexp.at(log_weight, each.node, each.log_weight)
+        for node, normal in normals(circuit).items():
+            # The pass multiplies the marginals, so the node begins with what their dependence adds.
+            marginals = log_weight[circuit.children(node)].sum()
+            if marginals > -math.inf and (joint := log_joint_weight(circuit, normal, box)) is not None:
+                log_weight[node] = joint - marginals
         pass_up(circuit.graph, self._log_weights, densities, log_weight, touched, True)
         return Restriction(parts, densities, log_weight, touched)
 

@@ -12,6 +12,7 @@ from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.assembly import Node, assemble
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Integers
 from pcdist.circuit.leaves import Leaf
+from pcdist.circuit.multivariate import refuse_multivariate
 from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.errors import LimitExceeded, spell_count
 from pcdist.queries.answers import ShallowOptions
@@ -105,6 +106,7 @@ class Shallowing(Computation[Circuit]):
 
 
 def _counts(circuit: Circuit, split_discrete: bool) -> list[int]:
+    refuse_multivariate("`shallow`", circuit)
     counts: list[int] = []
     pieces = (np.diff(circuit.points.start) + np.diff(circuit.intervals.start)).tolist()
     for node, kind in enumerate(circuit.graph.kind.tolist()):

@@ -8,11 +8,13 @@ import numpy as np
 
 from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.assembly import Node, assemble
-from pcdist.circuit.circuit import LEAF, SUM, Circuit, Floats
+from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats
 from pcdist.circuit.leaves import Interval, Leaf, Point
-from pcdist.errors import InvalidQuery, LimitExceeded
+from pcdist.circuit.multivariate import Normal, add_normal, normals
+from pcdist.errors import InvalidQuery, LimitExceeded, Unsupported
 from pcdist.queries.events import EventLike, event_boxes
 from pcdist.queries.restriction import Parts, Restriction, Restrictor
+from pcdist.queries.value_sets import EVERYTHING, Box, pinned_value
 from pcdist.queries.values import find_variable
 
 MAX_ADDED_NODES = 2_000_000
@@ -37,7 +39,9 @@ def marginal(circuit: CircuitLike, names: Iterable[str]) -> Circuit:
             for child, weight in zip(circuit.children(node), circuit.weights(node), strict=True):
                 if child in position:
                     edges[position[child]] += weight
-        if len(edges) == 1:
+        if len(edges) > 1 and (normal := normals(circuit).get(node)):
+            position[node] = add_normal(nodes, normal.marginal(np.isin(normal.variables, list(wanted))))
+        elif len(edges) == 1:
             (position[node],) = edges
         elif edges or variable in wanted:
             position[node] = len(nodes)
@@ -49,12 +53,13 @@ def condition(circuit: CircuitLike, event: EventLike) -> Circuit:
     """The distribution given an event, over the same variables: `condition(circuit, {"success": True})`.
 
     A single value of a continuous variable conditions on that point: on its point masses if it has any, and
-    otherwise on its density.
+    otherwise on its density. The variables of a multivariate Gaussian leaf can be given only such a value.
     """
     circuit = as_circuit(circuit)
     restrict, copier = Restrictor(circuit), _Copier(circuit)
     roots: dict[int, list[tuple[int, float]]] = defaultdict(list)
     for box in event_boxes(circuit, event):
+        box = _with_points_only(circuit, box)
         inside = restrict(box)
         if inside.log_weight[-1] > -math.inf:
             roots[inside.densities[-1]].append((copier.copy(inside), inside.log_weight[-1]))
@@ -63,6 +68,19 @@ def condition(circuit: CircuitLike, event: EventLike) -> Circuit:
     children, logs = zip(*roots[min(roots)], strict=True)
     root = children[0] if len(children) == 1 else copier.add(Node(SUM, children, _shares(np.array(logs))))
     return assemble(circuit.variables, copier.nodes, root, circuit.warnings)
+
+
+def _with_points_only(circuit: Circuit, box: Box) -> Box:
+    """A multivariate Gaussian that is cut off at a range is no leaf that we have."""
+    correlated = {index for normal in normals(circuit).values() for index in normal.variables.tolist()}
+    box = {index: values for index, values in box.items() if index not in correlated or values != EVERYTHING}
+    for index in correlated & box.keys():
+        if pinned_value(box[index]) is None:
+            raise Unsupported(
+                f"{circuit.variables[index].name!r} is in a multivariate Gaussian leaf, which can be conditioned "
+                "on one value of it, but not on a range or on several values."
+            )
+    return box
 
 
 class _Copier:
@@ -89,10 +107,24 @@ class _Copier:
             children, weights = edges[node]
             kind, variable = int(circuit.graph.kind[node]), int(circuit.graph.variable[node])
             leaf = leaves.get(node) or circuit.leaf(node)
-            position[node] = self.add(Node(kind, [position[child] for child in children], weights, variable, leaf))
+            below = [position[child] for child in children]
+            if node in circuit.covariances and inside.touched[node]:
+                below = [position[child] for child in children if inside.touched[child]]
+                below += self._unpinned(normals(circuit)[node], inside)
+                position[node] = self.add(Node(PRODUCT, below, [1.0] * len(below)))
+            else:
+                position[node] = self.add(
+                    Node(kind, below, weights, variable, leaf, circuit.covariances.get(node))
+                )
             if not inside.touched[node]:
                 self.untouched[node] = position[node]
         return position[circuit.root]
+
+    def _unpinned(self, normal: Normal, inside: Restriction) -> list[int]:
+        """The Gaussian of the variables that the box leaves free, if there are any."""
+        pinned = np.isin(normal.variables, list(inside.parts))
+        values = np.array([inside.parts[index].lower[0] for index in normal.variables[pinned].tolist()])
+        return [] if pinned.all() else [add_normal(self.nodes, normal.given(pinned, values))]
 
     def _remaining_edges(self, inside: Restriction) -> dict[int, tuple[list[int], list[float]]]:
         """The children and weights of each node that the root still reaches, and that needs a copy."""

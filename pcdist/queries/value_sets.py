@@ -29,6 +29,11 @@ def single(value: float) -> Span:
     return Span((value, BEFORE), (value, AFTER))
 
 
+def pinned_value(values: ValueSet) -> float | None:
+    """The value of a set that has just one."""
+    return values[0].start[0] if len(values) == 1 and values[0].start[0] == values[0].end[0] else None
+
+
 def union(spans: Iterable[Span]) -> ValueSet:
     merged: list[Span] = []
     for span in sorted(span for span in spans if span.start < span.end):

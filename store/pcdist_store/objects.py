@@ -43,6 +43,7 @@ CIRCUIT: ObjectKind[Circuit, CircuitDetails] = ObjectKind(
         "points": circuit.points._asdict(),
         "intervals": circuit.intervals._asdict(),
         "warnings": circuit.warnings,
+        **({"covariances": circuit.covariances} if circuit.covariances else {}),
     },
     from_plain=lambda plain: Circuit(
         restored_variables(plain["variables"]),
@@ -50,6 +51,7 @@ CIRCUIT: ObjectKind[Circuit, CircuitDetails] = ObjectKind(
         Points(**plain["points"]),
         Intervals(**plain["intervals"]),
         tuple(plain["warnings"]),
+        plain.get("covariances", {}),
     ),
     size=lambda circuit: (
         _OVERHEAD_BYTES + _DERIVED_FACTOR * sum(array.nbytes for array in circuit.arrays().values())

@@ -9,6 +9,7 @@ import numpy as np
 from pcdist import keywords
 from pcdist.analysis.explain.bins import Mask
 from pcdist.analysis.explain.conditions import describe, percentages, region_edges
+from pcdist.analysis.explain.dependence import MOST_CONDITIONS, most_involved, on_grid
 from pcdist.analysis.explain.explanation import DifferenceMap, ExplainOptions, Explanation, MapOptions, Region
 from pcdist.analysis.explain.marginals import Marginals
 from pcdist.analysis.explain.plots import map_over, overlay
@@ -88,7 +89,7 @@ class Explaining(Computation[Explanation]):
             return False
         if len(state["boxes"]) == self._options.regions:
             return True
-        search = self._search(state["edges"])
+        search = self._search(state)
         starts = search.starts([box > 0 for box in state["boxes"]])
         climbs = [search.climb(room, box, sign) for room, box in starts for sign in (1, -1)]
         score, box = max(climbs, key=lambda climb: climb[0], default=(0.0, np.zeros(0, np.bool_)))
@@ -98,12 +99,17 @@ class Explaining(Computation[Explanation]):
         state["scores"].append(score)
         return False
 
-    def _search(self, edges: list[Floats]) -> RegionSearch:
-        return RegionSearch(self._p, self._q, edges, self._options.conditions)
+    def _search(self, state: State) -> RegionSearch:
+        p, q, edges, conditions = self._p, self._q, state["edges"], self._options.conditions
+        if p.covariances or q.covariances:
+            linked = most_involved(p, q, [marginal["l1"] for marginal in state["variables"]])
+            p, q = on_grid(p, edges, linked), on_grid(q, edges, linked)
+            conditions = min(conditions, MOST_CONDITIONS)
+        return RegionSearch(p, q, edges, conditions)
 
     def _explanation(self, state: State) -> Explanation:
         ranking = _ranking([marginal["l1"] for marginal in state["variables"]])
-        search, pair = self._search(state["edges"]), self._pair or ranking
+        search, pair = self._search(state), self._pair or ranking
         regions = [self._region(search, state["edges"], box > 0) for box in state["boxes"]]
         differences = np.array([region.difference for region in regions])
         return Explanation(

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from pcdist.analysis.explain.bins import UNCUT, BinnedCircuit
+from pcdist.analysis.explain.dependence import on_grid
 from pcdist.analysis.explain.explanation import DifferenceMap, Marginal, PlotAxis
 from pcdist.analysis.explain.marginals import MarginalPair, Marginals
 from pcdist.circuit.circuit import Floats, Integers
@@ -75,7 +76,7 @@ def map_over(marginals: Marginals, x: int, y: int, bins: int) -> DifferenceMap:
     column_of, row_of = columns.of(edges[x][:-1]), rows.of(edges[y][:-1])
     p, q = masses = np.zeros((2, rows.count, columns.count))
     for side, circuit in zip(masses, (marginals.p, marginals.q), strict=True):
-        binned = BinnedCircuit(circuit, edges)
+        binned = BinnedCircuit(on_grid(circuit, edges, [y, x]), edges)
         evidence = np.ones(binned.start[-1])
         for row in range(rows.count):
             evidence[binned.start[y] : binned.start[y + 1]] = row_of == row

@@ -6,6 +6,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats, derived
 from pcdist.circuit.compact import compact, merges_overlaps
+from pcdist.circuit.multivariate import refuse_multivariate
 from pcdist.circuit.pairing.joint import Pieces, joint_graph, joint_pieces
 from pcdist.circuit.pairing.states import DISJOINT, NODES, TERMS, Indices, Tables, empty_tables
 from pcdist.circuit.pairing.walk import CHILDREN_MEET, COMPLETE, OUT_OF_ROOM, empty_scratch, walk
@@ -50,6 +51,7 @@ def pair(p: Circuit, q: Circuit, largest: int = LARGEST_PAIRING) -> Pairing | No
     Both circuits are sums of products of pieces. Multiplied out, the pairing lists every product of p with
     every product of q that it meets. If both are deterministic, those are disjoint cells.
     """
+    refuse_multivariate("Pairing", p, q)
     pieces = joint_pieces(p, q)
     ending, tables = _walk(p, q, pieces, largest, stop_at_overlap=False)
     if ending != COMPLETE:

@@ -80,6 +80,8 @@ def _add(builder: CircuitBuilder, name: str, node: shapes.Node, children: list[i
         return builder.sum(children, node["weights"], name=name)
     if node["type"] == "product":
         return builder.product(children, name=name)
+    if node["type"] == "multivariate_gaussian":
+        return builder.multivariate_gaussian(node["variables"], node["mean"], node["covariance"], name=name)
     if node["type"] == "discrete":
         return builder.discrete(node["variable"], _probabilities(name, node), name=name)
     if node["type"] != "pieces":

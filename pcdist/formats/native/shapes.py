@@ -10,7 +10,8 @@ from typing_extensions import TypedDict
 from pcdist.circuit.variables import Kind, Label
 
 FORMAT = "pcdist-circuit"
-VERSION = 1
+VERSION = 2
+"""Version 2 added the multivariate Gaussian. A circuit without one is written as version 1."""
 SCHEMA_PATH = Path(__file__).with_name("circuit.schema.json")
 
 Closed = Literal["neither", "left", "right", "both"]
@@ -79,6 +80,17 @@ class GaussianNode(TypedDict):
 
 
 @strict
+class MultivariateGaussianNode(TypedDict):
+    """`mean`, and the rows and columns of the symmetric, positive definite `covariance`, follow `variables`."""
+
+    id: Id
+    type: Literal["multivariate_gaussian"]
+    variables: list[str]
+    mean: list[float]
+    covariance: list[list[float]]
+
+
+@strict
 class DiscreteNode(TypedDict):
     """Point masses: at labels, at integers, or at values of a continuous variable."""
 
@@ -118,14 +130,14 @@ class PiecesNode(TypedDict):
     intervals: NotRequired[list[IntervalPiece]]
 
 
-Node = SumNode | ProductNode | UniformNode | GaussianNode | DiscreteNode | PiecesNode
+Node = SumNode | ProductNode | UniformNode | GaussianNode | MultivariateGaussianNode | DiscreteNode | PiecesNode
 
 
 @strict
 class Header(TypedDict):
     schema: NotRequired[Annotated[str, Field(alias="$schema")]]
     format: Literal["pcdist-circuit"]
-    version: Literal[1]
+    version: Literal[1, 2]
     description: NotRequired[str]
     variables: list[VariableEntry]
 

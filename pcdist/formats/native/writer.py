@@ -7,6 +7,7 @@ from typing import Any
 
 from pcdist.circuit.circuit import PRODUCT, SUM, Circuit
 from pcdist.circuit.leaves import CLOSED, LEFT_CLOSED, RIGHT_CLOSED, Interval
+from pcdist.circuit.multivariate import marginal_leaves, normals
 from pcdist.circuit.variables import Variable
 from pcdist.formats.native.shapes import CLOSED_NAMES, FORMAT, VERSION
 
@@ -15,9 +16,10 @@ _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 def write_native(circuit: Circuit) -> str:
     variables = _lines(map(_variable, circuit.variables))
-    nodes = _lines({"id": node, **_node(circuit, node)} for node in range(circuit.nodes))
+    inside = marginal_leaves(circuit)
+    nodes = _lines({"id": node, **_node(circuit, node)} for node in range(circuit.nodes) if node not in inside)
     return (
-        f'{{\n  "format": "{FORMAT}",\n  "version": {VERSION},\n'
+        f'{{\n  "format": "{FORMAT}",\n  "version": {VERSION if circuit.covariances else 1},\n'
         f'  "variables": [\n{variables}\n  ],\n  "nodes": [\n{nodes}\n  ]\n}}\n'
     )
 
@@ -35,6 +37,13 @@ def _node(circuit: Circuit, node: int) -> dict[str, Any]:
     kind = int(circuit.graph.kind[node])
     if kind == SUM:
         return {"type": "sum", "children": circuit.children(node), "weights": circuit.weights(node)}
+    if normal := normals(circuit).get(node):
+        return {
+            "type": "multivariate_gaussian",
+            "variables": [circuit.variables[index].name for index in normal.variables],
+            "mean": normal.mean.tolist(),
+            "covariance": normal.covariance.tolist(),
+        }
     if kind == PRODUCT:
         return {"type": "product", "children": circuit.children(node)}
     variable, (points, intervals) = circuit.variables[circuit.graph.variable[node]], circuit.leaf(node)

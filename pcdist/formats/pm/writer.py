@@ -6,6 +6,7 @@ from typing import Any
 
 from pcdist.circuit.circuit import LEAF, SUM, Circuit
 from pcdist.circuit.leaves import LEFT_CLOSED, OPEN, RIGHT_CLOSED, Interval, Leaf
+from pcdist.circuit.multivariate import refuse_multivariate
 from pcdist.circuit.variables import Variable
 from pcdist.errors import Unsupported
 
@@ -26,6 +27,7 @@ class Dialect:
         self._hashes = hashes
 
     def circuit(self, circuit: Circuit) -> Json:
+        refuse_multivariate("The format of probabilistic-model", circuit)
         nodes: list[Json] = [{}] * circuit.nodes
         edges: list[tuple[int, int, float | None]] = []
         for node, kind in enumerate(circuit.graph.kind.tolist()):
