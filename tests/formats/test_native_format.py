@@ -61,7 +61,7 @@ def test_odd_labels_and_names_survive():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2, "layers": []', "version 2 .* Upgrade"),
+        ('"version": 1', '"version": 3, "layers": []', "version 3 .* Upgrade"),
         ('"version": 1,', "", "`version`: it is missing"),
         ('"version": 1', '"version": 1, "colour": 1', "`colour`: the format has no such key"),
         ('"scale": 1,', '"scale": 1, "mean": 0,', "node 2, .*mean`: the format has no such key"),
