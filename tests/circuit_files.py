@@ -19,6 +19,40 @@ JPC = (
     f"S 6 0 2 4 {LOG[3]} 5 {LOG[7]}\n"
 )
 SPN = f"(2 2)\nv 0 1\nv 0 0\nv 1 1\nv 1 0\n+ 2 {LOG[8]} 3 {LOG[2]}\n* 0 4\n* 1 3\n+ 5 {LOG[3]} 6 {LOG[7]}\nEOF\n"
+BIF = """network wet {
+}
+variable x1 {
+  type discrete [ 2 ] { yes, no };
+}
+variable x2 {
+  type discrete [ 3 ] { <5, 5-12, 12+ };
+}
+probability ( x1 ) {
+  table 0.3, 0.7;
+}
+probability ( x2 | x1 ) {
+  (yes) 0.8, 0.15, 0.05;
+  (no) 0.0, 0.5, 0.5;
+}
+"""
+LEAVES = (
+    "Gaussian(V0|mean=1.0;stdev=2.0)",
+    "Bernoulli(V1|p=0.25)",
+    "Histogram(V0|[0. ,0.5,2. ];[0.5,0.5];[0.25,1.25])",
+    "Categorical(V1|p=[0.1, 0.2, 0.7])",
+)
+FORMULA = "(0.4*(({} * {})) + 0.6*(({} * {})))".format(*LEAVES)
+NAMED_NODES = """SumNode_0 SumNode(0.4*ProductNode_1, 0.6*ProductNode_2){{
+\tProductNode_1 ProductNode(GaussianNode_3, BernoulliNode_4){{
+\t\tGaussianNode_3 {}
+\t\tBernoulliNode_4 {}
+\t\t}}
+\tProductNode_2 ProductNode(HistogramNode_5, CategoricalNode_6){{
+\t\tHistogramNode_5 {}
+\t\tCategoricalNode_6 {}
+\t\t}}
+\t}}
+""".format(*LEAVES)
 RELEASES = ("6.1.1", "6.1.5", "6.3", "7.0", "7.1", "26.7")
 
 
@@ -99,6 +133,7 @@ def pyjpt_document(mean=0.0, scale=1.0, point=0.2):
 def samples():
     """A name and the text of each format and dialect."""
     texts = {"native": NATIVE, "psdd": PSDD, "jpc": JPC, "spn": SPN, "pyjpt": json.dumps(pyjpt_document(1.0, 2.0))}
+    texts |= {"bif": BIF, "formula": FORMULA, "named nodes": NAMED_NODES}
     return texts | {
         release: json.dumps(pm_document(release, hash_of=lambda label: len(label) << 55)) for release in RELEASES
     }

@@ -7,6 +7,7 @@ from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.align import align
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.compact import compact
+from pcdist.circuit.networks.common_order import in_common_order
 from pcdist.errors import InvalidQuery
 from pcdist.queries.events import EventLike, event_boxes, event_maps
 from pcdist.queries.transforms import condition, marginal
@@ -20,6 +21,8 @@ def comparable(
     They need to share only the variables that the two arguments name.
     """
     pair = as_circuit(p), as_circuit(q)
+    if variables is None:
+        pair = in_common_order(*pair)
     if given is not None:
         given = event_maps(given)
         if variables is not None:

@@ -1,11 +1,12 @@
 """Every format of circuits. A new one is a module, and a line here."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.errors import InvalidFile
-from pcdist.formats import dot, jpc, psdd, psdd_writer, pyjpt, spn
+from pcdist.formats import bif, dot, jpc, psdd, psdd_writer, pyjpt, spflow, spn
 from pcdist.formats.native import reader as native_reader
 from pcdist.formats.native import writer as native_writer
 from pcdist.formats.pm import reader as pm_reader
@@ -41,6 +42,14 @@ READERS = (
     Reader("Juice's .jpc", ".jpc", jpc.is_jpc, jpc.read_jpc),
     Reader("Juice's .spn", ".spn", spn.is_spn, spn.read_spn),
     Reader(".psdd", ".psdd", psdd.is_psdd, psdd.read_psdd),
+    Reader("SPFlow's text", ".spn", spflow.is_spflow, spflow.read_spflow),
+    Reader("BIF", ".bif", bif.is_bif, bif.read_bif),
+    _refused(
+        ".xmlbif",
+        lambda source: bool(re.search(r"\A\s*(<\?xml.*?)?<(BIF|smile)\b|\A\s*net\s*\{", source.head, re.DOTALL)),
+        "The file is a Bayesian network in XMLBIF, or in the format of GeNIe or Hugin. Save it as BIF, which "
+        "pgmpy and pyAgrum can do.",
+    ),
     _refused(
         ".vtree",
         lambda source: starts_with(source.head, r"vtree[ \t]+\d+|L[ \t]+\d+[ \t]+\d+"),

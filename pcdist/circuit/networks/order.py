@@ -1,0 +1,66 @@
+"""Chooses the order in which variables are eliminated, which decides the size of the circuit."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from heapq import heapify, heappop, heappush
+from itertools import combinations
+from typing import NamedTuple
+
+MOST_CELLS = 2**21
+"""Compiling so many takes some seconds, and up to a gigabyte."""
+HOPELESS_CELLS = 10**12
+_MOST_NEIGHBOURS = 40
+"""More than these make a hopeless table, so their pairs are not worth counting."""
+
+
+class Elimination(NamedTuple):
+    contexts: dict[int, tuple[int, ...]]
+    """The variables in order, each with its neighbours at that time, sorted. They are all eliminated later."""
+    cells: int
+    """Of all tables over a variable and its context. The count, and the order, stop past `HOPELESS_CELLS`."""
+
+
+def elimination(sizes: Sequence[int], scopes: Iterable[Sequence[int]]) -> Elimination:
+    """The best of three greedy orders, for factors over `scopes` and variables with `sizes` values."""
+    neighbours: list[set[int]] = [set() for _ in sizes]
+    for scope in scopes:
+        for variable in scope:
+            neighbours[variable].update(other for other in scope if other != variable)
+    link_costs = (lambda a, b: 1, lambda a, b: sizes[a] * sizes[b], lambda a, b: 0)
+    orders = (_greedy(sizes, [set(each) for each in neighbours], cost) for cost in link_costs)
+    return min(orders, key=lambda order: order.cells)
+
+
+def _greedy(sizes: Sequence[int], neighbours: list[set[int]], link_cost: Callable[[int, int], int]) -> Elimination:
+    """Take the variable whose neighbours are cheapest to link up, and of those the one with the smallest table."""
+
+    def missing_links(variable: int) -> list[tuple[int, int]]:
+        return [(a, b) for a, b in combinations(neighbours[variable], 2) if b not in neighbours[a]]
+
+    def score(variable: int) -> tuple[float, int, int]:
+        if len(neighbours[variable]) > _MOST_NEIGHBOURS:
+            return math.inf, HOPELESS_CELLS, variable
+        table = sizes[variable] * math.prod(sizes[other] for other in neighbours[variable])
+        return sum(link_cost(*link) for link in missing_links(variable)), table, variable
+
+    scores = {variable: score(variable) for variable in range(len(sizes))}
+    heapify(waiting := list(scores.values()))
+    contexts, cells = {}, 0
+    while scores:
+        _, table, variable = entry = heappop(waiting)
+        if scores.get(variable) != entry:
+            continue
+        if (cells := cells + table) >= HOPELESS_CELLS:
+            break
+        del scores[variable]
+        contexts[variable], changed = tuple(sorted(neighbours[variable])), set(neighbours[variable])
+        for a, b in missing_links(variable):
+            changed |= neighbours[a] & neighbours[b]
+            neighbours[a].add(b)
+            neighbours[b].add(a)
+        for other in contexts[variable]:
+            neighbours[other].remove(variable)
+        for other in changed - {variable}:
+            scores[other] = score(other)
+            heappush(waiting, scores[other])
+    return Elimination(contexts, cells)

@@ -1,0 +1,136 @@
+"""Bayesian networks, against the product of their tables."""
+
+import numpy as np
+import pytest
+
+import pcdist
+from benchmarks.networks import enumerated_l1, published, random_network, sampled_l1
+from pcdist.formats.files import read_circuit, write_circuit
+from tests.circuit_files import BIF, likelihood, read
+from tests.shared import shared_path
+
+SMALLER = ["asia", "child", "alarm", "insurance", "hailfinder", "hepar2", "win95pts"]
+JAVA_BAYES = """// Bayesian network, with a brace: {
+network "wet" { //2 variables
+  property "note = a; b";
+}
+/* the cause */ VARIABLE "x1" { property position = (1, 2) ; type discrete[2] { "no" "yes" }; }
+variable "x2" { type discrete[3] { "<5" "5-12" "12+" }; property weight = None ; }
+probability ( "x2" "x1" ) { table 0 0.8  .5 1.5e-1  .5 .05; }
+probability ( "x1" ) { default 0.7 0.3; }
+"""
+
+
+def path(name):
+    return shared_path(f"public/bif/{name}.bif.gz")
+
+
+def test_tables_are_read_by_the_names_of_states():
+    circuit = read(BIF)
+    assert likelihood(circuit, x1="yes", x2="5-12") == pytest.approx(0.3 * 0.15)
+    assert likelihood(circuit, x2="12+") == pytest.approx(0.3 * 0.05 + 0.7 * 0.5)
+    assert pcdist.properties(circuit).deterministic
+    assert not circuit.warnings
+
+
+@pytest.mark.parametrize("text", [JAVA_BAYES, BIF.replace("(no)", "default"), BIF.replace("\n", " ")])
+def test_other_spellings(text):
+    assert read(text).id == read(BIF).id
+
+
+def test_names_with_spaces_and_a_variable_with_one_state():
+    text = BIF.replace("yes", "of course").replace("x1", "it rains")
+    text += "variable k { type discrete [1] { only }; } probability (k | x2) { default 1; }"
+    assert likelihood(read(text), **{"it rains": "of course", "x2": "<5", "k": "only"}) == pytest.approx(0.24)
+
+
+def test_rounded_rows_are_scaled():
+    circuit = read(BIF.replace("0.0, 0.5, 0.5", "0.33, 0.33, 0.33"))
+    assert likelihood(circuit, x1="no", x2="<5") == pytest.approx(0.7 / 3)
+    assert "line 14" in circuit.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("0.3, 0.7", "0.3, 0.6", "line 10: the row adds up to 0.9"),
+        ("0.3, 0.7", "0.3, 0.69", "line 10: the row adds up to 0.99"),
+        ("0.3, 0.7", "-0.3, 1.3", "line 10: a probability must lie"),
+        ("0.3, 0.7", "0,3, 0,7", "line 10: .*needs 2 probabilities here, but has 4"),
+        ("0.3, 0.7", "nan, 0.7", "line 10: 'nan' is no finite number"),
+        ("  (no) 0.0, 0.5, 0.5;\n", "", r"line 12: .*lacks the row \(no\)"),
+        ("(no)", "(yes)", "line 14: .*given before"),
+        ("(no)", "(No)", "line 14: 'No' is no state of 'x1'"),
+        ("( x1 ) {\n  table", "( x1 | x2 ) {\n  default", "line 12: .*cycle, through x., x."),
+        ("| x1", "| x3", "line 12: .*'x3' is not declared"),
+        ("[ 3 ]", "[ 4 ]", "line 7: 'x2' needs 4 different states"),
+        ("discrete [ 3 ]", "continuous", "line 7: the type of 'x2'"),
+        ("variable x2", "variable x1", "line 6: .*declared twice"),
+    ],
+)
+def test_a_fault_is_named_with_its_line(old, new, message):
+    with pytest.raises(pcdist.InvalidCircuit, match=message):
+        read(BIF.replace(old, new))
+
+
+def test_no_start_of_a_file_loads():
+    for end in range(len(BIF.rstrip())):
+        with pytest.raises(pcdist.InvalidFile):
+            read(BIF[:end])
+
+
+def test_other_formats_of_networks_are_named():
+    with pytest.raises(pcdist.InvalidFile, match="Save it as BIF"):
+        read('<?xml version="1.0"?>\n<!-- made by hand -->\n<BIF VERSION="0.3">')
+
+
+def test_a_wide_network_is_refused_with_its_count():
+    text = ""
+    for row, column in np.ndindex(30, 30):
+        parents = [f"v{row - 1}_{column}"] * (row > 0) + [f"v{row}_{column - 1}"] * (column > 0)
+        text += f"variable v{row}_{column} {{ type discrete [2] {{a, b}}; }}"
+        text += f"probability (v{row}_{column} | {', '.join(parents)}) {{ default 0.5, 0.5; }}"
+    with pytest.raises(pcdist.LimitExceeded, match=r"too wide.* \S*\d\S* table cells"):
+        read(text)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_networks_with_unrelated_arcs_pair_up_also_once_saved(seed):
+    first, second = (random_network(2 * seed + side, zeros=0.15 * (seed % 3)) for side in (0, 1))
+    p, q = read_circuit(first.bif()), read_circuit(write_circuit(read_circuit(second.bif())))
+    distance = pcdist.l1(p, q)
+    assert distance.l1 == pytest.approx(enumerated_l1(first, second), abs=1e-9)
+    assert distance.method == "spectrum"
+
+
+def test_a_state_that_one_network_lacks():
+    other = BIF.replace("( x1 ) {\n  table", "( x1 | x2 ) {\n  default").replace("12+", "13+")
+    other = other[: other.index("probability ( x2")] + "probability ( x2 ) { table 0.5, 0.5, 0; }"
+    by_hand = abs(0.24 - 0.15) + abs(0.045 - 0.15) + 0.015 + 0.35 + abs(0.35 - 0.35) + 0.35
+    assert pcdist.l1(read(BIF), read(other)).l1 == pytest.approx(by_hand)
+
+
+@pytest.mark.parametrize("name", SMALLER)
+def test_a_published_network_against_a_noisy_copy(name):
+    network = published(path(name))
+    noisy = network.noisy(5)
+    distance = pcdist.l1(path(name), read_circuit(noisy.bif()), time_limit=60)
+    mean, error = (enumerated_l1(network, noisy), 1e-9) if name == "asia" else sampled_l1(network, noisy, 50_000)
+    assert distance.upper - distance.lower <= 1e-6
+    assert distance.l1 == pytest.approx(mean, abs=4 * error)
+
+
+@pytest.mark.parametrize("changes", ["added", "removed", "added removed"])
+def test_alarm_with_other_arcs(changes):
+    other = alarm = published(path("alarm"))
+    other = other.with_arc("HISTORY", "PRESS") if "added" in changes else other
+    other = (other.without_arc("INTUBATION", "SHUNT") if "removed" in changes else other).noisy(5)
+    distance = pcdist.l1(path("alarm"), read_circuit(other.bif()), time_limit=60)
+    mean, error = sampled_l1(alarm, other, 100_000)
+    assert distance.upper - distance.lower <= 1e-6
+    assert distance.l1 == pytest.approx(mean, abs=4 * error)
+
+
+def test_link_is_refused():
+    with pytest.raises(pcdist.LimitExceeded, match=r"need [\d,]{9,} table cells"):
+        pcdist.load(path("link"))
