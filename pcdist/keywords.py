@@ -3,22 +3,57 @@
 from typing import Any, Literal, TypedDict
 
 
+class LearnerOptions(TypedDict, total=False):
+    min_samples_per_quantile: int | None
+    min_likelihood_improvement: float | None
+    min_samples_per_leaf: float | None
+    min_impurity_improvement: float
+    max_depth: int | None
+    max_leaves: int | None
+    targets: list[str] | None
+    features: list[str] | None
+    pseudocount: float
+    reuse: Literal["vtree", "tree", "parameters"]
+    max_splits: int | None
+    split_depth: int
+    patience: int
+    max_nodes: int
+    seed: int
+    components: int | None
+    bags: int
+    shrinkage: float
+    max_iterations: int
+    max_mixture_nodes: int
+
+
+class ScopeOptions(TypedDict, total=False):
+    variables: list[str] | None
+    given: Any
+
+
 class ShallowOptions(TypedDict, total=False):
     split_discrete: bool
     max_products: int
 
 
-class DivergenceOptions(TypedDict, total=False):
-    variables: list[str] | None
-    given: Any
+class TableOptions(TypedDict, total=False):
+    kinds: dict[str, Literal["continuous", "integer", "symbolic"]]
+    drop: list[str]
+    drop_missing: bool
+    header: bool | None
+    separator: Literal[",", ";", "\t", "|", " "] | None
+    decimal: Literal[".", ","] | None
+    skip_lines: list[int]
+    encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"]
+
+
+class DivergenceOptions(ScopeOptions, total=False):
     samples: int
     confidence: float
     seed: int
 
 
-class DriftOptions(TypedDict, total=False):
-    variables: list[str] | None
-    given: Any
+class DriftOptions(ScopeOptions, total=False):
     resplits: int
     significance: float
     group: str | None
@@ -28,22 +63,20 @@ class DriftOptions(TypedDict, total=False):
     seed: int | None
 
 
-class HigherDensityOptions(TypedDict, total=False):
-    variables: list[str] | None
-    given: Any
+class HigherDensityOptions(ScopeOptions, total=False):
     max_boxes: int
 
 
-class MapOptions(TypedDict, total=False):
-    variables: list[str] | None
-    given: Any
+class MapOptions(ScopeOptions, total=False):
     pair: list[str] | None
     bins: int
 
 
-class ExactOptions(TypedDict, total=False):
-    variables: list[str] | None
-    given: Any
+class DatasetUpload(TableOptions, total=False):
+    name: str | None
+
+
+class ExactOptions(ScopeOptions, total=False):
     threshold: float | None
     tolerance: float
     time_limit: float | None
@@ -54,9 +87,7 @@ class ExplainOptions(MapOptions, total=False):
     conditions: int
 
 
-class MonteCarloOptions(TypedDict, total=False):
-    variables: list[str] | None
-    given: Any
+class MonteCarloOptions(ScopeOptions, total=False):
     threshold: float | None
     samples: int | None
     tolerance: float | None
@@ -67,3 +98,9 @@ class MonteCarloOptions(TypedDict, total=False):
 
 class CompareOptions(ExactOptions, total=False):
     learner: Any
+
+
+class CompareUpload(TableOptions, CompareOptions, total=False):
+    label_hashes: dict[str, str | int] | None
+    p_label_hashes: dict[str, str | int] | None
+    q_label_hashes: dict[str, str | int] | None

@@ -32,11 +32,7 @@ def spelt(annotation: Any) -> str:
 
 
 def keywords() -> str:
-    sources = "".join(
-        path.read_text("utf-8")
-        for path in Path(pcdist.__file__).parent.rglob("*.py")
-        if "client" not in path.parts
-    )
+    sources = "".join(path.read_text("utf-8") for path in Path(pcdist.__file__).parent.rglob("*.py"))
     modules = [vars(module) for name, module in sorted(sys.modules.items()) if re.match(r"pcdist\.(?!keyw)", name)]
     uses = re.findall(r"def \w+\(([^()]*)Unpack\[keywords\.(\w+)\]", sources)
     names = sorted({name for _, name in uses})

@@ -2,7 +2,6 @@
 
 import importlib
 import inspect
-import typing
 from collections import defaultdict
 from pathlib import Path
 
@@ -90,9 +89,7 @@ def _of_object(place, value):
 
 def _parameters(function):
     for each in inspect.signature(function).parameters.values():
-        if typing.get_origin(each.annotation) is typing.Unpack:
-            yield from typing.get_args(each.annotation)[0].__annotations__
-        elif each.name != "self" and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+        if each.name != "self" and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             yield each.name
 
 

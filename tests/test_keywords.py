@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pcdist
+from pcdist.client import Client
 
 ROOT = Path(__file__).parents[1]
 
@@ -19,6 +20,14 @@ def test_the_keywords_for_editors_are_up_to_date():
 def test_a_signature_shows_the_declared_defaults():
     parameters = inspect.signature(pcdist.l1_matrix).parameters
     assert (parameters["time_limit"].default, parameters["tolerance"].default) == (600, 1e-6)
+
+
+def test_no_public_function_hides_its_keywords():
+    with Client() as client:
+        found = [getattr(owner, name) for owner in (pcdist, client) for name in dir(owner) if name[0] != "_"]
+    functions = [each for each in found if callable(each) and not inspect.isclass(each)]
+    kinds = {each: {one.kind for one in inspect.signature(each).parameters.values()} for each in functions}
+    assert len(kinds) > 60 and [each for each in kinds if inspect.Parameter.VAR_KEYWORD in kinds[each]] == []
 
 
 def test_the_commands_help_imports_nothing_heavy():

@@ -3,25 +3,28 @@
 import os
 from collections.abc import Mapping
 from enum import Enum
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
+from pcdist import keywords
 from pcdist.errors import InvalidInput, InvalidTable
 from pcdist.formats.tables.cells import Cells, Typing, default_names
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.reading import load_table, read_table
 from pcdist.formats.tables.typed import typed_table
 from pcdist.formats.tables.writing import as_frame
+from pcdist.runtime.base_models import spelt_out
 from pcdist.table.table import Table
 
 TableLike = Any
 """A Table, a path, a file's bytes, a polars or pandas frame, a dict of columns, an array or a list of rows."""
 
 
-def as_table(data: TableLike, **options: Any) -> Table:
-    """The options are those of `TableOptions`.
+@spelt_out(TableOptions)
+def as_table(data: TableLike, **options: Unpack[keywords.TableOptions]) -> Table:
+    """A table from a path, a file's bytes, a data frame, a dict of columns or an array.
 
     pcdist.as_table({"x": [0.1, 0.7], "grasp": ["top", "left"]})
     """

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import ValidationError
 
-from pcdist.client.errors import Busy, ServiceError, TooLarge, Unauthorized, Unavailable, Unreachable
+from pcdist.client.errors import Busy, ServiceError, TooLarge, Unauthorized, Unavailable, Unreachable, error_of
 from pcdist.client.progress import on_terminal
 from pcdist.errors import InvalidInput, PcdistError
 from pcdist.protocol.resources import Problem
@@ -115,7 +115,7 @@ class Connection(ABC):
 
     def _error(self, response: httpx.Response) -> PcdistError:
         try:
-            return Problem.model_validate_json(response.content).error()
+            return error_of(Problem.model_validate_json(response.content))
         except ValidationError:
             place = f", and points to {response.headers['location']}" if response.has_redirect_location else ""
             return _BY_STATUS.get(response.status_code, ServiceError)(

@@ -1,6 +1,8 @@
 """The errors that only the service raises, beside those of `pcdist.errors`."""
 
+from pcdist import errors
 from pcdist.errors import InvalidInput, LimitExceeded, PcdistError
+from pcdist.protocol.resources import Problem
 
 
 class NotFound(InvalidInput):
@@ -75,3 +77,11 @@ class JobCancelled(PcdistError):
 
 class StillRunning(PcdistError, TimeoutError):
     """The client's wait for a job has timed out. The job goes on."""
+
+
+def error_of(problem: Problem) -> PcdistError:
+    """The error that the service raised, for a client to raise again."""
+    kind = (vars(errors) | globals()).get(problem.code)
+    if not (isinstance(kind, type) and issubclass(kind, PcdistError)):
+        kind = InvalidInput if problem.status < 500 else ServiceError
+    return kind(problem.detail)

@@ -7,8 +7,12 @@ from typing import Any
 from pcdist.formats.contents import decoded
 from pcdist.formats.json_text import parse_json
 from pcdist.formats.limits import Limits
-from pcdist.formats.pm.shapes import without_real_lines
 from pcdist.formats.recognition import head_of
+
+_REAL_LINE = (
+    '{"TAG": "random_events.interval.Interval", "simple_sets": [{"TAG": "random_events.interval.SimpleInterval", '
+    '"lower": -Infinity, "upper": Infinity, "left": "OPEN", "right": "OPEN"}]}'
+)
 
 
 class Source:
@@ -28,6 +32,15 @@ class Source:
         """Empty, unless the file is a JSON object. It takes the place of `content`, since both can be large."""
         if not self.is_json:
             return {}
-        self.content = without_real_lines(self.text.encode())
+        self.content = _without_real_lines(self.text.encode())
         document, self.content = parse_json(self.content, self.limits), b""
         return document if isinstance(document, dict) else {}
+
+
+def _without_real_lines(data: bytes) -> bytes:
+    """probabilistic-model repeats this in each leaf: a third of a file, and never read. Columns stay put."""
+    for tag in ("__json_type__", "type"):
+        real_line = _REAL_LINE.replace("TAG", tag).encode()
+        if real_line in data[:100_000]:
+            return data.replace(real_line, b"null".ljust(len(real_line)))
+    return data

@@ -1,7 +1,8 @@
 """One way into every learner."""
 
-from typing import Any
+from typing import Any, Unpack
 
+from pcdist import keywords
 from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.bridge.tables import TableLike, as_table
 from pcdist.circuit.circuit import Circuit
@@ -14,16 +15,18 @@ from pcdist.learn.keeper import with_warnings_of
 from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions, learner_options
 from pcdist.learn.structures import as_structure
 from pcdist.learn.strudel.learner import strudel_learning
+from pcdist.runtime.base_models import spelt_out
 from pcdist.table.table import Table
 
 
+@spelt_out(LearnerOptions)
 def fit(
     data: TableLike,
     learner: str | dict[str, Any] | LearnerOptions = "jpt",
     *,
     validation: TableLike | None = None,
     structure: CircuitLike | RegressionCircuit | None = None,
-    **options: Any,
+    **options: Unpack[keywords.LearnerOptions],
 ) -> Circuit:
     """Learn a circuit from a table. The options are those of the learner.
 

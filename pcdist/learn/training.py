@@ -7,7 +7,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.evaluation import evaluate
-from pcdist.computation import Computation, Report, Round, Shard, State
+from pcdist.computation import Computation, Nested, Report, Round, Shard, State
 from pcdist.errors import InvalidTable, blaming
 from pcdist.learn.keeper import Keeper, with_warnings_of
 from pcdist.learn.learners import learning
@@ -37,25 +37,24 @@ class Training(Computation[Learned]):
     ) -> None:
         self._tables, self._keeper = _jointly_typed(tables), keeper
         train, validation = self._tables["train"], self._tables.get("validation")
-        self._learning = learning(learner, train, validation, structure=structure)
+        self._learning = Nested(learning(learner, train, validation, structure=structure))
 
     def start(self) -> Round:
-        return self._continue(self._learning.start())
+        return self._continue(self._learning.start(learning=True))
 
     def advance(self, state: State, seconds: float) -> Shard:
         if "learning" not in state:
             return self._score(state, time.perf_counter() + seconds)
-        shard = self._learning.advance(state["learning"], seconds)
-        return Shard({"learning": shard.state}, shard.finished)
+        return self._learning.advance(state, seconds)
 
     def gather(self, finished: Round) -> Round:
         if "learning" in finished.summary:
-            return self._continue(self._learning.gather(_inner(finished)))
+            return self._continue(self._learning.gather(finished))
         return Round(finished.summary | {"scores": [shard.state for shard in finished.shards]})
 
     def report(self, current: Round) -> Report[Learned]:
         if "learning" in current.summary:
-            return Report(LEARNING_SHARE * self._learning.report(_inner(current)).progress, None)
+            return Report(LEARNING_SHARE * self._learning.report(current).progress, None)
         if current.shards:
             rows = sum(table.rows for table in self._tables.values())
             scored = sum(shard.state["rows"] for shard in current.shards) / rows
@@ -67,8 +66,7 @@ class Training(Computation[Learned]):
 
     def _continue(self, inner: Round) -> Round:
         if inner.shards:
-            shards = [Shard({"learning": state}, finished) for state, finished in inner.shards]
-            return Round({"learning": inner.summary}, shards)
+            return inner
         circuit = with_warnings_of(self._tables["train"], self._learning.conclude(inner, 0.0))
         self._keeper.keep(circuit, "train")
         score = {"circuit": circuit.id, "rows": 0, "total": 0.0, "outside": 0}
@@ -96,11 +94,6 @@ def _jointly_typed(tables: Mapping[str, Table]) -> dict[str, Table]:
         return dict(zip(tables, joint_schema(list(tables.values())), strict=True))
     except InvalidTable as error:
         raise InvalidTable(f"{error} The tables are, in order: {', '.join(tables)}.") from None
-
-
-def _inner(current: Round) -> Round:
-    shards = [Shard(state["learning"], finished) for state, finished in current.shards]
-    return Round(current.summary["learning"], shards)
 
 
 def _outside(score: State) -> str:

@@ -8,7 +8,6 @@ from pydantic import Field
 
 from pcdist import errors
 from pcdist.circuit.variables import Kind, Label
-from pcdist.client import errors as service_errors
 from pcdist.distance.monte_carlo.models import MonteCarloOptions
 from pcdist.distance.options import ExactOptions
 from pcdist.queries.answers import Properties
@@ -24,12 +23,7 @@ LabelHashes = Annotated[
 ]
 
 MAX_NAME_LENGTH = 255
-
-_ERRORS = {
-    name: value
-    for name, value in (vars(errors) | vars(service_errors)).items()
-    if isinstance(value, type) and issubclass(value, errors.PcdistError)
-}
+_HOMES_OF_ERRORS = ("pcdist.errors", "pcdist.client.errors")
 
 
 class Problem(Result):
@@ -43,7 +37,7 @@ class Problem(Result):
 
     @classmethod
     def of(cls, error: errors.PcdistError, *, status: int | None = None) -> Self:
-        code = next(base.__name__ for base in error.__class__.__mro__ if base in _ERRORS.values())
+        code = next(base.__name__ for base in error.__class__.__mro__ if base.__module__ in _HOMES_OF_ERRORS)
         words = " ".join(re.findall("[A-Z][a-z]*", code)).lower()
         return cls(
             type=f"urn:pcdist:problem:{words.replace(' ', '-')}",
@@ -53,11 +47,6 @@ class Problem(Result):
             detail=str(error).encode(errors="backslashreplace").decode(),
             code=code,
         )
-
-    def error(self) -> errors.PcdistError:
-        """The error that the service raised, for a client to raise again."""
-        fallback = errors.InvalidInput if self.status < 500 else service_errors.ServiceError
-        return _ERRORS.get(self.code, fallback)(self.detail)
 
 
 class Page(Result, Generic[Item]):

@@ -7,6 +7,7 @@ import httpx
 import numpy as np
 
 from pcdist import CircuitBuilder, Variable
+from pcdist.client.errors import error_of
 from pcdist.formats.writing import write_circuit
 from pcdist.protocol.resources import Problem
 from tests.random_circuits import binary_variables
@@ -84,4 +85,4 @@ def refusal(response, status, *words):
     problem = Problem.model_validate_json(response.content)
     assert problem.status == status
     assert all(word in problem.detail for word in words), problem.detail
-    return problem.error()
+    return error_of(problem)

@@ -13,7 +13,7 @@ from pcdist.formats.writing import write_circuit
 from pcdist_app.api.routes import l1
 from pcdist_app.settings import read_settings
 from pcdist_store.store import Store
-from pcdist_worker.kind import all_kinds
+from pcdist_worker.kinds import all_kinds
 from pcdist_worker.runner import Runner
 from tests.random_circuits import random_circuit
 from tests.service.calls import refusal, shifted_boxes, start, upload, upload_pair

@@ -7,7 +7,7 @@ import pytest
 import pcdist
 from pcdist.formats.writing import write_circuit
 from pcdist_store.store import Store
-from pcdist_worker.kind import all_kinds
+from pcdist_worker.kinds import all_kinds
 from pcdist_worker.runner import Runner
 from tests.service.calls import WAIT, job_when, refusal, shifted_boxes, upload, upload_pair
 from tests.service.job_calls import bits, download, finished, job, result, robot_log, upload_table

@@ -1,8 +1,6 @@
 """What a kind of job is. Each lives in a module of worker/kinds, as `kind`."""
 
-import importlib
 import json
-import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -14,7 +12,6 @@ from pcdist.runtime.base_models import Options, Result
 from pcdist.table.table import Table
 from pcdist_store.shelf import Identified, Packed, Shelf
 from pcdist_store.store import Store
-from pcdist_worker import kinds
 from pcdist_worker.settings import WorkerSettings
 
 Request = TypeVar("Request", bound=Options)
@@ -89,9 +86,3 @@ class Kind(Generic[Request, Value]):
 
     def load_request(self, text: str) -> Request:
         return self.request.model_validate(json.loads(text))
-
-
-def all_kinds() -> dict[str, Kind[Any, Any]]:
-    names = (module.name for module in pkgutil.iter_modules(kinds.__path__, f"{kinds.__name__}."))
-    found = (importlib.import_module(name).kind for name in names)
-    return {kind.name: kind for kind in found}

@@ -10,7 +10,7 @@ from celery import signals
 from redis import RedisError
 
 from pcdist_store.store import Store
-from pcdist_worker.kind import all_kinds
+from pcdist_worker.kinds import all_kinds
 from pcdist_worker.queue import TASK, Queue
 from pcdist_worker.runner import Runner
 from pcdist_worker.settings import WorkerSettings

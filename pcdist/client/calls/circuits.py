@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Unpack
 
-from pcdist.client import keywords
+from pcdist import keywords
 from pcdist.client.binding import job_operation, operation
 from pcdist.client.bodies import checked_body, json_rows, jsonable
 from pcdist.client.calls.jobs import JobCalls
@@ -14,7 +14,8 @@ from pcdist.protocol import requests
 from pcdist.protocol.omission import without_none
 from pcdist.protocol.requests import LogLikelihoods, Probability, Samples
 from pcdist.protocol.resources import Job
-from pcdist.queries.answers import ExpectedPredictions, Mode
+from pcdist.queries.answers import ExpectedPredictions, Mode, ShallowOptions
+from pcdist.runtime.base_models import spelt_out
 
 if TYPE_CHECKING:
     from pcdist.circuit.regression import RegressionCircuit
@@ -53,10 +54,11 @@ class CircuitCalls(StorageCalls, JobCalls):
         validation: "TableSource | None" = None,
         test: "TableSource | None" = None,
         structure: "CircuitSource | RegressionCircuit | None" = None,
-        **options: Unpack[keywords.Learn],
+        learner: Any = None,
+        name: str | None = None,
     ) -> Job[Learned]:
         """Learn and store a circuit. The result serves wherever a circuit is taken."""
-        body = checked_body(requests.LearnRequest, options, dataset="0")
+        body = checked_body(requests.LearnRequest, without_none(learner=learner, name=name), dataset="0")
         for name, table in without_none(dataset=dataset, validation=validation, test=test).items():
             body[name] = await self._dataset_id(table)
         if structure is not None:
@@ -64,11 +66,12 @@ class CircuitCalls(StorageCalls, JobCalls):
         return await self._start(Learned, "/v1/learn", json=body)
 
     @job_operation
+    @spelt_out(ShallowOptions)
     async def shallow(
-        self, circuit: CircuitSource, **options: Unpack[keywords.Shallow]
+        self, circuit: CircuitSource, *, name: str | None = None, **options: Unpack[keywords.ShallowOptions]
     ) -> Job[requests.NewCircuit]:
         """Store the same distribution as one sum of products of leaves."""
-        body = checked_body(requests.ShallowRequest, options, circuit="0")
+        body = checked_body(requests.ShallowRequest, {"name": name, **options}, circuit="0")
         body["circuit"] = await self._circuit_id(circuit)
         return await self._start(requests.NewCircuit, "/v1/shallow", json=body)
 

@@ -3,35 +3,41 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
+from pcdist import keywords
 from pcdist.analysis.compare.comparison import Comparison
-from pcdist.analysis.drift.drift_result import DriftResult, group_kinds
-from pcdist.analysis.explain.explanation import DifferenceMap, Explanation
+from pcdist.analysis.drift.drift_result import DriftOptions, DriftResult, group_kinds
+from pcdist.analysis.explain.explanation import DifferenceMap, ExplainOptions, Explanation, MapOptions
 from pcdist.analysis.matrix.distance_matrix import DistanceMatrix
-from pcdist.client import keywords, sources
+from pcdist.client import sources
 from pcdist.client.binding import job_operation, operation
 from pcdist.client.bodies import checked_body, form_fields
 from pcdist.client.calls.jobs import JobCalls
 from pcdist.client.calls.storage import StorageCalls
 from pcdist.client.sources import CircuitSource, File, TableSource
-from pcdist.distance.divergences.quantities import Divergences
-from pcdist.distance.higher_density.event import HigherDensityEvent
+from pcdist.distance.divergences.quantities import DivergenceOptions, Divergences
+from pcdist.distance.higher_density.event import HigherDensityEvent, HigherDensityOptions
+from pcdist.distance.monte_carlo.models import MonteCarloOptions
+from pcdist.distance.options import ExactOptions, ScopeOptions
 from pcdist.distance.result import Distance
 from pcdist.formats.tables.options import TableOptions
 from pcdist.protocol import requests
+from pcdist.protocol.omission import without_none
+from pcdist.protocol.requests import CompareUpload
 from pcdist.protocol.resources import ExactRequest, Job, MonteCarloRequest
-from pcdist.runtime.base_models import Options
+from pcdist.runtime.base_models import Options, spelt_out
 
 
 class DistanceCalls(StorageCalls, JobCalls):
     @job_operation
+    @spelt_out(CompareUpload)
     async def compare(
         self,
         p: "CircuitSource | TableSource",
         q: "CircuitSource | TableSource",
-        **options: Unpack[keywords.Compare],
+        **options: Unpack[keywords.CompareUpload],
     ) -> Job[Comparison]:
         """Like `l1`, but each side may also be a table, which is first learned from."""
-        body = checked_body(requests.CompareUpload, options)
+        body = checked_body(CompareUpload, options)
         reading = {name: body.pop(name) for name in TableOptions.model_fields if name in body}
         sides = {"p": p, "q": q}
         ids = {side: id for side, source in sides.items() if (id := sources.stored_id(source))}
@@ -46,21 +52,26 @@ class DistanceCalls(StorageCalls, JobCalls):
         return await self._start(Comparison, "/v1/compare", files=parts, data=fields)
 
     @job_operation
-    async def l1(self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.Exact]) -> Job[Distance]:
+    @spelt_out(ExactOptions)
+    async def l1(
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.ExactOptions]
+    ) -> Job[Distance]:
         """L1 with an interval that holds with certainty: exact where that is cheap, or within `tolerance`."""
         return await self._start(Distance, "/v1/l1/exact", json=await self._pair(ExactRequest, p, q, options))
 
     @operation
+    @spelt_out(MonteCarloOptions)
     async def estimate_l1(
-        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.MonteCarlo]
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.MonteCarloOptions]
     ) -> Distance:
         """L1 by sampling, with a confidence interval."""
         body = await self._pair(MonteCarloRequest, p, q, options)
         return await self._call(Distance, "POST", "/v1/l1/monte-carlo", json=body)
 
     @job_operation
+    @spelt_out(ExactOptions)
     async def l1_matrix(
-        self, circuits: Iterable[CircuitSource], **options: Unpack[keywords.Exact]
+        self, circuits: Iterable[CircuitSource], **options: Unpack[keywords.ExactOptions]
     ) -> Job[DistanceMatrix]:
         """L1 for every pair. The options apply to each."""
         body = checked_body(requests.MatrixRequest, options, circuits=["0", "0"])
@@ -68,49 +79,57 @@ class DistanceCalls(StorageCalls, JobCalls):
         return await self._start(DistanceMatrix, "/v1/l1/matrix", json=body)
 
     @job_operation
+    @spelt_out(ExplainOptions)
     async def explain(
-        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.Explain]
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.ExplainOptions]
     ) -> Job[Explanation]:
         """The variables ranked by how much they differ, and the regions that carry the difference."""
         body = await self._pair(requests.ExplainRequest, p, q, options)
         return await self._start(Explanation, "/v1/l1/explain", json=body)
 
     @operation
+    @spelt_out(MapOptions)
     async def difference_map(
-        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.Map]
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.MapOptions]
     ) -> DifferenceMap:
         """p − q over a grid of two variables."""
         body = await self._pair(requests.MapRequest, p, q, options)
         return await self._call(DifferenceMap, "POST", "/v1/l1/difference-map", json=body)
 
     @job_operation
+    @spelt_out(HigherDensityOptions)
     async def higher_density_event(
-        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.HigherDensity]
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.HigherDensityOptions]
     ) -> Job[HigherDensityEvent]:
         """E = {p > q} as disjoint boxes, with P(E), Q(E) and L1."""
         body = await self._pair(requests.HigherDensityRequest, p, q, options)
         return await self._start(HigherDensityEvent, "/v1/l1/higher-density-event", json=body)
 
     @job_operation
+    @spelt_out(DivergenceOptions)
     async def divergences(
-        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.Divergence]
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.DivergenceOptions]
     ) -> Job[Divergences]:
         """KL, Hellinger, Jensen-Shannon and others, each with its guarantee."""
         body = await self._pair(requests.DivergenceRequest, p, q, options)
         return await self._start(Divergences, "/v1/divergences", json=body)
 
     @job_operation
+    @spelt_out(ScopeOptions)
     async def support_union(
-        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.Scope]
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.ScopeOptions]
     ) -> Job[requests.CachedSupport]:
         """Cover both supports with boxes, and cache the cover for the `uniform` estimator."""
         body = await self._pair(requests.SupportUnionRequest, p, q, options)
         return await self._start(requests.CachedSupport, "/v1/support-unions", json=body)
 
     @job_operation
-    async def drift(self, p: TableSource, q: TableSource, **options: Unpack[keywords.Drift]) -> Job[DriftResult]:
+    @spelt_out(DriftOptions)
+    async def drift(
+        self, p: TableSource, q: TableSource, *, learner: Any = None, **options: Unpack[keywords.DriftOptions]
+    ) -> Job[DriftResult]:
         """Whether the models of two tables are further apart than retraining alone explains."""
-        body = checked_body(requests.DriftRequest, options, p="0", q="0")
+        body = checked_body(requests.DriftRequest, without_none(learner=learner) | dict(options), p="0", q="0")
         kinds = group_kinds(body.get("group"))
         body |= {"p": await self._dataset_id(p, kinds=kinds), "q": await self._dataset_id(q, kinds=kinds)}
         return await self._start(DriftResult, "/v1/drift", json=body)

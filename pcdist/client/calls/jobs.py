@@ -12,7 +12,7 @@ import httpx
 from pcdist.client.binding import operation
 from pcdist.client.bodies import checked_id
 from pcdist.client.connection import Connection
-from pcdist.client.errors import JobCancelled, StillRunning
+from pcdist.client.errors import JobCancelled, StillRunning, error_of
 from pcdist.client.progress import progress_bar
 from pcdist.protocol.omission import without_none
 from pcdist.protocol.resources import Health, Job, JobStatus, Page, Readiness
@@ -108,6 +108,6 @@ def job_result(job: Job[Value]) -> Value:
     if job.status == "cancelled":
         raise JobCancelled(f"Job {job.id} was cancelled.")
     if job.error:
-        raise job.error.error()
+        raise error_of(job.error)
     assert job.result is not None
     return job.result

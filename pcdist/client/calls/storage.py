@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
-from pcdist.client import keywords, sources
+from pcdist import keywords
+from pcdist.client import sources
 from pcdist.client.binding import operation
 from pcdist.client.bodies import checked_body, checked_id, form_fields
 from pcdist.client.connection import Connection
@@ -11,7 +12,8 @@ from pcdist.client.sources import CircuitSource, File, FileSource, Reference, Ta
 from pcdist.formats.recognition import looks_like_regression
 from pcdist.protocol.omission import without_none
 from pcdist.protocol.requests import DatasetUpload, RegressionCircuitDetails
-from pcdist.protocol.resources import CircuitDetails, CircuitUpload, DatasetDetails, Page, Stored
+from pcdist.protocol.resources import CircuitDetails, CircuitUpload, DatasetDetails, LabelHashes, Page, Stored
+from pcdist.runtime.base_models import spelt_out
 
 if TYPE_CHECKING:
     from pcdist.formats.writing import Format
@@ -24,7 +26,7 @@ CIRCUITS, DATASETS, REGRESSIONS = "/v1/circuits", "/v1/datasets", "/v1/regressio
 class StorageCalls(Connection):
     @operation
     async def upload_circuit(
-        self, circuit: CircuitSource, *, name: str | None = None, label_hashes: keywords.Hashes = None
+        self, circuit: CircuitSource, *, name: str | None = None, label_hashes: LabelHashes = None
     ) -> CircuitDetails:
         """Store a path's or bytes' circuit, a `Circuit`, or a live model of probabilistic-model."""
         return await self._upload_circuit(circuit, without_none(name=name, label_hashes=label_hashes))
@@ -48,7 +50,10 @@ class StorageCalls(Connection):
         await self._request("DELETE", stored_path(CIRCUITS, circuit))
 
     @operation
-    async def upload_dataset(self, table: TableSource, **options: Unpack[keywords.Dataset]) -> DatasetDetails:
+    @spelt_out(DatasetUpload)
+    async def upload_dataset(
+        self, table: TableSource, **options: Unpack[keywords.DatasetUpload]
+    ) -> DatasetDetails:
         """Store a path's or bytes' table, a data frame, a dict of columns, an array or a `Table`."""
         return await self._upload_dataset(table, options)
 

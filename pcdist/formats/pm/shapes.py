@@ -7,10 +7,6 @@ from typing_extensions import TypedDict
 
 TAGS = ("__json_type__", "type")
 Tag = Annotated[StrictStr, Field(validation_alias=AliasChoices(*TAGS))]
-_REAL_LINE = (
-    '{"TAG": "random_events.interval.Interval", "simple_sets": [{"TAG": "random_events.interval.SimpleInterval", '
-    '"lower": -Infinity, "upper": Infinity, "left": "OPEN", "right": "OPEN"}]}'
-)
 
 
 class VariableShape(TypedDict):
@@ -76,15 +72,6 @@ PAIRS = TypeAdapter(list[tuple[int, StrictFloat]])
 COLUMNS = TypeAdapter(ColumnsShape)
 DOMAIN = TypeAdapter(DomainShape)
 ELEMENT = TypeAdapter(ElementShape)
-
-
-def without_real_lines(data: bytes) -> bytes:
-    """Blank the domain that each numeric leaf repeats: a third of a file, and never read. Columns stay put."""
-    for tag in TAGS:
-        real_line = _REAL_LINE.replace("TAG", tag).encode()
-        if real_line in data[:100_000]:
-            return data.replace(real_line, b"null".ljust(len(real_line)))
-    return data
 
 
 def class_name(tag: str) -> str:

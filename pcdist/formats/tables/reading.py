@@ -1,8 +1,9 @@
 """Reads a table from a file, whose content alone tells its format."""
 
 import os
-from typing import Any
+from typing import Unpack
 
+from pcdist import keywords
 from pcdist.errors import InvalidTable
 from pcdist.formats.contents import decompressed, file_bytes
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits
@@ -10,6 +11,7 @@ from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
 from pcdist.formats.tables.parquet import PARQUET_MAGIC, parquet_cells
 from pcdist.formats.tables.text import text_cells
 from pcdist.formats.tables.typed import typed_table
+from pcdist.runtime.base_models import spelt_out
 from pcdist.table.table import Table
 
 _OTHER_FORMATS = {
@@ -28,8 +30,11 @@ _OTHER_FORMATS = {
 }
 
 
-def load_table(path: str | os.PathLike[str], *, limits: Limits = DEFAULT_LIMITS, **options: Any) -> Table:
-    """Read CSV, TSV or Parquet, plain or gzipped. The options are those of `TableOptions`.
+@spelt_out(TableOptions)
+def load_table(
+    path: str | os.PathLike[str], *, limits: Limits = DEFAULT_LIMITS, **options: Unpack[keywords.TableOptions]
+) -> Table:
+    """Read CSV, TSV or Parquet, plain or gzipped.
 
     table = pcdist.load_table("monday.csv", drop=["id"], kinds={"arm": "symbolic"})
     """

@@ -14,7 +14,7 @@ from pcdist.protocol.resources import Job, JobStatus, Page
 from pcdist_app.api.context import Service
 from pcdist_app.api.job_requests import WaitSeconds
 from pcdist_app.api.routing import Limit, Offset, api_router
-from pcdist_worker.kind import all_kinds
+from pcdist_worker.kinds import all_kinds
 
 router = api_router("jobs")
 
