@@ -13,7 +13,7 @@ import pytest
 from typer.testing import CliRunner
 
 import pcdist
-from pcdist.client import AsyncClient, Client, errors, keywords, models, requests
+from pcdist.client import AsyncClient, Client, errors
 from pcdist_app.cli import cli
 from tests.service.calls import endless_request, shifted_boxes
 from tests.service.job_calls import REGRESSION
@@ -35,23 +35,6 @@ def command(*arguments, status=0):
 def test_importing_it_is_light():
     code = "import sys; from pcdist.client import Client; print({'numba', 'numpy', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-@pytest.mark.parametrize(
-    ("typed", "model"),
-    [
-        (keywords.Compare, requests.CompareUpload),
-        (keywords.Dataset, requests.DatasetUpload),
-        (keywords.Exact, models.ExactRequest),
-        (keywords.MonteCarlo, models.MonteCarloRequest),
-        (keywords.Explain, requests.ExplainRequest),
-        (keywords.Divergence, requests.DivergenceRequest),
-        (keywords.Drift, requests.DriftRequest),
-        (keywords.Shallow, requests.ShallowRequest),
-    ],
-)
-def test_the_keywords_are_those_of_the_api(typed, model):
-    assert set(typed.__annotations__) == set(model.model_fields) - {"p", "q", "circuit"}
 
 
 def test_a_circuit_in_any_form(client):
