@@ -17,10 +17,8 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pcdist import Distance
+from pcdist import Distance, Estimator, PcdistError
 from pcdist.client import Client
-from pcdist.distance.monte_carlo.models import Estimator
-from pcdist.errors import PcdistError
 
 DATA = Path(__file__).with_name("data")
 TREES = {

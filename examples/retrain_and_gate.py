@@ -10,8 +10,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from pcdist import PcdistError
 from pcdist.client import Client
-from pcdist.errors import PcdistError
 
 STATUSES = {"within": 0, "exceeds": 1, "undecided": 3}
 

@@ -26,6 +26,7 @@ from .distance.exact import l1 as l1
 from .distance.higher_density.event import HigherDensityEvent as HigherDensityEvent
 from .distance.higher_density.halving import higher_density_event as higher_density_event
 from .distance.monte_carlo.estimate import estimate_l1 as estimate_l1
+from .distance.monte_carlo.models import Estimator as Estimator
 from .distance.monte_carlo.support import SupportUnion as SupportUnion
 from .distance.monte_carlo.support import support_union as support_union
 from .distance.result import Distance as Distance

@@ -2,13 +2,18 @@
 
 import json
 import math
+import os
 import re
+import shutil
 import subprocess
 import sys
+import sysconfig
+import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import urljoin
 
 import httpx
@@ -19,6 +24,7 @@ PCDIST = str(Path(sys.executable).with_name("pcdist"))
 SERVE = [PCDIST, "serve", "--port", "0", "--workers", "1"]
 BEFORE, AFTER = (pcdist.examples.path(f"robot_{when}.json") for when in ("before", "after"))
 STATIC = Path(__file__).parents[1] / "app" / "pcdist_app" / "web" / "static"
+THEIRS = ("app", "worker", "store", "tests", "benchmarks", "examples", "scripts")
 TRUE_L1 = 1.0369561607966473
 PATIENCE = 600
 """Seconds, for steps that compile kernels."""
@@ -61,6 +67,45 @@ def check_serve() -> None:
             assert http.get(f"/assets/{file.relative_to(STATIC)}").content == file.read_bytes(), file
 
 
+def check_light_client() -> None:
+    """The second argument is an environment with only requirements/client.txt."""
+    robot = Path(sys.argv[2], "bin")
+    assert subprocess.run([robot / "python", "-c", "import numpy"], capture_output=True).returncode
+    with _service() as http:
+        url = str(http.base_url)
+        code = f"from pcdist.client import Client; print(Client({url!r}).l1({str(BEFORE)!r}, {str(AFTER)!r}).l1)"
+        assert math.isclose(float(subprocess.check_output([robot / "python", "-c", code])), TRUE_L1)
+        answer = subprocess.check_output([robot / "pcdist", "compare", BEFORE, AFTER, "--json", "--url", url])
+        assert math.isclose(json.loads(answer)["l1"], TRUE_L1)
+
+
+def check_only_our_names() -> None:
+    code = f"from importlib.util import find_spec; print([name for name in {THEIRS} if find_spec(name)])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def check_neighbours() -> None:
+    """A project's own packages work beside ours, and ours beside them, however the project holds them."""
+    site = Path(sysconfig.get_path("purelib"))
+    for way in ("package", "bare folder", "PYTHONPATH", "installed"):
+        with tempfile.TemporaryDirectory() as project, ExitStack() as stack:
+            for name in THEIRS:
+                folder = (site if way == "installed" else Path(project)) / name
+                folder.mkdir()
+                stack.callback(shutil.rmtree, folder)
+                (folder / "main.py").write_text("OWNER = 'theirs'")
+                if way != "bare folder":
+                    (folder / "__init__.py").touch()
+            place: dict[str, Any] = {"cwd": project}
+            if way == "PYTHONPATH":
+                place = {"env": os.environ | {"PYTHONPATH": project}}
+            code = f"import pcdist_app.cli; print({{__import__(f'{{n}}.main').main.OWNER for n in {THEIRS}}})"
+            assert subprocess.check_output([sys.executable, "-c", code], text=True, **place) == "{'theirs'}\n"
+            subprocess.run([PCDIST, "inspect", BEFORE], check=True, stdout=subprocess.DEVNULL, **place)
+            with _service(**place):
+                pass
+
+
 def _check_page(http: httpx.Client, page: str) -> None:
     """The page, and each script, style sheet and picture that it names, come from the service itself."""
     html = http.get(page).raise_for_status().text
@@ -72,8 +117,8 @@ def _check_page(http: httpx.Client, page: str) -> None:
 
 
 @contextmanager
-def _service() -> Iterator[httpx.Client]:
-    with subprocess.Popen(SERVE, stdout=subprocess.PIPE, text=True) as process:
+def _service(**place: Any) -> Iterator[httpx.Client]:
+    with subprocess.Popen(SERVE, stdout=subprocess.PIPE, text=True, **place) as process:
         try:
             assert process.stdout
             url = next((line.split()[-1] for line in process.stdout if "listens on" in line), None)
@@ -90,6 +135,7 @@ def _service() -> Iterator[httpx.Client]:
 
 
 if __name__ == "__main__":
-    for check in (check_place, check_compare, check_warm, check_without_redis, check_serve):
+    whole = (check_place, check_compare, check_warm, check_without_redis, check_serve, check_light_client)
+    for check in whole if sys.argv[1] == "whole" else (check_only_our_names, check_neighbours):
         check()
         print(f"{check.__name__}: ok", flush=True)

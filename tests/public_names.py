@@ -1,7 +1,9 @@
-"""The names that users' programs rely on. `python -m tests.public_names` adds today's to the promised ones."""
+"""The names that the docs and OpenAPI promise. `python -m tests.public_names` adds today's."""
 
 import importlib
 import inspect
+import pkgutil
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -14,6 +16,19 @@ from pcdist_app.settings import Settings
 
 PROMISES = Path(__file__).parent / "fixtures" / "public_names.txt"
 """Each line is a place, a colon, and the names in that place."""
+MODULES = {
+    "pcdist.errors": ["InvalidInput", "PcdistError"],
+    "pcdist.client.errors": ["NotFound", "ServiceError"],
+    "pcdist.examples": ["path"],
+    "pcdist.computation": ["Computation", "run"],
+    "pcdist.distance.comparable": ["comparable"],
+    "pcdist.distance.partition.computation": ["Partition"],
+    "pcdist.distance.options": ["ComparisonOptions"],
+    "pcdist.distance.monte_carlo.models": ["Estimator"],
+    "pcdist.learn.learners": ["learning"],
+    "pcdist.formats.limits": ["Limits"],
+}
+"""What the manual of 0.1.0 showed beyond `pcdist` and `pcdist.client`."""
 
 
 def promised():
@@ -24,7 +39,29 @@ def promised():
 def current():
     settings = (("settings", f"PCDIST_{name.upper()}") for name in Settings.model_fields)
     commands = _of_command("$ pcdist", typer.main.get_command(cli))
-    return {*_of_routes(), *commands, *settings, *_of_module("pcdist"), *_of_module("pcdist.client")}
+    inner = (
+        (module, name)
+        for module, names in MODULES.items()
+        for name in names
+        if hasattr(importlib.import_module(module), name)
+    )
+    return {*_of_routes(), *commands, *settings, *inner, *_of_module("pcdist"), *_of_module("pcdist.client")}
+
+
+def documented(names, root=PROMISES.parents[2]):
+    """A Python member or parameter is a promise only if the manual shows it. A field of a result always is."""
+    words = set(
+        re.findall(r"\w+", " ".join(page.read_text() for page in [root / "README.md", *root.glob("docs/*.md")]))
+    )
+
+    def is_promise(place, name):
+        if not place.startswith("pcdist.") or place in ("pcdist.client", *MODULES):
+            return True
+        owner = pkgutil.resolve_name(place.removesuffix("()"))
+        needed = {name, re.findall(r"\w+", place)[-1]} if place.endswith("()") else {name}
+        return name in getattr(owner, "model_fields", ()) or needed <= words
+
+    return {each for each in names if is_promise(*each)}
 
 
 def _of_routes():
@@ -95,6 +132,6 @@ def _parameters(function):
 
 if __name__ == "__main__":
     places = defaultdict(list)
-    for place, name in sorted(promised() | current()):
+    for place, name in sorted(promised() | documented(current())):
         places[place].append(name)
     PROMISES.write_text("".join(f"{place}: {' '.join(names)}\n" for place, names in places.items()))

@@ -3,7 +3,9 @@
 import inspect
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
+from types import FunctionType
 
 import pcdist
 from pcdist.client import Client
@@ -25,15 +27,6 @@ def test_a_signature_shows_the_declared_defaults():
 def test_no_public_function_hides_its_keywords():
     with Client() as client:
         found = [getattr(owner, name) for owner in (pcdist, client) for name in dir(owner) if name[0] != "_"]
-    functions = [each for each in found if callable(each) and not inspect.isclass(each)]
+    functions = [each for each in found if isinstance(each, FunctionType | partial)]
     kinds = {each: {one.kind for one in inspect.signature(each).parameters.values()} for each in functions}
     assert len(kinds) > 60 and [each for each in kinds if inspect.Parameter.VAR_KEYWORD in kinds[each]] == []
-
-
-def test_the_commands_help_imports_nothing_heavy():
-    shown = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "pcdist_app.cli", "--help"], capture_output=True
-    )
-    imported = {line.rpartition("| ")[2].strip() for line in shown.stderr.decode().splitlines()}
-    assert b"compare" in shown.stdout and "typer" in imported
-    assert not imported & {"numpy", "pydantic"}

@@ -24,3 +24,8 @@ def test_every_dependency_is_pinned(lock):
     for wanted in map(Requirement, WANTED[lock]):
         version = versions.get(canonicalize_name(wanted.name))
         assert version and version in wanted.specifier, f"{wanted} is not pinned. Run `make lock`."
+
+
+def test_the_light_client_has_the_bounds_of_the_whole():
+    _, *light = (ROOT / "requirements" / "client.txt").read_text().splitlines()
+    assert light and set(light) < set(PROJECT["dependencies"])

@@ -1,5 +1,6 @@
 """One way into every learner."""
 
+from collections.abc import Callable
 from typing import Any, Unpack
 
 from pcdist import keywords
@@ -8,7 +9,7 @@ from pcdist.bridge.tables import TableLike, as_table
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.regression import RegressionCircuit
-from pcdist.computation import Computation, run
+from pcdist.computation import Computation, Report, run
 from pcdist.errors import InvalidInput
 from pcdist.learn.jpt.tree_growth import JptLearning
 from pcdist.learn.keeper import with_warnings_of
@@ -26,6 +27,7 @@ def fit(
     *,
     validation: TableLike | None = None,
     structure: CircuitLike | RegressionCircuit | None = None,
+    progress: Callable[[Report[Circuit]], None] | None = None,
     **options: Unpack[keywords.LearnerOptions],
 ) -> Circuit:
     """Learn a circuit from a table. The options are those of the learner.
@@ -39,7 +41,8 @@ def fit(
     train = as_table(data)
     held_out = None if validation is None else as_table(validation)
     circuit = run(
-        learning(checked, train, held_out, structure=None if structure is None else as_structure(structure))
+        learning(checked, train, held_out, structure=None if structure is None else as_structure(structure)),
+        progress,
     )
     return with_warnings_of(train, circuit)
 

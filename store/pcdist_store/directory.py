@@ -12,7 +12,7 @@ from pcdist.errors import PcdistError
 from pcdist_store import codec
 
 SOCKET = "redis.sock"
-_LOCK_WAIT_SECONDS = 2
+LOCK_WAIT_SECONDS = 2
 
 
 def lock(directory: Path) -> int:
@@ -20,7 +20,7 @@ def lock(directory: Path) -> int:
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
     file = os.open(directory / "lock", os.O_WRONLY | os.O_CREAT, 0o600)
     # The Redis of a service that was just killed holds the lock for a moment longer.
-    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -12,7 +12,7 @@ import pcdist
 from pcdist import CircuitBuilder, Variable
 from pcdist.circuit.align import align
 from pcdist.circuit.leaves import Interval
-from pcdist.distance.divergences import computation
+from pcdist.distance.divergences import measuring
 from tests import brute_force
 from tests.models import independent, product_of
 from tests.random_circuits import binary_variables, random_circuit
@@ -102,7 +102,7 @@ def test_kl_is_infinite_however_little_mass_is_outside():
 
 
 def test_sampled_intervals_hold(monkeypatch):
-    monkeypatch.setattr(computation, "LONGEST_GRID_SECONDS", 0)
+    monkeypatch.setattr(measuring, "LONGEST_GRID_SECONDS", 0)
     builder = CircuitBuilder([Variable("x", "continuous"), Variable("y", "continuous")])
     boxes = [builder.product([builder.uniform("x", 0, end), builder.uniform("y", 0, end)]) for end in (1, 2, 3)]
     p, q = builder.build(builder.sum(boxes[:2], [0.5, 0.5])), builder.build(builder.sum(boxes, [0.2, 0.3, 0.5]))

@@ -9,7 +9,7 @@ from pcdist import CircuitBuilder, Unsupported, Variable
 from pcdist.computation import run
 from pcdist.distance.comparable import comparable
 from pcdist.distance.grid import blocks as grid_blocks
-from pcdist.distance.grid import computation as grid
+from pcdist.distance.grid import cell_sum as grid
 from pcdist.distance.grid.cell_sum import GridEnumeration, grid_seconds
 from tests import brute_force
 from tests.distance.stepping import results

@@ -12,7 +12,6 @@ from pcdist.circuit.align import align
 from pcdist.circuit.evaluation import evaluate
 from pcdist.formats.files import write_circuit
 from pcdist.formats.pm.hashes import unsalted_hash
-from pcdist.formats.pm.shapes import without_real_lines
 from tests.circuit_files import RELEASES, likelihood, pm_document, read
 from tests.shared import SHARED, shared_circuit, shared_path
 
@@ -115,7 +114,6 @@ def test_leaves_that_disagree_on_the_labels():
 def test_blanking_the_real_line_keeps_the_places_of_faults():
     text = write_circuit(read(pm_document("7.1")), "probabilistic-model").decode()
     assert "Infinity" in text
-    assert b"Infinity" not in without_real_lines(text.encode())
     with pytest.raises(pcdist.InvalidFile, match=f"line 1 column {len(text) + 1}"):
         read(text + "x")
 

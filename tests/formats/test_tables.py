@@ -261,7 +261,7 @@ def test_bad_objects_are_refused(data, message):
 
 
 def test_lines_are_counted_across_batches(monkeypatch):
-    monkeypatch.setattr(text, "_BATCH_CHARACTERS", 25)
+    monkeypatch.setattr(text, "BATCH_CHARACTERS", 25)
     content = "a,b\n" + '1,"u\nv"\n2,w\n\n3,w\n4,w\n5,w\n6,w\n' * 5
     assert columns(read(content)) == {"a": [1, 2, 3, 4, 5, 6] * 5, "b": ["u\nv", *"wwwww"] * 5}
     with pytest.raises(pcdist.InvalidTable, match="line 42"):

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from pcdist.analysis.compare.comparison import CompareOptions
 from pcdist.analysis.explain.explanation import ExplainOptions, Explanation
-from pcdist.circuit.circuit import Circuit
 from pcdist.client.progress import on_terminal, progress_bar
 from pcdist.distance.monte_carlo.models import MonteCarloOptions
 from pcdist.distance.result import Distance
@@ -41,6 +40,7 @@ class Question:
 
 
 def answer_here(question: Question) -> Answer:
+    from pcdist.circuit.circuit import Circuit
     from pcdist.formats.circuit_or_table import load_circuit_or_table
 
     with progress_bar("Reading", shown=on_terminal()):

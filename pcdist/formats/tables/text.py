@@ -14,7 +14,7 @@ from pcdist.formats.tables.layout import Layout, find_layout, records
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.spellings import is_value
 
-_BATCH_CHARACTERS = 1 << 22
+BATCH_CHARACTERS = 1 << 22
 _HEAD_CHARACTERS = 1 << 18
 _HEAD_LINES = 1000
 _LONGEST_LINE = 1 << 22
@@ -89,7 +89,7 @@ def _batches(lines: Iterator[str], layout: Layout) -> Iterator[pl.DataFrame]:
     """
     line = layout.first_line
     lines = islice(lines, line - 1, None)
-    while batch := _taken(lines, _BATCH_CHARACTERS):
+    while batch := _taken(lines, BATCH_CHARACTERS):
         text = pl.Series(batch, dtype=pl.String)
         if text.str.contains('"', literal=True).any():
             # pandas quotes a missing cell that is alone on its line, to tell it from a blank row.

@@ -6,6 +6,7 @@ import json
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import httpx
 import pandas
@@ -175,11 +176,7 @@ def test_a_lost_reply_starts_no_second_job(client):
 )
 def test_retries_are_bounded(monkeypatch, status, after, error, expected):
     pauses = []
-
-    async def sleep(self, seconds):
-        pauses.append(seconds)
-
-    monkeypatch.setattr(Client, "_sleep", sleep)
+    monkeypatch.setattr("pcdist.client.clients.time", SimpleNamespace(sleep=pauses.append))
     proxy = httpx.MockTransport(lambda request: httpx.Response(status, headers={"Retry-After": after}, text="<p>"))
     with pytest.raises(error):
         Client(transport=proxy, retries=2).jobs()

@@ -24,7 +24,7 @@ from tests.random_circuits import random_circuit
 from tests.service.calls import start, upload_pair
 from tests.service.job_calls import REGRESSION, bits, robot_log, upload_table
 
-DOCUMENT = json.loads((Path(__file__).parents[2] / "openapi" / "openapi.json").read_text())
+DOCUMENT = json.loads((Path(__file__).parents[3] / "openapi" / "openapi.json").read_text())
 EFFORT = int(os.environ.get("PCDIST_TEST_FUZZ", "1"))
 CHECKS = [
     checks.not_a_server_error,

@@ -11,7 +11,7 @@ import pcdist
 
 pytestmark = pytest.mark.xdist_group("service")
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 OLD_LOG, NEW_LOG = (pcdist.examples.path(f"robot_{name}.csv") for name in ("before", "after"))
 
 

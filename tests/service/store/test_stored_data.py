@@ -13,7 +13,7 @@ from tests.circuit_files import NATIVE, read
 from tests.service.job_calls import download
 from tests.service.processes import Serve
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "data_version_1"
+FIXTURE = Path(__file__).parents[2] / "fixtures" / "data_version_1"
 
 
 def test_a_data_directory_of_version_1_is_served(tmp_path):

@@ -67,7 +67,7 @@ def test_a_newer_data_directory(tmp_path):
 
 
 def test_a_data_directory_is_locked(tmp_path, monkeypatch):
-    monkeypatch.setattr(directory, "_LOCK_WAIT_SECONDS", 0)
+    monkeypatch.setattr(directory, "LOCK_WAIT_SECONDS", 0)
     held = directory.lock(tmp_path)
     with pytest.raises(PcdistError, match="Another pcdist"):
         directory.lock(tmp_path)

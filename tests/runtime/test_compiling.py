@@ -10,7 +10,7 @@ from numba.extending import is_jitted
 
 from pcdist_worker import exercises
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def all_kernels():

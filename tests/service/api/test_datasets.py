@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 import pcdist
+from tests.service.api.test_contract import EFFORT, mutated
 from tests.service.calls import refusal
 from tests.service.job_calls import robot_log, upload_table
-from tests.service.test_contract import EFFORT, mutated
 
 pytestmark = pytest.mark.xdist_group("service")
 
