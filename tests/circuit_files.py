@@ -106,6 +106,44 @@ def pm_document(release="26.7", labels=("top", "left"), hash_of=hash):
     return json.loads(json.dumps({tag: "probabilistic_model.ProbabilisticCircuit", **graph}))
 
 
+def nested_document():
+    """The same distribution in the layout of release 4, times k = 2 or 5 and a Gaussian y of deviation 2."""
+
+    def leaf(kind, variable, name, domain, **parameters):
+        variable = {"name": name, "type": f"random_events.variables.{variable}", "domain": domain}
+        return {"type": f"probabilistic_model.a.{kind}Distribution", "variable": variable, **parameters}
+
+    def product(weights, lower, upper):
+        line = [[False, -math.inf, math.inf, False]]
+        leaves = [
+            leaf("Symbolic", "Symbolic", "s", ["top", "left"], weights=weights),
+            leaf("Uniform", "Continuous", "x", line, interval=[[True, lower, upper, False]]),
+            leaf("Integer", "Integer", "k", [2, 5], weights=[0.3, 0.7]),
+            leaf("Gaussian", "Continuous", "y", line, mean=1.0, variance=4.0),
+        ]
+        return {"type": "probabilistic_model.a.DecomposableProductUnit", "subcircuits": leaves}
+
+    terms = [[0.25, product([1.0, 0.0], 0, 1)], [0.75, product([0.4, 0.6], 1, 3)]]
+    return {"type": "probabilistic_model.learning.jpt.jpt.JPT", "weighted_subcircuits": terms}
+
+
+def multivariate_document():
+    """A Gaussian over z, y and x, with the rows (4), (1, 2) and (0, -1, 3) of its covariance, four times."""
+
+    def array(*numbers):
+        return {"__json_type__": "numpy.ndarray", "type": "float64", "data": list(numbers)}
+
+    normal = {
+        "__json_type__": "probabilistic_model.a.MultivariateGaussianDistribution",
+        "variables": [{"__json_type__": "a.Continuous", "name": name} for name in "zyx"],
+        "mean": array(1.0, 2.0, 3.0),
+        "covariance": {"__json_type__": "a.Covariance", "lower_triangle": array(4.0, 1.0, 2.0, 0.0, -1.0, 3.0)},
+    }
+    leaf = {"__json_type__": "a.MultivariateLeaf", "distribution": normal}
+    nodes = {"0": {"__json_type__": "a.SumUnit"}, **dict.fromkeys("1234", leaf)}
+    return {"index_to_node_map": nodes, "edges": [[0, child, math.log(0.25)] for child in (1, 2, 3, 4)]}
+
+
 def pyjpt_document(mean=0.0, scale=1.0, point=0.2):
     """One leaf, in which x has mass 0.25 at `point` and 0.75 spread from there to 1.7."""
     first, last = ((end - mean) / scale for end in (point, 1.7))
@@ -134,6 +172,7 @@ def samples():
     """A name and the text of each format and dialect."""
     texts = {"native": NATIVE, "psdd": PSDD, "jpc": JPC, "spn": SPN, "pyjpt": json.dumps(pyjpt_document(1.0, 2.0))}
     texts |= {"bif": BIF, "formula": FORMULA, "named nodes": NAMED_NODES}
+    texts |= {"nested": json.dumps(nested_document()), "multivariate": json.dumps(multivariate_document())}
     return texts | {
         release: json.dumps(pm_document(release, hash_of=lambda label: len(label) << 55)) for release in RELEASES
     }

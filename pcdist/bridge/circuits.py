@@ -11,7 +11,7 @@ from pcdist.circuit.spans import owners
 from pcdist.errors import InvalidInput, Unsupported
 from pcdist.formats.limits import DEFAULT_LIMITS
 from pcdist.formats.pm.hashes import checked_hashes
-from pcdist.formats.pm.reader import read_document
+from pcdist.formats.pm.reader import UNLAYERING, read_document
 
 _TAG = "__json_type__"
 
@@ -22,7 +22,7 @@ def from_probabilistic_model(model: Any) -> Circuit:
     The library's own `to_json` is not used: it fails on NumPy labels, and repeats all labels for each label.
     """
     model = _model(model)
-    if hasattr(model, "variable"):
+    if not hasattr(model, "graph"):
         nodes, edges = {"0": {_TAG: "LeafUnit", "distribution": _distribution(model)}}, []
     else:
         nodes = {str(unit.index): _unit(unit) for unit in model.nodes()}
@@ -41,9 +41,7 @@ def label_hashes(model: Any) -> dict[str, str]:
     """Each text label's hash in this process, which a file that this process saves needs in any other."""
     model = _model(model)
     leaves = (
-        [model]
-        if hasattr(model, "variable")
-        else [unit for unit in model.nodes() if hasattr(unit, "distribution")]
+        [unit for unit in model.nodes() if hasattr(unit, "distribution")] if hasattr(model, "graph") else [model]
     )
     domains = [variable.domain for leaf in leaves for variable in leaf.variables]
     labels = {label for domain in domains for label in getattr(domain, "all_elements", ())}
@@ -60,7 +58,10 @@ def _model(anything: Any) -> Any:
     model = getattr(anything, "probabilistic_circuit", anything)
     if model is None:
         raise InvalidInput(f"The {type(anything).__name__} has no circuit yet. Fit it first.")
-    if not (hasattr(model, "variable") or (hasattr(model, "graph") and _comes_from(model.graph, "rustworkx"))):
+    if hasattr(model, "to_rustworkx") or hasattr(model, "to_nx"):
+        raise Unsupported(f"This is a layered circuit of probabilistic-model. {UNLAYERING}")
+    is_leaf = hasattr(model, "variable") or hasattr(model, "covariance")
+    if not (_comes_from(model.graph, "rustworkx") if hasattr(model, "graph") else is_leaf):
         raise Unsupported(
             f"A live {type(model).__name__} of this kind cannot be read. Pass a circuit of release 7.1 or later, "
             "from `probabilistic_circuit.rx`, or save an older one as JSON and load that."
@@ -85,9 +86,16 @@ def _log_weight(weight: Any) -> float | None:
 
 
 def _distribution(distribution: Any) -> dict[str, Any]:
+    if type(distribution).__name__ == "MultivariateGaussianDistribution":
+        return {
+            _TAG: type(distribution).__name__,
+            "variables": [{_TAG: type(each).__name__, "name": each.name} for each in distribution.variables],
+            "mean": distribution.mean.tolist(),
+            "covariance": {"lower_triangle": distribution.covariance.lower_triangle.tolist()},
+        }
     if not hasattr(distribution, "variable"):
         raise Unsupported(
-            f"A leaf holds a {type(distribution).__name__}, which is no distribution of one variable."
+            f"A leaf holds a {type(distribution).__name__}, which is neither of one variable nor a plain Gaussian."
         )
     variable = distribution.variable
     labels = [plain_label(label) for label in getattr(variable.domain, "all_elements", ())]

@@ -20,7 +20,7 @@ def imported(module: str) -> ModuleType:
 
 
 def installed_dialect() -> Dialect:
-    return Dialect(hashes="__json_type__" in imported("random_events.interval").reals().to_json())
+    return Dialect(hash if "__json_type__" in imported("random_events.interval").reals().to_json() else None)
 
 
 def from_json(document: dict[str, Any]) -> Any:

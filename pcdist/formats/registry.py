@@ -71,6 +71,7 @@ WRITERS = {
     "vtree": Writer((".vtree",), psdd_writer.write_vtree),
     "dot": Writer((".dot", ".gv"), dot.write_dot),
     "probabilistic-model": Writer((".json",), pm_writer.write_pm),
+    "probabilistic-model-26": Writer((".json",), pm_writer.write_pm_26),
 }
 """By the name that `format` takes. A suffix chooses the first that has it."""
 

@@ -6,6 +6,8 @@ import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,13 +16,12 @@ import pcdist
 from pcdist.bridge.coerce import as_circuit
 from pcdist.bridge.library import made
 from pcdist.circuit.compact import compact
-from pcdist.formats.files import read_circuit, write_circuit
+from pcdist.formats.files import read_circuit
 from tests import brute_force
 from tests.random_circuits import MIXED, random_circuit
 
 pytest.importorskip("probabilistic_model")
 from probabilistic_model.distributions.distributions import SymbolicDistribution
-from probabilistic_model.probabilistic_circuit.rx.probabilistic_circuit import ProbabilisticCircuit
 from probabilistic_model.utils import MissingDict
 from random_events.interval import closed, closed_open, open_closed, reals, singleton
 from random_events.product_algebra import SimpleEvent
@@ -75,12 +76,32 @@ def test_the_library_gives_our_circuit_the_same_masses(seed):
     assert live.probability(event) == pytest.approx(union, abs=1e-6)
 
 
-def test_a_written_file_opens_in_release_7_1():
-    if "type" not in reals().to_json():
-        pytest.skip("later releases hash labels, so no file suits them")
-    circuit = random_circuit(0)
-    live = ProbabilisticCircuit.from_json(json.loads(write_circuit(circuit, "probabilistic-model")))
-    assert brute_force.l1(circuit, as_circuit(live)) < 1e-12
+def test_a_written_file_opens_in_the_installed_release(tmp_path):
+    """Text labels included, in a process of its own."""
+    circuit = compact(random_circuit(0))
+    early = "type" in reals().to_json()
+    pcdist.save(circuit, tmp_path / "file.json", format="probabilistic-model" + "-26" * (not early))
+    script = """
+        import json, pathlib, pcdist
+        from probabilistic_model.probabilistic_circuit.rx.probabilistic_circuit import ProbabilisticCircuit
+        live = ProbabilisticCircuit.from_json(json.loads(pathlib.Path("file.json").read_text()))
+        print(live.probability(pcdist.event_to_random_events({"grasp": "top"}, live.variables)))
+        pcdist.save(live, "back.json")
+    """
+    environment = {**os.environ, "PYTHONHASHSEED": "0", "PYTHONPATH": str(Path(pcdist.__file__).parents[1])}
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    top = float(subprocess.check_output(command, cwd=tmp_path, env=environment))
+    axes = brute_force.cells(circuit)
+    assert top == pytest.approx(brute_force.cell_masses(circuit, axes)[..., axes[3][:, 0] == 3].sum(), abs=1e-6)
+    for name in ("file.json", "back.json"):
+        assert brute_force.l1(circuit, pcdist.load(tmp_path / name)) < 1e-12
+
+
+def test_a_multivariate_gaussian_of_the_release_after_26_7():
+    kind = type("MultivariateGaussianDistribution", (SimpleNamespace,), {"__module__": "probabilistic_model"})
+    covariance = SimpleNamespace(lower_triangle=np.array([4.0, 1.0, 2.0]))
+    live = kind(variables=(Continuous(name="y"), Continuous(name="x")), mean=np.zeros(2), covariance=covariance)
+    assert [matrix.tolist() for matrix in as_circuit(live).covariances.values()] == [[[2, 1], [1, 4]]]
 
 
 def test_a_learner_is_taken_as_its_circuit():

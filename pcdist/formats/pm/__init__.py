@@ -1,1 +1,1 @@
-"""The JSON of probabilistic-model, from release 6.1.1 on."""
+"""The JSON of probabilistic-model, from the nested one of 2024 on."""

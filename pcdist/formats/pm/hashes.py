@@ -51,6 +51,20 @@ def labels_by_hash(
     return None
 
 
+def enum_values(names: list[str], keys: Collection[int], known: Mapping[str, int]) -> dict[int, Label] | None:
+    """After 26.7, the members of an IntEnum or StrEnum are saved by name, but still hashed by value.
+
+    An integer is its own hash, and far smaller than that of any text. A text value is found in `known`, or as
+    a usual spelling of its name.
+    """
+    if all(abs(key) < 2**40 for key in keys):
+        return {key: key for key in keys}
+    spellings = [name.lower().replace("_", gap) for name in names for gap in "_- "]
+    spellings += [spell(text) for text in spellings for spell in (str.capitalize, str.title, str.upper)]
+    table = {unsalted_hash(text): text for text in spellings} | {key: text for text, key in known.items()}
+    return {key: table[key] for key in keys} if all(key in table for key in keys) else None
+
+
 def hash_warnings(variables: Iterable[Variable]) -> list[str]:
     if not (names := [repr(variable.name) for variable in variables if variable.hashed]):
         return []

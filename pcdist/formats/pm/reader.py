@@ -12,12 +12,17 @@ from pcdist.errors import InvalidCircuit, InvalidFile
 from pcdist.formats.json_text import validated
 from pcdist.formats.limits import Limits
 from pcdist.formats.ordering import children_first
-from pcdist.formats.pm import shapes
-from pcdist.formats.pm.shapes import DistributionShape, NodeShape, class_name
+from pcdist.formats.pm import early, shapes
+from pcdist.formats.pm.normals import is_multivariate, read_normal
+from pcdist.formats.pm.shapes import DistributionShape, NodeShape, class_name, tag_of
 from pcdist.formats.pm.variables import FileVariables, KeyStyle
 from pcdist.formats.source import Source
 
 NODE_MAPS = ("index_to_node_map", "hash_to_node_map")
+UNLAYERING = (
+    "Use what its `to_rustworkx()` returns (`to_nx()` in earlier releases), which is the same distribution as a "
+    "graph of units."
+)
 PARAMETERS = {
     "UniformDistribution": ["interval"],
     "GaussianDistribution": ["location", "scale"],
@@ -37,9 +42,8 @@ class Edges(NamedTuple):
 
 def is_pm(source: Source) -> bool:
     document = source.document
-    return any(key in document for key in (*NODE_MAPS, "probabilistic_circuit", "__json_type__")) or str(
-        document.get("type")
-    ).startswith("probabilistic_model.")
+    marks = (*NODE_MAPS, "probabilistic_circuit", "__json_type__", "subcircuits", "weighted_subcircuits")
+    return any(key in document for key in marks) or tag_of(document).startswith("probabilistic_model.")
 
 
 def read_pm(source: Source) -> Circuit:
@@ -48,48 +52,77 @@ def read_pm(source: Source) -> Circuit:
 
 def read_document(document: dict[str, Any], known_hashes: Mapping[str, int], limits: Limits) -> Circuit:
     """It empties the document, so that its memory serves the building."""
-    graph = _graph(document)
-    nodes = _nodes(graph, limits)
+    graph = _graph(document, limits)
+    stored, key_style = _stored_nodes(graph, limits)
+    normals = {
+        name: read_normal(name, node.pop("distribution"))
+        for name, node in stored.items()
+        if isinstance(node, dict) and is_multivariate(node.get("distribution"))
+    }
+    nodes = validated(shapes.NODES, stored, keyed_by="node")
     edges = _edges(graph, nodes)
-    order, key_style = children_first(edges.children), _key_style(graph)
+    order, key_style = children_first(edges.children), key_style or _key_style(graph)
     graph.clear()
+    stored.clear()
     leaves = {name: node["distribution"] for name, node in nodes.items() if "distribution" in node}
+    for name, normal in normals.items():
+        leaves |= normal.marginals(name)
     found = FileVariables(leaves, key_style, known_hashes)
     limits.check("max_variables", len(found.variables), "variables")
     builder = CircuitBuilder(found.variables)
     built: dict[str, int] = {}
     for name in order:
-        if name not in leaves:
+        if name not in leaves and name not in normals:
             children = [built[child] for child in edges.children[name]]
             built[name] = _add_inner(builder, name, class_name(nodes[name]["type"]), children, edges)
         elif edges.children[name]:
             raise InvalidCircuit(f"At node {name}: it is a leaf, but has children.")
+        elif name in normals:
+            variables, mean, covariance = normals[name]
+            names = [each["name"] for each in variables]
+            built[name] = builder.multivariate_gaussian(names, mean, covariance, name=name)
         else:
             built[name] = _add_leaf(builder, name, leaves[name], found)
     return builder.build(built[order[-1]], warnings=found.warnings)
 
 
-def _graph(document: dict[str, Any]) -> dict[str, Any]:
+def _graph(document: dict[str, Any], limits: Limits) -> dict[str, Any]:
     graph = document.get("probabilistic_circuit", document)
     if isinstance(graph, dict) and any(key in graph for key in NODE_MAPS):
         return graph
-    tag = next((document[key] for key in shapes.TAGS if key in document), None)
-    if str(tag).endswith("Distribution") and "variable" in document and graph is document:
+    tag = tag_of(document)
+    if "subcircuits" in document or "weighted_subcircuits" in document:
+        return early.unnested(document, limits)
+    if (
+        tag.endswith("Distribution")
+        and ("variable" in document or is_multivariate(document))
+        and graph is document
+    ):
         # Its tag is that of several releases, so it gets the layout that leaves the style of keys open.
         layout = "index_to_node_map" if "__json_type__" in document else "hash_to_node_map"
-        return {layout: {"0": {"type": "Leaf", "distribution": document}}, "log_weighted_edges": []}
+        node = (
+            document
+            if early.is_early(document) and early.has_listed_domain(document)
+            else {"type": "Leaf", "distribution": document}
+        )
+        return {layout: {"0": node}, "log_weighted_edges": []}
+    if tag.endswith("Layer") or (isinstance(graph, dict) and "root" in graph):
+        raise InvalidFile(f"The file holds a layered circuit of probabilistic-model. {UNLAYERING}")
     raise InvalidFile(
-        f"The file holds a {str(tag)[:200]!r} without `index_to_node_map` or `hash_to_node_map`. "
-        "Save a fitted ProbabilisticCircuit with probabilistic-model 6.1.1 or later."
+        f"The file holds a {tag[:200]!r} without `index_to_node_map` or `hash_to_node_map`. "
+        "Save a fitted ProbabilisticCircuit."
     )
 
 
-def _nodes(graph: dict[str, Any], limits: Limits) -> dict[str, NodeShape]:
+def _stored_nodes(graph: dict[str, Any], limits: Limits) -> tuple[dict[str, Any], KeyStyle | None]:
+    """And the style of their keys, if they are of 2024."""
     key = next(key for key in NODE_MAPS if key in graph)
-    if not isinstance(graph[key], dict):
+    if not isinstance(stored := graph[key], dict):
         raise InvalidFile(f"At `{key}`: it must map ids to nodes.")
-    limits.check("max_nodes", len(graph[key]), "nodes")
-    return validated(shapes.NODES, graph[key], keyed_by="node")
+    limits.check("max_nodes", len(stored), "nodes")
+    rewritten = {name: early.modernised(name, node) for name, node in stored.items() if early.is_early(node)}
+    stored |= rewritten
+    return stored, KeyStyle(hashes=False, certain=True) if rewritten else None
 
 
 def _key_style(graph: dict[str, Any]) -> KeyStyle:

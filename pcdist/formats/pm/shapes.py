@@ -44,13 +44,13 @@ class EdgesShape(TypedDict, total=False):
     log_weighted_edges: list[tuple[StrictInt, StrictInt, StrictFloat]]
 
 
-class ColumnsShape(TypedDict):
-    keys: list[int]
-    values: list[StrictFloat]
-
-
 class EnumShape(TypedDict):
     name: StrictStr
+
+
+class ColumnsShape(TypedDict):
+    keys: list[int | EnumShape]
+    values: list[StrictFloat]
 
 
 class ElementShape(TypedDict):
@@ -72,6 +72,10 @@ PAIRS = TypeAdapter(list[tuple[int, StrictFloat]])
 COLUMNS = TypeAdapter(ColumnsShape)
 DOMAIN = TypeAdapter(DomainShape)
 ELEMENT = TypeAdapter(ElementShape)
+
+
+def tag_of(part: dict[str, Any]) -> str:
+    return str(part.get("__json_type__", part.get("type")))
 
 
 def class_name(tag: str) -> str:

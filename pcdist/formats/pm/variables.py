@@ -8,7 +8,7 @@ from pcdist.circuit.variables import Kind, Label, Variable
 from pcdist.errors import InvalidCircuit
 from pcdist.formats.json_text import validated
 from pcdist.formats.pm import shapes
-from pcdist.formats.pm.hashes import hash_warnings, labels_by_hash
+from pcdist.formats.pm.hashes import enum_values, hash_warnings, labels_by_hash, unsalted_hash
 from pcdist.formats.pm.shapes import DistributionShape, class_name
 
 KINDS: dict[str, Kind] = {
@@ -33,6 +33,8 @@ class SymbolicLeaf(NamedTuple):
     labels: dict[int, Label]
     enumerated: bool
     """The domain numbers its labels itself, as in release 6.1.1."""
+    named: bool
+    """The labels are the names of an Enum's members."""
 
     def used_keys(self) -> list[int]:
         return [key for key, probability in self.probabilities.items() if probability]
@@ -102,9 +104,12 @@ class FileVariables:
                 _check_numbers(leaf)
                 self._keep(leaf, leaf.labels)
             return Variable(name, "symbolic", labels)
-        found = by_hash = labels_by_hash(
-            name, labels, {key for leaf in leaves for key in leaf.used_keys()}, known_hashes
-        )
+        keys = {key for leaf in leaves for key in leaf.used_keys()}
+        found = by_hash = labels_by_hash(name, labels, keys, known_hashes)
+        if by_hash is None and leaves[0].named:
+            stored = {key for leaf in leaves for key in leaf.probabilities}
+            found = by_hash = enum_values(list(map(str, labels)), stored, known_hashes)
+            labels = tuple((found or {}).values())
         if by_hash is None:
             numbers = {hash(label): label for label in labels if not isinstance(label, str)}
             by_hash = {key: numbers.get(key, f"#{key}") for leaf in leaves for key in leaf.probabilities}
@@ -153,7 +158,9 @@ def _by_key(node: str, leaf: DistributionShape) -> dict[int, float]:
         columns = validated(shapes.COLUMNS, stored, place)
         if len(columns["keys"]) != len(columns["values"]):
             raise InvalidCircuit(f"At {place}: there are not as many keys as values.")
-        pairs = list(zip(columns["keys"], columns["values"], strict=True))
+        # A member of an IntEnum equals its hash, so it can be a key itself.
+        keys = [key if isinstance(key, int) else unsalted_hash(key["name"]) for key in columns["keys"]]
+        pairs = list(zip(keys, columns["values"], strict=True))
     else:
         pairs = validated(shapes.PAIRS, stored, place)
     if len(by_key := dict(pairs)) < len(pairs):
@@ -161,15 +168,15 @@ def _by_key(node: str, leaf: DistributionShape) -> dict[int, float]:
     return by_key
 
 
-def _domain(node: str, leaf: DistributionShape) -> tuple[dict[int, Label], bool]:
+def _domain(node: str, leaf: DistributionShape) -> tuple[dict[int, Label], bool, bool]:
     place = f"node {node}, `domain`"
     domain = validated(shapes.DOMAIN, leaf["variable"].get("domain"), place)
     if enumeration := domain.get("simple_set_class"):
-        return {key: label for label, key in enumeration["content"].items() if label != "EMPTY_SET"}, True
+        return {key: label for label, key in enumeration["content"].items() if label != "EMPTY_SET"}, True, False
     if not domain.get("simple_sets"):
         raise InvalidCircuit(f"At {place}: the variable has no labels.")
     content = validated(shapes.ELEMENT, domain["simple_sets"][0], place)["content"]
     labels = [label["name"] if isinstance(label, dict) else label for label in content]
     if len(set(labels)) < len(labels):
         raise InvalidCircuit(f"At {place}: the variable has the same label twice.")
-    return dict(enumerate(labels)), False
+    return dict(enumerate(labels)), False, all(isinstance(label, dict) for label in content)

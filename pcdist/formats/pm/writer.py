@@ -2,13 +2,15 @@
 
 import json
 import math
+from collections.abc import Callable
 from typing import Any
 
 from pcdist.circuit.circuit import LEAF, SUM, Circuit
 from pcdist.circuit.leaves import LEFT_CLOSED, OPEN, RIGHT_CLOSED, Interval, Leaf
 from pcdist.circuit.multivariate import refuse_multivariate
-from pcdist.circuit.variables import Variable
+from pcdist.circuit.variables import Label, Variable
 from pcdist.errors import Unsupported
+from pcdist.formats.pm.hashes import unsalted_hash
 
 Json = dict[str, Any]
 _UNITS = "probabilistic_model.probabilistic_circuit.rx.probabilistic_circuit"
@@ -17,14 +19,21 @@ _DISTRIBUTIONS = "probabilistic_model.distributions"
 
 def write_pm(circuit: Circuit) -> str:
     """In the dialect of release 7.1, the last whose labels mean the same in every process."""
-    return json.dumps(Dialect(hashes=False).circuit(circuit))
+    return json.dumps(Dialect(None).circuit(circuit))
+
+
+def write_pm_26(circuit: Circuit) -> str:
+    """Later releases find a text label by its hash, so such a file is right only under PYTHONHASHSEED=0."""
+    return json.dumps(
+        Dialect(lambda label: unsalted_hash(label) if isinstance(label, str) else hash(label)).circuit(circuit)
+    )
 
 
 class Dialect:
-    """That of release 7.1, or with `hashes` that of later ones, which holds only in this process."""
+    """That of release 7.1, or of later ones, which need each label's hash in the process that loads it."""
 
-    def __init__(self, *, hashes: bool) -> None:
-        self._hashes = hashes
+    def __init__(self, hash_of: Callable[[Label], int] | None) -> None:
+        self._hash_of = hash_of
 
     def circuit(self, circuit: Circuit) -> Json:
         refuse_multivariate("The format of probabilistic-model", circuit)
@@ -84,12 +93,12 @@ class Dialect:
 
     def _probabilities(self, variable: Variable, leaf: Leaf) -> Any:
         keys, masses = [int(point.value) for point in leaf.points], [point.mass for point in leaf.points]
-        if not self._hashes:
+        if not self._hash_of:
             return list(zip(keys, masses, strict=True))
         if variable.labels:
             # These releases raise KeyError for a label that a loaded leaf leaves out.
             by_index = dict(zip(keys, masses, strict=True))
-            keys = [hash(label) for label in variable.labels]
+            keys = [self._hash_of(label) for label in variable.labels]
             masses = [by_index.get(index, 0.0) for index in range(len(keys))]
         return {"keys": keys, "values": masses}
 
@@ -107,7 +116,7 @@ class Dialect:
         return self._object("random_events.interval.SimpleInterval", **ends)
 
     def _object(self, tag: str, /, **fields: Any) -> Json:
-        return {"__json_type__" if self._hashes else "type": tag, **fields}
+        return {"__json_type__" if self._hash_of else "type": tag, **fields}
 
 
 def _merged(weighted: list[tuple[int, float]]) -> list[tuple[int, float]]:
