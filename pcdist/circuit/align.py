@@ -70,6 +70,9 @@ def _common(left: Variable, right: Variable) -> Variable:
     whole = all(isinstance(label, int) and abs(label) <= LARGEST_INTEGER for label in labels)
     if {left.kind, right.kind} == {"integer", "symbolic"} and whole:
         return Variable(left.name, "integer")
+    if "continuous" in (left.kind, right.kind) and whole and not any(isinstance(label, bool) for label in labels):
+        # An integer is a point mass on the same line.
+        return Variable(left.name, "continuous")
     raise IncompatibleCircuits(
         f"The variable {left.name!r} is {left.kind} in p but {right.kind} in q. "
         "Learn both with the same kind, or leave it out of `variables`."

@@ -2,18 +2,37 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from pcdist.circuit.circuit import Circuit, Floats, derived, point_variables
+from pcdist.circuit.circuit import Circuit, Floats, Integers, derived, point_variables
 from pcdist.circuit.variables import Label
 
 
 def pair_warnings(p: Circuit, q: Circuit) -> list[str]:
     """Of an aligned pair: what the readers warned of, which whoever compares two files sees nowhere else."""
     read = [f"In {name}: {warning}" for name, circuit in (("p", p), ("q", q)) for warning in circuit.warnings]
-    return [*read, *_spelling_warnings(p, q), *_rounding_warnings(p, q)]
+    return [*read, *_spelling_warnings(p, q), *_disjoint_warnings(p, q), *_rounding_warnings(p, q)]
+
+
+def disjoint_labels_warning(name: str, in_p: Collection[Label], in_q: Collection[Label]) -> str | None:
+    if not in_p or not in_q or not set(in_p).isdisjoint(in_q):
+        return None
+    p, q = (", ".join(sorted(map(repr, labels))[:3]) + ", …" * (len(labels) > 3) for labels in (in_p, in_q))
+    return (
+        f"The labels of {name!r} share nothing: p has {p} and q has {q}. That alone makes L1 2; if they mean the "
+        "same, spell them alike."
+    )
+
+
+def _disjoint_warnings(p: Circuit, q: Circuit) -> Iterator[str]:
+    """Two languages, or two encodings. Among numbers and booleans it is a real change."""
+    worded = [at for at, each in enumerate(p.variables) if each.labels and isinstance(each.labels[-1], str)]
+    for index in worded:
+        in_p, in_q = _used_labels(p, index), _used_labels(q, index)
+        if warning := disjoint_labels_warning(p.variables[index].name, in_p, in_q):
+            yield warning
 
 
 def _spelling_warnings(p: Circuit, q: Circuit) -> Iterator[str]:
@@ -62,5 +81,13 @@ def _point_masses(circuit: Circuit) -> dict[int, Floats]:
 
 
 def _used_labels(circuit: Circuit, index: int) -> set[Label]:
-    values = circuit.points.value[point_variables(circuit) == index]
-    return set(map(circuit.variables[index].decode, np.unique(values)))
+    values, starts = _points_by_variable(circuit)
+    return set(map(circuit.variables[index].decode, np.unique(values[starts[index] : starts[index + 1]])))
+
+
+@derived
+def _points_by_variable(circuit: Circuit) -> tuple[Floats, Integers]:
+    """The values, and where those of each variable start."""
+    variable = point_variables(circuit)
+    order = np.argsort(variable)
+    return circuit.points.value[order], np.searchsorted(variable[order], np.arange(len(circuit.variables) + 1))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import PurePath
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.errors import InvalidFile, InvalidTable
@@ -9,10 +10,14 @@ from pcdist.formats.contents import decompressed, file_bytes
 from pcdist.formats.files import looks_like_circuit, read_circuit
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.formats.pm.hashes import LabelHashes
+from pcdist.formats.recognition import refuse_foreign
+from pcdist.formats.registry import SUFFIXES
 from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
+from pcdist.formats.tables.paths import is_many
+from pcdist.formats.tables.recognition import is_json_lines, is_parquet, is_workbook
 from pcdist.table.table import Table
 
-_CIRCUIT_NAME = re.compile(r"\.(json|psdd|jpc|spn|vtree|circuit|pkl|pickle)(\.gz)?$", re.IGNORECASE)
+_CIRCUIT_SUFFIXES = (SUFFIXES - {".txt", ""}) | {".pkl", ".pickle"}
 _CIRCUIT_TRACES = re.compile(
     rb"\A\s*c (ids of|file syntax)"  # The comments that open a .psdd or a .jpc.
     rb"|^(psdd|jpc)\b[^,;|]*^[LTDICB]( -?\d+){3}"  # Their records, below a damaged count.
@@ -30,8 +35,12 @@ def load_circuit_or_table(
     table: TableOptions = DEFAULT_TABLE_OPTIONS,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Circuit | Table:
-    """Whichever the file holds. An error names the file."""
+    """Whichever the file holds. A folder is a table in many files. An error names the file."""
     name = os.fspath(path)
+    if is_many(path):
+        from pcdist.formats.tables.reading import load_table
+
+        return load_table(path, limits=limits, **dict(table))
     try:
         data = file_bytes(path, limits)
         return read_circuit_or_table(data, name=name, label_hashes=label_hashes, table=table, limits=limits)
@@ -58,7 +67,9 @@ def read_circuit_or_table(
         try:
             return read_table(content, table, limits)
         except InvalidTable as error:
-            if not _CIRCUIT_NAME.search(name):
+            if _is_surely_table(content):
+                raise
+            if PurePath(name.lower().removesuffix(".gz")).suffix not in _CIRCUIT_SUFFIXES:
                 raise InvalidTable(
                     f"{error} (It is in no known format of circuits, so it was read as a table.)"
                 ) from None
@@ -67,5 +78,12 @@ def read_circuit_or_table(
 
 def _is_meant_as_circuit(content: bytes) -> bool:
     """What is left of a damaged circuit file could pass for a table of text."""
+    if _is_surely_table(content):
+        return False
+    refuse_foreign(content)
     head = content[:_TRACED_BYTES]
     return looks_like_circuit(content) or (b"\0" not in head and bool(_CIRCUIT_TRACES.search(head)))
+
+
+def _is_surely_table(content: bytes) -> bool:
+    return is_parquet(content) or is_workbook(content) or is_json_lines(content)

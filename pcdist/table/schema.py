@@ -12,16 +12,19 @@ from pcdist.table.precision import with_one_precision
 from pcdist.table.table import Table, listed
 
 
-def joint_schema(tables: Sequence[Table]) -> list[Table]:
+def joint_schema(tables: Sequence[Table], names: Sequence[str] = ()) -> list[Table]:
     """The same rows over equal variables, in the first table's column order.
 
     A column that is continuous in one table and integer in another becomes continuous, and a symbolic one gets
     the labels of all tables. One without values takes the others' kind. Names that differ only in letter case are
-    spelt as in the first table.
+    spelt as in the first table. Errors call the tables by their `names`.
     """
+    names = names or [f"table {number}" for number in range(1, len(tables) + 1)]
     left_out = {name: reason for table in tables for name, reason in table.left_out.items()}
     tables = [_without_empty(table, left_out) for table in tables]
-    tables = [_with_columns_of(tables[0], table, number) for number, table in enumerate(tables, start=1)]
+    tables = [
+        _with_columns_of(tables[0], table, names[0], name) for table, name in zip(tables, names, strict=True)
+    ]
     variables = tuple(_joint_variable(tables, column) for column in range(len(tables[0].variables)))
     retyped = [
         table
@@ -49,7 +52,9 @@ def _is_empty(table: Table, column: int) -> bool:
     return bool(table.rows and np.isnan(values[0]) and np.isnan(values).all())
 
 
-def _with_columns_of(first: Table, table: Table, number: int) -> Table:
+def _with_columns_of(first: Table, table: Table, first_name: str, own_name: str) -> Table:
+    if list(table.variable_index) == list(first.variable_index):
+        return table
     unmatched = {_folded(name): name for name in first.variable_index if name not in table.variable_index}
     variables = tuple(
         variable
@@ -59,8 +64,8 @@ def _with_columns_of(first: Table, table: Table, number: int) -> Table:
     )
     names = {variable.name for variable in variables}
     if names != set(first.variable_index):
-        sides = ((1, set(first.variable_index) - names), (number, names - set(first.variable_index)))
-        extras = "; ".join(f"only table {side} has {listed(sorted(extra))}" for side, extra in sides if extra)
+        sides = ((first_name, set(first.variable_index) - names), (own_name, names - set(first.variable_index)))
+        extras = "; ".join(f"only {side} has {listed(sorted(extra))}" for side, extra in sides if extra)
         raise InvalidTable(f"The tables have different columns: {extras}. Rename those columns, or `drop` them.")
     renamed = {old.name: new.name for old, new in zip(table.variables, variables, strict=True)}
     declared = frozenset(renamed[name] for name in table.declared)

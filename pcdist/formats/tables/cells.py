@@ -44,6 +44,10 @@ class Cells(NamedTuple):
     warnings: Sequence[str] = ()
     typing: Typing = Typing()
 
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
     def place(self, row: int | np.integer) -> str:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 

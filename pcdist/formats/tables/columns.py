@@ -1,7 +1,8 @@
-"""Infers the kind of one column, and turns its cells into numbers."""
+"""Infers the kind of each column, and turns its cells into numbers."""
 
 import re
 import unicodedata
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,12 +14,14 @@ from pcdist.circuit.variables import LARGEST_INTEGER, Kind, Label
 from pcdist.errors import InvalidTable
 from pcdist.formats.tables import spellings
 from pcdist.formats.tables.cells import Cells, shown
+from pcdist.formats.tables.decimal_marks import DecimalMarks
 from pcdist.formats.tables.options import TableOptions
-from pcdist.formats.tables.spellings import Mark
+from pcdist.formats.tables.vocabulary import Flags, Text, texts
 
-_EVIDENCE_ROWS = 2000
 _MOST_NUMBERED_LABELS = 20
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\u200b-\u200f\ufeff]")
+_VERSION_NAME = re.compile(r"(?i)(?:.*(?:(?<!con|.in)version|firmware|revision|[\W_]ver)|ver|fw|sw|release|build)")
+_TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Null)
 
 
 class Column(NamedTuple):
@@ -36,112 +39,163 @@ class ColumnReader:
         self.warnings: list[str] = []
         self.left_out = dict(cells.typing.left_out)
 
-    def read(self, name: str, series: pl.Series) -> Column | None:
-        """None for a column of dates that was not asked for."""
-        kind, dtype = self.options.kinds.get(name), series.dtype
-        if dtype.is_decimal():
-            series = series.cast(pl.Float64)
-        if (dtype.is_numeric() and kind == "symbolic") or (dtype == pl.Boolean and kind in (None, "symbolic")):
-            return _symbolic(series)
-        if dtype.is_numeric() or dtype == pl.Boolean:
-            return self._numeric(name, series.cast(pl.Float64), kind, written_whole=dtype.is_integer())
+    def read(self, chosen: Mapping[str, pl.Series]) -> Iterator[tuple[str, Column]]:
+        """All but the dates that were not asked for."""
+        is_text = {name: isinstance(series.dtype, _TEXT_TYPES) for name, series in chosen.items()}
+        coded = texts([series for name, series in chosen.items() if is_text[name]])
+        for name, series in chosen.items():
+            kind = self.options.kinds.get(name)
+            if not is_text[name]:
+                column = self._typed(name, series, kind)
+            elif isinstance(series.dtype, pl.Categorical | pl.Enum) and kind in (None, "symbolic"):
+                column = self._words(name, next(coded), series.is_not_null().to_numpy(), as_written=True)
+            else:
+                column = self._text(name, next(coded), kind)
+            if column:
+                yield name, column
+
+    def _typed(self, name: str, series: pl.Series, kind: Kind | None) -> Column | None:
+        dtype = series.dtype
         if dtype.is_temporal():
             return self._dates(name, series, kind)
-        if dtype in (pl.Categorical, pl.Enum) and kind in (None, "symbolic"):
-            return self._words(name, series.cast(pl.String))
-        if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
-            return self._text(name, series.cast(pl.String).str.strip_chars(), kind)
-        raise InvalidTable(f"Column {name!r} is of the type {dtype}, not numbers or labels. Flatten or `drop` it.")
+        if not (dtype.is_numeric() or dtype == pl.Boolean):
+            raise InvalidTable(f"Column {name!r} is of the type {dtype}, not numbers or labels. `drop` it.")
+        if kind == "symbolic" and dtype.is_integer():
+            return _symbolic(series)
+        values = series.cast(pl.Float64).to_numpy()
+        if kind == "symbolic" or (kind is None and dtype == pl.Boolean):
+            return _numbers_as_labels(values, bool if dtype == pl.Boolean else float)
+        return self._numeric(name, values, kind, written_whole=dtype.is_integer())
 
-    def _text(self, name: str, text: pl.Series, kind: Kind | None) -> Column | None:
+    def _text(self, name: str, text: Text, kind: Kind | None) -> Column | None:
         if kind == "symbolic":
-            return self._declared_labels(name, _without(text, [""]))
-        if not (integers := text.cast(pl.Int64, strict=False)).has_nulls():
-            return self.read(name, integers)
-        present = _without(text, spellings.MISSING_NUMBER)
-        count = present.count()
-        if count and _all_booleans(present):
-            return self.read(name, present.str.to_lowercase() == "true")
-        mark = self._mark(name, present)
-        values = spellings.parsed(present, mark)
-        if values.count() < count and 2 * present.str.contains(spellings.DATE).sum() > count:
-            return self._dates(name, present, kind)
-        if kind is None and not values.count() and _without(text, spellings.MISSING).count():
+            return self._declared_labels(name, text)
+        is_plain = not np.isnan(text.vocabulary.plain[text.codes]).any()
+        present = np.ones(len(text.codes), bool) if is_plain else ~text.matches(spellings.MISSING_NUMBER)
+        if not is_plain and (truths := _truths(text, present)):
+            return self._numeric(name, _truth_values(text), kind, written_whole=True) if kind else truths
+        if kind is None and _VERSION_NAME.fullmatch(name) and _holds_versions(text, present):
+            return self._words(name, text, present)
+        mark = self._marks.of(name, text)
+        values = text.numbers(mark)
+        is_number = ~np.isnan(values)
+        count, numbers = np.count_nonzero(present), np.count_nonzero(is_number)
+        if numbers < count and 2 * np.count_nonzero(text.matches(spellings.DATE)) > count:
+            dates = kind and text.vocabulary.texts.gather(text.codes).set(pl.Series(~present), None)
+            return self._dates(name, dates, kind)
+        if kind is None and not numbers and not text.matches(spellings.MISSING).all():
             return self._labels(name, text)
-        if kind is None and 2 * values.count() < count:
-            example = shown(present.filter(values.is_not_null())[0])
+        if kind is None and 2 * numbers < count:
+            example = shown(text.first(is_number))
             self.warnings.append(f"Column {name!r} is symbolic, but it also holds numbers such as {example}.")
             return self._labels(name, text)
-        if values.count() < count:
-            raise self._stray(name, present, int((present.is_not_null() & values.is_null()).arg_true()[0]))
-        written_whole = not present.filter(values.is_finite()).str.contains_any([mark, "e", "E"]).any()
+        if numbers < count:
+            raise self._stray(name, text, present & ~is_number)
+        written_whole = not (text.matches(f"[{mark}eE]") & np.isfinite(values)).any()
+        if kind is None and self._holds_codes(name, text, values, written_whole=written_whole):
+            return self._words(name, text, present)
         return self._numeric(name, values, kind, written_whole=written_whole)
 
-    def _numeric(self, name: str, series: pl.Series, kind: Kind | None, *, written_whole: bool) -> Column:
-        values = series.to_numpy()
+    def _holds_codes(self, name: str, text: Text, values: Floats, *, written_whole: bool) -> bool:
+        """Whether one number has two spellings that differ in zeros: 01 and 1 are two codes.
+
+        1.1 and 1.10 may as well be measurements that somebody typed, so they are only named.
+        """
+        if written_whole:
+            rows = text.matches(r"^[0-9]+$")
+            is_suspect = text.matches(r"^0[0-9]").any()
+        else:
+            is_suspect = len(np.unique(values[:1000])) <= _MOST_NUMBERED_LABELS
+            rows = text.matches(r"^[0-9]+\.[1-9][0-9]?$") if is_suspect else np.zeros(0, bool)
+        if not is_suspect:
+            return False
+        lengths = text.vocabulary.lengths[text.codes[rows]]
+        order = np.lexsort((lengths, values[rows]))
+        twins = np.flatnonzero((np.diff(values[rows][order]) == 0) & (np.diff(lengths[order]) > 0))
+        if len(twins):
+            codes = text.codes[rows][order[twins[0] : twins[0] + 2]]
+            both = " and ".join(shown(text.vocabulary.texts[int(code)]) for code in codes)
+            self.warnings.append(
+                f"Column {name!r} has {both}, so it was read as labels. For numbers, make it integer in `kinds`."
+                if written_whole
+                else f"Column {name!r} has {both}, which count as one number. For versions, make it symbolic in "
+                "`kinds`."
+            )
+        return written_whole and len(twins) > 0
+
+    def _numeric(self, name: str, values: Floats, kind: Kind | None, *, written_whole: bool) -> Column:
+        if kind == "continuous" or not (kind or written_whole):
+            return Column("continuous", values)
+        finite = np.isfinite(values)
         # The largest integer itself is left out, because its successor rounds to it.
-        unfit = np.isfinite(values) & ((values != np.rint(values)) | (np.abs(values) >= LARGEST_INTEGER))
-        if kind == "integer" and unfit.any():
+        unfit = finite & ((values != np.rint(values)) | (np.abs(values) >= LARGEST_INTEGER))
+        if not unfit.any():
+            return Column("integer" if kind or finite.any() else "continuous", values)
+        if kind:
             row = unfit.argmax()
             raise InvalidTable(
                 f"Column {name!r} cannot be integer: {self.cells.place(row)} holds {values[row]}, "
                 "which is no whole number within ±2^53."
             )
-        written_whole = written_whole and bool(np.isfinite(values).any())
-        if kind is None and written_whole and unfit.any():
-            self.warnings.append(f"Column {name!r} has whole numbers past ±2^53, so it was read as continuous.")
-        return Column(kind or ("integer" if written_whole and not unfit.any() else "continuous"), values)
+        self.warnings.append(f"Column {name!r} has whole numbers past ±2^53, so it was read as continuous.")
+        return Column("continuous", values)
 
-    def _declared_labels(self, name: str, text: pl.Series) -> Column:
+    def _declared_labels(self, name: str, text: Text) -> Column:
         """Booleans and plainly written integers keep their type, as in a frame. 007 stays text."""
-        if _all_booleans(text):
-            return _symbolic(text.str.to_lowercase() == "true")
-        integers = text.cast(pl.Int64, strict=False)
-        return _symbolic(integers) if integers.cast(pl.String).equals(text) else self._words(name, text)
+        present = ~text.matches("^$")
+        if truths := _truths(text, present):
+            return truths
+        if not text.matches(r"^(?:0|-?[1-9][0-9]{0,17}|)$").all():
+            return self._words(name, text, present)
+        return _symbolic(text.vocabulary.texts.gather(text.codes).cast(pl.Int64, strict=False))
 
-    def _labels(self, name: str, text: pl.Series) -> Column:
+    def _labels(self, name: str, text: Text) -> Column:
         """Text that nobody declared to be labels. Amounts with a unit are not."""
-        present = _without(text, spellings.MISSING)
-        amounts = present.filter(present.str.contains(f"{spellings.QUANTITY}|{spellings.PRINTED}"))
-        booleans = present.str.to_lowercase().is_in(spellings.BOOLEANS)
-        if 2 * booleans.sum() > present.count():
-            other = shown(present.filter(~booleans)[0])
+        present = ~text.matches(spellings.MISSING)
+        count = np.count_nonzero(present)
+        is_truth = ~np.isnan(_truth_values(text)) & ~text.matches("(?i)^sand$")
+        if 2 * np.count_nonzero(is_truth) > count:
+            other = shown(text.first(present & ~is_truth))
             self.warnings.append(
                 f"Column {name!r} is mostly true or false, but also {other}, so its labels are text."
             )
-        if 2 * len(amounts) <= present.count():
-            return self._words(name, present)
-        is_measured = amounts.str.contains(rf"[0-9][.,][0-9]|[$€£¥%]|{spellings.PRINTED}").any()
-        if is_measured or amounts.n_unique() > _MOST_NUMBERED_LABELS:
-            raise InvalidTable(
-                f"Column {name!r} holds numbers with units or other text, such as {shown(amounts[0])}. "
-                "Write plain numbers, or make the column symbolic in `kinds`."
-            )
-        self.warnings.append(
-            f"Column {name!r} was read as labels, such as {shown(amounts[0])}, and not as numbers."
-        )
-        return self._words(name, present)
+        amounts = text.matches(f"{spellings.QUANTITY}|{spellings.PRINTED}") & ~text.matches(spellings.VERSION)
+        if 2 * np.count_nonzero(amounts) > count:
+            is_measured = (amounts & text.matches(rf"[0-9][.,][0-9]|[$€£¥%]|{spellings.PRINTED}")).any()
+            example = shown(text.first(amounts))
+            if is_measured or len(np.unique(text.codes[amounts])) > _MOST_NUMBERED_LABELS:
+                raise InvalidTable(
+                    f"Column {name!r} holds numbers with units or other text, such as {example}. "
+                    "Write plain numbers, or make the column symbolic in `kinds`."
+                )
+            self.warnings.append(f"Column {name!r} was read as labels, such as {example}, and not as numbers.")
+        return self._words(name, text, present)
 
-    def _words(self, name: str, text: pl.Series) -> Column:
-        column = _symbolic(text.str.normalize("NFC"))
-        seen: dict[str, Label] = {}
-        for label in column.labels:
-            folded = _INVISIBLE.sub("", unicodedata.normalize("NFKC", str(label))).casefold().rstrip(".")
+    def _words(self, name: str, text: Text, present: Flags, *, as_written: bool = False) -> Column:
+        values = np.full(len(present), np.nan)
+        if not present.any():
+            return Column("continuous", values)
+        words, position = text.distinct(present, as_written=as_written)
+        words = [unicodedata.normalize("NFC", word) for word in words]
+        index = {label: at for at, label in enumerate(sorted(set(words)))}
+        values[present] = np.array([index[word] for word in words])[position]
+        seen: dict[str, str] = {}
+        for label in index:
+            folded = _INVISIBLE.sub("", unicodedata.normalize("NFKC", label)).casefold().rstrip(".")
             if (first := seen.setdefault(" ".join(folded.split()), label)) != label:
                 self.warnings.append(
                     f"Column {name!r} has the labels {shown(first)} and {shown(label)}, which differ only in "
                     "spelling, but count as two."
                 )
                 break
-        spanning = text.str.contains("\n", literal=True).arg_true()
-        if len(spanning):
-            place = self.cells.place(spanning[0])
+        if (spanning := text.matches("\n")).any():
+            place = self.cells.place(spanning.argmax())
             self.warnings.append(f"Column {name!r}, {place}: a label spans several lines. Is a quote misplaced?")
-        return column
+        return Column("symbolic", values, tuple(index))
 
-    def _dates(self, name: str, series: pl.Series, kind: Kind | None) -> Column | None:
+    def _dates(self, name: str, series: pl.Series | None, kind: Kind | None) -> Column | None:
         """Two tables from different days would be as far apart as can be, so dates are kept only on request."""
-        if kind is None:
+        if kind is None or series is None:
             self.warnings.append(
                 f"Column {name!r} holds dates or times and was left out. To keep it, name it in `kinds`."
             )
@@ -154,66 +208,59 @@ class ColumnReader:
         if series.dtype == pl.Time:
             series = series.cast(pl.Duration("us"))
         ticks = series.dt.total_microseconds() if series.dtype == pl.Duration else series.dt.epoch("us")
-        return self._numeric(name, ticks / 1e6, kind, written_whole=False)
+        return self._numeric(name, (ticks / 1e6).to_numpy(), kind, written_whole=False)
 
     def _iso_dates(self, name: str, text: pl.Series) -> pl.Series:
         iso = text.str.replace(" ", "T", literal=True).str.replace(r"^([0-9-]{10})$", "${1}T00:00:00")
-        zoned = iso.str.replace(r"^(.*T[0-9:.]*)Z?$", "${1}+00:00")
+        zoned = iso.str.replace(r"^(.*T[0-9:.]*)(?:Z| UTC| GMT)?$", "${1}+00:00")
         moments = zoned.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", strict=False, time_unit="us")
         for row in (text.is_not_null() & moments.is_null()).arg_true().head(1):
             raise InvalidTable(
                 f"Column {name!r}, {self.cells.place(row)}: {shown(text[row])} is not written as 2024-01-31 or "
-                "2024-01-31 13:45:00, which are the only forms that become numbers."
+                "2024-01-31 13:45:00+01:00, which are the only forms that become numbers."
             )
         return moments
 
-    def _mark(self, name: str, text: pl.Series) -> Mark:
-        """The decimal mark that the column proves, or else the table. 1.234 alone proves nothing."""
-        if self.options.decimal:
-            return self.options.decimal
-        has_comma = text.str.contains(",", literal=True).any()
-        if not has_comma and self.cells.separator != ";" and "," not in self._table_marks:
-            return "."
-        marks = spellings.evident_marks([text.head(_EVIDENCE_ROWS)]) or spellings.evident_marks([text])
-        if len(marks) == 2:
-            return max(sorted(marks), key=lambda mark: spellings.parsed(text, mark).count())
-        if len(marks := marks or self._table_marks) == 1:
-            return next(iter(marks))
-        ambiguous = text.str.contains(spellings.AMBIGUOUS).arg_true()
-        if len(ambiguous):
-            raise InvalidTable(
-                f"Column {name!r}, {self.cells.place(ambiguous[0])}: the mark in {shown(text[ambiguous[0]])} may "
-                "be a decimal mark or stand between thousands. Set `decimal` to '.' or ','."
-            )
-        return "."
-
     @cached_property
-    def _table_marks(self) -> set[Mark]:
-        heads = [series.head(_EVIDENCE_ROWS) for series in self.cells.columns if series.dtype == pl.String]
-        return spellings.evident_marks([pl.concat(heads)] if heads else [])
+    def _marks(self) -> DecimalMarks:
+        return DecimalMarks(self.cells, self.options.decimal, self.warnings)
 
-    def _stray(self, name: str, text: pl.Series, row: int) -> InvalidTable:
+    def _stray(self, name: str, text: Text, strays: Flags) -> InvalidTable:
+        row = strays.argmax()
         cure = "Mend the cell or set `decimal`; if the column holds labels, make it symbolic in `kinds`."
         if self.cells.lines is not None:
             cure += " A row of units or totals, or a repeated header, belongs in `skip_lines`."
-            cure += " If this is the header, list the title above it there." * (row == 0)
+            cure += " If this is the header, list the title above it there." * int(row == 0)
         return InvalidTable(
-            f"Column {name!r}, {self.cells.place(row)}: {shown(text[row])} is not a number. {cure}"
+            f"Column {name!r}, {self.cells.place(row)}: {shown(text.first(strays))} is not a number. {cure}"
         )
 
 
-def _without(text: pl.Series, missing: list[str]) -> pl.Series:
-    return text.set(text.is_in(missing).fill_null(False), None)
+def _truth_values(text: Text) -> Floats:
+    return text.vocabulary.truths[text.codes]
 
 
-def _all_booleans(text: pl.Series) -> bool:
-    return all(part.str.to_lowercase().is_in(spellings.BOOLEANS).all() for part in (text.head(10), text))
+def _truths(text: Text, present: Flags) -> Column | None:
+    """The column as booleans, if it is one. Without its `falsk`, the Danish `sand` is more likely a terrain."""
+    first = text.first(present).lower()
+    if first not in spellings.TRUTHS or np.isnan((values := _truth_values(text))[present]).any():
+        return None
+    return None if first == "sand" and not (values == 0).any() else _numbers_as_labels(values, bool)
+
+
+def _holds_versions(text: Text, present: Flags) -> bool:
+    """One log may have only 1.1, and the next only 1.10, so nothing but the column's name can tell."""
+    return bool(text.matches(spellings.VERSION)[present].all() and text.matches(r"[0-9]\.").any())
+
+
+def _numbers_as_labels(values: Floats, label: type[bool] | type[float]) -> Column:
+    finite = np.isfinite(values)
+    distinct = np.unique(values[finite])
+    indices = np.where(finite, np.searchsorted(distinct, values), np.nan)
+    return Column("symbolic" if len(distinct) else "continuous", indices, tuple(map(label, distinct)))
 
 
 def _symbolic(series: pl.Series) -> Column:
-    if series.dtype.is_float():
-        series = series.set(~series.is_finite().fill_null(True), None)
-    labels = series.drop_nulls().unique().sort()
-    if labels.is_empty():
-        return Column("continuous", np.full(len(series), np.nan))
-    return Column("symbolic", series.rank("dense").cast(pl.Float64).to_numpy() - 1, tuple(labels.to_list()))
+    labels = tuple(series.drop_nulls().unique().sort())
+    indices = series.rank("dense").cast(pl.Float64).to_numpy() - 1
+    return Column("symbolic" if labels else "continuous", indices, labels)

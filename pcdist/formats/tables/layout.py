@@ -10,19 +10,16 @@ from typing import NamedTuple
 from pcdist.errors import InvalidTable
 from pcdist.formats.limits import Limits
 from pcdist.formats.tables.cells import default_names, shown
+from pcdist.formats.tables.header import Record, find_header, holds_values
 from pcdist.formats.tables.options import TableOptions
-from pcdist.formats.tables.spellings import MISSING_NUMBER, is_value
+from pcdist.formats.tables.spellings import is_value, is_vector
 
 _SEPARATORS = ["\t", ";", "|", ","]
 """The comma is last, because it may be a decimal mark between any of the others."""
 _DECLARATION = re.compile(r'(?i)"?sep=([,;\t| ])"?[,;\s]*')
-_COMMENT = re.compile(r"#+(?: |$)")
-_ASK_HEADER = "Set `header` to true or false."
-
-
-class Record(NamedTuple):
-    line: int
-    cells: list[str]
+_COMMENT = re.compile(r"[#%]+(?:\s|$)")
+_CODE = re.compile(r"[{}]|;$|^\s*(?:<\W?\w.*>$|\[\w[\w .-]*\]$|[-*] \D|[\w.\"'-]+\s*(?::$|:\s|=))")
+"""A line of a program, of markup or of settings."""
 
 
 class Layout(NamedTuple):
@@ -58,10 +55,14 @@ def find_layout(head: Sequence[str], options: TableOptions, limits: Limits) -> L
         raise InvalidTable("The file is empty: it has no rows.")
     width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
     limits.check("max_variables", max(len(row.cells) for row in rows), "columns")
+    if options.header is not False and _has_row_names(rows, width, head, separator):
+        rows[0].cells.insert(0, "")
     body = [row.cells for row in rows[len(rows) // 2 :] if len(row.cells) == width]
     used = [column for column in range(width) if any(cells[column] for cells in body)]
-    typed = [column for column in used if _holds_values([cells[column] for cells in body])]
-    at, warnings = (None, []) if options.header is False else _header(rows, width, used, typed, options.header)
+    typed = [column for column in used if holds_values([cells[column] for cells in body])]
+    if not (options.separator or declared or options.kinds):
+        _refuse_other_text(head[start:], rows, is_cut=len(used) > 1 and separator != " ", has_values=bool(typed))
+    at, warnings = (None, []) if options.header is False else find_header(rows, width, used, typed, options.header)
     if at is None:
         commented = None if options.header is False else _commented_names(preamble, separator, width)
         if separator == "," and not (commented or options.separator or options.decimal or declared):
@@ -73,6 +74,38 @@ def find_layout(head: Sequence[str], options: TableOptions, limits: Limits) -> L
         warnings.append(f"The lines above the header on line {rows[at].line} were skipped as a title.")
     first_line = rows[at].line + 1 + sum(cell.count("\n") for cell in rows[at].cells)
     return Layout(separator, _trimmed(rows[at].cells), first_line, warnings)
+
+
+def _has_row_names(rows: list[Record], width: int, head: Sequence[str], separator: str) -> bool:
+    """R's `write.table` has no cell in the header above the names of the rows, which it quotes or numbers."""
+    first, *body = rows
+    if len(first.cells) != width - 1 or any(map(is_value, first.cells)) or not all(row.cells[-1] for row in body):
+        return False
+    names = [row.cells[0] for row in body]
+    is_quoted = all(head[row.line - 1].startswith('"') for row in rows)
+    is_counted = any(names == [str(start + row) for row in range(len(names))] for start in (0, 1))
+    return len(set(names)) == len(names) > 1 and (is_quoted or (is_counted and separator != ","))
+
+
+def _refuse_other_text(lines: Sequence[str], rows: list[Record], *, is_cut: bool, has_values: bool) -> None:
+    """Any text would pass for one column of labels, and `speed: 3` for two."""
+    filled = [line.strip() for line in lines if line.strip()]
+    code = [line for line in filled if _CODE.search(line)]
+    labels = [" ".join(row.cells) for row in rows]
+    is_wordy = sum(len(label.split()) for label in labels) >= 4 * len(labels)
+    if is_cut:
+        is_other = not has_values and 2 * len(code) > len(filled)
+    elif has_values:
+        is_other = 2 * sum(not line.endswith(";") for line in code) > len(filled)
+    else:
+        distinct = len(set(labels))
+        is_other = 4 * len(code) > len(filled) or (is_wordy and 2 * distinct > len(labels))
+        is_other |= distinct == len(labels) >= 8 and not any(label[:1].isdigit() for label in labels)
+    if is_other:
+        raise InvalidTable(
+            f"The file is text, but no table: it has lines such as {shown((code or filled)[0])}, and no columns. "
+            "If it is a table after all, set `separator`."
+        )
 
 
 def _refuse_joined_cells(rows: list[Record]) -> None:
@@ -110,11 +143,20 @@ def _separator(lines: Sequence[str], options: TableOptions) -> str:
     if agreement[best]:
         is_tied = agreement.get(",") == agreement[best]
         return "," if is_tied and not _has_values(lines, best) and _has_values(lines, ",") else best
+    if comma_is_decimal and _agreement(lines, ",") == 1 and not _has_values(lines[:1], " "):
+        return ","
     # Labels hold spaces too, so a space separates only where it parts numbers.
-    rows = [line.split() for line in lines if line.strip()]
-    has_numbers = all(len(cells) > 1 and any(map(is_value, cells)) for cells in rows[len(rows) // 2 :])
+    rows = [[cell.strip('"') for cell in line.split()] for line in lines if line.strip()]
+    has_numbers = not any(is_vector(line.strip('" \n')) for line in lines[-3:])
+    has_numbers &= all(len(cells) > 1 and any(map(is_value, cells)) for cells in rows[len(rows) // 2 :])
     # Below a name of one word, "12 kg" is one cell. Below a title of one word, a header follows.
-    return " " if has_numbers and rows and (len(rows[0]) > 1 or not any(map(is_value, rows[1]))) else "\t"
+    return (
+        " "
+        if has_numbers
+        and rows
+        and (len(rows[0]) > 1 or lines[0].startswith('"') or not any(map(is_value, rows[1])))
+        else "\t"
+    )
 
 
 def _has_values(lines: Sequence[str], separator: str) -> bool:
@@ -134,94 +176,9 @@ def _agreement(lines: Sequence[str], separator: str) -> float:
     return count / len(widths) if count and (widths[0] == width or 2 * count >= len(widths)) else 0.0
 
 
-def _holds_values(cells: list[str]) -> bool:
-    present = [cell for cell in cells[:50] if cell not in MISSING_NUMBER]
-    return bool(present) and 2 * sum(map(is_value, present)) >= len(present)
-
-
-def _header(
-    rows: list[Record], width: int, used: list[int], typed: list[int], known: bool | None
-) -> tuple[int | None, list[str]]:
-    """The header's index among the rows, and what the reader should know of that choice."""
-    # Titles leave cells empty. So does a header, but only above an index.
-    needed = [column for column in used if column] or used
-    is_full = (all(_cell(row, column) for column in needed) and not any(row.cells[width:]) for row in rows)
-    at = next((at for at, full in enumerate(is_full) if full), 0)
-    first = rows[at]
-    if at and typed and first.cells[0] and all(is_value(_cell(first, column)) for column in typed):
-        above = rows[at - 1]
-        if not known and sum(map(bool, above.cells)) == 1 and not any(map(is_value, above.cells)):
-            raise InvalidTable(
-                f"Line {above.line} ({shown(max(above.cells))}) is followed by {len(used)} columns without "
-                "names. If it is a title, list it in `skip_lines`. If it names one column with decimal commas, "
-                "set `decimal`."
-            )
-        if not known and not any(is_value(_cell(above, column)) for column in typed) and _has_words(above, typed):
-            return at - 1, []
-    if known or (len(rows) == 1 and not typed):
-        return at, []
-    is_header, warnings = _above_values(rows[at:], typed) if typed else _above_words(rows[at:], used)
-    return (at if is_header else None), warnings
-
-
-def _has_words(row: Record, typed: list[int]) -> bool:
-    return any(_cell(row, column) not in MISSING_NUMBER for column in typed)
-
-
-def _above_values(rows: list[Record], typed: list[int]) -> tuple[bool, list[str]]:
-    """Whether the first row is a header, given the columns in which the others have numbers, dates or booleans."""
-    first = rows[0]
-    cells = [_cell(first, column) for column in typed]
-    words = [cell for cell in cells if cell not in MISSING_NUMBER and not is_value(cell)]
-    values = [cell for cell in cells if is_value(cell)]
-    if not first.cells[0] and [row.cells[0] for row in rows[1:3]] in (["0", "1"], ["1", "2"]):
-        return True, []
-    if words and values:
-        raise InvalidTable(
-            f"Line {first.line} may be a header or a row: it has {shown(words[0])} above numbers, but also "
-            f"{shown(values[0])}. {_ASK_HEADER}"
-        )
-    if not words and len(rows) > 2 and _numbers_columns(rows):
-        raise InvalidTable(f"Line {first.line} may be a row, or a header that numbers the columns. {_ASK_HEADER}")
-    if words or all(_recurs(rows, column) for column in range(len(first.cells)) if column not in typed):
-        return bool(words), []
-    return False, [f"Line {first.line} was read as a row. If it names the columns, set `header` to true."]
-
-
-def _numbers_columns(rows: list[Record]) -> bool:
-    """Whether the first row counts 0, 1, 2, … as pandas does, above rows that look different."""
-    first, columns = rows[0].cells, range(len(rows[0].cells))
-    if first != [str(column) for column in columns]:
-        return False
-    if len(first) > 2 and len(rows) > 20 and not any(_recurs(rows, column) for column in columns[2:]):
-        return True
-    return any(not any(_cell(row, column).lstrip("-").isdecimal() for row in rows[1:]) for column in columns)
-
-
-def _above_words(rows: list[Record], used: list[int]) -> tuple[bool, list[str]]:
-    """Whether the first row of a table of labels is a header. Labels recur in their columns; names do not."""
-    first = rows[0]
-    recurring = [column for column in used if _recurs(rows, column)]
-    if not recurring:
-        return True, [f"Line {first.line} was read as the header. If it is a row, set `header` to false."]
-    if len(recurring) < len(used):
-        raise InvalidTable(
-            f"Line {first.line} may be a header or a row: {shown(first.cells[recurring[0]])} occurs again in its "
-            f"column, but not all of its cells do. {_ASK_HEADER}"
-        )
-    return False, [f"Line {first.line} was read as a row. If it names the columns, set `header` to true."]
-
-
-def _recurs(rows: list[Record], column: int) -> bool:
-    return any(_cell(row, column) == _cell(rows[0], column) for row in rows[1:])
-
-
-def _cell(row: Record, column: int) -> str:
-    return row.cells[column] if column < len(row.cells) else ""
-
-
 def _commented_names(preamble: list[str], separator: str, width: int) -> list[str] | None:
-    """NumPy writes the header as the last comment."""
-    comments = [line.lstrip("#") for line in preamble if line.strip()]
-    names = next(records(comments[-1:], separator), Record(0, [])).cells
+    """NumPy and MATLAB's users write the header as the last comment, not always with the rows' separator."""
+    last = next((line.lstrip("#%") for line in reversed(preamble) if line.strip()), "")
+    own = next((each for each in (separator, *_SEPARATORS) if each in last and each != " "), " ")
+    names = next(records([last], own), Record(0, [])).cells
     return names if len(names) == width > 1 and all(names) and not any(map(is_value, names)) else None

@@ -1,10 +1,14 @@
 """What a caller can say about a table. None of it is needed unless a message asks for it."""
 
-from typing import Literal
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, create_model
 
 from pcdist.circuit.variables import Kind
+from pcdist.errors import InvalidTable
 from pcdist.runtime.base_models import Options
 
 
@@ -18,7 +22,40 @@ class TableOptions(Options):
     skip_lines: list[PositiveInt] = Field(
         default_factory=list, description="Lines of a text file to leave out, counted from 1."
     )
-    encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"] = Field("utf-8", description="Of a text file.")
+    encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"] = Field(
+        "utf-8", description="Of a text file that is neither UTF-8 nor UTF-16."
+    )
+    sheet: str | None = Field(None, description="The name of a workbook's sheet, if several hold a table.")
 
 
 DEFAULT_TABLE_OPTIONS = TableOptions()
+_HOW_SAVED = re.compile("`(header|separator|decimal|skip_lines|encoding|sheet)`")
+
+_for_one_side: dict[str, Any] = {
+    f"{side}_{name}": (field.annotation | None, Field(None, description=f"`{name}` for {side} alone."))  # type: ignore[operator]
+    for side in "pq"
+    for name, field in TableOptions.model_fields.items()
+}
+
+
+class SideOptions(create_model("OneSide", __base__=TableOptions, **_for_one_side)):  # type: ignore[misc]
+    """Each option for both tables, or as `p_encoding` for one. Its `kinds` and `drop` add to those of both."""
+
+    def of(self, side: str, kinds: Mapping[str, Kind] | None = None) -> TableOptions:
+        """`kinds` hold for the columns that no option names."""
+        both = {name: getattr(self, name) for name in TableOptions.model_fields}
+        own = {name: value for name in both if (value := getattr(self, f"{side}_{name}")) is not None}
+        added = {
+            "kinds": {**(kinds or {}), **both["kinds"], **own.get("kinds", {})},
+            "drop": [*both["drop"], *own.get("drop", ())],
+        }
+        return TableOptions(**both | own | added)
+
+
+@contextmanager
+def naming_side(side: str) -> Iterator[None]:
+    """An error's cure is for this side alone: the other file may be saved in another way."""
+    try:
+        yield
+    except InvalidTable as error:
+        raise InvalidTable(_HOW_SAVED.sub(rf"`{side}_\1`", str(error))) from None

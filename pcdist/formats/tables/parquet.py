@@ -14,9 +14,9 @@ import polars as pl
 from pcdist.errors import InvalidTable, PcdistError
 from pcdist.formats.limits import Limits
 from pcdist.formats.tables.cells import Cells, Typing, check_shape
+from pcdist.formats.tables.recognition import PARQUET_MAGIC
 from pcdist.table.table import starts_among
 
-PARQUET_MAGIC = b"PAR1"
 TYPING_KEY = "pcdist"
 
 _ROW_GROUPS = 4

@@ -1,23 +1,39 @@
 """Reads a table from a file, whose content alone tells its format."""
 
+import codecs
 import os
+from collections.abc import Iterable, Iterator
 from typing import Unpack
-
 from pcdist import keywords
-from pcdist.errors import InvalidTable
+
+from pcdist.errors import InvalidFile, InvalidTable, blaming
 from pcdist.formats.contents import decompressed, file_bytes
+from pcdist.formats.files import looks_like_circuit
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits
+from pcdist.formats.recognition import refuse_foreign
+from pcdist.formats.tables.cells import Cells
+from pcdist.formats.tables.json_lines import json_lines_cells
+from pcdist.formats.tables.many_files import joined_table
 from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
-from pcdist.formats.tables.parquet import PARQUET_MAGIC, parquet_cells
-from pcdist.formats.tables.text import text_cells
+from pcdist.formats.tables.parquet import parquet_cells
+from pcdist.formats.tables.paths import is_many, log_files
+from pcdist.formats.tables.recognition import is_json_lines, is_parquet, is_workbook
+from pcdist.formats.tables.text import text_cells, text_encoding, text_lines
 from pcdist.formats.tables.typed import typed_table
 from pcdist.runtime.base_models import spelt_out
 from pcdist.table.table import Table
 
+_KNOWN = "CSV, TSV, Parquet, JSON Lines or .xlsx"
 _OTHER_FORMATS = {
-    b"PK\x03\x04": "a workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an old Excel workbook",
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook, or one with a password",
     b"ARROW1": "an Arrow file",
+    b"\x89HDF": "HDF5",
+    b"\x89MCAP": "a ROS bag",
+    b"#ROSBAG": "a ROS bag",
+    b"MATLAB 5": "a MAT-file",
+    b"MATLAB 7": "a MAT-file",
+    b"SQLite format": "a database",
+    b"%PDF": "a PDF",
     b"\x93NUMPY": "a NumPy array",
     b"{": "JSON",
     b"[{": "JSON",
@@ -40,21 +56,60 @@ def load_table(
     """
     checked = TableOptions.checked(**options)
     try:
-        return read_table(file_bytes(path, limits), checked, limits)
+        if is_many(path):
+            return read_log(((name, file_bytes(file, limits)) for name, file in log_files(path)), checked, limits)
+        return read_table(file_bytes(path, limits), checked, limits)  # type: ignore[arg-type]
     except OSError as error:
-        raise InvalidTable(f"{os.fspath(path)} cannot be read: {error.strerror}.") from None
+        raise InvalidTable(f"{error.filename} cannot be read: {error.strerror}.") from None
     except InvalidTable as error:
-        raise InvalidTable(f"{os.fspath(path)}: {error}") from None
+        if isinstance(path, list | tuple) or str(error).startswith(str(path)):
+            raise
+        raise InvalidTable(f"{path}: {error}") from None
 
 
 def read_table(
     data: bytes, options: TableOptions = DEFAULT_TABLE_OPTIONS, limits: Limits = DEFAULT_LIMITS
 ) -> Table:
-    content = decompressed(data, limits)
-    # A CSV file may well begin with a column called PAR1, but it holds no NUL.
-    if content.startswith(PARQUET_MAGIC) and b"\0" in content[:4096]:
-        return typed_table(parquet_cells(content, limits), options)
+    return typed_table(_cells(decompressed(data, limits), options, limits), options, limits)
+
+
+def read_log(files: Iterable[tuple[str, bytes]], options: TableOptions, limits: Limits) -> Table:
+    """One table from these names and contents. The limits hold for all together."""
+
+    def cells() -> Iterator[tuple[str, Cells]]:
+        size = 0
+        for name, data in files:
+            with blaming(name):
+                content = decompressed(data, limits)
+                limits.check("max_bytes", size := size + len(content), "bytes, with the files before it")
+                found = _cells(content, options, limits) if content.strip() else Cells([], [])
+            yield name, found
+
+    return joined_table(cells(), options, limits)
+
+
+def _cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
+    if is_parquet(content):
+        return parquet_cells(content, limits)
+    if is_workbook(content):
+        from pcdist.formats.tables.workbook import SEPARATOR, sheet_text  # Its library is slow to import.
+
+        as_text = options.model_copy(update={"separator": SEPARATOR, "encoding": "utf-8", "decimal": None})
+        return text_cells(sheet_text(content, options.sheet, limits), as_text, limits)
+    if is_json_lines(content):
+        return json_lines_cells(text_lines(content, text_encoding(content, options)[0], options), limits)
+    try:
+        refuse_foreign(content)
+    except InvalidFile as error:
+        raise InvalidTable(str(error)) from None
+    if not options.separator:
+        _refuse_other_formats(content)
+    return text_cells(content, options, limits)
+
+
+def _refuse_other_formats(content: bytes) -> None:
     for start, description in _OTHER_FORMATS.items():
-        if content[:100].lstrip().startswith(start) and not options.separator:
-            raise InvalidTable(f"The file seems to be {description}. Save the table as CSV, TSV or Parquet.")
-    return typed_table(text_cells(content, options, limits), options)
+        if content[:100].removeprefix(codecs.BOM_UTF8).lstrip().startswith(start):
+            raise InvalidTable(f"The file seems to be {description}. Save the table as {_KNOWN}.")
+    if looks_like_circuit(content):
+        raise InvalidTable("The file holds a circuit, and no table. If it is one after all, set `separator`.")

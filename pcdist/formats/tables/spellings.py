@@ -1,72 +1,73 @@
-"""How numbers, truth values, dates and missing cells are spelt."""
+"""How numbers, truth values, dates, vectors and missing cells are spelt. Python and polars share the patterns."""
 
 import re
-from collections.abc import Iterable
 from typing import Literal
-
-import polars as pl
 
 Mark = Literal[".", ","]
 
-MISSING = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NaT", "NULL", "null", "<NA>", "\\N"]
-MISSING += ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
-MISSING_NUMBER = [*MISSING, "None", "none", "na", "-", "--", "–", "—", "."]
+_ABSENT = r"\?|NA|N/A|n/a|NaN|nan|NAN|NaT|NULL|null|<NA>|\\N"
+_SPREADSHEET_ERROR = r"#(?:N/[ABD]|NV|[¡¿]?[A-ZÀ-Þ]{3,9}(?:/0)?[!?])"
+_OTHER_NAN = r"(?i:[-+]?(?:\.?nan(?:\(\w*\))?|1[.,]#(?:[qs]nan|ind)0*))"
+MISSING = rf"^(?:{_ABSENT}|{_SPREADSHEET_ERROR}|)$"
+MISSING_NUMBER = rf"^(?:{_ABSENT}|{_SPREADSHEET_ERROR}|{_OTHER_NAN}|None|none|na|--?|–|—|\.|)$"
 """Among words, those that are added here may be labels."""
-BOOLEANS = ["false", "true"]
+INFINITY = r"(?i)^([-+]?)(?:\.inf|1[.,]#inf0*|∞)$"
+"""As YAML, old C libraries of Windows and .NET write it."""
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_TRUE = "true wahr vrai verdadero verdadeiro vero waar prawda pravda sant sann sand tosi igaz doğru истина"
+_FALSE = "false falsch faux falso onwaar fałsz nepravda falskt usann falsk epätosi hamis yanlış yanliş ложь"
+TRUTHS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
+"""In lower case, in the languages of spreadsheets."""
+
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
 _DAY = (
     r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.](?:[0-9]{4}|[0-9]{2})"
     rf"|[0-9]{{1,2}}\.?[- ]{_MONTH}[- ][0-9]{{2,4}}|{_MONTH} [0-9]{{1,2}},? [0-9]{{4}}"
 )
-_TIME = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[+-][0-9:]{2,5}))?"
-DATE = rf"(?i)^(?:(?:{_DAY})(?:,?[t ]{_TIME})?|{_TIME})$"
+_ZONE = r"(?: ?(?:z|[a-z]{3,5})?(?:[+-][0-9:]{1,5})?(?: ?[(\[]?[a-z][a-z_/ ]{2,32}[)\]]?)?)"
+_TIME = rf"[0-9]{{1,2}}:[0-9]{{2}}(?::[0-9]{{2}}(?:[.,:][0-9]+)?)?(?: ?[ap]m)?{_ZONE}"
+DATE = (
+    rf"(?i)^(?:{_WEEKDAY}(?:{_DAY})(?:,?[-t_ ] ?{_TIME}|[-t_ ][0-9]{{2}}[-.][0-9]{{2}}[-.][0-9.]{{2,12}}z?)?"
+    rf"|{_TIME}|{_WEEKDAY}{_MONTH} +[0-9]{{1,2}} {_TIME}(?: [0-9]{{4}})?"
+    r"|(?:19|20)[0-9]{2}[01][0-9][0-3][0-9][-t_ ][0-9]{6}(?:\.[0-9]+)?z?)$"
+)
 
 QUANTITY = r"^[-+(']?[$€£¥<>~]? ?[-+]?[0-9][0-9.,'_ ]*[^0-9]{0,8}$"
 """A number, perhaps with a unit, a currency or an accountant's sign."""
-PRINTED = (
-    r"^(?:(?:np\.\w+|tensor|array)\(\[?-?[0-9]+\.|\[-?[0-9]+\.[0-9e+-]*\]$)|^[-+]?[0-9]*\.[0-9]+[dD][-+][0-9]+$"
-)
+PRINTED = r"^(?:(?:np\.\w+|tensor|array)\(\[?|\[+ *)-?[0-9]+\.|^[-+]?[0-9]*\.[0-9]+[dD][-+][0-9]+$"
 """A number as NumPy, PyTorch or Fortran prints it."""
 AMBIGUOUS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 """Its mark may be a decimal mark, or stand between thousands."""
+VERSION = r"^[0-9]+(?:\.[0-9]+)*$"
+
+WRAPPED_VECTOR = r"(?s)^(?:np\.)?(?:array|tensor)\((?:'\w', )?(\[.*,.*\])[^\[\]]*\)$"
+WRAPPED_ELEMENT = r"np\.\w+\(([^()]*)\)"
+_ELEMENT = r"(?:np\.\w+\()?(?:[-+]?(?:\.?[0-9][0-9.e+-]*|nan|inf(?:inity)?)|none|null|true|false)"
+_ELEMENTS = rf"(?:{_ELEMENT}[\s,;()\[\]]+)*(?:{_ELEMENT})?"
+VECTOR = rf"(?i)^(?:\[[\s(\[]*{_ELEMENTS}\]|\([\s(\[]*{_ELEMENT}[\s)\]]*,[\s(\[]*{_ELEMENTS}\))$"
+"""Numbers in brackets, as Python, JSON, NumPy or MATLAB prints them. `(5)` is an accountant's −5."""
 
 _VALUE = re.compile(r"(?i)[-+−]?(?:[.,]?\d[\d.,'’\s]*(?:e[-+]?\d+)?|inf|infinity)|true|false")
-_DATE = re.compile(DATE)
+_OTHER_VALUES = [re.compile(pattern) for pattern in (DATE, INFINITY)]
+_VECTORS = [re.compile(pattern) for pattern in (VECTOR, WRAPPED_VECTOR)]
+_MISSING_NUMBER = re.compile(MISSING_NUMBER)
 _LONGEST_VALUE = 400
 
 
+def is_missing(cell: str) -> bool:
+    return bool(_MISSING_NUMBER.match(cell))
+
+
+def is_vector(cell: str) -> bool:
+    """Of a long one only the start is looked at."""
+    if len(cell) > _LONGEST_VALUE:
+        return bool(re.match(r"(?:(?:np\.)?array\(|tensor\(|'\w', |[\s(\[])+(?:[-+.\d]|nan|inf|np\.)", cell[:80]))
+    return any(pattern.match(cell) for pattern in _VECTORS)
+
+
 def is_value(cell: str) -> bool:
-    """Whether a cell is a number, a truth value or a date, and so no name of a column."""
-    return len(cell) <= _LONGEST_VALUE and bool(_VALUE.fullmatch(cell) or _DATE.match(cell))
-
-
-def parsed(cells: pl.Series, mark: Mark) -> pl.Series:
-    """The numbers, and null for every other cell. Digits may be grouped in threes by a space or the other mark."""
-    plain = cells.cast(pl.Float64, strict=False)
-    if mark == "." and plain.null_count() == cells.null_count():
-        return plain
-    other = "," if mark == "." else "."
-    grouped = rf"^[-+]?[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+(?:[{mark}][0-9]*)?$"
-    cell = pl.col("cell")
-    digits = (
-        pl.when(cell.str.contains(grouped))
-        .then(cell.str.replace_all(f"[{other} '’]", ""))
-        .when(~cell.str.contains(other, literal=True))
-        .then(cell)
-    )
-    frame = cells.str.normalize("NFKC").str.replace("−", "-", literal=True).to_frame("cell")
-    return frame.select(digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)).to_series()
-
-
-def evident_marks(columns: Iterable[pl.Series]) -> set[Mark]:
-    """The decimal marks that some cell proves: 1.5 and 1,234,567 can be read only with a decimal point."""
-    marks: set[Mark] = set()
-    for cells in columns:
-        marked = cells.filter(cells.str.contains_any([".", ","]))
-        by_point, by_comma = parsed(marked, ".").is_not_null(), parsed(marked, ",").is_not_null()
-        if (by_point & ~by_comma).any():
-            marks.add(".")
-        if (by_comma & ~by_point).any():
-            marks.add(",")
-    return marks
+    """Whether a cell is a number, a truth value, a date or a vector, and so no name of a column."""
+    if len(cell) <= _LONGEST_VALUE and (_VALUE.fullmatch(cell) or any(each.match(cell) for each in _OTHER_VALUES)):
+        return True
+    return (cell.isupper() and cell.lower() in TRUTHS) or is_vector(cell)

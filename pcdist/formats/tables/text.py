@@ -1,6 +1,7 @@
 """Cuts delimited text into cells, a batch of lines at a time, and remembers the line of each row."""
 
 import io
+import json
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -23,17 +24,18 @@ _SCHEMA = pl.Schema({"line": pl.Int64(), "cells": pl.List(pl.String)})
 
 def text_cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
     limits.check("max_rows", max(content.count(b"\n"), content.count(b"\r")) - _HEAD_LINES, "lines")
-    layout = find_layout(_head(_lines(content, options)), options, limits)
+    encoding, warnings = text_encoding(content, options)
+    layout = find_layout(_head(text_lines(content, encoding, options)), options, limits)
     frames, rows = [], 0
-    for batch in _batches(_lines(content, options), layout):
+    for batch in _batches(text_lines(content, encoding, options), layout):
         frames.append(_aligned(batch, layout, options))
         rows += frames[-1].height
         check_shape(rows, len(layout.names), limits)
     if not rows:
-        raise InvalidTable("The file has a header, but no rows.")
+        return Cells([], [])
     lines, *columns = pl.concat(frames).get_columns()
     _refuse_repeated_header(layout.names, columns, lines)
-    return Cells(layout.names, columns, lines.to_numpy(), layout.separator, layout.warnings)
+    return Cells(layout.names, columns, lines.to_numpy(), layout.separator, warnings + layout.warnings)
 
 
 def _refuse_repeated_header(names: list[str], columns: list[pl.Series], lines: pl.Series) -> None:
@@ -47,22 +49,33 @@ def _refuse_repeated_header(names: list[str], columns: list[pl.Series], lines: p
     raise InvalidTable(f"The header is repeated on line {lines[rows[0]]}. List that line in `skip_lines`.")
 
 
-def _lines(content: bytes, options: TableOptions) -> Iterator[str]:
+def text_encoding(content: bytes, options: TableOptions) -> tuple[str, list[str]]:
+    """Unicode shows itself. `encoding` may be meant for another file, and would garble it."""
+    found = json.detect_encoding(content)
+    if not found.startswith("utf-8") or options.encoding.startswith("utf") or content.isascii():
+        return found, []
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return options.encoding, []
+    return found, [f"The file is UTF-8 and was read as such, though `encoding` is {options.encoding}."]
+
+
+def text_lines(content: bytes, encoding: str, options: TableOptions) -> Iterator[str]:
     """Every line, and a blank one in place of each that is to be skipped."""
     skipped = set(options.skip_lines)
-    stream = io.TextIOWrapper(
-        io.BytesIO(content), "utf-8-sig" if options.encoding == "utf-8" else options.encoding
-    )
+    stream = io.TextIOWrapper(io.BytesIO(content), encoding)
     try:
         for number, line in enumerate(iter(lambda: stream.readline(_LONGEST_LINE), ""), start=1):
             if len(line) == _LONGEST_LINE:
                 raise InvalidTable(f"Line {number} is longer than {_LONGEST_LINE:,} characters. Is this a table?")
             if "\0" in line:
-                raise InvalidTable(f"Line {number} holds a NUL character. Remove it, or check the `encoding`.")
+                raise InvalidTable(f"Line {number} holds a NUL character. Remove it. Is this a table?")
             yield "\n" if number in skipped else line
     except UnicodeError:
         raise InvalidTable(
-            f"The file is neither Parquet nor {options.encoding} text. Save it as CSV in UTF-8, or set `encoding`."
+            f"The file is neither Parquet nor {encoding.removesuffix('-sig')} text. Save it as CSV in UTF-8, "
+            "or set `encoding`: cp1252 is what Windows writes in Western Europe."
         ) from None
 
 

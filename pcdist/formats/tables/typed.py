@@ -2,17 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pcdist.circuit.variables import Variable
+from pcdist.circuit.variables import Kind, Variable
 from pcdist.errors import InvalidTable
+from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.formats.tables.cells import Cells, shown
 from pcdist.formats.tables.columns import Column, ColumnReader
 from pcdist.formats.tables.options import TableOptions
+from pcdist.formats.tables.vectors import flattened, is_binary
 from pcdist.table.table import Table, listed, no_such_columns, no_values, spell_gap, starts_among
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
@@ -23,41 +26,92 @@ _FOOTER_ROWS = 3
 _MOST_WARNINGS = 20
 
 
-def typed_table(cells: Cells, options: TableOptions) -> Table:
-    if not cells.columns or not len(cells.columns[0]):
+def typed_table(cells: Cells, options: TableOptions, limits: Limits = DEFAULT_LIMITS) -> Table:
+    table = table_with_gaps(cells, options, limits)
+    return without_gaps(table, cells.place) if options.drop_missing else table
+
+
+def table_with_gaps(cells: Cells, options: TableOptions, limits: Limits) -> Table:
+    """With every row, whatever `drop_missing` says."""
+    if not cells.rows:
         raise InvalidTable("The table is empty: it has no rows.")
-    declared = {*options.kinds, *cells.typing.declared}
-    options = options.model_copy(update={"kinds": cells.typing.kinds | options.kinds})
-    reader = ColumnReader(cells, options)
-    chosen = _chosen(cells, options, reader)
-    columns = {name: column for name, series in chosen.items() if (column := reader.read(name, series))}
+    names = pl.Series(cells.names, dtype=pl.String).str.strip_chars().str.normalize("NFC").to_list()
+    cells = flattened(cells._replace(names=names), set(options.drop), limits)
+    declared = _declared_kinds(options.kinds, cells.names)
+    reader = ColumnReader(cells, options.model_copy(update={"kinds": cells.typing.kinds | declared}))
+    chosen = _chosen(cells, reader.options, reader)
+    columns = dict(reader.read(chosen))
     if not columns:
         raise InvalidTable(" ".join(["No column is left to learn from.", *reader.warnings[:3]]))
-    if cells.lines is not None:
-        _refuse_totals(cells, columns, options)
-    starts = tuple(cells.typing.file_starts)
-    if options.drop_missing:
-        complete = _complete_rows(cells, columns, reader.warnings)
-        columns = {name: _restricted(column, complete) for name, column in columns.items()}
-        starts = starts_among(starts, np.flatnonzero(complete))
-    columns = _as_flags(columns, cells, options)
+    if cells.separator:
+        _refuse_totals(cells, columns, reader.options)
+        columns = _as_flags(columns, reader.options)
     values = np.stack([column.values for column in columns.values()], axis=1)
     # Adding zero turns -0.0 into 0.0.
     values += 0.0
-    variables = tuple(Variable(name, column.kind, column.labels) for name, column in columns.items())
-    inferred = {name: column for name, column in columns.items() if name not in options.kinds}
-    warnings = list(dict.fromkeys([*cells.warnings, *reader.warnings, *_doubts(inferred)]))
-    if len(warnings) > _MOST_WARNINGS:
-        warnings[_MOST_WARNINGS:] = [f"There are {len(warnings) - _MOST_WARNINGS} more warnings."]
+    inferred = {name: column for name, column in columns.items() if name not in reader.options.kinds}
     present = np.isfinite(values)
-    gaps = {
-        name: _first_gap(cells, chosen[name], columns[name], int(present[:, at].argmin()))
-        for at in np.flatnonzero(~present.all(axis=0))
-        for name in [variables[at].name]
-    }
+    first_gaps = zip(columns, present.all(axis=0), present.argmin(axis=0).tolist(), strict=True)
     return Table(
-        variables, values, tuple(warnings), reader.left_out, frozenset(declared & set(columns)), starts, gaps
+        tuple(Variable(name, column.kind, column.labels) for name, column in columns.items()),
+        values,
+        few_warnings([*cells.warnings, *reader.warnings, *_doubts(inferred)]),
+        reader.left_out,
+        frozenset(columns.keys() & {*declared, *cells.typing.declared}),
+        tuple(cells.typing.file_starts),
+        {name: _first_gap(cells, chosen[name], columns[name], row) for name, full, row in first_gaps if not full},
     )
+
+
+def few_warnings(warnings: Iterable[str]) -> tuple[str, ...]:
+    distinct = list(dict.fromkeys(warnings))
+    if len(distinct) > _MOST_WARNINGS:
+        distinct[_MOST_WARNINGS:] = [f"There are {len(distinct) - _MOST_WARNINGS} more warnings."]
+    return tuple(distinct)
+
+
+def without_gaps(table: Table, place: Callable[[int], str]) -> Table:
+    """Without the rows that have a missing or infinite cell, and the labels that only those had."""
+    present = np.isfinite(table.values)
+    if (complete := present.all(axis=1)).all():
+        return table
+    if not (filled := present.any(axis=0)).all():
+        raise no_values(table.variables[filled.argmin()].name)
+    if not complete.any():
+        raise InvalidTable(
+            "Every row has a missing or infinite cell, so none is left. `drop` the emptiest columns."
+        )
+    values, variables = table.values[complete], list(table.variables)
+    for column, variable in enumerate(variables):
+        if variable.labels:
+            used, values[:, column] = np.unique(values[:, column], return_inverse=True)
+            variables[column] = replace(variable, labels=tuple(map(variable.decode, used)))
+    warning = (
+        f"Left out {table.rows - len(values):,} row(s) with a missing or infinite cell, the first at "
+        f"{place(int(complete.argmin()))}."
+    )
+    return replace(
+        table,
+        variables=tuple(variables),
+        values=values,
+        warnings=(warning, *table.warnings),
+        file_starts=starts_among(table.file_starts, np.flatnonzero(complete)),
+        first_gaps={},
+    )
+
+
+def _meant(key: str, names: Collection[str]) -> list[str]:
+    """The column of this name, or else the elements of the vector of this name."""
+    return [key] if key in names else [name for name in names if name.startswith((f"{key}[", f"{key}."))]
+
+
+def _declared_kinds(kinds: Mapping[str, Kind], names: Sequence[str]) -> dict[str, Kind]:
+    """An element's own kind goes before its vector's."""
+    known = set(names)
+    meant = {key: _meant(key, known) for key in sorted(kinds, key=len)}
+    if unknown := sorted(key for key in meant if not meant[key]):
+        raise no_such_columns(unknown, names)
+    return {name: kinds[key] for key in meant for name in meant[key]}
 
 
 def _first_gap(cells: Cells, series: pl.Series, column: Column, row: int) -> str:
@@ -68,18 +122,20 @@ def _first_gap(cells: Cells, series: pl.Series, column: Column, row: int) -> str
 
 def _chosen(cells: Cells, options: TableOptions, reader: ColumnReader) -> dict[str, pl.Series]:
     """The columns by name, without an index and those that are dropped."""
-    names = pl.Series(cells.names, dtype=pl.String).str.strip_chars().str.normalize("NFC").to_list()
-    if unknown := sorted(set(options.kinds) - set(names)):
-        raise no_such_columns(unknown, names)
-    if unknown := sorted(set(options.drop) - set(names)):
+    chosen, counts = {}, Counter(cells.names)
+    meant = {key: _meant(key, counts) for key in options.drop}
+    if unknown := sorted(key for key in meant if not meant[key]):
         reader.warnings.append(f"There is no column {listed(unknown)} to drop.")
-    chosen, dropped, counts = {}, set(options.drop), Counter(names)
-    for number, (name, series) in enumerate(zip(names, cells.columns, strict=True), start=1):
-        if name in dropped or (not name and (series.cast(pl.String).fill_null("") == "").all()):
+    dropped = {name for names in meant.values() for name in names}
+    for number, (name, series) in enumerate(zip(cells.names, cells.columns, strict=True), start=1):
+        if name in dropped or (not name and not series.dtype.is_nested() and (series.cast(pl.String) == "").all()):
             continue
         if (_INDEX_NAME.fullmatch(name) and name not in options.kinds) or (number == 1 and not name):
             reader.warnings.append(f"Column {number} has no name and was left out as an index.")
             reader.left_out[name or f"column {number}"] = "an index without a name"
+        elif is_binary(series.dtype):
+            reader.warnings.append(f"Column {name!r} holds binary data, such as pictures, and was left out.")
+            reader.left_out[name] = "binary data"
         elif not name:
             raise InvalidTable(f"Column {number} has values, but no name in the header. Name it, or remove it.")
         elif counts[name] > 1:
@@ -91,11 +147,13 @@ def _chosen(cells: Cells, options: TableOptions, reader: ColumnReader) -> dict[s
 
 def _refuse_totals(cells: Cells, columns: dict[str, Column], options: TableOptions) -> None:
     """A last row that is labelled as a total, or that holds the sums of the others, is no observation."""
-    rows = len(cells.columns[0])
+    rows = cells.rows
     numeric = [column.values for column in columns.values() if not column.labels]
     found = [rows - 1] if _ends_with_sums(numeric) else []
     for name, series in zip(cells.names, cells.columns, strict=True):
-        for row in range(max(rows - _FOOTER_ROWS, 1), rows) if options.kinds.get(name) != "symbolic" else ():
+        if series.dtype != pl.String or options.kinds.get(name) == "symbolic":
+            continue
+        for row in range(max(rows - _FOOTER_ROWS, 1), rows):
             cell = series[row] or ""
             is_summary = _TOTAL.fullmatch(cell) or (_MEAN.fullmatch(cell) and _holds_a_mean(numeric, row))
             if is_summary and (series == cell).sum() == 1:
@@ -124,42 +182,11 @@ def _ends_with_sums(columns: list[NDArray[np.float64]]) -> bool:
     return terms >= 4
 
 
-def _complete_rows(cells: Cells, columns: dict[str, Column], warnings: list[str]) -> NDArray[np.bool_]:
-    complete = np.ones(len(cells.columns[0]), bool)
-    for name, column in columns.items():
-        present = np.isfinite(column.values)
-        if not present.any():
-            raise no_values(name)
-        complete &= present
-    if complete.all():
-        return complete
-    row, count = int(complete.argmin()), np.count_nonzero(~complete)
-    if not complete.any():
-        raise InvalidTable(
-            "Every row has a missing or infinite cell, so none is left. `drop` the emptiest columns."
-        )
-    warnings.insert(
-        0, f"Left out {count:,} row(s) with a missing or infinite cell, the first at {cells.place(row)}."
-    )
-    return complete
-
-
-def _restricted(column: Column, rows: NDArray[np.bool_]) -> Column:
-    """These rows, without the labels that only others had."""
-    if rows.all():
-        return column
-    if not column.labels:
-        return column._replace(values=column.values[rows])
-    used, values = np.unique(column.values[rows], return_inverse=True)
-    return Column(column.kind, values.astype(np.float64), tuple(column.labels[int(index)] for index in used))
-
-
-def _as_flags(columns: dict[str, Column], cells: Cells, options: TableOptions) -> dict[str, Column]:
+def _as_flags(columns: dict[str, Column], options: TableOptions) -> dict[str, Column]:
     """A file of nothing but zeros and ones is integer, even if it was saved from an array of floats."""
-    if cells.lines is None or any(
-        each.labels or not np.isin(each.values, (0, 1)).all() for each in columns.values()
-    ):
-        return columns
+    for each in columns.values():
+        if each.labels or not ((each.values == 0) | (each.values == 1) | np.isnan(each.values)).all():
+            return columns
     return {name: column._replace(kind=options.kinds.get(name, "integer")) for name, column in columns.items()}
 
 

@@ -11,6 +11,8 @@ from pcdist.formats.tables.cells import Typing
 from pcdist.formats.tables.parquet import TYPING_KEY
 from pcdist.table.table import Table
 
+_FORMULA = r"^\s*[-=+@＝＋－＠]|^[\t\r]"
+
 
 def as_frame(table: Table) -> pl.DataFrame:
     """With null for a missing cell."""
@@ -23,6 +25,19 @@ def write_parquet(table: Table) -> bytes:
     file = io.BytesIO()
     as_frame(table).write_parquet(file, metadata={TYPING_KEY: Typing.of(table).model_dump_json()})
     return file.getvalue()
+
+
+def write_csv(table: Table) -> bytes:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    frame = as_frame(table).cast({pl.Categorical: pl.String})
+    text = frame.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'${0}"))
+    header = pl.DataFrame([pl.Series(frame.columns).str.replace(_FORMULA, "'${0}").to_list()], orient="row")
+    # A missing cell that is alone on its line would pass for a blank row.
+    missing = '""' if frame.width == 1 else ""
+    return "".join(
+        part.write_csv(include_header=False, quote_style="non_numeric", null_value=missing)
+        for part in (header, text)
+    ).encode()
 
 
 def _decoded(variable: Variable, values: Floats) -> pl.Series:

@@ -1,0 +1,45 @@
+"""Reads JSON Lines: an object for each row."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import jiter
+import numpy as np
+import polars as pl
+
+from pcdist.errors import InvalidTable
+from pcdist.formats.limits import Limits
+from pcdist.formats.tables.cells import Cells, check_shape, shown
+from pcdist.formats.tables.objects import record_columns
+
+_BATCH_ROWS = 10_000
+
+
+def json_lines_cells(lines: Iterator[str], limits: Limits) -> Cells:
+    """polars' own reader knows neither the NaN that Python writes, nor on which line a row is."""
+    numbered = ((number, line) for number, line in enumerate(lines, start=1) if not line.isspace())
+    frames, numbers, names = [], [], set()
+    while batch := dict(islice(numbered, _BATCH_ROWS)):
+        columns = record_columns([_record(*each) for each in batch.items()], limits)
+        frames.append(pl.DataFrame(columns or {"": [None] * len(batch)}))
+        numbers += batch
+        names.update(columns)
+        check_shape(len(numbers), len(names), limits)
+    try:
+        frame = pl.concat(frames, how="diagonal_relaxed") if frames else pl.DataFrame()
+    except pl.exceptions.PolarsError:
+        raise InvalidTable("A key holds vectors on some lines, and single values on others. Mend them.") from None
+    return Cells(frame.columns, frame.get_columns(), np.array(numbers))
+
+
+def _record(number: int, line: str) -> dict[str, Any]:
+    try:
+        record = jiter.from_json(line.encode(), catch_duplicate_keys=True)
+    except ValueError as error:
+        cause = str(error).replace("line 1 ", "")
+    else:
+        if isinstance(record, dict):
+            return record
+        cause = shown(line.strip())
+    raise InvalidTable(f"Line {number} is no JSON object ({cause}). Mend it, or list it in `skip_lines`.")

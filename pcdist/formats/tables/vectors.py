@@ -1,0 +1,107 @@
+"""Gives each element of a vector a column of its own, such as `state[3]` or `pose.x`."""
+
+from collections.abc import Collection, Iterator
+
+import polars as pl
+
+from pcdist.errors import InvalidTable
+from pcdist.formats.limits import Limits
+from pcdist.formats.tables import spellings
+from pcdist.formats.tables.cells import Cells, check_shape, shown
+
+_DEEPEST_TEXT = 8
+
+
+def flattened(cells: Cells, dropped: Collection[str], limits: Limits) -> Cells:
+    """A vector that is shorter than others lacks the last elements. One that is to be dropped stays whole."""
+    names: list[str] = []
+    columns: list[pl.Series] = []
+    waiting = [(name, series, 0) for name, series in zip(cells.names, cells.columns, strict=True)][::-1]
+    while waiting:
+        name, series, depth = waiting.pop()
+        limits.check("max_nesting", depth, "levels of nesting")
+        if name and name not in dropped:
+            if series.dtype == pl.String and _holds_vectors(series):
+                series = _parsed(name, series, cells)
+            if series.dtype.is_nested() and not is_binary(series.dtype) and (width := _width(series)):
+                check_shape(len(series), len(names) + len(waiting) + width, limits)
+                waiting += [(name + part, each, depth + 1) for part, each in _elements(series, width)][::-1]
+                continue
+        names.append(name)
+        is_empty = series.dtype.is_nested() and not is_binary(series.dtype)
+        columns.append(pl.Series(dtype=pl.Null).extend_constant(None, len(series)) if is_empty else series)
+    return cells._replace(names=names, columns=columns)
+
+
+def is_binary(dtype: pl.DataType) -> bool:
+    """LeRobot keeps a camera's picture as its bytes beside its path."""
+    parts = [field.dtype for field in dtype.fields] if isinstance(dtype, pl.Struct) else [dtype]
+    return any(part == pl.Binary for part in parts)
+
+
+def _width(series: pl.Series) -> int:
+    dtype = series.dtype
+    if isinstance(dtype, pl.Struct):
+        return len(dtype.fields)
+    return dtype.size if isinstance(dtype, pl.Array) else int(series.list.len().max() or 0)  # type: ignore[arg-type]
+
+
+def _elements(series: pl.Series, width: int) -> Iterator[tuple[str, pl.Series]]:
+    if not isinstance(series.dtype, pl.Struct):
+        lists = series.arr.to_list() if isinstance(series.dtype, pl.Array) else series
+        series = lists.list.to_struct(fields=[f"[{at}]" for at in range(width)])
+    for element in series.struct.unnest():
+        yield element.name if element.name.startswith("[") else f".{element.name}", element
+
+
+def _holds_vectors(series: pl.Series) -> bool:
+    first = (series[0] or "").strip()
+    if spellings.is_missing(first):
+        first = series.filter(~series.str.contains(spellings.MISSING_NUMBER)).first() or ""  # type: ignore[assignment]
+    return spellings.is_vector(first)
+
+
+def _parsed(name: str, series: pl.Series, cells: Cells) -> pl.Series:
+    """Lists of numbers. Where most cells are other text, it is a column of labels after all."""
+    text = series.str.strip_chars().str.replace(spellings.WRAPPED_VECTOR, "${1}")
+    is_vector = text.str.contains(spellings.VECTOR).fill_null(False)
+    strays = (~is_vector & ~text.str.contains(spellings.MISSING_NUMBER)).arg_true()
+    if len(strays) > is_vector.sum():
+        return series
+    text = text.set(~is_vector, None).str.replace_all(spellings.WRAPPED_ELEMENT, "${1}")
+    text = text.str.replace_many(["(", ")"], ["[", "]"])
+    depths = text.str.extract(r"^([\s\[]*)").str.count_matches("[", literal=True)
+    depth = min(int(depths.max() or 1), _DEEPEST_TEXT)  # type: ignore[arg-type]
+    element = r"[^\s,;\[\]]+"
+    is_uneven = ~text.str.contains(f"^{_brackets(depth)}$")
+    unreadable = text.str.extract_all(element).list.eval(_is_unreadable(pl.element())).list.any()
+    for row in pl.concat([strays, (is_uneven | unreadable).arg_true()]).sort().head(1):
+        raise InvalidTable(
+            f"Column {name!r}, {cells.place(row)}: {shown(series[row])} is no vector of numbers like the others. "
+            "Mend the cell, or `drop` the column."
+        )
+    dtype = pl.Float64 if text.str.contains(r"(?i)[0-9][.e]|\.[0-9]|inf|[0-9]{16}").any() else pl.Int64
+    is_boolean = not text.str.contains("[0-9]").any() and text.str.contains("(?i)true|false").any()
+    values = _number(pl.element()).cast(pl.Boolean if is_boolean else dtype, strict=False)
+
+    def lists(vectors: pl.Expr, depth: int) -> pl.Expr:
+        if depth == 1:
+            return vectors.str.extract_all(element).list.eval(values)
+        inner = vectors.str.slice(1).str.extract_all(_brackets(depth - 1))
+        return inner.list.eval(lists(pl.element(), depth - 1))
+
+    return text.to_frame("text").select(lists(pl.col("text"), depth)).to_series()
+
+
+def _brackets(depth: int) -> str:
+    """A pattern for brackets that nest this deeply, with the numbers in the innermost."""
+    return r"\[[^\[\]]*\]" if depth == 1 else rf"\[(?:[\s,;]|{_brackets(depth - 1)})*\]"
+
+
+def _number(element: pl.Expr) -> pl.Expr:
+    digits = element.str.to_lowercase().str.replace_many(["true", "false"], ["1", "0"])
+    return digits.cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def _is_unreadable(element: pl.Expr) -> pl.Expr:
+    return _number(element).is_null() & ~element.str.contains("(?i)nan|none|null")

@@ -1,0 +1,64 @@
+"""Turns a sheet of an .xlsx workbook into delimited text, so that titles, headers and totals are found alike."""
+
+import csv
+import io
+import warnings
+import zipfile
+from typing import Any
+
+import openpyxl
+
+from pcdist.errors import InvalidTable, PcdistError
+from pcdist.formats.limits import Limits
+from pcdist.table.table import listed
+
+SEPARATOR = "\t"
+
+
+def sheet_text(content: bytes, sheet: str | None, limits: Limits) -> bytes:
+    """A line for each row of the sheet. A formula stands for the value that was saved with it."""
+    try:
+        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
+        limits.check("max_bytes", unpacked, "bytes after decompression")
+        # openpyxl warns of every style and extension that it does not know.
+        with warnings.catch_warnings(action="ignore"):
+            workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            return _text(_chosen(workbook.worksheets, sheet), limits)
+    except (PcdistError, MemoryError):
+        raise
+    except Exception:  # Damage shows as any error of zip, XML or openpyxl.
+        raise InvalidTable("The workbook is damaged or truncated. Copy or save it again.") from None
+
+
+def _chosen(sheets: list[Any], name: str | None) -> Any:
+    for sheet in sheets:
+        # The size that a sheet states is often wrong.
+        sheet.reset_dimensions()
+    titles = {sheet.title.casefold(): sheet for sheet in sheets}
+    if name is not None:
+        if name.casefold() not in titles:
+            raise InvalidTable(f"There is no `sheet` {name!r}, only {listed([each.title for each in sheets])}.")
+        return titles[name.casefold()]
+    filled = [sheet for sheet in sheets if sheet.sheet_state == "visible" and _has_rows(sheet)]
+    if len(filled) > 1:
+        raise InvalidTable(f"The workbook has the sheets {listed([each.title for each in filled])}. Set `sheet`.")
+    return (filled or sheets)[0]
+
+
+def _has_rows(sheet: Any) -> bool:
+    """One line is a note."""
+    rows = (row for row in sheet.iter_rows(max_row=1000, values_only=True) if set(row) - {None})
+    return bool(next(rows, None) and next(rows, None))
+
+
+def _text(sheet: Any, limits: Limits) -> bytes:
+    file = io.StringIO()
+    writer, width = csv.writer(file, delimiter=SEPARATOR, lineterminator="\n"), 0
+    for number, row in enumerate(sheet.iter_rows(values_only=True), start=1):
+        limits.check("max_rows", number, "rows")
+        limits.check("max_bytes", file.tell(), "bytes of text")
+        cells = [" ".join(cell.splitlines()) if isinstance(cell, str) else cell for cell in row]
+        # A row ends with its last filled cell.
+        width = max(width, len(cells))
+        writer.writerow(cells + [None] * (width - len(cells)) if set(cells) - {None} else [])
+    return file.getvalue().encode()
