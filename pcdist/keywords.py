@@ -45,22 +45,13 @@ class TableOptions(TypedDict, total=False):
     decimal: Literal[".", ","] | None
     skip_lines: list[int]
     encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"]
+    sheet: str | None
 
 
 class DivergenceOptions(ScopeOptions, total=False):
     samples: int
     confidence: float
     seed: int
-
-
-class DriftOptions(ScopeOptions, total=False):
-    resplits: int
-    significance: float
-    group: str | None
-    block_length: int | None
-    tolerance: float
-    time_limit: float
-    seed: int | None
 
 
 class HigherDensityOptions(ScopeOptions, total=False):
@@ -96,11 +87,57 @@ class MonteCarloOptions(ScopeOptions, total=False):
     seed: int | None
 
 
-class CompareOptions(ExactOptions, total=False):
+class DriftArguments(TableOptions, ScopeOptions, total=False):
+    resplits: int
+    significance: float
+    group: str | None
+    block_length: int | None
+    tolerance: float
+    time_limit: float
+    seed: int | None
+    p_kinds: dict[str, Literal["continuous", "integer", "symbolic"]] | None
+    p_drop: list[str] | None
+    p_drop_missing: bool | None
+    p_header: bool | None
+    p_separator: Literal[",", ";", "\t", "|", " "] | None
+    p_decimal: Literal[".", ","] | None
+    p_skip_lines: list[int] | None
+    p_encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"] | None
+    p_sheet: str | None
+    q_kinds: dict[str, Literal["continuous", "integer", "symbolic"]] | None
+    q_drop: list[str] | None
+    q_drop_missing: bool | None
+    q_header: bool | None
+    q_separator: Literal[",", ";", "\t", "|", " "] | None
+    q_decimal: Literal[".", ","] | None
+    q_skip_lines: list[int] | None
+    q_encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"] | None
+    q_sheet: str | None
+
+
+class CompareArguments(TableOptions, ExactOptions, total=False):
     learner: Any
+    p_kinds: dict[str, Literal["continuous", "integer", "symbolic"]] | None
+    p_drop: list[str] | None
+    p_drop_missing: bool | None
+    p_header: bool | None
+    p_separator: Literal[",", ";", "\t", "|", " "] | None
+    p_decimal: Literal[".", ","] | None
+    p_skip_lines: list[int] | None
+    p_encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"] | None
+    p_sheet: str | None
+    q_kinds: dict[str, Literal["continuous", "integer", "symbolic"]] | None
+    q_drop: list[str] | None
+    q_drop_missing: bool | None
+    q_header: bool | None
+    q_separator: Literal[",", ";", "\t", "|", " "] | None
+    q_decimal: Literal[".", ","] | None
+    q_skip_lines: list[int] | None
+    q_encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"] | None
+    q_sheet: str | None
 
 
-class CompareUpload(TableOptions, CompareOptions, total=False):
+class CompareUpload(CompareArguments, total=False):
     label_hashes: dict[str, str | int] | None
     p_label_hashes: dict[str, str | int] | None
     q_label_hashes: dict[str, str | int] | None

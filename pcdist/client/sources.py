@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from pcdist.errors import InvalidFile
+from pcdist.formats.tables.paths import is_many, log_files
 from pcdist.learn.scores import Learned
 from pcdist.protocol.requests import NewCircuit
 from pcdist.protocol.resources import MAX_NAME_LENGTH, Stored
@@ -55,7 +56,7 @@ def id_of(reference: Reference) -> str:
 def stored_id(source: Any) -> str | None:
     """Text is an id if it looks like one and names no file."""
     if isinstance(source, str):
-        return source if re.fullmatch("[0-9a-f]{32}", source) and not Path(source).is_file() else None
+        return source if re.fullmatch("[0-9a-f]{32}", source) and not Path(source).exists() else None
     return id_of(source) if isinstance(source, Reference) else None
 
 
@@ -64,9 +65,13 @@ def is_file(source: Any) -> bool:
 
 
 def is_table(source: Any) -> bool:
-    return isinstance(source, Mapping | list) or any(
-        hasattr(source, trait) for trait in ("columns", "__array__", "rows_for")
-    )
+    """A single file may be one too, which only its content tells."""
+    traits = ("columns", "__array__", "rows_for")
+    return isinstance(source, Mapping | list | tuple) or is_many(source) or any(hasattr(source, t) for t in traits)
+
+
+def is_read_by_service(source: Any) -> bool:
+    return is_file(source) or is_many(source)
 
 
 def read_file(source: FileSource) -> File:
@@ -74,7 +79,7 @@ def read_file(source: FileSource) -> File:
         return File(source)
     path = Path(source)
     try:
-        return File(path.read_bytes(), path.name.encode(errors="replace").decode()[-MAX_NAME_LENGTH:])
+        return File(path.read_bytes(), _sendable(path.name))
     except OSError as error:
         raise InvalidFile(f"{path} cannot be read: {error.strerror}.") from None
 
@@ -98,12 +103,19 @@ def structure_file(source: Any) -> File:
     return circuit_file(as_structure(source))
 
 
-def table_file(source: Any, options: Mapping[str, Any]) -> File:
+def table_files(source: Any, options: Mapping[str, Any]) -> list[File]:
     """A table in memory is typed here, as the library does it, and sent as Parquet, which loses no digit."""
+    if is_many(source):
+        folder = f"{Path(source).resolve().name}/" if is_file(source) and Path(source).is_dir() else ""
+        return [read_file(path)._replace(name=_sendable(folder + name)) for name, path in log_files(source)]
     if is_file(source):
-        return read_file(source)
+        return [read_file(source)]
     from pcdist.bridge.tables import as_table
     from pcdist.formats.tables.writing import write_parquet
 
     table = as_table(source, **options)
-    return File(write_parquet(table), warnings=table.warnings)
+    return [File(write_parquet(table), warnings=table.warnings)]
+
+
+def _sendable(name: str) -> str:
+    return name.encode(errors="replace").decode()[-MAX_NAME_LENGTH:]

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, WithJsonSchema
 
-from pcdist.analysis.compare.comparison import CompareOptions
+from pcdist.analysis.compare.comparison import CompareArguments, CompareOptions
 from pcdist.analysis.drift.drift_result import DriftOptions
 from pcdist.analysis.explain.explanation import ExplainOptions, MapOptions
 from pcdist.analysis.matrix.distance_matrix import MAX_CIRCUITS, MatrixOptions
@@ -66,7 +66,7 @@ class RegressionCircuitDetails(Stored):
     outputs: int = Field(description="How many scores it gives for a row.")
 
 
-class CompareUpload(TableOptions, CompareOptions, CompareForm):
+class CompareUpload(CompareArguments, CompareForm):
     """The options for tables apply to each side that is one."""
 
 

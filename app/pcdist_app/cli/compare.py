@@ -14,7 +14,7 @@ from pcdist_app.cli.flags import (
     LearnerFlags,
     ScopeFlags,
     ServiceFlags,
-    TableFlags,
+    SideTableFlags,
     option,
 )
 from pcdist_app.cli.output import print_json, say, warn
@@ -25,7 +25,7 @@ SideHashes = Annotated[str | None, option(None, "The same for this side alone.",
 
 
 def compare(
-    p: Annotated[Path, typer.Argument(help="A circuit or a table, in any known format.", readable=False)],
+    p: Annotated[Path, typer.Argument(help="A circuit, a table, or a folder of tables.", readable=False)],
     q: Annotated[Path, typer.Argument(help="The other one.", readable=False)],
     *,
     as_json: AsJson = False,
@@ -39,7 +39,7 @@ def compare(
     options: Annotated[Typed, Declared("pcdist.analysis.compare.comparison:CompareOptions")],
     monte_carlo: Annotated[bool, option(SAMPLING, "Estimate by sampling.", None, "--monte-carlo")] = False,
     sampling: Annotated[Typed, Declared("pcdist.distance.monte_carlo.models:MonteCarloOptions", SAMPLING)],
-    tables: TableFlags,
+    tables: SideTableFlags,
     service: ServiceFlags,
 ) -> None:
     """How far apart two circuits are. A table is first learned from.

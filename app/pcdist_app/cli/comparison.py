@@ -9,7 +9,7 @@ from pcdist.analysis.explain.explanation import ExplainOptions, Explanation
 from pcdist.client.progress import on_terminal, progress_bar
 from pcdist.distance.monte_carlo.models import MonteCarloOptions
 from pcdist.distance.result import Distance
-from pcdist.formats.tables.options import TableOptions
+from pcdist.formats.tables.options import SideOptions
 from pcdist_app.cli.work import run_with_bar
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _AT_ONCE = {"tolerance": 2.0, "threshold": None, "time_limit": 1e-3}
 class Question:
     paths: tuple[Path, Path]
     label_hashes: tuple[Any, Any]
-    table: TableOptions
+    table: SideOptions
     exact: CompareOptions
     sampling: MonteCarloOptions | None
     explained: bool
@@ -40,14 +40,11 @@ class Question:
 
 
 def answer_here(question: Question) -> Answer:
+    from pcdist.bridge.sides import read_sides
     from pcdist.circuit.circuit import Circuit
-    from pcdist.formats.circuit_or_table import load_circuit_or_table
 
     with progress_bar("Reading", shown=on_terminal()):
-        p, q = (
-            load_circuit_or_table(path, label_hashes=hashes, table=question.table)
-            for path, hashes in zip(question.paths, question.label_hashes, strict=True)
-        )
+        p, q = read_sides(*question.paths, question.table, question.label_hashes)
     distance: Distance
     if not (question.sampling and isinstance(p, Circuit) and isinstance(q, Circuit)):
         from pcdist.analysis.compare.comparing import Comparing

@@ -39,6 +39,11 @@ _OWN_SPELLING = {
     ),
     "time_limit": Flag("--time-limit", float, "SECONDS", lambda seconds: None if seconds == math.inf else seconds),
 }
+_OWN_SPELLING |= {
+    f"{side}_{name}": _OWN_SPELLING[name]._replace(name=f"--{side}{_OWN_SPELLING[name].name[1:]}", hint="")
+    for side in "pq"
+    for name in ("kinds", "separator")
+}
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,19 @@ import typer
 from pcdist.protocol.omission import without_none
 from pcdist_app.cli.declared import Declared, Typed
 from pcdist_app.cli.exits import EXCEEDS
-from pcdist_app.cli.flags import AsJson, LearnerFlags, ScopeFlags, ServiceFlags, TableFlags
+from pcdist_app.cli.flags import AsJson, LearnerFlags, ScopeFlags, ServiceFlags, SideTableFlags
 from pcdist_app.cli.output import print_json, warn
 
 
 def drift(
-    p: Annotated[Path, typer.Argument(help="A table: CSV, TSV or Parquet.", readable=False)],
+    p: Annotated[Path, typer.Argument(help="A table, or a folder of them.", readable=False)],
     q: Annotated[Path, typer.Argument(help="The other one.", readable=False)],
     *,
     as_json: AsJson = False,
     scope: ScopeFlags,
     learning: LearnerFlags,
     options: Annotated[Typed, Declared("pcdist.analysis.drift.drift_result:DriftOptions")],
-    tables: TableFlags,
+    tables: SideTableFlags,
     service: ServiceFlags,
 ) -> None:
     """Whether two tables differ by more than retraining alone explains.
@@ -29,19 +29,17 @@ def drift(
     from pcdist_app.cli import wording
 
     options |= scope | without_none(learner=learning.options())
-    checked, reading = DriftOptions.checked(**options), dict(tables.options())
-    reading["kinds"] = group_kinds(checked.group) | reading["kinds"]
+    checked, reading = DriftOptions.checked(**options), tables.options()
     if service.url is None:
         from pcdist.analysis.drift.resplits import Drift
-        from pcdist.formats.tables.reading import load_table
+        from pcdist.bridge.sides import read_tables
         from pcdist_app.cli.work import run_with_bar
 
-        result = run_with_bar("Re-splitting", Drift(load_table(p, **reading), load_table(q, **reading), checked))
+        sides = read_tables(p, q, reading, group_kinds(checked.group))
+        result = run_with_bar("Re-splitting", Drift(*sides, checked))
     else:
         with service.client() as client:
-            result = client.drift(
-                client.upload_dataset(p, **reading), client.upload_dataset(q, **reading), **options
-            )
+            result = client.drift(p, q, **options, **dict(reading))
     if as_json:
         print_json(result)
     else:

@@ -1,6 +1,7 @@
 """Exit statuses. A pipeline reads 1 as "the models differ", so nothing else may end with it."""
 
 import os
+import re
 import sys
 import traceback
 from collections.abc import Iterator
@@ -33,6 +34,10 @@ class Guarded(TyperGroup):
             return super().invoke(ctx)
 
 
+def _with_flags(message: str) -> str:
+    return re.sub(r"`([pq]_[a-z_]+)`", lambda option: f"{option[0]} (--{option[1].replace('_', '-')})", message)
+
+
 @contextmanager
 def _failures_as_statuses() -> Iterator[None]:
     try:
@@ -45,7 +50,7 @@ def _failures_as_statuses() -> Iterator[None]:
         raise typer.Exit(PIPE_CLOSED) from None
     except (PcdistError, OSError) as error:
         named = isinstance(error, OSError) and error.filename
-        complain(f"{error.filename}: {error.strerror}." if named else str(error))  # type: ignore[union-attr]
+        complain(f"{error.filename}: {error.strerror}." if named else _with_flags(str(error)))  # type: ignore[union-attr]
         raise typer.Exit(BAD_INPUT) from None
     except Exception as error:
         if type(error).__module__.partition(".")[0] in ("typer", "click"):

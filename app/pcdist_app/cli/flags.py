@@ -19,7 +19,7 @@ from pcdist_app.cli.declared import Declared, Typed
 
 if TYPE_CHECKING:
     from pcdist.client import Client
-    from pcdist.formats.tables.options import TableOptions
+    from pcdist.formats.tables.options import SideOptions, TableOptions
     from pcdist.learn.options import LearnerOptions
 
 LEARNING, SERVICE = "Learning", "Service"
@@ -45,6 +45,17 @@ class TableFlags:
         from pcdist.formats.tables.options import TableOptions
 
         return TableOptions.checked(**self.typed)
+
+
+@dataclass
+class SideTableFlags:
+    both: Annotated[Typed, Declared("pcdist.formats.tables.options:TableOptions", "Reading tables")]
+    one: Annotated[Typed, Declared("pcdist.formats.tables.options:SideOptions", "Reading one of the tables")]
+
+    def options(self) -> "SideOptions":
+        from pcdist.formats.tables.options import SideOptions
+
+        return SideOptions.checked(**self.both, **self.one)
 
 
 @dataclass(kw_only=True)

@@ -10,7 +10,7 @@ from pcdist_app.cli.output import print_json, print_table, warn
 
 
 def learn(
-    table: Annotated[Path, typer.Argument(help="CSV, TSV or Parquet, plain or gzipped.", readable=False)],
+    table: Annotated[Path, typer.Argument(help="A table, or a folder of them.", readable=False)],
     *,
     output: Annotated[Path, option(None, "The file to write.", "FILE", "--output", "-o")],
     format: FormatFlag = None,

@@ -1,22 +1,18 @@
 """The L1 distance of two circuits or tables. A table is first learned from."""
 
 import math
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Unpack
 
-import numpy as np
-
 from pcdist import keywords
-from pcdist.analysis.compare.comparison import CompareOptions, Comparison
-from pcdist.analysis.compare.sides import Side, jointly_typed
-from pcdist.bridge.coerce import as_circuit
+from pcdist.analysis.compare.comparison import CompareArguments, CompareOptions, Comparison
+from pcdist.analysis.compare.sides import jointly_typed
+from pcdist.bridge.sides import Side, read_sides
 from pcdist.circuit.circuit import Circuit
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
 from pcdist.distance.exact import WORK_LIMIT_SECONDS, ExactL1
 from pcdist.distance.result import Distance
 from pcdist.errors import blaming
-from pcdist.formats.circuit_or_table import load_circuit_or_table
 from pcdist.learn.keeper import Keeper, MemoryKeeper, with_warnings_of
 from pcdist.runtime.base_models import spelt_out
 from pcdist.table.table import Table
@@ -24,13 +20,13 @@ from pcdist.table.table import Table
 LEARNING_SHARE = 0.5
 
 
-@spelt_out(CompareOptions)
+@spelt_out(CompareArguments)
 def compare(
     p: Any,
     q: Any,
     *,
     progress: Callable[[Report[Comparison]], None] | None = None,
-    **options: Unpack[keywords.CompareOptions],
+    **options: Unpack[keywords.CompareArguments],
 ) -> Comparison:
     """Like `l1`, but each side may also be a table: a path, a data frame or a `Table`.
 
@@ -38,8 +34,8 @@ def compare(
 
     The options are those of `l1`, and `learner`. Learning does not count towards `time_limit`.
     """
-    checked = CompareOptions.checked(**options)
-    return run(Comparing(_as_side(p), _as_side(q), checked), progress)
+    checked = CompareArguments.checked(**options)
+    return run(Comparing(*read_sides(p, q, checked), checked), progress)
 
 
 class Comparing(Computation[Comparison]):
@@ -122,13 +118,3 @@ class Comparing(Computation[Comparison]):
         if self._exact_l1 is None:
             self._exact_l1 = ExactL1(*self._circuits(ids), self._options, work_limit_seconds=self._work_limit)
         return Nested(self._exact_l1, self._own_limit)
-
-
-def _as_side(side: Any) -> Side:
-    if isinstance(side, str | os.PathLike):
-        return load_circuit_or_table(side)
-    if isinstance(side, Table | Mapping | list | np.ndarray) or hasattr(side, "columns"):
-        from pcdist.bridge.tables import as_table
-
-        return as_table(side)
-    return as_circuit(side)

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from pcdist.distance.options import ExactOptions
 from pcdist.distance.result import Distance
+from pcdist.formats.tables.options import SideOptions
 from pcdist.learn.options import JptOptions, Learner
 
 
@@ -11,6 +12,10 @@ class CompareOptions(ExactOptions):
     """`time_limit` is for the distance. Learning comes on top of it."""
 
     learner: Learner = Field(default_factory=JptOptions)
+
+
+class CompareArguments(SideOptions, CompareOptions):
+    """With the options for reading tables."""
 
 
 class Comparison(Distance):

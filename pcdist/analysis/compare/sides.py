@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pcdist.bridge.sides import Side
 from pcdist.circuit.builder import CircuitBuilder
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.variables import LARGEST_INTEGER, Variable
@@ -14,8 +15,6 @@ from pcdist.queries.events import event_boxes, event_maps
 from pcdist.queries.transforms import condition
 from pcdist.table.schema import joint_schema
 from pcdist.table.table import Table, listed
-
-Side = Circuit | Table
 
 
 def jointly_typed(p: Side, q: Side, options: ScopeOptions) -> tuple[Side, Side]:

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from pcdist.circuit.variables import Kind
 from pcdist.distance.options import ScopeOptions
 from pcdist.distance.result import Distance
+from pcdist.formats.tables.options import SideOptions
 from pcdist.learn.options import JptOptions, Learner
 from pcdist.runtime.base_models import Result
 
@@ -36,6 +37,10 @@ class DriftOptions(ScopeOptions):
         if self.group is not None and self.block_length is not None:
             raise ValueError("give `group` or `block_length`, not both")
         return self
+
+
+class DriftArguments(SideOptions, DriftOptions):
+    """With the options for reading the tables."""
 
 
 class Resplit(Result):

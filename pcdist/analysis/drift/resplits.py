@@ -9,9 +9,17 @@ from typing import Any, Unpack
 import numpy as np
 
 from pcdist import keywords
-from pcdist.analysis.drift.drift_result import DriftOptions, DriftResult, Noise, Resplit, group_kinds
+from pcdist.analysis.drift.drift_result import (
+    DriftArguments,
+    DriftOptions,
+    DriftResult,
+    Noise,
+    Resplit,
+    group_kinds,
+)
 from pcdist.analysis.drift.units import blocks, groups
-from pcdist.bridge.tables import TableLike, as_table
+from pcdist.bridge.sides import read_tables
+from pcdist.bridge.tables import TableLike
 from pcdist.circuit.circuit import circuit_state, restored_circuit
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
 from pcdist.distance.exact import ExactL1
@@ -31,12 +39,12 @@ _ROUNDING = 1e-9
 _UNKNOWN = Distance(l1=1.0, lower=0.0, upper=2.0, guarantee="bounded", converged=False, method="none")
 
 
-@spelt_out(DriftOptions)
+@spelt_out(DriftArguments)
 def drift(
     p: TableLike,
     q: TableLike,
     learner: str | dict[str, Any] | LearnerOptions | None = None,
-    **options: Unpack[keywords.DriftOptions],
+    **options: Unpack[keywords.DriftArguments],
 ) -> DriftResult:
     """Whether the models of two tables are further apart than retraining alone explains.
 
@@ -44,10 +52,8 @@ def drift(
     result.distance.l1, result.noise.median, result.p_value
     """
     chosen = {} if learner is None else {"learner": learner_options(learner)}
-    checked = DriftOptions.checked(**options, **chosen)
-    kinds = group_kinds(checked.group)
-    left, right = (data if isinstance(data, Table) else as_table(data, kinds=kinds) for data in (p, q))
-    return run(Drift(left, right, checked))
+    checked = DriftArguments.checked(**options, **chosen)
+    return run(Drift(*read_tables(p, q, checked, group_kinds(checked.group)), checked))
 
 
 class Drift(Computation[DriftResult]):

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from pcdist import keywords
 from pcdist.analysis.compare.comparison import Comparison
-from pcdist.analysis.drift.drift_result import DriftOptions, DriftResult, group_kinds
+from pcdist.analysis.drift.drift_result import DriftArguments, DriftResult, group_kinds
 from pcdist.analysis.explain.explanation import DifferenceMap, ExplainOptions, Explanation, MapOptions
 from pcdist.analysis.matrix.distance_matrix import DistanceMatrix
 from pcdist.client import sources
@@ -19,7 +19,7 @@ from pcdist.distance.higher_density.event import HigherDensityEvent, HigherDensi
 from pcdist.distance.monte_carlo.models import MonteCarloOptions
 from pcdist.distance.options import ExactOptions, ScopeOptions
 from pcdist.distance.result import Distance
-from pcdist.formats.tables.options import TableOptions
+from pcdist.formats.tables.options import SideOptions, naming_side
 from pcdist.protocol import requests
 from pcdist.protocol.omission import without_none
 from pcdist.protocol.requests import CompareUpload
@@ -37,18 +37,22 @@ class DistanceCalls(StorageCalls, JobCalls):
         **options: Unpack[keywords.CompareUpload],
     ) -> Job[Comparison]:
         """Like `l1`, but each side may also be a table, which is first learned from."""
-        body = checked_body(CompareUpload, options)
-        reading = {name: body.pop(name) for name in TableOptions.model_fields if name in body}
-        sides = {"p": p, "q": q}
-        ids = {side: id for side, source in sides.items() if (id := sources.stored_id(source))}
-        files = {side: await self._file(source, reading) for side, source in sides.items() if side not in ids}
-        if sources.is_file(p) or sources.is_file(q):
-            body |= reading
+        reading, body = _reading_apart(checked_body(CompareUpload, options))
+        parts: list[tuple[str, tuple[str | None, str | bytes]]] = []
+        for side, source in (("p", p), ("q", q)):
+            own = reading.of(side).model_dump(exclude_defaults=True)
+            if id := _stored_side(side, source, reading):
+                # A part without a file name is a plain field, and keeps the form multipart without any file.
+                parts.append((side, (None, id)))
+                continue
+            with naming_side(side):
+                parts += [(side, file.part(side)) for file in await self._files(source, own)]
+            if sources.is_read_by_service(source):
+                body |= {f"{side}_{name}": value for name, value in own.items()}
         # Only for `time_limit` is null another thing than absent.
-        body = {name: value for name, value in body.items() if value is not None or name == "time_limit"}
-        fields = form_fields(body)
-        # A part without a file name is a plain field, and keeps the form multipart where there is no file.
-        parts = {side: files[side].part(side) if side in files else (None, ids[side]) for side in sides}
+        fields = form_fields(
+            {key: value for key, value in body.items() if value is not None or key == "time_limit"}
+        )
         return await self._start(Comparison, "/v1/compare", files=parts, data=fields)
 
     @job_operation
@@ -124,21 +128,34 @@ class DistanceCalls(StorageCalls, JobCalls):
         return await self._start(requests.CachedSupport, "/v1/support-unions", json=body)
 
     @job_operation
-    @spelt_out(DriftOptions)
+    @spelt_out(DriftArguments)
     async def drift(
-        self, p: TableSource, q: TableSource, *, learner: Any = None, **options: Unpack[keywords.DriftOptions]
+        self, p: TableSource, q: TableSource, *, learner: Any = None, **options: Unpack[keywords.DriftArguments]
     ) -> Job[DriftResult]:
         """Whether the models of two tables are further apart than retraining alone explains."""
-        body = checked_body(requests.DriftRequest, without_none(learner=learner) | dict(options), p="0", q="0")
-        kinds = group_kinds(body.get("group"))
-        body |= {"p": await self._dataset_id(p, kinds=kinds), "q": await self._dataset_id(q, kinds=kinds)}
+        reading, body = _reading_apart(checked_body(DriftArguments, without_none(learner=learner) | dict(options)))
+        for side, source in (("p", p), ("q", q)):
+            own = reading.of(side, group_kinds(body.get("group"))).model_dump(exclude_defaults=True)
+            with naming_side(side):
+                body[side] = _stored_side(side, source, reading) or await self._dataset_id(source, **own)
         return await self._start(DriftResult, "/v1/drift", json=body)
 
     async def _pair(self, model: type[Options], p: Any, q: Any, options: Mapping[str, Any]) -> dict[str, Any]:
         body = checked_body(model, options, p="0", q="0")
         return body | {"p": await self._circuit_id(p), "q": await self._circuit_id(q)}
 
-    async def _file(self, source: Any, reading: Mapping[str, Any]) -> File:
+    async def _files(self, source: Any, reading: Mapping[str, Any]) -> list[File]:
         if sources.is_table(source):
-            return await self._compute(lambda: sources.table_file(source, reading))
-        return await self._compute(lambda: sources.circuit_file(source))
+            return await self._compute(lambda: sources.table_files(source, reading))
+        return [await self._compute(lambda: sources.circuit_file(source))]
+
+
+def _reading_apart(body: dict[str, Any]) -> tuple[SideOptions, dict[str, Any]]:
+    reading = {name: value for name, value in body.items() if name in SideOptions.model_fields}
+    return SideOptions(**reading), {name: value for name, value in body.items() if name not in reading}
+
+
+def _stored_side(side: str, source: Any, reading: SideOptions) -> str | None:
+    if id := sources.stored_id(source):
+        reading.check_stored(side)
+    return id

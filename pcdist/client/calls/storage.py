@@ -10,6 +10,7 @@ from pcdist.client.bodies import checked_body, checked_id, form_fields
 from pcdist.client.connection import Connection
 from pcdist.client.sources import CircuitSource, File, FileSource, Reference, TableSource
 from pcdist.formats.recognition import looks_like_regression
+from pcdist.formats.tables.options import TableFormat
 from pcdist.protocol.omission import without_none
 from pcdist.protocol.requests import DatasetUpload, RegressionCircuitDetails
 from pcdist.protocol.resources import CircuitDetails, CircuitUpload, DatasetDetails, LabelHashes, Page, Stored
@@ -54,7 +55,7 @@ class StorageCalls(Connection):
     async def upload_dataset(
         self, table: TableSource, **options: Unpack[keywords.DatasetUpload]
     ) -> DatasetDetails:
-        """Store a path's or bytes' table, a data frame, a dict of columns, an array or a `Table`."""
+        """Store a table: one or many paths, bytes, a data frame, a dict of columns, an array or a `Table`."""
         return await self._upload_dataset(table, options)
 
     @operation
@@ -64,6 +65,12 @@ class StorageCalls(Connection):
     @operation
     async def dataset(self, dataset: Reference) -> DatasetDetails:
         return await self._call(DatasetDetails, "GET", stored_path(DATASETS, dataset))
+
+    @operation
+    async def download_dataset(self, dataset: Reference, *, format: TableFormat = "csv") -> bytes:
+        """The content of a file. Parquet reads back as the same dataset."""
+        path = f"{stored_path(DATASETS, dataset)}/file"
+        return (await self._request("GET", path, params={"format": format})).content
 
     @operation
     async def delete_dataset(self, dataset: Reference) -> None:
@@ -101,29 +108,32 @@ class StorageCalls(Connection):
             return id
         file = await self._compute(lambda: sources.structure_file(source))
         shelf = REGRESSIONS if looks_like_regression(file.content) else CIRCUITS
-        return (await self._upload(Stored, shelf, file, {})).id
+        return (await self._upload(Stored, shelf, [file], {})).id
 
     async def _upload_circuit(self, source: Any, options: Mapping[str, Any]) -> CircuitDetails:
         body = checked_body(CircuitUpload, options)
         file = await self._compute(lambda: sources.circuit_file(source))
-        return await self._upload(CircuitDetails, CIRCUITS, file, body)
+        return await self._upload(CircuitDetails, CIRCUITS, [file], body)
 
     async def _upload_dataset(self, source: Any, options: Mapping[str, Any]) -> DatasetDetails:
         body = checked_body(DatasetUpload, options)
         reading = {key: value for key, value in body.items() if key != "name"}
-        file = await self._compute(lambda: sources.table_file(source, reading))
-        if not sources.is_file(source):
+        files = await self._compute(lambda: sources.table_files(source, reading))
+        if not sources.is_read_by_service(source):
             body = {"name": body.get("name")}
-        return await self._upload(DatasetDetails, DATASETS, file, body)
+        return await self._upload(DatasetDetails, DATASETS, files, body)
 
     async def _upload_regression(self, source: FileSource, body: Mapping[str, Any]) -> RegressionCircuitDetails:
         file = await self._compute(lambda: sources.read_file(source))
-        return await self._upload(RegressionCircuitDetails, REGRESSIONS, file, body)
+        return await self._upload(RegressionCircuitDetails, REGRESSIONS, [file], body)
 
-    async def _upload(self, model: type[Details], path: str, file: File, body: Mapping[str, Any]) -> Details:
+    async def _upload(
+        self, model: type[Details], path: str, files: list[File], body: Mapping[str, Any]
+    ) -> Details:
         fields = form_fields(without_none(**body))
-        details = await self._call(model, "POST", path, files={"file": file.part("unnamed")}, data=fields)
-        return details.model_copy(update={"warnings": [*dict.fromkeys([*file.warnings, *details.warnings])]})
+        parts = [("file", file.part("unnamed")) for file in files]
+        details = await self._call(model, "POST", path, files=parts, data=fields)
+        return details.model_copy(update={"warnings": [*dict.fromkeys([*files[0].warnings, *details.warnings])]})
 
     async def _page(self, model: type[Details], path: str, offset: int, limit: int) -> Page[Details]:
         return await self._call(Page[model], "GET", path, params={"offset": offset, "limit": limit})  # type: ignore[valid-type]

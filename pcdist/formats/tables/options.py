@@ -8,8 +8,11 @@ from typing import Any, Literal
 from pydantic import Field, PositiveInt, create_model
 
 from pcdist.circuit.variables import Kind
-from pcdist.errors import InvalidTable
+from pcdist.errors import InvalidInput, InvalidTable
 from pcdist.runtime.base_models import Options
+
+TableFormat = Literal["csv", "parquet"]
+"""What a table can be written as."""
 
 
 class TableOptions(Options):
@@ -51,6 +54,14 @@ class SideOptions(create_model("OneSide", __base__=TableOptions, **_for_one_side
         }
         return TableOptions(**both | own | added)
 
+    def check_stored(self, side: str) -> None:
+        """A stored dataset was read when it was uploaded, so an option for its side would do nothing."""
+        for name in TableOptions.model_fields:
+            if getattr(self, f"{side}_{name}") is not None:
+                raise InvalidInput(
+                    f"`{side}_{name}` is for a file, but {side} is stored. Upload it with `{name}`."
+                )
+
 
 @contextmanager
 def naming_side(side: str) -> Iterator[None]:
@@ -58,4 +69,5 @@ def naming_side(side: str) -> Iterator[None]:
     try:
         yield
     except InvalidTable as error:
-        raise InvalidTable(_HOW_SAVED.sub(rf"`{side}_\1`", str(error))) from None
+        error.args = (_HOW_SAVED.sub(rf"`{side}_\1`", str(error)),)
+        raise

@@ -2,10 +2,10 @@
 
 import codecs
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Unpack
-from pcdist import keywords
 
+from pcdist import keywords
 from pcdist.errors import InvalidFile, InvalidTable, blaming
 from pcdist.formats.contents import decompressed, file_bytes
 from pcdist.formats.files import looks_like_circuit
@@ -22,6 +22,8 @@ from pcdist.formats.tables.text import text_cells, text_encoding, text_lines
 from pcdist.formats.tables.typed import typed_table
 from pcdist.runtime.base_models import spelt_out
 from pcdist.table.table import Table
+
+FilePath = str | os.PathLike[str]
 
 _KNOWN = "CSV, TSV, Parquet, JSON Lines or .xlsx"
 _OTHER_FORMATS = {
@@ -48,9 +50,12 @@ _OTHER_FORMATS = {
 
 @spelt_out(TableOptions)
 def load_table(
-    path: str | os.PathLike[str], *, limits: Limits = DEFAULT_LIMITS, **options: Unpack[keywords.TableOptions]
+    path: FilePath | Sequence[FilePath],
+    *,
+    limits: Limits = DEFAULT_LIMITS,
+    **options: Unpack[keywords.TableOptions],
 ) -> Table:
-    """Read CSV, TSV or Parquet, plain or gzipped.
+    """Read CSV, TSV, Parquet, JSON Lines or .xlsx, plain or gzipped. A folder or a list of files is one table.
 
     table = pcdist.load_table("monday.csv", drop=["id"], kinds={"arm": "symbolic"})
     """

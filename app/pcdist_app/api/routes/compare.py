@@ -8,6 +8,7 @@ from starlette.datastructures import UploadFile
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.errors import blaming
+from pcdist.formats.tables.options import naming_side
 from pcdist.protocol.requests import CompareRequest, CompareUpload
 from pcdist_app.api.context import Context, Service
 from pcdist_app.api.forms import Form, form_body
@@ -49,6 +50,8 @@ async def compare_files(form: Form, service: Service, start_job: StartJob) -> Re
 
 async def _read(service: Context, file: UploadFile, side: str, options: CompareUpload) -> Upload:
     label_hashes = getattr(options, f"{side}_label_hashes") or options.label_hashes
-    reader = partial(pack_circuit_or_dataset, name=file.filename or "", label_hashes=label_hashes, table=options)
-    with blaming(f"In `{side}`"):
+    reader = partial(
+        pack_circuit_or_dataset, name=file.filename or "", label_hashes=label_hashes, table=options.of(side)
+    )
+    with blaming(f"In `{side}`"), naming_side(side):
         return await read_upload(service, file, reader)

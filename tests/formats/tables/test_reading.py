@@ -13,6 +13,7 @@ from pcdist.formats.limits import Limits
 from pcdist.formats.tables import text
 from pcdist.formats.tables.reading import read_table
 from tests.shared import shared_path
+from tests.tables import columns, parquet, read
 
 COLUMNS = {
     "x": [0.25, -1.5, 1234.5, 2.0],
@@ -23,23 +24,6 @@ COLUMNS = {
 CLEAN = "x,tries,grasp,ok\n0.25,1,top,true\n-1.5,4,left side,false\n1234.5,1200,top,true\n2.0,2,none,true\n"
 HEADER, BODY = CLEAN.split("\n", 1)
 SEMICOLONS = CLEAN.replace(",", ";")
-
-
-def read(content, **options):
-    return pcdist.as_table(content.encode(), **options)
-
-
-def columns(table):
-    return {
-        variable.name: [variable.decode(value) for value in column]
-        for variable, column in zip(table.variables, table.values.T, strict=True)
-    }
-
-
-def parquet(frame, **options):
-    file = io.BytesIO()
-    frame.write_parquet(file, **options)
-    return file.getvalue()
 
 
 def test_the_clean_file():
@@ -242,7 +226,7 @@ def test_zeros_and_ones_saved_as_floats_are_integers():
         (pd.DataFrame({"x": [1.0, np.nan]}), "'x', row 2: the value is missing"),
         (pd.DataFrame({"x": ["a", None]}), "'x', row 2: the value is missing"),
         (pd.DataFrame({"x": pd.array([1, None])}), "'x', row 2: the value is missing"),
-        (pl.DataFrame({"x": [[1], [2]]}), "'x' is of the type List"),
+        ({"x": [[1], 2]}, "'x' mixes vectors and single values"),
         ({"x": [1], "y": [1, 2]}, "differ in length"),
         ({"x": []}, "no rows"),
         ({"x": pd.Categorical(["a", None])}, "'x', row 2: the value is missing"),
@@ -352,7 +336,7 @@ def test_one_column_of_decimal_commas_without_a_header(cell):
     assert columns(read(file, separator=","))["x2"] == [5, 7, 75]
 
 
-@pytest.mark.parametrize("cell", ["1.0D+00", "np.float64(0.5)", "tensor(1.)", "tensor([-0.5])", "[0.5]"])
+@pytest.mark.parametrize("cell", ["1.0D+00", "np.float64(0.5)", "tensor(1.)", "tensor([-0.5])", "[0.5 m]"])
 def test_printed_numbers_do_not_pass_for_labels(cell):
     with pytest.raises(pcdist.InvalidTable, match="'x' holds numbers with"):
         read(f"x,y\n{cell},1\n{cell},2\n")
