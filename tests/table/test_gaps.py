@@ -59,7 +59,7 @@ def test_an_empty_column_takes_the_other_kind():
 
 
 def test_gaps_stay_when_labels_are_renumbered():
-    p, _ = pcdist.joint_schema([read("g,n\ntop,1\n,\nNA,2\n"), read("g,n\nleft,few\ntop,many\n", header=True)])
+    p, _ = pcdist.joint_schema([read("g,n\ntop,1\n,?\nNA,2\n"), read("g,n\nleft,few\ntop,many\n", header=True)])
     assert columns(p) == {"g": ["top", None, None], "n": ["1", None, "2"]}
 
 

@@ -18,7 +18,7 @@ _SEPARATORS = ["\t", ";", "|", ","]
 """The comma is last, because it may be a decimal mark between any of the others."""
 _DECLARATION = re.compile(r'(?i)"?sep=([,;\t| ])"?[,;\s]*')
 _COMMENT = re.compile(r"[#%]+(?:\s|$)")
-_CODE = re.compile(r"[{}]|;$|^\s*(?:<\W?\w.*>$|\[\w[\w .-]*\]$|[-*] \D|[\w.\"'-]+\s*(?::$|:\s|=))")
+_CODE = re.compile(r"[{}]|[;:]$|\w\(.*\)$|^(?:<\W?\w.*>$|\[[A-Za-z][\w .-]*\]$|[-*] \D|[\w.\"'-]+\s*(?::\s|=))")
 """A line of a program, of markup or of settings."""
 
 
@@ -98,8 +98,9 @@ def _refuse_other_text(lines: Sequence[str], rows: list[Record], *, is_cut: bool
     elif has_values:
         is_other = 2 * sum(not line.endswith(";") for line in code) > len(filled)
     else:
+        # Labels recur, whatever they look like.
         distinct = len(set(labels))
-        is_other = 4 * len(code) > len(filled) or (is_wordy and 2 * distinct > len(labels))
+        is_other = 2 * distinct > len(labels) and (is_wordy or 4 * len(code) > len(filled))
         is_other |= distinct == len(labels) >= 8 and not any(label[:1].isdigit() for label in labels)
     if is_other:
         raise InvalidTable(

@@ -32,8 +32,8 @@ def write_csv(table: Table) -> bytes:
     frame = as_frame(table).cast({pl.Categorical: pl.String})
     text = frame.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'${0}"))
     header = pl.DataFrame([pl.Series(frame.columns).str.replace(_FORMULA, "'${0}").to_list()], orient="row")
-    # A missing cell that is alone on its line would pass for a blank row.
-    missing = '""' if frame.width == 1 else ""
+    # A row of empty cells would pass for a blank line.
+    missing = "NA" if np.isnan(table.values).all(axis=1).any() else ""
     return "".join(
         part.write_csv(include_header=False, quote_style="non_numeric", null_value=missing)
         for part in (header, text)

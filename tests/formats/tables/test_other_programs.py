@@ -54,14 +54,14 @@ SAME = {
 
 
 @pytest.mark.parametrize("name", SAME)
-def test_they_give_the_clean_table(name, tmp_path):
+def test_they_give_the_clean_table(name):
     assert columns(read(CLEAN)) == COLUMNS
     assert pcdist.as_table(SAME[name]).id == read(CLEAN).id
 
 
 def test_a_sheet_is_asked_for():
     content = workbook(Monday=[["a"], [1]], Friday=[*ROWS, ["oops", "left"]])
-    with pytest.raises(pcdist.InvalidTable, match="'Monday', 'Friday'. Set `sheet`"):
+    with pytest.raises(pcdist.InvalidTable, match=r"'Monday', 'Friday'\. Set `sheet`"):
         pcdist.as_table(content)
     assert columns(pcdist.as_table(content, sheet="monday")) == {"a": [1]}
     with pytest.raises(pcdist.InvalidTable, match="'x', line 5: 'oops'"):
