@@ -1,7 +1,8 @@
 """All settings of the service. Each is read from the environment: `max_rows` from `PCDIST_MAX_ROWS`."""
 
+import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import NoDecode
@@ -11,6 +12,8 @@ from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.runtime.threads import thread_count
 from pcdist_store.settings import MEBIBYTE
 from pcdist_worker.settings import WorkerSettings
+
+MEMORY_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
 def _split(value: Any) -> Any:
@@ -22,16 +25,17 @@ def _split(value: Any) -> Any:
 
 
 CommaSeparated = Annotated[list[str], NoDecode, BeforeValidator(_split)]
-LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)]
 
 
 class Settings(WorkerSettings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
+    root_path: Annotated[str, BeforeValidator(lambda path: path.rstrip("/"))] = Field(
+        "", pattern=r"^(/[\w.~-]+)*$"
+    )
     data_dir: Path = Path("~/.local/share/pcdist")
     workers: NonNegativeInt | None = None
-    redis_max_bytes: PositiveInt | None = None
-    log_level: LogLevel = "INFO"
+    redis_max_bytes: PositiveInt = MEMORY_BYTES // 2
 
     api_keys: CommaSeparated = Field([], repr=False)
     allow_unauthenticated: bool = False
@@ -40,6 +44,8 @@ class Settings(WorkerSettings):
     max_upload_bytes: PositiveInt = 512 * MEBIBYTE
     max_decompressed_bytes: PositiveInt = DEFAULT_LIMITS.max_bytes
     max_json_bytes: PositiveInt = 16 * MEBIBYTE
+    max_reply_bytes: PositiveInt = 128 * MEBIBYTE
+    max_request_memory_bytes: PositiveInt = max(MEMORY_BYTES // 4, 2048 * MEBIBYTE)
     max_nodes: PositiveInt = DEFAULT_LIMITS.max_nodes
     max_variables: PositiveInt = DEFAULT_LIMITS.max_variables
     max_nesting: PositiveInt = DEFAULT_LIMITS.max_nesting

@@ -1,7 +1,11 @@
 """The settings of the store. Each is read from the environment: `redis_url` from `PCDIST_REDIS_URL`."""
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from typing import Annotated
+
+from pydantic import AfterValidator, DirectoryPath, Field, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from pcdist_store.connection import checked_url
 
 MEBIBYTE = 2**20
 
@@ -9,7 +13,9 @@ MEBIBYTE = 2**20
 class StoreSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="PCDIST_", env_ignore_empty=True, allow_inf_nan=False)
 
-    redis_url: str | None = Field(None, pattern="^(redis|rediss|unix)://", repr=False)
+    redis_url: Annotated[str, AfterValidator(checked_url)] | None = Field(None, repr=False)
+    redis_dir: DirectoryPath | None = None
+    """Where Redis keeps its files, if that is on this host."""
     job_expiry_seconds: PositiveFloat = 7 * 86400
     lease_seconds: PositiveFloat = 10
     max_lost_slices: PositiveInt = 4

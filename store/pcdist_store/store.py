@@ -1,15 +1,19 @@
 """The Store: everything that the service keeps, behind one Redis connection pool."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from redis import Redis
+from redis import RedisError
 from redis.client import PubSub
+from redis.exceptions import OutOfMemoryError, ResponseError
 
-from pcdist.client.errors import StoreFull
+from pcdist.client.errors import ServiceError, StoreFull, Unavailable
 from pcdist_store import codec
 from pcdist_store.cache import Cache
 from pcdist_store.checkpoints import Checkpoints
-from pcdist_store.jobs import Jobs
+from pcdist_store.connection import connect
+from pcdist_store.disk import Disk
+from pcdist_store.jobs import CHANGES_CHANNEL, Jobs
 from pcdist_store.leases import Leases
 from pcdist_store.objects import CIRCUIT, DATASET, REGRESSION_CIRCUIT
 from pcdist_store.settings import MEBIBYTE, StoreSettings
@@ -18,7 +22,6 @@ from pcdist_store.shelf import Shelf
 UPLOAD_SHARE, JOB_SHARE = 0.8, 0.9
 """How full Redis may be for an upload, and for a new job. The rest is for the jobs that were accepted."""
 
-CONNECTION_OPTIONS: dict[str, Any] = {"socket_timeout": 5, "socket_connect_timeout": 2, "max_connections": 1000}
 _WORKERS_CHANNEL = "workers"
 
 
@@ -34,7 +37,8 @@ class Store:
 
     def __init__(self, settings: StoreSettings) -> None:
         assert settings.redis_url, "the command that starts a process gives it a Redis"
-        self.redis = Redis.from_url(settings.redis_url, **CONNECTION_OPTIONS)
+        self.redis = connect(settings.redis_url)
+        self._disk = Disk(settings.redis_dir) if settings.redis_dir else None
         self.circuits = Shelf(self.redis, CIRCUIT, memory_bytes=settings.process_cache_bytes)
         self.datasets = Shelf(self.redis, DATASET, memory_bytes=settings.process_cache_bytes)
         self.regression_circuits = Shelf(self.redis, REGRESSION_CIRCUIT, memory_bytes=settings.process_cache_bytes)
@@ -54,6 +58,25 @@ class Store:
         else:
             codec.check_format(int(found), "The data in Redis")
 
+    def check_rights(self) -> None:
+        """Raises `NoPermissionError`. Since Redis 7 a new user may use no channel, which would show only later."""
+        self.redis.eval("return 1", 0)
+        for channel in (CHANGES_CHANNEL, _WORKERS_CHANNEL):
+            self.redis.publish(channel, "")
+        with self.redis.pubsub() as subscription:
+            subscription.subscribe(CHANGES_CHANNEL)
+            subscription.get_message(timeout=1)
+
+    def explained(self, error: RedisError) -> ServiceError:
+        """What to tell a caller whose request has met this."""
+        if isinstance(error, OutOfMemoryError):
+            return StoreFull("Redis is full. Delete circuits or datasets, or raise its limit.")
+        if self._disk and (shortage := self._disk.shortage()):
+            return shortage
+        if "MISCONF" in str(error):
+            return StoreFull("Redis cannot write to its disk, which is probably full. Free some space there.")
+        return Unavailable("Redis does not answer, or cannot write. Try again shortly.")
+
     def memory(self) -> Memory:
         info = self.redis.info("memory")
         return Memory(info["used_memory"], info["maxmemory"], info["maxmemory_policy"])
@@ -66,6 +89,18 @@ class Store:
                 f"{limit / MEBIBYTE:.0f} MiB. Delete circuits or datasets, or raise the limit "
                 "(PCDIST_REDIS_MAX_BYTES, or `maxmemory` of your own Redis)."
             )
+        if self._disk:
+            self._check_disk(self._disk, share, more_bytes)
+
+    def _check_disk(self, disk: Disk, share: float, more_bytes: int) -> None:
+        """Now and then Redis writes its data anew beside the old file, and only that drops what was deleted."""
+        info = self.redis.info("memory", "persistence")
+        data, margin = info["used_memory_dataset"], disk.margin() * (1 - share) / (1 - UPLOAD_SHARE)
+        if shortage := disk.shortage(data + 2 * more_bytes + margin):
+            if info.get("aof_current_size", 0) > data + MEBIBYTE and not disk.shortage(data):
+                with suppress(ResponseError):  # It is at it already.
+                    self.redis.bgrewriteaof()
+            raise shortage
 
     def announce_worker(self) -> PubSub:
         """A worker counts as present while this subscription is open, which takes no writes to disk."""

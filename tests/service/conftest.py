@@ -55,7 +55,7 @@ def redis_server():
 def make_settings(redis_server, monkeypatch):
     for name in [name for name in os.environ if name.startswith("PCDIST_")]:
         monkeypatch.delenv(name)
-    return lambda **settings: Settings(redis_url=redis_server.url, **settings)
+    return lambda **settings: Settings(**{"redis_url": redis_server.url} | settings)
 
 
 @pytest.fixture

@@ -54,11 +54,15 @@ def is_gone(process):
 class Command:
     """A `pcdist` command that keeps running, with its output in a file."""
 
-    def __init__(self, arguments, log, *, cwd=None, **settings):
+    def __init__(self, arguments, log, *, cwd=None, program=PCDIST, **settings):
         self.log = log
         with log.open("wb") as output:
             self.process = psutil.Popen(
-                [*PCDIST, *map(str, arguments)], stdout=output, stderr=output, env=environment(**settings), cwd=cwd
+                [*program, *map(str, arguments)],
+                stdout=output,
+                stderr=output,
+                env=environment(**settings),
+                cwd=cwd,
             )
 
     def __enter__(self):

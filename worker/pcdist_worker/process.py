@@ -2,15 +2,19 @@
 
 import threading
 import time
+import warnings
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import structlog
-from celery import signals
+from celery import current_app, shared_task, signals
+from celery.exceptions import SecurityWarning
 from redis import RedisError
 
 from pcdist_store.store import Store
 from pcdist_worker.kinds import all_kinds
+from pcdist_worker.logs import configure_logs
 from pcdist_worker.queue import TASK, Queue
 from pcdist_worker.runner import Runner
 from pcdist_worker.settings import WorkerSettings
@@ -19,29 +23,35 @@ from pcdist_worker.warm import wait_for_store, warm_kernels
 log = structlog.get_logger("pcdist.worker")
 
 
+class _Child:
+    """It travels in Celery's configuration. A child that is spawned, not forked, imports this module to unpickle
+    it, and so learns of the task and the signals below."""
+
+    def __init__(self, settings: WorkerSettings) -> None:
+        self.settings = settings
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.settings)
+
+    @cached_property
+    def runner(self) -> Runner:
+        assert self.settings.redis_url
+        return Runner(self.store, self.settings, all_kinds(), Queue(self.settings.redis_url).wake)
+
+
 def run_worker(settings: WorkerSettings, processes: int) -> int:
     """Work until SIGTERM or SIGINT, finish the current slices, and return an exit status."""
     assert settings.redis_url
-    store, queue = Store(settings), Queue(settings.redis_url)
-    runner = Runner(store, settings, all_kinds(), queue.wake)
-    wait_for_store(store)
+    wait_for_store(Store(settings))
     # Before the fork, so that a child that replaces a dead one is warm at once.
+    all_kinds()
     warm_kernels()
-
-    @queue.celery.task(name=TASK)
-    def work() -> None:
-        try:
-            runner.work()
-        except RedisError as error:
-            log.warning("Redis failed during a slice", reason=str(error))
-
-    @signals.worker_process_init.connect(weak=False)
-    def start_reconciler(**_: Any) -> None:
-        threading.Thread(target=_reconcile, args=(store, runner, settings.reconcile_seconds), daemon=True).start()
-
-    # Any receiver keeps Celery from replacing our logging.
-    signals.setup_logging.connect(lambda **_: None, weak=False)
-    worker = queue.celery.Worker(
+    # Celery warns root, as in most containers, of messages that run code. Ours are empty, and JSON.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+    celery = Queue(settings.redis_url).celery
+    celery.conf.pcdist_child = _Child(settings)
+    worker = celery.Worker(
         pool="prefork",
         concurrency=processes,
         quiet=True,
@@ -52,6 +62,27 @@ def run_worker(settings: WorkerSettings, processes: int) -> int:
     log.info("worker starts", processes=processes)
     worker.start()
     return worker.exitcode or 0
+
+
+@shared_task(name=TASK)
+def _work() -> None:
+    try:
+        current_app.conf.pcdist_child.runner.work()
+    except RedisError as error:
+        log.warning("Redis failed during a slice", reason=str(error))
+
+
+@signals.worker_process_init.connect
+def _start_child(**_: Any) -> None:
+    child = current_app.conf.pcdist_child
+    configure_logs(child.settings.log_level)
+    arguments = child.store, child.runner, child.settings.reconcile_seconds
+    threading.Thread(target=_reconcile, args=arguments, daemon=True).start()
+
+
+@signals.setup_logging.connect
+def _keep_logging(**_: Any) -> None:
+    """Any receiver keeps Celery from replacing our logging."""
 
 
 def _reconcile(store: Store, runner: Runner, period: float) -> None:

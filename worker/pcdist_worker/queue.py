@@ -1,33 +1,55 @@
 """Celery carries one message, "there is work". The records in Redis say what work, and give all guarantees."""
 
 from contextlib import suppress
+from typing import Any
 
 from celery import Celery
 from celery.loaders.app import AppLoader
 from kombu.exceptions import OperationalError
+from kombu.transport import TRANSPORT_ALIASES
+from kombu.transport import redis as kombu_redis
 from redis import RedisError
 
+from pcdist_store.connection import connection_options
 from pcdist_store.leases import WAKE_UP_QUEUE
 
 TASK = "pcdist.work"
+_BROKER = "pcdist://redis"
+TRANSPORT_ALIASES["pcdist"] = f"{__name__}:Transport"
+
+
+class _Channel(kombu_redis.Channel):
+    """kombu reads a URL otherwise than redis-py does, and verifies no certificate. So it never sees ours."""
+
+    def _connparams(self, asynchronous: bool = False) -> dict[str, Any]:
+        options = connection_options(self.connection.client.transport_options["redis_url"])
+        # kombu wraps this class, to learn of disconnects.
+        self.connection_class = options.pop("connection_class", kombu_redis.Channel.connection_class)
+        wrapped = super()._connparams(asynchronous)["connection_class"]
+        return {"health_check_interval": self.health_check_interval, **options, "connection_class": wrapped}
+
+
+class Transport(kombu_redis.Transport):
+    Channel = _Channel
 
 
 class Queue:
     def __init__(self, redis_url: str) -> None:
-        broker = redis_url.replace("unix://", "redis+socket://", 1)
         # A loader given by name would be imported with the working directory on the path.
         self.celery = Celery("pcdist", loader=AppLoader, fixups=[], set_as_current=False)
         self.celery.conf.update(
             # These two win over a CELERY_BROKER_URL that is meant for another program.
-            broker_read_url=broker,
-            broker_write_url=broker,
+            broker_read_url=_BROKER,
+            broker_write_url=_BROKER,
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
             broker_channel_error_retry=True,
             broker_transport_options={
                 # A lost message is sent again by the reconciler, so acknowledging would only cost disk flushes.
                 "ack_emulation": False,
-                "socket_timeout": 5,
+                # For publishing, which must not hold up a request. A worker reconnects for ever.
+                "max_retries": 0,
+                "redis_url": redis_url,
                 "health_check_interval": 10,
             },
             task_default_queue=WAKE_UP_QUEUE,

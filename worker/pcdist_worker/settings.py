@@ -1,11 +1,14 @@
 """The settings of a worker, beside those of the store."""
 
-from pydantic import PositiveFloat
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, PositiveFloat
 
 from pcdist_store.settings import StoreSettings
 
 
 class WorkerSettings(StoreSettings):
+    log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = "INFO"
     slice_seconds: PositiveFloat = 1
     reconcile_seconds: PositiveFloat = 1
     max_exact_work_seconds: PositiveFloat = 30 * 86400

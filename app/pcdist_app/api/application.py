@@ -15,9 +15,10 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from pcdist.protocol.resources import Problem
 from pcdist_app.api import routes
-from pcdist_app.api.context import Context
+from pcdist_app.api.context import FrontContext
 from pcdist_app.api.guard import Guard
 from pcdist_app.api.observer import Observer
+from pcdist_app.api.prefix import UnderPrefix
 from pcdist_app.api.problems import handle_errors
 from pcdist_app.settings import Settings
 from pcdist_store.cache import VERSION
@@ -28,15 +29,15 @@ warnings.filterwarnings("ignore", "The 'alias' attribute", UnsupportedFieldAttri
 
 def create_app(settings: Settings) -> FastAPI:
     app = described_app()
-    app.state.context = context = Context(settings)
-    handle_errors(app)
+    app.state.context = context = FrontContext(settings)
     app.add_middleware(Guard, settings)
     app.add_middleware(Observer, context.metrics)
+    app.add_middleware(UnderPrefix, settings.root_path)
     return app
 
 
 def described_app() -> FastAPI:
-    """The routes alone, which is enough for the OpenAPI document."""
+    """The routes alone, which is enough for the OpenAPI document and for a helper process."""
     app = FastAPIOffline(
         title="pcdist",
         summary="How far apart two probabilistic circuits are, with an interval that holds",
@@ -49,6 +50,7 @@ def described_app() -> FastAPI:
     )
     for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
         app.include_router(importlib.import_module(module.name).router)
+    handle_errors(app)
     app.openapi = cache(partial(_with_problem, app.openapi))  # type: ignore[method-assign]
     return app
 
@@ -65,3 +67,4 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     listening = asyncio.create_task(app.state.context.watcher.listen())
     yield
     listening.cancel()
+    app.state.context.helpers.close()

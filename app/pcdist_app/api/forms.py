@@ -75,7 +75,6 @@ def _typed(name: str, text: str, types: set[str | None]) -> Any:
 
 
 async def _fields(request: Request) -> AsyncIterator[Fields]:
-    """Files wait on disk, so that requests in a queue hold little memory."""
     query: list[Any] = request.query_params.multi_items()
     if is_multipart(request.headers):
         async with request.form(max_files=_MAX_FILES, max_fields=_MAX_FIELDS) as form:

@@ -8,6 +8,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pcdist.client.errors import Forbidden, ServiceError, Unauthorized
+from pcdist_app.api.prefix import route_path
 from pcdist_app.api.problems import problem_response
 from pcdist_app.settings import Settings
 
@@ -22,7 +23,7 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
-        if scope["type"] == "http" and scope["path"].startswith("/v1"):
+        if scope["type"] == "http" and route_path(scope).startswith("/v1"):
             headers = Headers(scope=scope)
             refusal = self._check_key(headers) if self._digests else self._check_origin(headers)
         await (problem_response(refusal) if refusal else self._app)(scope, receive, send)

@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pcdist.client.errors import ServiceError
 from pcdist_app.api.metrics import Metrics
+from pcdist_app.api.prefix import route_path
 from pcdist_app.api.problems import problem_response
 
 _PROBES = ("/healthz", "/readyz", "/metrics")
@@ -55,7 +56,7 @@ class Observer:
         route = getattr(scope.get("route"), "path", "other")
         self._metrics.requests.labels(method, route, status).inc()
         self._metrics.latency.labels(method, route).observe(seconds)
-        if scope["path"] not in _PROBES:
+        if route_path(scope) not in _PROBES:
             log.info("request", method=method, path=scope["path"], status=status, seconds=round(seconds, 4))
 
 

@@ -1,4 +1,4 @@
-"""From a file's content to a packed object. These may run in another process, so they import no web server."""
+"""From a file's content to a packed object."""
 
 from collections.abc import Callable
 

@@ -8,9 +8,9 @@ import structlog
 import uvicorn
 
 from pcdist_app.api.application import create_app
-from pcdist_app.api.context import Context
+from pcdist_app.api.context import FrontContext
 from pcdist_app.settings import Settings
-from pcdist_worker.warm import wait_for_store, warm_kernels
+from pcdist_worker.warm import wait_for_store
 
 _SHUTDOWN_SECONDS = 2
 _KEEP_ALIVE_SECONDS = 75
@@ -34,7 +34,7 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, context: Context) -> None:
+    def __init__(self, config: uvicorn.Config, context: FrontContext) -> None:
         super().__init__(config)
         self._context = context
 
@@ -44,11 +44,11 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def _warm(context: Context) -> None:
+def _warm(context: FrontContext) -> None:
     """In the background, so that /healthz answers meanwhile. A process that cannot get ready must not linger."""
     try:
         wait_for_store(context.store)
-        warm_kernels()
+        context.helpers.warm()
     except Exception:
         log.exception("the API cannot start")
         os._exit(os.EX_SOFTWARE)

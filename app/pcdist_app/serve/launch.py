@@ -33,6 +33,8 @@ def launch(settings: Settings) -> bool:
 def _children(settings: Settings, redis_url: str, listener: socket.socket) -> list[Child]:
     # The URL may hold a password, so it stays out of the command line.
     given = {"PCDIST_REDIS_URL": redis_url, "PCDIST_HOST": settings.host, "PYTHONSAFEPATH": "1"}
+    if not settings.redis_url:
+        given["PCDIST_REDIS_DIR"] = str(settings.data_dir.expanduser().resolve())
     environment, descriptor = {**os.environ, **given}, listener.fileno()
     children = [Child("api", [*_PCDIST, "api", str(descriptor)], environment, files=[descriptor])]
     if processes := thread_count() if settings.workers is None else settings.workers:

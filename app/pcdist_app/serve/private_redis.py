@@ -12,6 +12,7 @@ from pcdist.errors import PcdistError
 from pcdist_app.serve.supervisor import Child, Supervisor
 from pcdist_app.settings import Settings
 from pcdist_store import directory
+from pcdist_store.disk import Disk
 
 _LOG = "redis.log"
 
@@ -21,7 +22,10 @@ def start_redis(supervisor: Supervisor, settings: Settings) -> str:
     program, place = _program(), settings.data_dir.expanduser().resolve()
     # Redis inherits the lock, so that no second one can ever write to the same files.
     lock = directory.lock(place)
-    redis = Child("redis", [program, *_options(place, settings)], os.environ, files=[lock])
+    disk = Disk(place)
+    if shortage := disk.shortage():
+        raise shortage
+    redis = Child("redis", [program, *_options(place, settings)], os.environ, files=[lock], obstacle=disk.shortage)
     supervisor.start(redis)
     url = directory.redis_url(place)
     while not _answers(url) and not supervisor.stopping.is_set():
@@ -43,7 +47,6 @@ def _program() -> str:
 
 
 def _options(place: Path, settings: Settings) -> list[str]:
-    half_of_memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
     options = {
         # Redis changes into this directory, so the socket's path is short however long the directory's is.
         "dir": place,
@@ -54,7 +57,7 @@ def _options(place: Path, settings: Settings) -> list[str]:
         "appendonly": "yes",
         "appendfsync": "always",
         "save": "",
-        "maxmemory": settings.redis_max_bytes or half_of_memory,
+        "maxmemory": settings.redis_max_bytes,
         "maxmemory-policy": "noeviction",
     }
     return [word for name, value in options.items() for word in (f"--{name}", str(value))]

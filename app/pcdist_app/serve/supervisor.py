@@ -5,7 +5,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 import structlog
@@ -22,9 +22,16 @@ log = structlog.get_logger("pcdist.serve")
 
 class Child:
     def __init__(
-        self, name: str, command: Sequence[str], environment: Mapping[str, str], *, files: Sequence[int] = ()
+        self,
+        name: str,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        *,
+        files: Sequence[int] = (),
+        obstacle: Callable[[], Exception | None] = lambda: None,
     ) -> None:
-        self.name = name
+        """While there is an `obstacle`, a child that has died would only die again, and is not restarted."""
+        self.name, self._obstacle = name, obstacle
         self._command, self._environment, self._files = command, environment, files
         self._pause = 0.0
         self._restart_at: float | None = None
@@ -45,12 +52,14 @@ class Child:
         """Restart it if it has died: at once the first time, and more slowly if it keeps dying."""
         if self._restart_at is None and self.status() is not None:
             log.warning("died", child=self.name, status=self.status())
+            if obstacle := self._obstacle():
+                log.error("cannot restart yet", child=self.name, reason=str(obstacle))
             self._kill_group()
             if time.monotonic() - self._started_at > _HEALTHY_SECONDS:
                 self._pause = 0.0
             self._restart_at = time.monotonic() + self._pause
             self._pause = min(2 * self._pause + 0.1, _LONGEST_PAUSE_SECONDS)
-        if self._restart_at is not None and time.monotonic() >= self._restart_at:
+        if self._restart_at is not None and time.monotonic() >= self._restart_at and not self._obstacle():
             self.start()
 
     def ask_to_stop(self) -> None:

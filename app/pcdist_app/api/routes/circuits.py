@@ -54,9 +54,9 @@ def delete_circuit(id: str, service: Service) -> None:
     response_class=Response,
     responses={200: {"content": {"application/json": {}, "text/plain": {}}}},
 )
-async def download_circuit(id: str, service: Service, format: Format = "pcdist") -> Response:
+def download_circuit(id: str, service: Service, format: Format = "pcdist") -> Response:
     """The circuit as a file."""
-    content = await service.computing.run(lambda: write_circuit(service.store.circuits.load(id), format))
+    content = write_circuit(service.store.circuits.load(id), format)
     suffix = WRITERS[format].suffixes[0]
     media_type = "application/json" if suffix == ".json" else "text/plain"
     headers = {"Content-Disposition": f'attachment; filename="{id}{suffix}"'}

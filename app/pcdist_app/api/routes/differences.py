@@ -24,14 +24,11 @@ async def explain_l1(request: requests.ExplainRequest, start_job: StartJob) -> R
 
 
 @router.post("/l1/difference-map", response_model=DifferenceMap)
-async def map_difference(request: requests.MapRequest, service: Service) -> Response:
+def map_difference(request: requests.MapRequest, service: Service) -> Response:
     """p − q over a grid of any two variables, answered at once."""
-
-    def answer() -> str:
-        p, q = service.store.circuits.load(request.p), service.store.circuits.load(request.q)
-        return difference_map(p, q, **request.model_dump(exclude={"p", "q"})).model_dump_json()
-
-    return Response(await service.computing.run(answer), media_type="application/json")
+    p, q = service.store.circuits.load(request.p), service.store.circuits.load(request.q)
+    found = difference_map(p, q, **request.model_dump(exclude={"p", "q"}))
+    return Response(found.model_dump_json(), media_type="application/json")
 
 
 @job_route(router, "/l1/higher-density-event", HigherDensityEvent)

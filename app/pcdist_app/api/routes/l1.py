@@ -8,7 +8,7 @@ from pcdist.distance.monte_carlo.estimate import estimate_l1, expected_seconds
 from pcdist.distance.result import Distance
 from pcdist.errors import LimitExceeded
 from pcdist.protocol.resources import ExactRequest, MonteCarloRequest
-from pcdist_app.api.context import Context, Service
+from pcdist_app.api.context import Service
 from pcdist_app.api.job_requests import StartJob, job_route
 from pcdist_app.api.routing import api_router
 from pcdist_worker.kinds import exact_l1
@@ -24,14 +24,10 @@ async def exact(request: ExactRequest, start_job: StartJob) -> Response:
 
 
 @router.post("/l1/monte-carlo")
-async def monte_carlo(request: MonteCarloRequest, service: Service) -> Distance:
+def monte_carlo(request: MonteCarloRequest, service: Service) -> Distance:
     """An estimate of L1 for any two circuits, with a confidence interval."""
     if (request.samples or 0) > (most := service.settings.max_samples):
         raise LimitExceeded(f"`samples` is over {most:,}, which is the limit (PCDIST_MAX_SAMPLES).")
-    return await service.computing.run(partial(_estimate, request, service))
-
-
-def _estimate(request: MonteCarloRequest, service: Context) -> Distance:
     p, q = service.store.circuits.load(request.p), service.store.circuits.load(request.q)
     settings = service.settings
     if (expected := expected_seconds(p, q, request)) > settings.max_request_seconds:

@@ -1,8 +1,6 @@
 """Keys, origins, limits and outages, each on an API of its own."""
 
 import gzip
-import threading
-from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -10,12 +8,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from pcdist.client.errors import Busy, StoreFull, TooLarge, Unauthorized, Unavailable
 from pcdist.errors import InvalidInput
 from pcdist.formats.writing import write_circuit
-from pcdist_app.api.routes import l1
 from pcdist_app.settings import read_settings
 from pcdist_store.store import Store
 from pcdist_worker.kinds import all_kinds
 from pcdist_worker.runner import Runner
-from tests.random_circuits import random_circuit
 from tests.service.calls import refusal, shifted_boxes, start, upload, upload_pair
 
 
@@ -84,32 +80,6 @@ def test_limits_on_work_are_named(make_api):
     start(http, pair)
 
 
-def test_a_full_lane_refuses_more_and_starves_nothing_else(make_api, monkeypatch):
-    http, release, estimate = (
-        make_api(max_running_requests=1, max_waiting_requests=1),
-        threading.Event(),
-        l1._estimate,
-    )
-    monkeypatch.setattr(l1, "_estimate", lambda *arguments: release.wait(20) and estimate(*arguments))
-    pair = upload_pair(http)
-    with ThreadPoolExecutor(3) as pool:
-        replies = as_completed([pool.submit(http.post, "/v1/l1/monte-carlo", json=pair) for _ in range(3)])
-        refusal(next(replies).result(), 429, "PCDIST_MAX_WAITING_REQUESTS")
-        assert metrics(http)["pcdist_redis_up",] == 1
-        start(http, upload_pair(http))
-        release.set()
-        assert [reply.result().status_code for reply in replies] == [200, 200]
-
-
-@pytest.mark.xdist_group("service")
-def test_a_large_file_is_read_in_another_process(service):
-    circuit, padding = random_circuit(11), b" " * 3_000_000
-    api = service.child("api")
-    assert service.http.post("/v1/circuits", content=write_circuit(circuit) + padding).json()["id"] == circuit.id
-    refusal(service.http.post("/v1/circuits", content=write_circuit(circuit)[:-9] + padding), 422, "truncated")
-    assert len(api.children()) == 1
-
-
 def test_without_redis_the_api_says_503_and_then_recovers(make_api, redis_server):
     http = make_api()
     pair = upload_pair(http)
@@ -151,11 +121,3 @@ def test_metrics_count_requests_by_route_and_jobs_by_status(make_api):
     assert found["pcdist_http_requests_total", "GET", "/v1/circuits/{id}", "200"] == 1
     assert found["pcdist_jobs", "queued"] == found["pcdist_finished_jobs_total", "cancelled"] == 1
     assert found["pcdist_stored_objects", "circuit"] == 3
-
-
-def test_a_fault_of_ours_is_a_problem_that_names_the_request(make_api, monkeypatch):
-    http = make_api()
-    monkeypatch.setattr(l1, "_estimate", lambda *_: {}["secret"])
-    response = http.post("/v1/l1/monte-carlo", json=upload_pair(http))
-    refusal(response, 500, response.headers["x-request-id"])
-    assert "secret" not in response.text
