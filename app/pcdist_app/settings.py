@@ -4,7 +4,15 @@ import os
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 from pydantic_settings import NoDecode
 
 from pcdist.errors import InvalidInput
@@ -33,7 +41,9 @@ class Settings(WorkerSettings):
     root_path: Annotated[str, BeforeValidator(lambda path: path.rstrip("/"))] = Field(
         "", pattern=r"^(/[\w.~-]+)*$"
     )
-    data_dir: Path = Path("~/.local/share/pcdist")
+    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Path(
+        "~/.local/share/pcdist"
+    )
     workers: NonNegativeInt | None = None
     redis_max_bytes: PositiveInt = MEMORY_BYTES // 2
 

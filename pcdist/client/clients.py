@@ -28,8 +28,12 @@ class Calls(CircuitCalls, DistanceCalls):
     def _cut_off(self) -> Unreachable:
         return Unreachable(f"{self.url} has stopped sending the job's events. The job may still be running.")
 
-    def _event(self, job: Job[Any] | str, line: str) -> Job[Any] | None:
-        return self._parsed(job_model(job), line.removeprefix("data:")) if line.startswith("data:") else None
+    def _events(self, job: Job[Any] | str, unread: bytearray, chunk: bytes) -> Iterator[Job[Any]]:
+        """Those that `chunk` completes. httpx would also end a line at U+2028, which a name may hold."""
+        unread += chunk
+        if b"\n" in chunk or b"\r" in chunk:
+            *lines, unread[:] = unread.replace(b"\r", b"\n").split(b"\n")
+            yield from (self._parsed(job_model(job), bytes(line[5:])) for line in lines if line[:5] == b"data:")
 
 
 class Client(Calls, Blocking):
@@ -68,8 +72,9 @@ class Client(Calls, Blocking):
             if not response.is_success:
                 response.read()
                 raise self._error(response)
-            for line in response.iter_lines():
-                if state := self._event(job, line):
+            unread = bytearray()
+            for chunk in response.iter_bytes():
+                for state in self._events(job, unread, chunk):
                     yield state
                     if state.finished:
                         return
@@ -119,8 +124,9 @@ class AsyncClient(Calls):
                 if not response.is_success:
                     await response.aread()
                     raise self._error(response)
-                async for line in response.aiter_lines():
-                    if state := self._event(job, line):
+                unread = bytearray()
+                async for chunk in response.aiter_bytes():
+                    for state in self._events(job, unread, chunk):
                         yield state
                         if state.finished:
                             return

@@ -4,7 +4,6 @@ A file is sent as it is. Only an object in memory makes this import NumPy or pol
 """
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
@@ -13,7 +12,7 @@ from pcdist.errors import InvalidFile
 from pcdist.formats.tables.paths import is_many, log_files
 from pcdist.learn.scores import Learned
 from pcdist.protocol.requests import NewCircuit
-from pcdist.protocol.resources import MAX_NAME_LENGTH, Stored
+from pcdist.protocol.resources import ID, MAX_NAME_LENGTH, Stored
 
 if TYPE_CHECKING:
     from pcdist.bridge.coerce import CircuitLike
@@ -50,13 +49,13 @@ class File(NamedTuple):
 def id_of(reference: Reference) -> str:
     if isinstance(reference, Learned | NewCircuit):
         return reference.circuit
-    return reference.id if isinstance(reference, Stored) else reference
+    return reference.upload_id or reference.id if isinstance(reference, Stored) else reference
 
 
 def stored_id(source: Any) -> str | None:
     """Text is an id if it looks like one and names no file."""
     if isinstance(source, str):
-        return source if re.fullmatch("[0-9a-f]{32}", source) and not Path(source).exists() else None
+        return source if ID.fullmatch(source) and not Path(source).exists() else None
     return id_of(source) if isinstance(source, Reference) else None
 
 

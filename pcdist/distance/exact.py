@@ -16,6 +16,7 @@ from pcdist.distance.options import ExactOptions
 from pcdist.distance.planner import METHODS, SLIGHT_OVERLAP, Method, Plan
 from pcdist.distance.resolution import tail_error
 from pcdist.distance.result import Distance, verdict
+from pcdist.queries.event_text import event_text
 from pcdist.runtime.base_models import spelt_out
 
 WORK_LIMIT_SECONDS = 30 * 86400.0
@@ -61,6 +62,7 @@ class ExactL1(Computation[Distance]):
     ) -> None:
         self.options, self.time_limit = options, options.time_limit
         self.p, self.q = comparable(p, q, options.variables, options.given)
+        self._condition = event_text(options.given)
         self.plan = Plan(self.p, self.q, options.tolerance, options.time_limit, work_limit_seconds)
         if not options.tolerance:
             self.plan.check_exact()
@@ -96,6 +98,7 @@ class ExactL1(Computation[Distance]):
             method="+".join(names) if bounds.width else names[-1],
             warnings=self._pair_warnings + [UNFINISHED] * (not sufficient),
             verdict=verdict(bounds.lower, bounds.upper, self.options.threshold),
+            condition=self._condition,
         )
         return Report(progress, distance, sufficient)
 

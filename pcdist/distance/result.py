@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from pcdist.runtime.base_models import Result
+from pcdist.runtime.base_models import Conditioned
 
 Verdict = Literal["within", "exceeds", "undecided"]
 
@@ -12,7 +12,7 @@ ON_THRESHOLD = 1e-13
 """A distance that only rounding takes past the threshold is within it."""
 
 
-class Distance(Result):
+class Distance(Conditioned):
     """The L1 distance, from 0 to 2, and an interval that holds it."""
 
     l1: float = Field(description="The integral of |p − q|, from 0 to 2.")

@@ -25,7 +25,7 @@ from pcdist.protocol.resources import (
     VariableDetails,
 )
 from pcdist.queries.answers import MAX_PRODUCTS, ShallowOptions
-from pcdist.runtime.base_models import ExtendedFloat, Options, Result
+from pcdist.runtime.base_models import Conditioned, ExtendedFloat, Options, Result
 
 MAX_VALUES = 10_000_000
 """Rows times the circuit's variables, in one request or reply."""
@@ -112,7 +112,7 @@ class SupportUnionRequest(ScopeOptions, Pair):
     pass
 
 
-class CachedSupport(SupportSummary):
+class CachedSupport(SupportSummary, Conditioned):
     cached: bool = Field(description="The union had been computed before.")
 
 
@@ -163,7 +163,7 @@ class ProbabilityRequest(Options):
     given: Evidence = None
 
 
-class Probability(Result):
+class Probability(Conditioned):
     probability: float
 
 
@@ -173,6 +173,6 @@ class SampleRequest(Options):
     given: Evidence = None
 
 
-class Samples(Result):
+class Samples(Conditioned):
     rows: list[dict[str, Label]]
     seed: int

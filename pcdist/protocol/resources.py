@@ -23,6 +23,8 @@ LabelHashes = Annotated[
 ]
 
 MAX_NAME_LENGTH = 255
+ID = re.compile("([0-9a-f]{32})(?:-[0-9a-f]{16})?")
+"""An id, and the token that makes it an upload id."""
 _HOMES_OF_ERRORS = ("pcdist.errors", "pcdist.client.errors")
 
 

@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from pcdist.circuit.variables import Label
-from pcdist.runtime.base_models import ExtendedFloat, Options, Result
+from pcdist.runtime.base_models import Conditioned, ExtendedFloat, Options, Result
 
 
-class Mode(Result):
+class Mode(Conditioned):
     """A state that no other is more likely than."""
 
     state: dict[str, Label]

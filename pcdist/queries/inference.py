@@ -17,6 +17,7 @@ from pcdist.circuit.sampling import sample_rows
 from pcdist.circuit.variables import Label
 from pcdist.errors import InvalidQuery, LimitExceeded
 from pcdist.queries.answers import Mode
+from pcdist.queries.event_text import event_text
 from pcdist.queries.events import EventLike, event_boxes
 from pcdist.queries.maximum import most_likely_row
 from pcdist.queries.restriction import Restrictor
@@ -61,7 +62,8 @@ def mode(circuit: CircuitLike, given: EventLike = None) -> Mode:
     """The most likely state of a deterministic circuit. Point masses outrank densities."""
     circuit = _given(circuit, given)
     row = most_likely_row(circuit)[np.newaxis]
-    return Mode(state=decode_rows(circuit, row)[0], log_likelihood=evaluate(circuit, row)[1][0])
+    log = evaluate(circuit, row)[1][0]
+    return Mode(state=decode_rows(circuit, row)[0], log_likelihood=log, condition=event_text(given))
 
 
 def _given(circuit: CircuitLike, given: EventLike) -> Circuit:

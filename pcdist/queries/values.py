@@ -22,7 +22,7 @@ def find_variable(circuit: Circuit, name: Any) -> int:
 
 def encode(variable: Variable, value: Any) -> float:
     """The inverse of `Variable.decode`. Text never stands for a number; true and false may stand for 1 and 0."""
-    value = _plain(value)
+    value = plain(value)
     if variable.kind == "symbolic":
         return _label_number(variable, value)
     if variable.kind == "integer" and isinstance(value, bool):
@@ -37,7 +37,7 @@ def encode(variable: Variable, value: Any) -> float:
 
 def number(variable: Variable, value: Any) -> float:
     """A number on a variable's axis, which may be infinite."""
-    value = _plain(value)
+    value = plain(value)
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise InvalidQuery(f"{variable.name!r} is {variable.kind} and takes numbers, not {reprlib.repr(value)}.")
     if value != value:
@@ -48,7 +48,7 @@ def number(variable: Variable, value: Any) -> float:
         return math.inf if value > 0 else -math.inf
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, enum.Enum) and not isinstance(value, Label):
         return value.name
     return value.item() if isinstance(value, np.generic) else value

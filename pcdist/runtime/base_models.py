@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Annotated, Any, Self, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer, ValidationError, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, ValidationError, WithJsonSchema
 from pydantic.fields import FieldInfo
 
 from pcdist.errors import InvalidInput
@@ -76,3 +76,11 @@ class Result(BaseModel):
     """What a user gets. Unknown fields are ignored, so that an older client reads a newer service."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Conditioned(Result):
+    """The answer to a question that takes `given`."""
+
+    condition: str | None = Field(
+        default=None, exclude_if=lambda text: text is None, description="How `given` was read, in words."
+    )

@@ -30,6 +30,11 @@ def stage(redis: Redis, data: bytes) -> Staged:
 
 
 def read(redis: Redis, key: str) -> bytes | None:
+    chunks = read_chunks(redis, key)
+    return b"".join(chunks) if chunks else None
+
+
+def read_chunks(redis: Redis, key: str) -> list[bytes] | None:
     """None if the blob is absent, or was removed or replaced while we read."""
     pipeline = redis.pipeline()
     pipeline.llen(key)
@@ -38,4 +43,4 @@ def read(redis: Redis, key: str) -> bytes | None:
     chunks = [first, *(redis.lindex(key, index) for index in range(1, count))]
     if None in chunks or (count > 1 and redis.lindex(key, 0) != first):
         return None
-    return b"".join(cast(list[bytes], chunks))
+    return cast(list[bytes], chunks)

@@ -13,9 +13,9 @@ def connection_options(url: str) -> dict[str, Any]:
     return _DEFAULTS | parse_url(url) | {"decode_responses": False}
 
 
-def connect(url: str) -> Redis:
+def connect(url: str, **overriding: Any) -> Redis:
     """It connects on first use."""
-    return Redis(connection_pool=ConnectionPool(**connection_options(url)))
+    return Redis(connection_pool=ConnectionPool(**connection_options(url) | overriding))
 
 
 def checked_url(url: str) -> str:

@@ -6,7 +6,6 @@ stands for the object as one of those files gave it. The id alone stands for the
 
 import hashlib
 import json
-import re
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from pydantic_core import to_json
 from redis import Redis
 
 from pcdist.client.errors import InUse, NotFound
-from pcdist.protocol.resources import Page, Stored
+from pcdist.protocol.resources import ID, Page, Stored
 from pcdist_store import blobs, codec
 from pcdist_store.scripts import Script
 
@@ -29,9 +28,6 @@ class Identified(Protocol):
 
 Value = TypeVar("Value", bound=Identified)
 Details = TypeVar("Details", bound=Stored)
-
-ID = re.compile("([0-9a-f]{32})(?:-([0-9a-f]{16}))?")
-"""An id, and the token that makes it an upload id."""
 
 
 class Packed(NamedTuple):

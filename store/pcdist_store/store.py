@@ -22,6 +22,7 @@ from pcdist_store.shelf import Shelf
 UPLOAD_SHARE, JOB_SHARE = 0.8, 0.9
 """How full Redis may be for an upload, and for a new job. The rest is for the jobs that were accepted."""
 
+FORMAT_KEY = "pcdist:format"
 _WORKERS_CHANNEL = "workers"
 
 
@@ -35,9 +36,9 @@ class Memory(NamedTuple):
 class Store:
     """Making one does not connect yet. It may be shared by threads, and by the children of a fork."""
 
-    def __init__(self, settings: StoreSettings) -> None:
+    def __init__(self, settings: StoreSettings, **connection: Any) -> None:
         assert settings.redis_url, "the command that starts a process gives it a Redis"
-        self.redis = connect(settings.redis_url)
+        self.redis = connect(settings.redis_url, **connection)
         self._disk = Disk(settings.redis_dir) if settings.redis_dir else None
         self.circuits = Shelf(self.redis, CIRCUIT, memory_bytes=settings.process_cache_bytes)
         self.datasets = Shelf(self.redis, DATASET, memory_bytes=settings.process_cache_bytes)
@@ -53,8 +54,8 @@ class Store:
 
     def check_format(self) -> None:
         """Mark an empty Redis as ours, and refuse one that a later pcdist has written to."""
-        if (found := self.redis.get("pcdist:format")) is None:
-            self.redis.set("pcdist:format", codec.FORMAT, nx=True)
+        if (found := self.redis.get(FORMAT_KEY)) is None:
+            self.redis.set(FORMAT_KEY, codec.FORMAT, nx=True)
         else:
             codec.check_format(int(found), "The data in Redis")
 

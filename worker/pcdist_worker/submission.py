@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from pcdist.protocol.resources import Job, JobFile
+from pcdist.protocol.resources import ID, Job, JobFile
 from pcdist.runtime.base_models import Options
 from pcdist_store.jobs import Submission
-from pcdist_store.shelf import ID
 from pcdist_store.store import JOB_SHARE, UPLOAD_SHARE, Store
 from pcdist_worker.kind import Kind, Request, Upload, Workspace
 from pcdist_worker.results import Results, result_key

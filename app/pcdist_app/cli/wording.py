@@ -55,6 +55,8 @@ def print_distance(distance: Distance, threshold: float | None = None) -> None:
         ),
         ("Guarantee", guarantee(distance) + ("" if enough else "; wider than was asked for")),
     ]
+    if distance.condition:
+        rows.insert(0, ("Given that", distance.condition))
     if distance.estimate:
         rows.append(("By sampling", guarantee(distance.estimate)))
     draws = f", {distance.samples:,} draws from each side, seed {distance.seed}" if distance.samples else ""
@@ -92,6 +94,8 @@ def print_drift(result: DriftResult) -> None:
 
 
 def print_matrix(matrix: DistanceMatrix) -> None:
+    if matrix.condition:
+        print_table([("Given that", matrix.condition)])
     rows = [
         (
             matrix.circuits[row],

@@ -25,7 +25,7 @@ def worker(
 
     settings = read_settings(data_dir=data_dir)
     if not settings.redis_url:
-        place = settings.data_dir.expanduser()
+        place = settings.data_dir
         if not (place / directory.SOCKET).exists():
             raise PcdistError(f"No `pcdist serve` runs in {place}. Set PCDIST_REDIS_URL, or give --data-dir.")
         settings.redis_url = directory.redis_url(place)

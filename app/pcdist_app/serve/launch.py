@@ -19,6 +19,7 @@ def launch(settings: Settings) -> bool:
     """Serve until a signal comes. False if a child refused to run."""
     listener = _listen(settings)
     supervisor = Supervisor()
+    supervisor.stop_on_signals()
     try:
         redis_url = settings.redis_url or start_redis(supervisor, settings)
         supervisor.start(*_children(settings, redis_url, listener))
@@ -34,7 +35,7 @@ def _children(settings: Settings, redis_url: str, listener: socket.socket) -> li
     # The URL may hold a password, so it stays out of the command line.
     given = {"PCDIST_REDIS_URL": redis_url, "PCDIST_HOST": settings.host, "PYTHONSAFEPATH": "1"}
     if not settings.redis_url:
-        given["PCDIST_REDIS_DIR"] = str(settings.data_dir.expanduser().resolve())
+        given["PCDIST_REDIS_DIR"] = str(settings.data_dir)
     environment, descriptor = {**os.environ, **given}, listener.fileno()
     children = [Child("api", [*_PCDIST, "api", str(descriptor)], environment, files=[descriptor])]
     if processes := thread_count() if settings.workers is None else settings.workers:

@@ -19,7 +19,7 @@ _LOG = "redis.log"
 
 def start_redis(supervisor: Supervisor, settings: Settings) -> str:
     """Lock the data directory, start Redis in it, wait until it has loaded its data, and return its URL."""
-    program, place = _program(), settings.data_dir.expanduser().resolve()
+    program, place = _program(), settings.data_dir
     # Redis inherits the lock, so that no second one can ever write to the same files.
     lock = directory.lock(place)
     disk = Disk(place)
@@ -28,11 +28,21 @@ def start_redis(supervisor: Supervisor, settings: Settings) -> str:
     redis = Child("redis", [program, *_options(place, settings)], os.environ, files=[lock], obstacle=disk.shortage)
     supervisor.start(redis)
     url = directory.redis_url(place)
-    while not _answers(url) and not supervisor.stopping.is_set():
+    while not answers(url) and not supervisor.stopping.is_set():
         if redis.status() is not None:
-            raise PcdistError(f"redis-server could not start. See {place / _LOG}.")
+            raise PcdistError(_why_not(place / _LOG))
         time.sleep(0.02)
     return url
+
+
+def _why_not(log: Path) -> str:
+    last_lines = log.read_text(errors="replace").splitlines()[-10:] if log.exists() else []
+    if any("RDB format version" in line for line in last_lines):
+        return (
+            f"A newer redis-server wrote the data in {log.parent}, and this one cannot read it. With the newer "
+            "one on PATH, run `pcdist backup`; then `pcdist restore` works with any."
+        )
+    return f"redis-server could not start. See {log}."
 
 
 def _program() -> str:
@@ -63,7 +73,7 @@ def _options(place: Path, settings: Settings) -> list[str]:
     return [word for name, value in options.items() for word in (f"--{name}", str(value))]
 
 
-def _answers(url: str) -> bool:
+def answers(url: str) -> bool:
     try:
         with Redis.from_url(url) as redis:
             return bool(redis.ping())

@@ -85,6 +85,8 @@ class Supervisor:
     def __init__(self) -> None:
         self._stages: list[Sequence[Child]] = []
         self.stopping = threading.Event()
+
+    def stop_on_signals(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             # Under nohup, a hang-up stays ignored.
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:

@@ -19,6 +19,7 @@ from pcdist.circuit.circuit import Circuit, Floats
 from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.distance.comparable import comparable
 from pcdist.errors import InvalidQuery
+from pcdist.queries.event_text import event_text
 from pcdist.queries.inference import probability
 from pcdist.runtime.base_models import spelt_out
 
@@ -45,7 +46,8 @@ def difference_map(p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.Ma
         raise InvalidQuery(f"A map needs two variables, but there is only {p.variables[0].name!r}.")
     marginals, pair = Marginals(p, q), _checked_pair(p, checked.pair)
     pair = pair or _ranking([sum(marginals[index].distance()) / 2 for index in range(len(p.variables))])
-    return map_over(marginals, pair[0], pair[1], checked.bins)
+    found = map_over(marginals, pair[0], pair[1], checked.bins)
+    return found.model_copy(update={"condition": event_text(checked.given)})
 
 
 class Explaining(Computation[Explanation]):
@@ -118,6 +120,7 @@ class Explaining(Computation[Explanation]):
             explained_l1=min(np.abs(differences).sum() + abs(differences.sum()), 2.0),
             map=map_over(self._marginals, pair[0], pair[1], self._options.bins) if len(pair) > 1 else None,
             warnings=list(dict.fromkeys(self._p.warnings + self._q.warnings)),
+            condition=event_text(self._options.given),
         )
 
     def _region(self, search: RegionSearch, edges: list[Floats], box: Mask) -> Region:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from pcdist.circuit.variables import Kind, Label
 from pcdist.distance.options import ScopeOptions
-from pcdist.runtime.base_models import Result
+from pcdist.runtime.base_models import Conditioned, Result
 
 
 class MapOptions(ScopeOptions):
@@ -42,7 +42,7 @@ class Marginal(PlotAxis):
     q: list[float]
 
 
-class DifferenceMap(Result):
+class DifferenceMap(Conditioned):
     """Masses in the cells of two variables, with a row for each cell of `y` and a column for each cell of `x`."""
 
     x: PlotAxis
@@ -60,7 +60,7 @@ class Region(Result):
     difference: float = Field(description="p − q.")
 
 
-class Explanation(Result):
+class Explanation(Conditioned):
     """Where two circuits differ."""
 
     variables: list[Marginal] = Field(description="Every variable, from the largest `l1` to the smallest.")

@@ -17,6 +17,7 @@ from pcdist.distance.exact import WORK_LIMIT_SECONDS, ExactL1
 from pcdist.distance.options import ExactOptions, ScopeOptions
 from pcdist.distance.result import verdict
 from pcdist.errors import InvalidInput, LimitExceeded, blaming
+from pcdist.queries.event_text import event_text
 from pcdist.queries.events import event_boxes, event_maps
 from pcdist.queries.transforms import condition, marginal
 from pcdist.runtime.base_models import spelt_out
@@ -63,6 +64,7 @@ class L1Matrix(Computation[DistanceMatrix]):
         self._ids = [circuit.id for circuit in given]
         self._warnings = [f"In circuits[{at}]: {text}" for at, each in enumerate(given) for text in each.warnings]
         self._circuits = _all_comparable(given, options)
+        self._condition = event_text(options.given)
         self._options = options.model_copy(update={"variables": None, "given": None})
         self._work_limit = work_limit_seconds
         self._pairs = list(combinations(range(len(given)), 2))
@@ -145,6 +147,7 @@ class L1Matrix(Computation[DistanceMatrix]):
             converged=not wide.any(),
             verdicts=verdicts,
             warnings=warnings,
+            condition=self._condition,
         )
 
 

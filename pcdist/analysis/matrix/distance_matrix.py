@@ -4,7 +4,7 @@ from pydantic import Field
 
 from pcdist.distance.options import TIME_LIMIT, ExactOptions
 from pcdist.distance.result import Verdict
-from pcdist.runtime.base_models import Result
+from pcdist.runtime.base_models import Conditioned
 
 MAX_CIRCUITS = 200
 
@@ -13,7 +13,7 @@ class MatrixOptions(ExactOptions):
     time_limit: float | None = Field(TIME_LIMIT, gt=0, description="Seconds of computing for each pair, or null.")
 
 
-class DistanceMatrix(Result):
+class DistanceMatrix(Conditioned):
     """Symmetric matrices, with a row and a column for each circuit. A pair that is not begun has 0 to 2."""
 
     circuits: list[str] = Field(description="The ids, in the order of the rows.")

@@ -95,20 +95,20 @@ class StorageCalls(Connection):
         await self._request("DELETE", stored_path(REGRESSIONS, circuit))
 
     async def _circuit_id(self, source: Any) -> str:
-        return sources.stored_id(source) or (await self._upload_circuit(source, {})).id
+        return sources.stored_id(source) or sources.id_of(await self._upload_circuit(source, {}))
 
     async def _dataset_id(self, source: Any, **options: Any) -> str:
-        return sources.stored_id(source) or (await self._upload_dataset(source, options)).id
+        return sources.stored_id(source) or sources.id_of(await self._upload_dataset(source, options))
 
     async def _regression_id(self, source: Any) -> str:
-        return sources.stored_id(source) or (await self._upload_regression(source, {})).id
+        return sources.stored_id(source) or sources.id_of(await self._upload_regression(source, {}))
 
     async def _structure_id(self, source: Any) -> str:
         if id := sources.stored_id(source):
             return id
         file = await self._compute(lambda: sources.structure_file(source))
         shelf = REGRESSIONS if looks_like_regression(file.content) else CIRCUITS
-        return (await self._upload(Stored, shelf, [file], {})).id
+        return sources.id_of(await self._upload(Stored, shelf, [file], {}))
 
     async def _upload_circuit(self, source: Any, options: Mapping[str, Any]) -> CircuitDetails:
         body = checked_body(CircuitUpload, options)

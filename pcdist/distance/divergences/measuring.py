@@ -17,6 +17,7 @@ from pcdist.distance.divergences.sampled import HIGHEST, Sampled
 from pcdist.distance.grid.cell_sum import grid_seconds
 from pcdist.distance.resolution import tail_error
 from pcdist.errors import Unsupported
+from pcdist.queries.event_text import event_text
 from pcdist.runtime.base_models import spelt_out
 
 LONGEST_GRID_SECONDS = 10.0
@@ -67,7 +68,8 @@ class DivergenceComputation(Computation[Divergences]):
         found["hellinger"] = _hellinger(found["bhattacharyya_coefficient"])
         sampled = any(quantity.method == "monte_carlo" for quantity in found.values())
         sampling = self.options.model_dump(include={"samples", "confidence", "seed"}) if sampled else {}
-        return Report(1.0, Divergences.model_validate(found | sampling | {"warnings": self._warnings()}))
+        notes = {"warnings": self._warnings(), "condition": event_text(self.options.given)}
+        return Report(1.0, Divergences.model_validate(found | sampling | notes))
 
     def _warnings(self) -> list[str]:
         warnings, error = pair_warnings(self.p, self.q), tail_error(self.p) + tail_error(self.q)

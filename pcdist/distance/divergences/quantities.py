@@ -6,7 +6,7 @@ from pydantic import Field
 
 from pcdist.distance.monte_carlo.models import SEEDS
 from pcdist.distance.options import ScopeOptions
-from pcdist.runtime.base_models import ExtendedFloat, Result
+from pcdist.runtime.base_models import Conditioned, ExtendedFloat, Result
 
 
 class DivergenceOptions(ScopeOptions):
@@ -33,7 +33,7 @@ class Quantity(Result):
         return cls(value=value, lower=value, upper=value, guarantee="exact", method=method)
 
 
-class Divergences(Result):
+class Divergences(Conditioned):
     """Logarithms are natural. Entropies and squared L2 are those of densities, and so depend on units."""
 
     kl: Quantity = Field(description="KL(p‖q). Infinite if p has mass where q has none.")

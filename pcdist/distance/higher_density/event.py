@@ -6,7 +6,7 @@ from pydantic import Field
 
 from pcdist.circuit.variables import Variable
 from pcdist.distance.options import ScopeOptions
-from pcdist.runtime.base_models import Result
+from pcdist.runtime.base_models import Conditioned
 
 MAX_BOXES = 100_000
 
@@ -15,7 +15,7 @@ class HigherDensityOptions(ScopeOptions):
     max_boxes: int = Field(MAX_BOXES, ge=1, description="Refuse an event of more boxes, counted before merging.")
 
 
-class HigherDensityEvent(Result):
+class HigherDensityEvent(Conditioned):
     """E = {p > q}, the event on which the two circuits disagree the most."""
 
     boxes: list[dict[str, Any]] = Field(description="E, as an event: a list of disjoint boxes.")

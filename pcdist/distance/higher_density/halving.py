@@ -19,6 +19,7 @@ from pcdist.distance.partition.bounds import P_MASS, Q_MASS, SIGN
 from pcdist.distance.partition.boxes import Cutter
 from pcdist.distance.partition.common import SAME, reweighting_bound
 from pcdist.errors import LimitExceeded, Unsupported, spell_count
+from pcdist.queries.event_text import event_text
 from pcdist.runtime.base_models import spelt_out
 
 VARIABLES_PER_BOX = 10
@@ -56,6 +57,7 @@ class HigherDensity(Computation[HigherDensityEvent]):
                 f"{'p' if has_gaussians(p) else 'q'} has Gaussian leaves, so the event p > q has curved sides and "
                 "is no union of boxes. Exact L1 and `explain` take such circuits."
             )
+        self._condition = event_text(options.given)
         self._variables, self._cutter = p.variables, Cutter(box_space(p, q))
         self._limit = max(options.max_boxes * VARIABLES_PER_BOX // max(len(p.variables), VARIABLES_PER_BOX), 1)
         self._first = self._cutter.whole()[: int(reweighting_bound(p, q) > SAME)]
@@ -88,7 +90,10 @@ class HigherDensity(Computation[HigherDensityEvent]):
 
     def report(self, current: Round) -> Report[HigherDensityEvent]:
         if not current.shards:
-            return Report(1.0, HigherDensityEvent(**current.summary, variables=list(self._variables)))
+            event = HigherDensityEvent(
+                **current.summary, variables=list(self._variables), condition=self._condition
+            )
+            return Report(1.0, event)
         waiting: Floats = current.shards[0].state["stack"][:, [P_MASS, Q_MASS]]
         return Report(max(1 - float(waiting.sum()) / 2, 0.0), None)
 

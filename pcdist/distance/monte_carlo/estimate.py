@@ -17,6 +17,7 @@ from pcdist.distance.monte_carlo.support import SupportUnion, support_union
 from pcdist.distance.resolution import sampling_error
 from pcdist.distance.result import Distance, verdict
 from pcdist.errors import LimitExceeded
+from pcdist.queries.event_text import event_text
 from pcdist.runtime.base_models import spelt_out
 
 SupportSource = Callable[[Circuit, Circuit], tuple[SupportUnion, bool]]
@@ -76,6 +77,7 @@ def estimate_l1(
         verdict=verdict(estimate.lower, estimate.upper, asked.threshold),
         confidence=asked.confidence,
         seed=seed,
+        condition=event_text(asked.given),
     )
 
 

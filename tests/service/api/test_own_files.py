@@ -1,9 +1,11 @@
 """Files of one content differ in their names and warnings, and each request keeps those of its own."""
 
+import asyncio
 import uuid
 
 import pytest
 
+from pcdist.client import AsyncClient
 from tests.service.calls import WAIT, refusal, start, upload_pair
 from tests.service.job_calls import finished, job, robot_log
 
@@ -50,6 +52,21 @@ def test_an_upload_id_gives_a_job_that_file(http, files, order):
         assert told(learned) == {"dataset": (name, name == "gappy")}
         assert learned["result"]["warnings"] == stored["warnings"]
     assert told(job(http, "learn", dataset=stored["id"]))["dataset"][0] == order[0]
+
+
+def test_the_client_gives_a_job_its_own_file_and_follows_it_under_any_name(client, files):
+    name = "a\u2028b\x85c\u2029d\x1ce"
+    gappy = client.upload_dataset(files["gappy"], drop_missing=True)
+    started = client.learn.start(client.upload_dataset(files["clean"], name=name), learner="nyga")
+    *_, last = client.follow(started)
+    assert (last.files["dataset"].id, last.files["dataset"].name) == (gappy.id, name)
+    assert gappy.warnings and not last.result.warnings
+
+    async def followed():
+        async with AsyncClient() as other:
+            return [state async for state in other.follow(started)]
+
+    assert asyncio.run(followed()) == [last]
 
 
 def test_lists_are_filtered_by_name_and_kind(make_api):

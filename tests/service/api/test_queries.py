@@ -42,13 +42,15 @@ def test_log_likelihood_marginalises_and_spells_infinity(ask):
     ],
 )
 def test_probability(ask, event, given, expected):
-    assert ask("probability", event=event, given=given).json() == {"probability": pytest.approx(expected)}
+    reply = ask("probability", event=event, given=given).json()
+    assert (reply["probability"], reply.get("condition")) == (pytest.approx(expected), given and "x is 1.2")
 
 
 @pytest.mark.parametrize("count", [0, 1, 60_000])
 def test_samples_are_those_of_the_library_for_the_seed_that_is_named(ask, count):
     given = {"x": {"min": 0.5}}
     reply = ask("sample", count=count, given=given).json()
+    assert reply["condition"] == "x is at least 0.5"
     assert reply["rows"] == pcdist.sample(robot(), count, reply["seed"], given)
     assert ask("sample", count=count, given=given, seed=reply["seed"]).json() == reply
 

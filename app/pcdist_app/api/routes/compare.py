@@ -10,6 +10,7 @@ from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.errors import blaming
 from pcdist.formats.tables.options import naming_side
 from pcdist.protocol.requests import CompareRequest, CompareUpload
+from pcdist.protocol.resources import ID
 from pcdist_app.api.context import Context, Service
 from pcdist_app.api.forms import Form, form_body
 from pcdist_app.api.job_requests import StartJob, job_route
@@ -17,7 +18,6 @@ from pcdist_app.api.readers import pack_circuit_or_dataset
 from pcdist_app.api.routing import api_router
 from pcdist_app.api.uploads import read_upload
 from pcdist_store.objects import DATASET
-from pcdist_store.shelf import ID
 from pcdist_worker.kind import Upload
 from pcdist_worker.kinds import compare
 

@@ -21,6 +21,7 @@ from pcdist.protocol.requests import (
 )
 from pcdist.queries import inference
 from pcdist.queries.answers import Mode
+from pcdist.queries.event_text import event_text
 from pcdist.queries.rows import decode_rows
 from pcdist.queries.transforms import condition
 from pcdist_app.api.context import Context, Service
@@ -45,7 +46,8 @@ def log_likelihood(id: str, request: LogLikelihoodRequest, service: Service) -> 
 def probability(id: str, request: ProbabilityRequest, service: Service) -> Probability:
     """P(event | given)."""
     circuit = service.store.circuits.load(id)
-    return Probability(probability=inference.probability(circuit, request.event, request.given))
+    found = inference.probability(circuit, request.event, request.given)
+    return Probability(probability=found, condition=event_text(request.given))
 
 
 @router.post("/circuits/{id}/sample", response_model=Samples)
@@ -57,7 +59,8 @@ def sample(id: str, request: SampleRequest, service: Service) -> Response:
     drawn_from = circuit if request.given is None else condition(circuit, request.given)
     rows = sample_rows(drawn_from, request.count, np.random.default_rng(seed))
     listed = b",".join(_written(circuit, rows, service.settings.max_reply_bytes))
-    return Response(b'{"rows":[%b],"seed":%d}' % (listed, seed), media_type="application/json")
+    rest = Samples(rows=[], seed=seed, condition=event_text(request.given)).model_dump_json(exclude={"rows"})
+    return Response(b'{"rows":[%b],%b' % (listed, rest[1:].encode()), media_type="application/json")
 
 
 @router.post("/circuits/{id}/mode")
