@@ -76,6 +76,8 @@ class ColumnReader:
             return self._numeric(name, _truth_values(text), kind, written_whole=True) if kind else truths
         if kind is None and _VERSION_NAME.fullmatch(name) and _holds_versions(text, present):
             return self._words(name, text, present)
+        if kind is None and not is_plain and not text.matches(r"(?i)[\d∞]|inf").any() and present.any():
+            return self._labels(name, text)
         mark = self._marks.of(name, text)
         values = text.numbers(mark)
         is_number = ~np.isnan(values)

@@ -1,6 +1,7 @@
 """Decides which of a text file's first rows, if any, names the columns."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from pcdist.formats.tables.spellings import is_missing, is_value
 _ASK_HEADER = "Set `header` to true or false."
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?")
+_DASHES = ("-", "--", "–", "—")
 _COMPARED_ROWS = 200
 
 
@@ -20,8 +22,8 @@ class Record(NamedTuple):
 
 
 def holds_values(cells: list[str]) -> bool:
-    present = [cell for cell in cells[:50] if not is_missing(cell)]
-    return bool(present) and 2 * sum(map(is_value, present)) >= len(present)
+    present = {cell: count for cell, count in Counter(cells[:50]).items() if not is_missing(cell)}
+    return bool(present) and 2 * sum(present[cell] for cell in present if is_value(cell)) >= sum(present.values())
 
 
 def find_header(
@@ -49,6 +51,17 @@ def find_header(
     return (at if is_header else None), warnings
 
 
+def refuse_units(rows: list[Record], typed: list[int]) -> None:
+    """A row of units may have nothing but dashes above the numbers, which would pass for missing cells."""
+    if len(rows) > 2 and not any(map(is_value, rows[0].cells)):
+        dashes = [any(_cell(row, column) in _DASHES for column in typed) for row in rows]
+        if dashes[0] and not any(dashes[1:]) and not _has_words(rows[0], typed):
+            raise InvalidTable(
+                f"Line {rows[0].line} has only dashes above the numbers, and seems to be a row of units. List it "
+                "in `skip_lines`; if it is an observation, empty those cells."
+            )
+
+
 def _has_words(row: Record, typed: list[int]) -> bool:
     return not all(is_missing(_cell(row, column)) for column in typed)
 
@@ -57,8 +70,9 @@ def _above_values(rows: list[Record], typed: list[int]) -> tuple[bool, list[str]
     """Whether the first row is a header, given the columns in which the others have numbers, dates or booleans."""
     first = rows[0]
     cells = [_cell(first, column) for column in typed]
-    words = [cell for cell in cells if not is_missing(cell) and not is_value(cell)]
     values = [cell for cell in cells if is_value(cell)]
+    others = set(cells).difference(values)
+    words = [cell for cell in cells if cell in others and not is_missing(cell)]
     if not first.cells[0] and [row.cells[0] for row in rows[1:3]] in (["0", "1"], ["1", "2"]):
         return True, []
     if words and values:

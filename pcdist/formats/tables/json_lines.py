@@ -1,5 +1,6 @@
 """Reads JSON Lines: an object for each row."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -14,11 +15,12 @@ from pcdist.formats.tables.cells import Cells, check_shape, shown
 from pcdist.formats.tables.objects import record_columns
 
 _BATCH_ROWS = 10_000
+_NO_ROW = re.compile(r"\s*(?:$|#|//)")
 
 
 def json_lines_cells(lines: Iterator[str], limits: Limits) -> Cells:
     """polars' own reader knows neither the NaN that Python writes, nor on which line a row is."""
-    numbered = ((number, line) for number, line in enumerate(lines, start=1) if not line.isspace())
+    numbered = ((number, line) for number, line in enumerate(lines, start=1) if not _NO_ROW.match(line))
     frames, numbers, names = [], [], set()
     while batch := dict(islice(numbered, _BATCH_ROWS)):
         columns = record_columns([_record(*each) for each in batch.items()], limits)

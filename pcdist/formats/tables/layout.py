@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pcdist.errors import InvalidTable
 from pcdist.formats.limits import Limits
 from pcdist.formats.tables.cells import default_names, shown
-from pcdist.formats.tables.header import Record, find_header, holds_values
+from pcdist.formats.tables.header import Record, find_header, holds_values, refuse_units
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.spellings import is_value, is_vector
 
@@ -70,6 +70,7 @@ def find_layout(head: Sequence[str], options: TableOptions, limits: Limits) -> L
         return Layout(separator, commented or default_names(max(used, default=0) + 1), rows[0].line, warnings)
     if not options.separator and len(used) == 1:
         _refuse_joined_cells(rows[at:])
+    refuse_units(rows[at + 1 :], typed)
     if at:
         warnings.append(f"The lines above the header on line {rows[at].line} were skipped as a title.")
     first_line = rows[at].line + 1 + sum(cell.count("\n") for cell in rows[at].cells)
@@ -142,7 +143,7 @@ def _separator(lines: Sequence[str], options: TableOptions) -> str:
     agreement = {separator: _agreement(lines, separator) for separator in candidates}
     best = max(candidates, key=agreement.__getitem__)
     if agreement[best]:
-        is_tied = agreement.get(",") == agreement[best]
+        is_tied = best != "," and agreement.get(",") == agreement[best]
         return "," if is_tied and not _has_values(lines, best) and _has_values(lines, ",") else best
     if comma_is_decimal and _agreement(lines, ",") == 1 and not _has_values(lines[:1], " "):
         return ","

@@ -19,4 +19,4 @@ def is_workbook(content: bytes) -> bool:
 
 def is_json_lines(content: bytes) -> bool:
     """An object that ends with its line, and another below it."""
-    return bool(re.match(r"\s*+\{[^\n]*\}[ \t]*+\n\s*+\{", head_of(content)))
+    return bool(re.match(r"(?:\s*+(?:#|//)[^\n]*+)*+\s*+\{[^\n]*\}[ \t]*+\n\s*+\{", head_of(content)))

@@ -49,7 +49,7 @@ VECTOR = rf"(?i)^(?:\[[\s(\[]*{_ELEMENTS}\]|\([\s(\[]*{_ELEMENT}[\s)\]]*,[\s(\[]
 """Numbers in brackets, as Python, JSON, NumPy or MATLAB prints them. `(5)` is an accountant's −5."""
 
 _VALUE = re.compile(r"(?i)[-+−]?(?:[.,]?\d[\d.,'’\s]*(?:e[-+]?\d+)?|inf|infinity)|true|false")
-_OTHER_VALUES = [re.compile(pattern) for pattern in (DATE, INFINITY)]
+_DATE, _INFINITY = re.compile(DATE), re.compile(INFINITY)
 _VECTORS = [re.compile(pattern) for pattern in (VECTOR, WRAPPED_VECTOR)]
 _MISSING_NUMBER = re.compile(MISSING_NUMBER)
 _LONGEST_VALUE = 400
@@ -61,6 +61,8 @@ def is_missing(cell: str) -> bool:
 
 def is_vector(cell: str) -> bool:
     """Of a long one only the start is looked at."""
+    if not cell.endswith(("]", ")")):
+        return False
     if len(cell) > _LONGEST_VALUE:
         return bool(re.match(r"(?:(?:np\.)?array\(|tensor\(|'\w', |[\s(\[])+(?:[-+.\d]|nan|inf|np\.)", cell[:80]))
     return any(pattern.match(cell) for pattern in _VECTORS)
@@ -68,6 +70,6 @@ def is_vector(cell: str) -> bool:
 
 def is_value(cell: str) -> bool:
     """Whether a cell is a number, a truth value, a date or a vector, and so no name of a column."""
-    if len(cell) <= _LONGEST_VALUE and (_VALUE.fullmatch(cell) or any(each.match(cell) for each in _OTHER_VALUES)):
+    if len(cell) <= _LONGEST_VALUE and (_VALUE.fullmatch(cell) or _DATE.match(cell) or _INFINITY.match(cell)):
         return True
     return (cell.isupper() and cell.lower() in TRUTHS) or is_vector(cell)

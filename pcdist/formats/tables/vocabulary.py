@@ -18,6 +18,7 @@ from pcdist.formats.tables.spellings import Mark
 Flags = NDArray[np.bool_]
 
 _BLOCK_CELLS = 1 << 18
+_HARD_SPACE = "[\u00a0\u202f]"
 
 
 class Vocabulary:
@@ -31,7 +32,9 @@ class Vocabulary:
 
     def words(self, *, as_written: bool) -> NDArray[np.object_]:
         if as_written not in self._words:
-            self._words[as_written] = (self.written if as_written else self.texts).to_numpy()
+            self._words[as_written] = (
+                self.written if as_written else self.texts.str.replace_all(_HARD_SPACE, " ")
+            ).to_numpy()
         return self._words[as_written]
 
     def matches(self, pattern: str) -> Flags:

@@ -39,16 +39,19 @@ def _chosen(sheets: list[Any], name: str | None) -> Any:
         if name.casefold() not in titles:
             raise InvalidTable(f"There is no `sheet` {name!r}, only {listed([each.title for each in sheets])}.")
         return titles[name.casefold()]
-    filled = [sheet for sheet in sheets if sheet.sheet_state == "visible" and _has_rows(sheet)]
-    if len(filled) > 1:
-        raise InvalidTable(f"The workbook has the sheets {listed([each.title for each in filled])}. Set `sheet`.")
-    return (filled or sheets)[0]
+    contents = {sheet: _content(sheet) for sheet in sheets if sheet.sheet_state == "visible"}
+    most = max(contents.values())
+    chosen = [sheet for sheet, content in contents.items() if content == most]
+    if len(chosen) > 1 and any(most):
+        raise InvalidTable(f"The workbook has the sheets {listed([each.title for each in chosen])}. Set `sheet`.")
+    return chosen[0]
 
 
-def _has_rows(sheet: Any) -> bool:
-    """One line is a note."""
-    rows = (row for row in sheet.iter_rows(max_row=1000, values_only=True) if set(row) - {None})
-    return bool(next(rows, None) and next(rows, None))
+def _content(sheet: Any) -> tuple[bool, bool, bool]:
+    """Whether it has rows of numbers, rows of several cells, and anything at all. Notes have only the last."""
+    rows = [[cell for cell in row if cell is not None] for row in sheet.iter_rows(max_row=100, values_only=True)]
+    numeric = sum(any(type(cell) in (int, float) for cell in row) for row in rows)
+    return numeric > 1, numeric > 1 or sum(len(row) > 1 for row in rows) > 1, any(rows)
 
 
 def _text(sheet: Any, limits: Limits) -> bytes:

@@ -40,6 +40,7 @@ SAME = {
     "Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
     "JSON Lines": LINES.encode(),
+    "JSON Lines with a comment": f"// Monday\n{LINES}".encode(),
     "JSON Lines from PowerShell": LINES.replace("\n", "\r\n").encode("utf-16"),
     "R": '"x" "g"\n"1" 0.25 "left"\n"2" -1.5 "schräg"\n"7" 3 "left"\n'.encode(),
     "R with tabs and no quotes": "x\tg\n1\t0.25\tleft\n2\t-1.5\tschräg\n3\t3\tleft\n".encode(),
@@ -47,7 +48,9 @@ SAME = {
     "MATLAB": ("% Monday\n% " + CLEAN.replace(",", " ")).encode(),
     "MATLAB with commas": ("% x g\n" + CLEAN[4:]).encode(),
     "workbook": workbook(log=ROWS),
-    "workbook with a title": workbook(note=[["windy"]], log=[["Monday"], [], *ROWS, [], [None, None]]),
+    "workbook with a title": workbook(
+        note=[["windy"], ["and wet"]], log=[["Monday"], [], *ROWS, [], [None, None]]
+    ),
     "workbook with a margin": workbook(log=[[], *([None, *row] for row in ROWS)]),
     "workbook with dates": workbook(log=[["x", "g", "at"], *([*row, datetime(2024, 1, 31)] for row in ROWS[1:])]),
 }
@@ -60,10 +63,10 @@ def test_they_give_the_clean_table(name):
 
 
 def test_a_sheet_is_asked_for():
-    content = workbook(Monday=[["a"], [1]], Friday=[*ROWS, ["oops", "left"]])
+    content = workbook(Monday=[["a"], [1], [2]], Friday=[*ROWS, ["oops", "left"]])
     with pytest.raises(pcdist.InvalidTable, match=r"'Monday', 'Friday'\. Set `sheet`"):
         pcdist.as_table(content)
-    assert columns(pcdist.as_table(content, sheet="monday")) == {"a": [1]}
+    assert columns(pcdist.as_table(content, sheet="monday")) == {"a": [1, 2]}
     with pytest.raises(pcdist.InvalidTable, match="'x', line 5: 'oops'"):
         pcdist.as_table(content, sheet="Friday")
 
@@ -85,6 +88,7 @@ def test_a_sheet_is_asked_for():
         (b"int main() {\n  int x = 1;\n  return x;\n}\n", "no table"),
         (b"# Title\n\n- one thing\n- another\n", "no table"),
         (b"<robot>\n<link/>\n<link/>\n</robot>\n", "no table"),
+        (b"x,g\n-,-\n0.5,top\n1.5,left\n", "Line 2 .* row of units"),
         (b'{"x": 1}\n{"x": 2\n{"x": 3}\n', "Line 2 is no JSON object"),
     ],
 )
@@ -140,6 +144,7 @@ def test_other_spellings_of_dates(moment):
         ("x,version\n1,1.2.10\n", {"x": [1], "version": ["1.2.10"]}),
         ("x,conversion\n1,1.10\n", {"x": [1], "conversion": [1.1]}),
         ("code\n01\n1\n001\n", {"code": ["01", "1", "001"]}),
+        ("x,g\n1,left\u00a0side\n2,left side\n", {"x": [1, 2], "g": ["left side"] * 2}),
         ("hour\n08\n09\n10\n", {"hour": [8, 9, 10]}),
         ('{"x":NaN,"y":1}\n{"x":0.5}\n', {"x": [None, 0.5], "y": [1, None]}),
     ],
