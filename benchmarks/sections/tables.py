@@ -41,9 +41,9 @@ def _seconds(content: bytes, rows: int, columns: int) -> float:
 def render(figures: Figures) -> Part:
     wide = figures["wide"]
     times = ", ".join(f"{duration(seconds)} with {kind}" for kind, seconds in wide.items())
-    text = f"""A CSV file of {figures["columns"]:,} columns by {ROWS} rows takes {times}; polars, which checks nothing,
-        reads the numbers in {duration(figures["polars"])}. Four columns of {figures["rows"]:,} labels take
-        {duration(figures["long"])}."""
+    text = f"""A CSV file of {figures["columns"]:,} columns by {ROWS} rows takes {times}; polars, which
+        checks nothing, reads the numbers in {duration(figures["polars"])}. Four columns of
+        {figures["rows"]:,} labels take {duration(figures["long"])}."""
     each = max(wide.values()) / figures["columns"]
     aim = "under 0.2 ms a column"
     return Part([paragraph(text)], [target("Reading a wide table", aim, duration(each), each < 2e-4)])

@@ -16,7 +16,7 @@ from pcdist_store.settings import MEBIBYTE
 Model = TypeVar("Model", bound=Options)
 
 FILE_SCHEMA = {"type": "string", "format": "binary"}
-_MAX_FILES, _MAX_FIELDS = 16, 1000
+_MAX_FILES, _MAX_FIELDS = 20_000, 1000
 
 
 class Fields:
@@ -32,9 +32,21 @@ class Fields:
         return values[0] if values else None
 
     def file(self, name: str) -> UploadFile:
-        if not isinstance(value := self.get(name), UploadFile):
+        if len(files := self.files(name)) > 1:
+            raise InvalidInput(f"`{name}` is given {len(files)} times.")
+        return files[0]
+
+    def files(self, name: str) -> list[UploadFile]:
+        """One, or the many of a log."""
+        values = self._fields.getlist(name)
+        if not values or not all(isinstance(value, UploadFile) for value in values):
             raise InvalidInput(f"The form has no file `{name}`. With curl, that is `-F {name}=@PATH`.")
-        return value
+        return values
+
+    def text(self, name: str) -> str:
+        """Empty for a field that is absent, or holds files."""
+        values = self._fields.getlist(name)
+        return str(self.get(name)) if any(isinstance(value, str) for value in values) else ""
 
     async def options(self, model: type[Model], *, besides: tuple[str, ...] = (), **known: Any) -> Model:
         """All fields but those `besides` and those already `known`, checked. A misspelt one is an error."""

@@ -1,5 +1,6 @@
 """Reads an uploaded file into an object that is ready to be stored."""
 
+import posixpath
 import re
 
 from fastapi import Response
@@ -9,9 +10,12 @@ from pcdist.client.errors import TooLarge
 from pcdist.errors import LimitExceeded
 from pcdist.formats.contents import decompressed
 from pcdist.formats.limits import Limits
+from pcdist.formats.tables.options import TableOptions
+from pcdist.formats.tables.reading import read_log
 from pcdist.protocol.resources import MAX_NAME_LENGTH, Stored
 from pcdist_app.api.context import Context
 from pcdist_app.api.readers import Reader
+from pcdist_store.objects import DATASET
 from pcdist_store.store import UPLOAD_SHARE
 from pcdist_worker.kind import Upload
 
@@ -25,6 +29,21 @@ async def read_upload(service: Context, file: UploadFile, reader: Reader, name: 
     except LimitExceeded as error:
         raise LimitExceeded(_with_setting(error)) from None
     return Upload(packed, name or (file.filename or "")[:MAX_NAME_LENGTH])
+
+
+def read_log_upload(
+    service: Context, files: list[UploadFile], options: TableOptions, name: str | None = None
+) -> Upload:
+    """One table from many files. It is called after their folder, or else after the first."""
+    names = [(file.filename or f"file {number}")[-MAX_NAME_LENGTH:] for number, file in enumerate(files, start=1)]
+    contents = (file.file.read() for file in files)
+    try:
+        table = read_log(zip(names, contents, strict=True), options, service.settings.limits)
+    except LimitExceeded as error:
+        raise LimitExceeded(_with_setting(error)) from None
+    folder = posixpath.commonprefix(names).partition("/")
+    own = folder[0] if all(folder[:2]) else f"{names[0]} and {len(names) - 1:,} more"
+    return Upload(DATASET.pack(table), name or own[-MAX_NAME_LENGTH:])
 
 
 async def store_upload(service: Context, upload: Upload, response: Response) -> Stored:

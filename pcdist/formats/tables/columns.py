@@ -107,7 +107,7 @@ class ColumnReader:
             rows = text.matches(r"^[0-9]+$")
             is_suspect = text.matches(r"^0[0-9]").any()
         else:
-            is_suspect = len(np.unique(values[:1000])) <= _MOST_NUMBERED_LABELS
+            is_suspect = len(set(values[:100].tolist())) <= _MOST_NUMBERED_LABELS
             rows = text.matches(r"^[0-9]+\.[1-9][0-9]?$") if is_suspect else np.zeros(0, bool)
         if not is_suspect:
             return False

@@ -151,7 +151,8 @@ def _refuse_totals(cells: Cells, columns: dict[str, Column], options: TableOptio
     numeric = [column.values for column in columns.values() if not column.labels]
     found = [rows - 1] if _ends_with_sums(numeric) else []
     for name, series in zip(cells.names, cells.columns, strict=True):
-        if series.dtype != pl.String or options.kinds.get(name) == "symbolic":
+        is_numeric = name in columns and not columns[name].labels
+        if is_numeric or series.dtype != pl.String or options.kinds.get(name) == "symbolic":
             continue
         for row in range(max(rows - _FOOTER_ROWS, 1), rows):
             cell = series[row] or ""

@@ -3,7 +3,6 @@
 from functools import partial
 
 from fastapi import Response
-from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
@@ -16,7 +15,7 @@ from pcdist_app.api.forms import Form, form_body
 from pcdist_app.api.job_requests import StartJob, job_route
 from pcdist_app.api.readers import pack_circuit_or_dataset
 from pcdist_app.api.routing import api_router
-from pcdist_app.api.uploads import read_upload
+from pcdist_app.api.uploads import read_log_upload, read_upload
 from pcdist_store.objects import DATASET
 from pcdist_worker.kind import Upload
 from pcdist_worker.kinds import compare
@@ -30,14 +29,16 @@ _FILES = {"p": "A circuit or a table in any known format, plain or gzipped.", "q
 async def compare_files(form: Form, service: Service, start_job: StartJob) -> Response:
     """Store two files, learn a circuit from each that is a table, and compare exactly.
 
-    In place of a file, a side may be the id of a stored circuit or dataset.
+    In place of a file, a side may be the id of a stored circuit or dataset, or be repeated for a log's files.
     If the request is refused, neither file is stored. Learning does not count towards `time_limit`.
     """
-    ids = {side: id for side in _FILES if isinstance(id := form.get(side), str) and ID.fullmatch(id)}
-    files = {side: form.file(side) for side in _FILES if side not in ids}
+    ids = {side: id for side in _FILES if ID.fullmatch(id := form.text(side))}
+    files = {side: form.files(side) for side in _FILES if side not in ids}
     options = await form.options(CompareUpload, besides=(*_FILES,))
-    datasets = [side for side, id in ids.items() if await run_in_threadpool(service.store.datasets.has, id)]
-    uploads = {side: await _read(service, file, side, options) for side, file in files.items()}
+    for side in ids:
+        options.check_stored(side)
+    datasets = [side for side, id in ids.items() if service.store.datasets.has(id)]
+    uploads = {side: await _read(service, own, side, options) for side, own in files.items()}
     datasets += [side for side, upload in uploads.items() if upload.packed.kind == DATASET.name]
     request = CompareRequest(
         **ids,
@@ -48,10 +49,15 @@ async def compare_files(form: Form, service: Service, start_job: StartJob) -> Re
     return await start_job(compare.kind, request, uploads=list(uploads.values()))
 
 
-async def _read(service: Context, file: UploadFile, side: str, options: CompareUpload) -> Upload:
-    label_hashes = getattr(options, f"{side}_label_hashes") or options.label_hashes
-    reader = partial(
-        pack_circuit_or_dataset, name=file.filename or "", label_hashes=label_hashes, table=options.of(side)
-    )
+async def _read(service: Context, files: list[UploadFile], side: str, options: CompareUpload) -> Upload:
     with blaming(f"In `{side}`"), naming_side(side):
-        return await read_upload(service, file, reader)
+        if len(files) > 1:
+            return read_log_upload(service, files, options.of(side))
+        label_hashes = getattr(options, f"{side}_label_hashes") or options.label_hashes
+        reader = partial(
+            pack_circuit_or_dataset,
+            name=files[0].filename or "",
+            label_hashes=label_hashes,
+            table=options.of(side),
+        )
+        return await read_upload(service, files[0], reader)
