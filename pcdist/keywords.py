@@ -26,6 +26,11 @@ class LearnerOptions(TypedDict, total=False):
     max_mixture_nodes: int
 
 
+class RefitOptions(TypedDict, total=False):
+    pseudocount: float
+    max_iterations: int
+
+
 class ScopeOptions(TypedDict, total=False):
     variables: list[str] | None
     given: Any

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from pcdist.errors import InvalidFile
 from pcdist.formats.tables.paths import is_many, log_files
+from pcdist.learn.refit.options import Refitted
 from pcdist.learn.scores import Learned
 from pcdist.protocol.requests import NewCircuit
 from pcdist.protocol.resources import ID, MAX_NAME_LENGTH, Stored
@@ -30,7 +31,7 @@ class Array(Protocol):
     def __array__(self) -> Any: ...
 
 
-Reference = str | Stored | Learned | NewCircuit
+Reference = str | Stored | Learned | Refitted | NewCircuit
 """An id, or a reply that has one."""
 FileSource = str | os.PathLike[str] | bytes
 CircuitSource: TypeAlias = "Reference | FileSource | CircuitLike"
@@ -47,7 +48,7 @@ class File(NamedTuple):
 
 
 def id_of(reference: Reference) -> str:
-    if isinstance(reference, Learned | NewCircuit):
+    if isinstance(reference, Learned | Refitted | NewCircuit):
         return reference.circuit
     return reference.upload_id or reference.id if isinstance(reference, Stored) else reference
 

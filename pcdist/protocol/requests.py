@@ -15,6 +15,7 @@ from pcdist.distance.monte_carlo.models import SEEDS, SupportSummary
 from pcdist.distance.options import ScopeOptions
 from pcdist.formats.tables.options import TableOptions
 from pcdist.learn.options import JptOptions, Learner
+from pcdist.learn.refit.options import RefitOptions
 from pcdist.protocol.resources import (
     MAX_NAME_LENGTH,
     CompareForm,
@@ -84,6 +85,13 @@ class LearnRequest(Options):
     structure: Id | None = Field(
         None, description="A circuit or a regression circuit to learn on, as the learner's `reuse` says."
     )
+    name: Name = None
+
+
+class RefitRequest(RefitOptions):
+    circuit: Id
+    dataset: Id
+    validation: Id | None = Field(None, description="A dataset that tells EM when to stop.")
     name: Name = None
 
 

@@ -57,6 +57,11 @@ def trees() -> None:
     pcdist.fit(Table((Variable("x", "continuous"), Variable("y", "continuous")), values), "jpt")
 
 
+def refitting() -> None:
+    circuit = _bell(0.0)
+    pcdist.refit(circuit, Table(circuit.variables, np.eye(2)))
+
+
 def strudel() -> None:
     values = np.random.default_rng(0).integers(2, size=(FLOW_ROWS, 4)).astype(np.float64)
     table = Table(tuple(Variable(f"x{number}", "integer") for number in range(4)), values)
@@ -65,7 +70,7 @@ def strudel() -> None:
 
 COMMON = (exact, monte_carlo)
 """What the API and a worker load before they are ready."""
-ALL = (*COMMON, general, strudel, series, trees, explanations, wide_sums, queries)
+ALL = (*COMMON, general, strudel, series, trees, explanations, wide_sums, refitting, queries)
 """The slowest to compile come first: that keeps the cores evenly busy, and the others reuse their kernels."""
 
 

@@ -8,7 +8,10 @@ from pcdist_app.cli.flags import LabelHashes, option
 from pcdist_app.cli.output import warn
 
 FormatFlag = Annotated[
-    str | None, option(None, "Such as pcdist, probabilistic-model or psdd. By default the suffix says.", "NAME")
+    str | None,
+    option(
+        None, "Such as pcdist, probabilistic-model or psdd. By default the suffix says.", "NAME", parser=str.lower
+    ),
 ]
 
 
@@ -29,5 +32,5 @@ def convert(
     hashes = typed_text.json_or_file(label_hashes, "--label-hashes")
     with blaming(str(source)):
         circuit = load(source, label_hashes=hashes)
-    save(circuit, target, format=format and format.lower())
+    save(circuit, target, format=format)
     warn(circuit.warnings)

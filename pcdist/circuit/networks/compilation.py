@@ -7,6 +7,7 @@ Otherwise it is a sum with one product for each value: the value's indicator, an
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -70,33 +71,29 @@ def _normalised(logs: Floats) -> tuple[Floats, Floats]:
 
 
 def _add_nodes(nodes: list[Node], variable: int, weights: Floats, children: list[Integers]) -> Integers:
-    """A node for each distinct row of weights. That of an impossible row is empty, and never reached."""
-    values = weights.shape[1]
-    products = _add_products(nodes, variable, weights, children) if children else np.zeros(weights.shape)
-    distinct, numbers = _distinct_rows(np.hstack([weights, products]))
-    numbers += len(nodes)
-    for row in distinct.tolist():
-        possible = [value for value in range(values) if row[value]]
-        if children:
-            nodes.append(Node(SUM, [int(row[values + at]) for at in possible], [row[at] for at in possible]))
-        else:
-            nodes.append(Node(LEAF, variable=variable, leaf=Leaf([Point(at, row[at]) for at in possible])))
-    return numbers
+    """A node for each row of weights, even for equal ones, which refitting must be free to make differ.
+
+    That of an impossible row is empty, and never reached.
+    """
+    if not children:
+        for row in weights.tolist():
+            nodes.append(
+                Node(LEAF, variable=variable, leaf=Leaf([Point(*each) for each in enumerate(row) if each[1]]))
+            )
+    else:
+        products = _add_products(nodes, variable, weights, children)
+        for row, below in zip(weights.tolist(), products.tolist(), strict=True):
+            nodes.append(Node(SUM, list(compress(below, row)), list(filter(None, row))))
+    return np.arange(len(nodes) - len(weights), len(nodes))
 
 
 def _add_products(nodes: list[Node], variable: int, weights: Floats, children: list[Integers]) -> Integers:
     values, possible = weights.shape[1], weights > 0
     indicators = np.tile(len(nodes) + np.arange(values), len(weights))
     nodes += [Node(LEAF, variable=variable, leaf=Leaf([Point(value, 1.0)])) for value in range(values)]
-    distinct, numbers = _distinct_rows(np.column_stack([indicators, *children])[possible.ravel()])
+    members = np.column_stack([indicators, *children])[possible.ravel()]
+    distinct, numbers = np.unique(members, axis=0, return_inverse=True)
     products, ones = np.zeros(weights.shape, np.int64), [1.0] * (len(children) + 1)
     products[possible] = len(nodes) + numbers
     nodes += [Node(PRODUCT, row, ones) for row in distinct.tolist()]
     return products
-
-
-def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, Integers]:
-    """And the place of each row among them. As strings of bytes they sort faster than with `axis=0`."""
-    strings = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
-    _, first, places = np.unique(strings, return_index=True, return_inverse=True)
-    return rows[first], places

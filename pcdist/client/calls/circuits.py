@@ -9,6 +9,7 @@ from pcdist.client.calls.jobs import JobCalls
 from pcdist.client.calls.storage import CIRCUITS, StorageCalls, stored_path
 from pcdist.client.connection import Reply
 from pcdist.client.sources import CircuitSource, FileSource, Reference, TableSource
+from pcdist.learn.refit.options import RefitOptions, Refitted
 from pcdist.learn.scores import Learned
 from pcdist.protocol import requests
 from pcdist.protocol.omission import without_none
@@ -64,6 +65,24 @@ class CircuitCalls(StorageCalls, JobCalls):
         if structure is not None:
             body["structure"] = await self._structure_id(structure)
         return await self._start(Learned, "/v1/learn", json=body)
+
+    @job_operation
+    @spelt_out(RefitOptions)
+    async def refit(
+        self,
+        circuit: CircuitSource,
+        dataset: TableSource,
+        *,
+        validation: "TableSource | None" = None,
+        name: str | None = None,
+        **options: Unpack[keywords.RefitOptions],
+    ) -> Job[Refitted]:
+        """Store the same nodes with parameters from new rows. The result serves wherever a circuit is taken."""
+        body = checked_body(requests.RefitRequest, {"name": name, **options}, circuit="0", dataset="0")
+        body["circuit"] = await self._circuit_id(circuit)
+        for role, table in without_none(dataset=dataset, validation=validation).items():
+            body[role] = await self._dataset_id(table)
+        return await self._start(Refitted, "/v1/refit", json=body)
 
     @job_operation
     @spelt_out(ShallowOptions)

@@ -3,9 +3,12 @@
 from dataclasses import replace
 
 from pcdist.circuit.circuit import Circuit
-from pcdist.circuit.flows.structure import joined
+from pcdist.circuit.flows.evaluator import is_discrete
+from pcdist.circuit.flows.structure import joined, separated
 from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.errors import InvalidInput
+from pcdist.learn.refit.options import RefitOptions
+from pcdist.learn.refit.refitting import Refitting
 from pcdist.learn.strudel.em import Fitting
 from pcdist.learn.strudel.growth import Growth
 from pcdist.learn.strudel.mixture import MixtureLearning
@@ -15,7 +18,6 @@ from pcdist.learn.strudel.options import (
     StrudelMixtureOptions,
     StrudelOptions,
 )
-from pcdist.learn.strudel.refit import Refitting
 from pcdist.learn.strudel.sample import Sample, two_valued
 from pcdist.table.table import Table
 
@@ -27,14 +29,30 @@ def strudel_learning(
     if structure is None and options.reuse != "vtree":
         raise InvalidInput(f"`reuse` is {options.reuse!r}, but there is no `structure` to take that from.")
     if structure is not None and options.reuse == "parameters":
-        settings = StrudelMixtureOptions(pseudocount=options.pseudocount)
-        return Refitting(structure, train, validation, options if options.kind == settings.kind else settings)
+        return _refitting(structure, train, validation, options)
     sample = two_valued(train, validation, () if structure is None else structure.variables)
     if isinstance(options, StrudelMixtureOptions):
         return MixtureLearning(sample, options, structure)
     if isinstance(options, ChowLiuOptions):
         options = StrudelOptions(**options.model_dump(exclude={"kind"}), max_splits=0)
     return SingleLearning(sample, options, structure)
+
+
+def _refitting(
+    circuit: Circuit, train: Table, validation: Table | None, options: StrudelLearnerOptions
+) -> Computation[Circuit]:
+    components = len(separated(circuit).shares) if is_discrete(circuit) else 1
+    if (
+        isinstance(options, StrudelMixtureOptions)
+        and options.components
+        and options.components * options.bags != components
+    ):
+        raise InvalidInput(
+            f"Refitting keeps the circuit's {components} component(s). Leave out `components`, or set `reuse` "
+            "to 'tree' for a new mixture."
+        )
+    settings = RefitOptions(**options.model_dump(include=set(RefitOptions.model_fields)))
+    return Refitting(circuit, train, validation, settings, lambda new, _: new)
 
 
 class SingleLearning(Computation[Circuit]):

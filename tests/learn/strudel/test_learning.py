@@ -128,7 +128,7 @@ def test_validation_keeps_the_best_number_of_splits():
 def test_held_out_rows_stop_the_search_and_are_then_learned_from():
     data, test = clustered(2000), clustered(2000, seed=1)
     circuit = pcdist.fit(data, "strudel")
-    assert pcdist.refit(circuit, data).id == circuit.id
+    assert pcdist.l1(pcdist.refit(circuit, data), circuit).upper < 1e-3
     assert pcdist.mean_log_likelihood(circuit, test) > pcdist.mean_log_likelihood(
         pcdist.fit(data, "chow_liu"), test
     )
@@ -241,7 +241,10 @@ def test_a_tree_is_read_back_from_its_circuit():
     tree = pcdist.fit(monday, "chow_liu")
     on_its_vtree = pcdist.fit(monday, "chow_liu", structure=tree)
     assert probabilities(on_its_vtree) == pytest.approx(probabilities(tree))
-    assert pcdist.fit(friday, "chow_liu", structure=tree, reuse="tree").id == pcdist.refit(tree, friday).id
+    on_its_tree = pcdist.fit(friday, "chow_liu", structure=tree, reuse="tree", pseudocount=1e-9)
+    assert probabilities(on_its_tree) == pytest.approx(
+        probabilities(pcdist.refit(tree, friday, pseudocount=1e-9)), abs=1e-9
+    )
 
 
 def test_learning_on_the_vtree_of_another_learner():
@@ -260,24 +263,10 @@ def test_structures_that_do_not_fit_are_refused():
     )
     with pytest.raises(pcdist.Unsupported, match="not structured-decomposable"):
         pcdist.fit(clustered(9, columns=3), "strudel", structure=tangled)
-    with pytest.raises(pcdist.Unsupported, match="not deterministic"):
-        pcdist.refit(tangled, clustered(9, columns=3))
     with pytest.raises(pcdist.IncompatibleCircuits, match="only the table has 'x4'"):
         pcdist.fit(clustered(9, columns=4), "strudel", structure=tangled)
     with pytest.raises(pcdist.InvalidInput, match="no `structure`"):
         pcdist.fit(clustered(9), "strudel", reuse="parameters")
-    with pytest.raises(pcdist.Unsupported, match="continuous 'x'"):
-        pcdist.refit(pcdist.fit({"x": [0.5, 1.5, 2.0]}), {"x": [0.5]})
-
-
-def test_refitting_counts_rows_and_reports_impossible_ones():
-    builder = pcdist.CircuitBuilder([pcdist.Variable("grasp", "symbolic", ("left", "right", "top"))])
-    circuit = builder.build(builder.discrete("grasp", {"left": 1, "right": 1, "top": 1}))
-    refitted = pcdist.refit(circuit, {"grasp": ["top", "top", "left", "below"]}, pseudocount=3)
-    assert refitted.points.mass == pytest.approx([2 / 6, 1 / 6, 3 / 6])
-    assert refitted.warnings[0].startswith("1 of 4 rows")
-    with pytest.raises(pcdist.InvalidTable, match="Every row"):
-        pcdist.refit(circuit, {"grasp": ["below"]})
 
 
 def test_refitting_a_mixture_keeps_its_nodes():

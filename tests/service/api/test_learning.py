@@ -63,6 +63,19 @@ def test_learning_on_the_structure_of_a_stored_circuit(http, reuse):
     assert result(http, "learn", **request)["circuit"] == pcdist.fit(friday, learner, structure=monday).id
 
 
+def test_refitting_gives_the_circuit_of_the_library(http):
+    monday, friday = pcdist.fit(robot_log(0)), robot_log(1)
+    request = {"circuit": upload(http, monday), "dataset": upload_table(http, friday), "pseudocount": 2}
+    refitted, expected = result(http, "refit", **request), pcdist.refit(monday, friday, pseudocount=2)
+    assert refitted["circuit"] == download(http, refitted["circuit"]).id == expected.id
+    assert (
+        f"{refitted['unexplained_rows']} of {refitted['rows']:,} rows are impossible" in refitted["warnings"][-1]
+    )
+    before, after = refitted["log_likelihoods"][:2]
+    assert before < after
+    refusal(http.post("/v1/refit", json=request | {"dataset": upload_table(http, bits(0))}), 422, "no column")
+
+
 def test_bad_requests_to_learn_are_refused(http):
     dataset, other = upload_table(http, robot_log(0)), upload_table(http, bits(0))
     for status, request, *words in [

@@ -2,11 +2,19 @@
 
 from fastapi import Response
 
+from pcdist.learn.refit.options import Refitted
 from pcdist.learn.scores import Learned
-from pcdist.protocol.requests import LearnRequest, NewCircuit, ProductRequest, ShallowRequest, StoredProduct
+from pcdist.protocol.requests import (
+    LearnRequest,
+    NewCircuit,
+    ProductRequest,
+    RefitRequest,
+    ShallowRequest,
+    StoredProduct,
+)
 from pcdist_app.api.job_requests import StartJob, job_route
 from pcdist_app.api.routing import api_router
-from pcdist_worker.kinds import learn, product, shallow
+from pcdist_worker.kinds import learn, product, refit, shallow
 
 router = api_router("new circuits")
 
@@ -15,6 +23,12 @@ router = api_router("new circuits")
 async def learn_circuit(request: LearnRequest, start_job: StartJob) -> Response:
     """Learn a circuit from a dataset, store it, and score it on each dataset that is named."""
     return await start_job(learn.kind, request)
+
+
+@job_route(router, "/refit", Refitted)
+async def refit_circuit(request: RefitRequest, start_job: StartJob) -> Response:
+    """Store a circuit's nodes with parameters from a dataset, with the old ones as their prior."""
+    return await start_job(refit.kind, request)
 
 
 @job_route(router, "/shallow", NewCircuit)

@@ -1,0 +1,1 @@
+"""New parameters for any circuit, on the nodes that it has."""

@@ -1,0 +1,183 @@
+"""EM on a given circuit. Where no row has a choice, its first iteration is the closed form."""
+
+import math
+import time
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+
+from pcdist import keywords
+from pcdist.bridge.coerce import CircuitLike, as_circuit
+from pcdist.bridge.tables import TableLike, as_table
+from pcdist.circuit.circuit import Circuit, Floats, point_variables
+from pcdist.circuit.evaluation import evaluate
+from pcdist.circuit.spans import owners
+from pcdist.computation import Computation, Report, Round, Shard, State, Value, run
+from pcdist.errors import InvalidTable
+from pcdist.learn.refit.counting import Counts, add_counts, no_counts
+from pcdist.learn.refit.options import RefitOptions, Refitted
+from pcdist.learn.refit.parameters import maximised
+from pcdist.runtime.base_models import spelt_out
+from pcdist.table.table import Table, listed
+
+TOLERANCE = 1e-5
+"""EM stops at an iteration that gains less than this, in nats per row."""
+EDGES_PER_BATCH = 20_000_000
+"""Rows times the circuit's size."""
+FEWEST_ROWS = 64
+SHOWN_ROWS = 5
+UNSETTLED = "EM had not settled after `max_iterations`. More of them may fit the rows better."
+
+
+@spelt_out(RefitOptions)
+def refit(
+    circuit: CircuitLike,
+    data: TableLike,
+    *,
+    validation: TableLike | None = None,
+    progress: Callable[[Report[Circuit]], None] | None = None,
+    **options: Unpack[keywords.RefitOptions],
+) -> Circuit:
+    """The same nodes with parameters from new rows, so that the two circuits differ only as the rows do.
+
+        friday = pcdist.refit(monday, "friday.csv")
+
+    A deterministic circuit is fitted by counting. Any other runs EM from its present parameters, for as long as
+    the `validation` rows, or else the training rows, become more likely. Missing cells are marginalised. Rows that
+    the structure makes impossible are left out, and reported in the new circuit's `warnings`.
+    """
+    checked, held = RefitOptions.checked(**options), None if validation is None else as_table(validation)
+    return run(Refitting(as_circuit(circuit), as_table(data), held, checked, lambda new, _: new), progress)
+
+
+class Refitting(Computation[Value]):
+    """A round is one pass over the rows: it scores the summary's `parameters`, and counts for the next ones.
+
+    `present` makes the answer from the new circuit and what there is to say about it.
+    """
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        train: Table,
+        validation: Table | None,
+        options: RefitOptions,
+        present: Callable[[Circuit, Refitted], Value],
+    ) -> None:
+        self._old, self._options, self._present, self._warnings = circuit, options, present, train.warnings
+        self._rows = train.rows_for(circuit.variables)
+        self._held = self._rows[:0] if validation is None else validation.rows_for(circuit.variables)
+        self._latest: tuple[State, Circuit] = ({}, circuit)
+
+    def start(self) -> Round:
+        return self._pass({"scores": [], "judged": -math.inf}, self._old)
+
+    def advance(self, state: State, seconds: float) -> Shard:
+        deadline, circuit = time.perf_counter() + seconds, self._circuit(state["parameters"])
+        state = state | {"counts": deepcopy(state["counts"]) or list(no_counts(circuit))}
+        size = circuit.edges + circuit.nodes + sum(matrix.size for matrix in circuit.covariances.values())
+        step = min(FEWEST_ROWS + EDGES_PER_BATCH // size, 20_000)
+        while True:
+            if (first := state["done"]) < len(self._rows):
+                logs, hidden = add_counts(circuit, self._rows[first : first + step], Counts(*state["counts"]))
+                impossible = first + np.flatnonzero(logs == -np.inf)
+                state["hidden"] |= hidden
+                state["total"] += float(logs[logs > -np.inf].sum())
+                state["unexplained"] += len(impossible)
+                state["shown"] = [*state["shown"], *impossible[:SHOWN_ROWS].tolist()][:SHOWN_ROWS]
+            else:
+                logs = evaluate(circuit, self._held[first - len(self._rows) :][:step])[1]
+                state["held_total"] += float(logs[logs > -np.inf].sum())
+            state["done"] += len(logs)
+            finished = state["done"] == len(self._rows) + len(self._held)
+            if finished or time.perf_counter() >= deadline:
+                return Shard(state, finished)
+
+    def gather(self, finished: Round) -> Round:
+        before, state = finished.summary, finished.shards[0].state
+        if not (explained := len(self._rows) - state["unexplained"]):
+            raise InvalidTable(
+                "Every row has probability 0 in the circuit, whatever its weights. Do the columns hold the values "
+                f"and labels of its variables?{self._strange_columns()}"
+            )
+        score, iterations = state["total"] / explained, len(before["scores"])
+        judged = state["held_total"] / len(self._held) if len(self._held) else score
+        # The prior can cost more likelihood than a late iteration gains.
+        if iterations > 1 and (judged < before["judged"] or score < before["scores"][-1]):
+            return Round(before)
+        summary = {key: state[key] for key in ("parameters", "unexplained", "shown")}
+        summary |= {"scores": [*before["scores"], score], "judged": judged}
+        settled = not state["hidden"] or (iterations > 1 and judged < before["judged"] + TOLERANCE)
+        summary["unsettled"] = not settled and iterations == self._options.max_iterations
+        if iterations and (settled or summary["unsettled"]):
+            return Round(summary)
+        current, counts = self._circuit(state["parameters"]), Counts(*state["counts"])
+        return self._pass(summary, maximised(current, counts, self._old, self._options.pseudocount))
+
+    def report(self, current: Round) -> Report[Value]:
+        summary = current.summary
+        if current.shards:
+            passes = len(summary["scores"]) + current.shards[0].state["done"] / (len(self._rows) + len(self._held))
+            return Report(passes / (self._options.max_iterations + 1), None)
+        warnings = [self._unexplained(summary)] if summary["unexplained"] else []
+        warnings += [UNSETTLED] * summary["unsettled"] + list(self._warnings)
+        circuit = replace(self._circuit(summary["parameters"]), warnings=tuple(warnings))
+        refitted = Refitted(
+            circuit=circuit.id,
+            rows=len(self._rows),
+            unexplained_rows=summary["unexplained"],
+            log_likelihoods=summary["scores"],
+            warnings=warnings,
+        )
+        return Report(1.0, self._present(circuit, refitted))
+
+    def _pass(self, summary: State, circuit: Circuit) -> Round:
+        sums = {"done": 0, "total": 0.0, "held_total": 0.0, "unexplained": 0, "shown": [], "hidden": False}
+        return Round(summary, [Shard({"parameters": _parameters(circuit), "counts": None, **sums})])
+
+    def _circuit(self, parameters: State) -> Circuit:
+        """The last one is kept, and with it all that was derived from it."""
+        if self._latest[0] is not parameters:
+            old = self._old
+            circuit = replace(
+                old,
+                graph=old.graph._replace(weight=parameters["weight"]),
+                points=old.points._replace(mass=parameters["points"]),
+                intervals=old.intervals._replace(**parameters["intervals"]),
+                covariances=dict(zip(old.covariances, parameters["covariances"], strict=True)),
+            )
+            self._latest = parameters, circuit
+        return self._latest[1]
+
+    def _unexplained(self, summary: State) -> str:
+        count, shown = summary["unexplained"], [row + 1 for row in summary["shown"]]
+        return (
+            f"{count:,} of {len(self._rows):,} rows are impossible in this circuit, and were left out, so no "
+            f"distance from it shows them. The first: row {listed(shown)}.{self._strange_columns()}"
+        )
+
+    def _strange_columns(self) -> str:
+        """Those with values beyond the ends of all their leaves, the most often first."""
+        old = self._old
+        variable = np.append(point_variables(old), old.graph.variable[owners(old.intervals.start)])
+        least, most = np.full(len(old.variables), np.inf), np.full(len(old.variables), -np.inf)
+        np.minimum.at(least, variable, np.append(old.points.value, old.intervals.lower))
+        np.maximum.at(most, variable, np.append(old.points.value, old.intervals.upper))
+        beyond = ((self._rows < least) | (self._rows > most)).sum(axis=0)
+        worst = [f"{old.variables[at].name!r} ({beyond[at]:,})" for at in np.argsort(-beyond)[:3] if beyond[at]]
+        return f" Most values that it has no leaf for are in {', '.join(worst)}." if worst else ""
+
+
+def _parameters(circuit: Circuit) -> State:
+    intervals: dict[str, Floats] = {
+        name: getattr(circuit.intervals, name) for name in ("mass", "location", "scale")
+    }
+    return {
+        "weight": circuit.graph.weight,
+        "points": circuit.points.mass,
+        "intervals": intervals,
+        "covariances": list(circuit.covariances.values()),
+    }

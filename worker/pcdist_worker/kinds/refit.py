@@ -1,0 +1,22 @@
+"""A circuit's nodes with parameters from a dataset, stored."""
+
+from pcdist.circuit.circuit import Circuit
+from pcdist.learn.refit.options import Refitted
+from pcdist.learn.refit.refitting import Refitting
+from pcdist.protocol.requests import RefitRequest
+from pcdist_worker.kind import Kind, Workspace
+
+
+def build(request: RefitRequest, workspace: Workspace) -> Refitting[tuple[Circuit, Refitted]]:
+    circuit, train = workspace.circuit(request.circuit), workspace.dataset(request.dataset)
+    validation = workspace.dataset(request.validation) if request.validation else None
+    return Refitting(circuit, train, validation, request, lambda new, refitted: (new, refitted))
+
+
+def publish(value: tuple[Circuit, Refitted], request: RefitRequest, workspace: Workspace) -> Refitted:
+    circuit, refitted = value
+    workspace.save_circuit(circuit, request.name or f"refitted {workspace.circuit_name(request.circuit)}")
+    return refitted
+
+
+kind = Kind("refit", RefitRequest, build, publish)
