@@ -1,4 +1,4 @@
-"""Releases of probabilistic-model, each in an environment of its own under .tools."""
+"""Other libraries, and releases of probabilistic-model, each in an environment of its own under .tools."""
 
 import json
 import os
@@ -16,7 +16,8 @@ SCRIPT = Path(__file__).with_name("peer_script.py")
 
 def ask_peer(release: str, task: str, runs: int, *arguments: object) -> Figures:
     """The median `seconds` and the last `value` of a task in peer_script.py."""
-    command = [str(word) for word in (_python(release), "-P", SCRIPT, task, runs, *arguments)]
+    python = _python(f"probabilistic-model-{release}", REQUIREMENTS[release])
+    command = [str(word) for word in (python, "-P", SCRIPT, task, runs, *arguments)]
     # The reference files hold labels as hashes, under this seed.
     reply = subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": "0"}, capture_output=True, text=True)
     if reply.returncode:
@@ -24,12 +25,17 @@ def ask_peer(release: str, task: str, runs: int, *arguments: object) -> Figures:
     return json.loads(reply.stdout.splitlines()[-1]) | {"release": release}
 
 
-def _python(release: str) -> Path:
-    home = ROOT / ".tools" / f"probabilistic-model-{release}"
+def peer_packages() -> Path:
+    """A folder for `sys.path`, with pyAgrum."""
+    return next(_python("peers", ["peers.txt"]).parents[1].glob("lib/*/site-packages"))
+
+
+def _python(name: str, requirements: list[str]) -> Path:
+    home = ROOT / ".tools" / name
     python, installed = home / "bin" / "python", home / "requirements.txt"
-    wanted = "".join((ROOT / "requirements" / name).read_text() for name in REQUIREMENTS[release])
+    wanted = "".join((ROOT / "requirements" / file).read_text() for file in requirements)
     if not installed.exists() or installed.read_text() != wanted:
-        print(f"Installing probabilistic-model {release} into {home}", file=sys.stderr)
+        print(f"Installing {name} into {home}", file=sys.stderr)
         venv.create(home, clear=True, symlinks=True, with_pip=True)
         (pending := home / "pending.txt").write_text(wanted)
         subprocess.run([python, "-m", "pip", "install", "--quiet", "--no-deps", "-r", pending], check=True)

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import pcdist
 from pcdist.circuit.align import HASH_RECIPE
 from pcdist_app.cli import cli, compare, comparison, output, typed_text, wording
+from tests.circuit_files import BIF
 from tests.service.job_calls import REGRESSION
 
 BEFORE, AFTER, OLD_LOG, NEW_LOG = (
@@ -126,6 +127,16 @@ def test_tables_are_compared_as_the_circuits_learned_from_them(tmp_path):
     run("convert", models[0], tmp_path / "theirs.json", "--format", "probabilistic-model")
     assert pcdist.l1(models[0], tmp_path / "theirs.json").l1 < 1e-4
     assert "overwritten" in run("convert", models[0], models[0], status=2).stderr
+
+
+def test_refitting_a_network_from_a_table_of_its_states(tmp_path):
+    network, table, model = tmp_path / "wet.bif", tmp_path / "night.csv", tmp_path / "new.json"
+    network.write_text(BIF)
+    table.write_text("x2,x1\n<5,yes\n12+,no\n12+,no\n12+,yes\n<5,no\n")
+    assert "5, of which 1 do not fit" in run("refit", network, table, "-o", model, "--pseudocount", 1e-9).stdout
+    assert pcdist.probability(model, {"x1": "no"}) == pytest.approx(0.5)
+    by_hand = abs(0.25 - 0.24) + 0.045 + abs(0.25 - 0.015) + 0.35 + abs(0.5 - 0.35)
+    assert answer("compare", network, model)["l1"] == pytest.approx(by_hand)
 
 
 def test_scope_and_drift():

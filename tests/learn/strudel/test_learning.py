@@ -128,7 +128,8 @@ def test_validation_keeps_the_best_number_of_splits():
 def test_held_out_rows_stop_the_search_and_are_then_learned_from():
     data, test = clustered(2000), clustered(2000, seed=1)
     circuit = pcdist.fit(data, "strudel")
-    assert pcdist.l1(pcdist.refit(circuit, data), circuit).upper < 1e-3
+    counted = pcdist.fit(data, "strudel", pseudocount=1e-9)
+    assert pcdist.l1(pcdist.refit(counted, data, pseudocount=1e-9), counted).upper < 1e-6
     assert pcdist.mean_log_likelihood(circuit, test) > pcdist.mean_log_likelihood(
         pcdist.fit(data, "chow_liu"), test
     )

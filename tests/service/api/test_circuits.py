@@ -5,6 +5,7 @@ import pickle
 import pytest
 
 import pcdist
+from benchmarks.networks import enumerated_l1, random_network
 from pcdist import CircuitBuilder, Variable
 from pcdist.client.errors import NotFound
 from pcdist.formats.files import read_circuit
@@ -31,6 +32,13 @@ def test_a_circuit_has_one_id_however_it_is_sent(http):
     assert [(each.status_code, each.json()["id"]) for each in repeats] == [(200, circuit.id)] * 4
     assert [each.json()["name"] for each in repeats] == ["monday <b>"] * 3 + ["other.json.gz"]
     assert http.get(first.headers["location"]).json() == first.json()
+
+
+def test_two_stored_networks_pair_up_in_a_common_order(http):
+    first, second = random_network(0, 10), random_network(1, 10)
+    p, q = (http.post("/v1/circuits", content=each.bif()).json()["id"] for each in (first, second))
+    distance = exact(http, {"p": p, "q": q})["result"]
+    assert (distance["method"], distance["l1"]) == ("spectrum", pytest.approx(enumerated_l1(first, second)))
 
 
 def test_details_and_download(http):

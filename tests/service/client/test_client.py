@@ -60,6 +60,13 @@ def test_every_kind_of_question(client):
     assert client.health() and client.ready().workers and "pcdist" in client.metrics()
 
 
+def test_a_refitted_circuit_serves_as_a_circuit(client):
+    rows = pcdist.examples.path("robot_after.csv")
+    assert (
+        client.l1(client.refit(BEFORE, rows, pseudocount=5), pcdist.refit(BEFORE, rows, pseudocount=5)).upper == 0
+    )
+
+
 def test_a_frame_arrives_as_the_library_reads_it(client):
     columns = {"whole": [1.0, 2.0, 3.0], "code": [1, 2, 2], "text": ["1", "02", "NA"], "ok": [True, False, True]}
     frame, kinds = pandas.DataFrame(columns).astype({"text": "category"}), {"code": "symbolic"}

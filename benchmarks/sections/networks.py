@@ -1,0 +1,113 @@
+"""Bayesian networks against changed copies, beside pyAgrum's enumeration; and a refitted tree beside a new one."""
+
+import math
+import runpy
+import sys
+import tempfile
+from pathlib import Path
+
+import pcdist
+from benchmarks.answers import SHARED, WrongAnswer, check
+from benchmarks.networks import enumerated_l1, published, random_network, sampled_l1
+from benchmarks.page import Figures, Part, duration, paragraph, rounded, table, target, times, within_memory
+from benchmarks.peers import peer_packages
+from benchmarks.timing import isolated, timed
+from pcdist.formats.files import read_circuit
+
+TITLE = "Bayesian networks and refitting"
+NEEDS_SHARED = True
+FOLDER = SHARED / "public" / "bif"
+ADDED, REMOVED = "alarm, an arc added", "alarm, an arc removed"
+CASES = ["asia", "child", "alarm", "insurance", "hailfinder", "hepar2", "win95pts", ADDED, REMOVED]
+PEER_VARIABLES = 16
+LOG_ROWS = 20_000
+
+
+def measure(quick: bool) -> Figures:
+    return {
+        "pairs": isolated(_pairs, CASES[: 2 if quick else None]),
+        "link": timed(_refused, FOLDER / "link.bif.gz")[1],
+        "pyagrum": isolated(_beside_pyagrum, peer_packages(), 8 if quick else PEER_VARIABLES),
+        "refit": _refit(2000 if quick else LOG_ROWS),
+    }
+
+
+def _distance(*files: bytes) -> pcdist.Distance:
+    p, q = map(read_circuit, files)
+    return pcdist.l1(p, q, tolerance=1e-6, time_limit=60)
+
+
+def _pairs(cases: list[str]) -> Figures:
+    figures = {}
+    for case in cases:
+        other = network = published(FOLDER / f"{case.partition(',')[0]}.bif.gz")
+        other = other.with_arc("HISTORY", "PRESS") if case == ADDED else other
+        other = (other.without_arc("INTUBATION", "SHUNT") if case == REMOVED else other).noisy(2024)
+        _distance(network.bif(), other.bif())  # It loads the kernels.
+        distance, seconds = timed(_distance, network.bif(), other.bif())
+        mean, error = (enumerated_l1(network, other), 0) if case == "asia" else sampled_l1(network, other, 100_000)
+        check((mean - 5 * error, mean + 5 * error), distance)
+        figures[case] = {"variables": len(network.states), "l1": distance.l1, "seconds": seconds}
+    return {"cases": figures}
+
+
+def _refused(path: Path) -> None:
+    try:
+        pcdist.load(path)
+    except pcdist.LimitExceeded:
+        return
+    raise WrongAnswer(f"{path.name} is no longer refused, so measure its distance.")
+
+
+def _beside_pyagrum(packages: Path, variables: int) -> Figures:
+    sys.path.append(str(packages))
+    import pyagrum  # type: ignore[import-not-found]
+
+    def theirs(*files: Path) -> float:
+        p, q = (pyagrum.loadBN(str(file)) for file in files)
+        return pyagrum.ExactBNdistance(p, q).compute()["klPQ"]
+
+    def ours(*files: Path) -> float:
+        p, q = map(pcdist.load, files)
+        pcdist.l1(p, q)
+        return pcdist.divergences(p, q).kl.value
+
+    network = random_network(1, variables, zeros=0)
+    with tempfile.TemporaryDirectory() as folder:
+        files = Path(folder, "p.bif"), Path(folder, "q.bif")
+        for file, each in zip(files, (network, network.noisy(2024)), strict=True):
+            file.write_bytes(each.bif())
+        ours(*files)
+        (nats, our_seconds), (bits, their_seconds) = timed(ours, *files), timed(theirs, *files)
+    if abs(nats / (bits * math.log(2)) - 1) > 1e-3:
+        raise WrongAnswer(f"KL is {nats} nats, but pyAgrum has {bits} bits.")
+    return {"variables": variables, "ours": our_seconds, "theirs": their_seconds}
+
+
+def _refit(rows: int) -> Figures:
+    log = runpy.run_path(str(SHARED / "logs" / "armlog.py"))["log"]
+    monday, friday = pcdist.fit(log(rows, 101)), log(rows, 102)
+    circuits = {"refitted": pcdist.refit(monday, friday), "anew": pcdist.fit(friday)}
+    return {"rows": rows} | {name: pcdist.l1(monday, each, tolerance=1e-3).l1 for name, each in circuits.items()}
+
+
+def render(figures: Figures) -> Part:
+    cases, peer, refit = figures["pairs"]["cases"], figures["pyagrum"], figures["refit"]
+    method = f"""Networks of the bnlearn repository against a copy with 10% noise on each table, from the files'
+        bytes to an interval of 1e-6, checked by enumeration or sampling. `link` is refused as too wide in
+        {duration(figures["link"])}. On a random network of {peer["variables"]} variables, pyAgrum 3.3.1 enumerates
+        KL in {duration(peer["theirs"])}; pcdist gives the same KL, and L1, in {duration(peer["ours"])}
+        ({times(peer["theirs"] / peer["ours"])}). A tree of {refit["rows"]:,} rows of a simulated arm is
+        {rounded(refit["refitted"])} in L1 from its refit on a second healthy night, and {rounded(refit["anew"])}
+        from a tree learned anew."""
+    rows = (
+        [name, str(each["variables"]), rounded(each["l1"]), duration(each["seconds"])]
+        for name, each in cases.items()
+    )
+    slowest, share = max(each["seconds"] for each in cases.values()), refit["refitted"] / refit["anew"]
+    targets = [
+        target("Networks to 1e-6, the slowest", "1e-4 in a minute", duration(slowest), slowest < 60),
+        within_memory("Networks, the peak", 2000, figures["pairs"]["megabytes"]),
+        target("A refitted tree's distance, over a new one's", "at most 0.333", rounded(share), share <= 1 / 3),
+    ]
+    return Part([paragraph(method), table(["network", "variables", "L1", "time"], rows)], targets)
