@@ -25,8 +25,9 @@ unexport PYTHONDONTWRITEBYTECODE
 help:
 	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F '|' '{ printf "%-17s%s\n", $$1, $$2 }'
 
-run: redis .venv/.kernels ## Start the service
-	@printf '\nIn another terminal, compare two example circuits (Ctrl-C stops the service):\n\n'
+run: | $(BIN)/pip ## Start the service
+	@$(MAKE) --silent redis & $(MAKE) --silent .venv/.run && wait $$!
+	@printf '\nIn another terminal, compare two example circuits:\n\n'
 	@printf "  curl -H 'Prefer: wait=60' -F 'p=@%s' -F 'q=@%s' http://127.0.0.1:%s/v1/compare\n\n" \
 		"$(EXAMPLES)/robot_before.json" "$(EXAMPLES)/robot_after.json" "$(PCDIST_PORT)"
 	@exec $(BIN)/pcdist serve --port $(PCDIST_PORT)

@@ -44,6 +44,7 @@ class Settings(WorkerSettings):
     data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Path(
         "~/.local/share/pcdist"
     )
+    compile_ahead: bool = True
     workers: NonNegativeInt | None = None
     redis_max_bytes: PositiveInt = MEMORY_BYTES // 2
 

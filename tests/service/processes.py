@@ -18,7 +18,7 @@ import redis
 PCDIST = [str(Path(sys.executable).parent / "pcdist")]
 PATIENCE = 200
 """Seconds. It is only used up by a failing test, or by a first start that compiles the kernels."""
-QUICK = {"slice_seconds": 0.2, "reconcile_seconds": 0.1}
+QUICK = {"slice_seconds": 0.2, "reconcile_seconds": 0.1, "compile_ahead": False}
 
 
 def eventually(condition, seconds=PATIENCE):

@@ -22,7 +22,10 @@ SHORTEST_ADVANCE = 0.001
 
 
 class Driver:
-    """It holds nothing that changes, so any process can make one. Each slice returns whether work is waiting."""
+    """It holds nothing that changes, so any process can make one. Each slice returns whether work is waiting.
+
+    `building` is the time that the slice has spent on making the driver, which counts towards the job's limit.
+    """
 
     def __init__(self, store: Store, settings: WorkerSettings, kind: Kind[Any, Any], claim: Claim) -> None:
         self._store, self._leases = store, store.leases
@@ -36,14 +39,14 @@ class Driver:
         # Some kinds apply the time limit in their own way, and keep what is left of it in their checkpoints.
         self._keeps_time = self._computation.time_limit == self._results.time_limit
 
-    def advance_shard(self, claim: Claim) -> bool:
+    def advance_shard(self, claim: Claim, building: float) -> bool:
         """Advance the claimed shard, beside the workers that hold others."""
         if (shard := self._leases.shard(claim)) is None:
             return True
         began = time.perf_counter()
-        shard = self._advance(shard, min(self._slice, self._limit - claim.seconds))
+        shard = self._advance(shard, min(self._slice, self._limit - claim.seconds - building))
         advanced = time.perf_counter()
-        progress, close_at = Progress(advanced - began), self._computation.time_limit
+        progress, close_at = Progress(building + advanced - began), self._computation.time_limit
         if claim.report_due and (current := self._leases.round(claim)):
             assert claim.shard is not None
             report = self._computation.report(_with_shard(current, claim.shard, shard))
@@ -52,9 +55,9 @@ class Driver:
         pause = (time.perf_counter() - advanced) / REPORT_COST - self._slice
         return self._leases.save_shard(claim, shard, progress, report_pause=pause, close_at=close_at)
 
-    def lead(self, claim: Claim) -> bool:
+    def lead(self, claim: Claim, building: float) -> bool:
         """Do what needs the whole round: start, gather and conclude. A short job ends in here."""
-        current, before = self._leases.round(claim), claim.seconds
+        current, before = self._leases.round(claim), claim.seconds + building
         if current is None and (checkpoint := self._results.checkpoint(may_extend=self._keeps_time)):
             current, before = decoded_round(checkpoint.round), before + checkpoint.seconds
             for key in checkpoint.needs:

@@ -1,5 +1,6 @@
 """A worker: Celery's main process, and a pool of children that each run slices and reconcile."""
 
+import os
 import threading
 import time
 import warnings
@@ -8,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import structlog
+from billiard.pool import EX_RECYCLE
 from celery import current_app, shared_task, signals
 from celery.exceptions import SecurityWarning
 from redis import RedisError
@@ -19,6 +21,8 @@ from pcdist_worker.queue import TASK, Queue
 from pcdist_worker.runner import Runner
 from pcdist_worker.settings import WorkerSettings
 from pcdist_worker.warm import wait_for_store, warm_kernels
+
+_STUCK_SECONDS = 0.5
 
 log = structlog.get_logger("pcdist.worker")
 
@@ -78,6 +82,7 @@ def _start_child(**_: Any) -> None:
     configure_logs(child.settings.log_level)
     arguments = child.store, child.runner, child.settings.reconcile_seconds
     threading.Thread(target=_reconcile, args=arguments, daemon=True).start()
+    threading.Thread(target=_end_when_stuck, args=(child,), daemon=True).start()
 
 
 @signals.setup_logging.connect
@@ -94,3 +99,15 @@ def _reconcile(store: Store, runner: Runner, period: float) -> None:
                 presence.get_message()
                 runner.reconcile()
         time.sleep(period)
+
+
+def _end_when_stuck(child: _Child) -> None:
+    """Some steps cannot be cut into slices. If one outlasts its cancelled job, Celery gets a new process."""
+    unwanted = None
+    while True:
+        time.sleep(child.settings.slice_seconds + _STUCK_SECONDS)
+        if (claim := child.runner.claim) and claim is unwanted:
+            log.warning("ending a step whose job has ended", job_id=claim.job)
+            os._exit(EX_RECYCLE)
+        with suppress(RedisError):
+            unwanted = claim if claim and not child.store.jobs.is_running(claim.job) else None

@@ -1,6 +1,7 @@
 """The one runner of all kinds of job: it claims a unit of work, holds its lease, and records a failure."""
 
 import threading
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -33,6 +34,8 @@ class Runner:
         self._wake = wake
         self._drivers: LRUCache[str, Driver] = LRUCache(KEPT_JOBS)
         self._lock = threading.Lock()
+        self.claim: Claim | None = None
+        """The one that is being worked on."""
 
     def work(self) -> bool:
         """Do one slice of the job whose turn it is. Returns whether there was any."""
@@ -61,6 +64,7 @@ class Runner:
                 del self._drivers[job]
 
     def _attempt(self, claim: Claim) -> bool:
+        self.claim = claim
         try:
             return self._slice(claim)
         except RedisError:
@@ -72,6 +76,8 @@ class Runner:
         except Exception as error:
             log.exception("job failed")
             problem = Problem.of(JobFailed(f"The worker met a {type(error).__name__}. Its log has the details."))
+        finally:
+            self.claim = None
         return self._store.leases.fail(claim, problem)
 
     def _slice(self, claim: Claim) -> bool:
@@ -79,10 +85,12 @@ class Runner:
             raise JobFailed(f"A worker does not know jobs of the kind {claim.kind!r}. Upgrade all workers.")
         with self._lock:
             driver = self._drivers.pop(claim.job, None)
+        began = time.perf_counter()
         if driver is None:
             log.info("job taken up", kind=claim.kind)
             driver = Driver(self._store, self._settings, self._kinds[claim.kind], claim)
-        more_work = driver.lead(claim) if claim.shard is None else driver.advance_shard(claim)
+        step = driver.lead if claim.shard is None else driver.advance_shard
+        more_work = step(claim, time.perf_counter() - began)
         # Short jobs must not push out the long ones, whose computations may take seconds to build.
         if self._store.jobs.is_running(claim.job):
             with self._lock:

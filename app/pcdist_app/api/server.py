@@ -1,7 +1,9 @@
 """The API's process, which `pcdist serve` starts with a socket that already listens."""
 
 import os
+import signal
 import socket
+import sys
 import threading
 
 import structlog
@@ -30,6 +32,8 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
+    # uvicorn raises the signal again as it ends. An orderly exit removes the helpers' temporary files.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     _Server(config, app.state.context).run([listener])
 
 

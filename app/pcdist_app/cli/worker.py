@@ -1,4 +1,5 @@
 import os
+import sys
 from typing import Annotated
 
 import typer
@@ -33,4 +34,6 @@ def worker(
 
     from pcdist_worker.process import run_worker
 
+    if sys.stderr.isatty():
+        typer.echo("The worker starts. Ctrl-C stops it.", err=True)
     raise typer.Exit(run_worker(settings, processes))

@@ -1,16 +1,23 @@
 """Starts the whole service: Redis unless one is given, the API, and a worker."""
 
 import ipaddress
+import json
 import os
 import socket
 import sys
+import threading
+import time
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 
 from pcdist.errors import PcdistError
 from pcdist.runtime.threads import thread_count
 from pcdist_app.serve.private_redis import start_redis
 from pcdist_app.serve.supervisor import Child, Supervisor
 from pcdist_app.settings import Settings
+from pcdist_app.status_line import status_line
 
+_PROBE_SECONDS = 0.25
 _PCDIST = [sys.executable, "-P", "-m", "pcdist_app.cli"]
 """-P keeps the working directory off the import path: users have their own `app` and `worker`."""
 
@@ -25,10 +32,35 @@ def launch(settings: Settings) -> bool:
         supervisor.start(*_children(settings, redis_url, listener))
         host, port = listener.getsockname()[:2]
         print(f"pcdist listens on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
+        arguments = supervisor, settings, host, port
+        threading.Thread(target=_follow_start, args=arguments, daemon=True).start()
         return supervisor.watch()
     finally:
         listener.close()
         supervisor.stop()
+
+
+def _follow_start(supervisor: Supervisor, settings: Settings, host: str, port: int) -> None:
+    """Tell a person when the service is ready. Only then are the other kernels compiled, on idle cores."""
+    began = time.monotonic()
+    with status_line() as show:
+        while not _is_ready(host, port, needs_worker=settings.workers != 0):
+            show(f"Starting, {time.monotonic() - began:.0f} s. A first start compiles for about 20 s.")
+            if supervisor.stopping.wait(_PROBE_SECONDS):
+                return
+    if sys.stderr.isatty():
+        print("Ready. Ctrl-C stops it.", file=sys.stderr, flush=True)
+    if settings.compile_ahead:
+        environment = {**os.environ, "PYTHONSAFEPATH": "1"}
+        supervisor.start(Child("compiler", ["nice", "-n", "19", *_PCDIST, "warm"], environment, once=True))
+
+
+def _is_ready(host: str, port: int, *, needs_worker: bool) -> bool:
+    with suppress(OSError, HTTPException), closing(HTTPConnection(host, port, timeout=1)) as connection:
+        connection.request("GET", "/readyz")
+        reply = connection.getresponse()
+        return reply.status == 200 and json.load(reply)["workers"] >= needs_worker
+    return False
 
 
 def _children(settings: Settings, redis_url: str, listener: socket.socket) -> list[Child]:

@@ -29,9 +29,10 @@ class Child:
         *,
         files: Sequence[int] = (),
         obstacle: Callable[[], Exception | None] = lambda: None,
+        once: bool = False,
     ) -> None:
         """While there is an `obstacle`, a child that has died would only die again, and is not restarted."""
-        self.name, self._obstacle = name, obstacle
+        self.name, self._obstacle, self._once = name, obstacle, once
         self._command, self._environment, self._files = command, environment, files
         self._pause = 0.0
         self._restart_at: float | None = None
@@ -50,7 +51,7 @@ class Child:
 
     def revive(self) -> None:
         """Restart it if it has died: at once the first time, and more slowly if it keeps dying."""
-        if self._restart_at is None and self.status() is not None:
+        if self._restart_at is None and self.status() is not None and not self._once:
             log.warning("died", child=self.name, status=self.status())
             if obstacle := self._obstacle():
                 log.error("cannot restart yet", child=self.name, reason=str(obstacle))

@@ -4,6 +4,7 @@ import json
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -165,6 +166,14 @@ def test_a_result_that_did_not_converge_answers_no_longer_time_limit(make_bench)
     bench = make_bench(lambda *_: Rough())
     jobs = [bench.finish(bench.submit(steps=1, time_limit=limit)) for limit in (1000, 1000, 2000)]
     assert [job.cached for job in jobs] == [False, True, False]
+
+
+def test_building_a_computation_counts_towards_its_time_limit(make_bench):
+    bench = make_bench()
+    id, build = bench.submit(time_limit=0.05), bench.kind.build
+    bench.kind = replace(bench.kind, build=lambda *arguments: time.sleep(0.05) or build(*arguments))
+    job = bench.finish(id)
+    assert (job.result, job.seconds >= 0.05) == ({"steps": 0}, True)
 
 
 def test_a_worker_lets_go_of_a_cancelled_computation(make_bench):
