@@ -39,9 +39,10 @@ class Fields:
     def files(self, name: str) -> list[UploadFile]:
         """One, or the many of a log."""
         values = self._fields.getlist(name)
-        if not values or not all(isinstance(value, UploadFile) for value in values):
+        files = [value for value in values if isinstance(value, UploadFile)]
+        if not 0 < len(files) == len(values):
             raise InvalidInput(f"The form has no file `{name}`. With curl, that is `-F {name}=@PATH`.")
-        return values
+        return files
 
     def text(self, name: str) -> str:
         """Empty for a field that is absent, or holds files."""

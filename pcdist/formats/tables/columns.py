@@ -105,7 +105,7 @@ class ColumnReader:
         """
         if written_whole:
             rows = text.matches(r"^[0-9]+$")
-            is_suspect = text.matches(r"^0[0-9]").any()
+            is_suspect = bool(text.matches(r"^0[0-9]").any())
         else:
             is_suspect = len(set(values[:100].tolist())) <= _MOST_NUMBERED_LABELS
             rows = text.matches(r"^[0-9]+\.[1-9][0-9]?$") if is_suspect else np.zeros(0, bool)

@@ -21,10 +21,12 @@ _NO_ROW = re.compile(r"\s*(?:$|#|//)")
 def json_lines_cells(lines: Iterator[str], limits: Limits) -> Cells:
     """polars' own reader knows neither the NaN that Python writes, nor on which line a row is."""
     numbered = ((number, line) for number, line in enumerate(lines, start=1) if not _NO_ROW.match(line))
-    frames, numbers, names = [], [], set()
+    frames: list[pl.DataFrame] = []
+    numbers: list[int] = []
+    names: set[str] = set()
     while batch := dict(islice(numbered, _BATCH_ROWS)):
         columns = record_columns([_record(*each) for each in batch.items()], limits)
-        frames.append(pl.DataFrame(columns or {"": [None] * len(batch)}))
+        frames.append(pl.DataFrame(columns or {"": pl.Series([None] * len(batch))}))
         numbers += batch
         names.update(columns)
         check_shape(len(numbers), len(names), limits)

@@ -51,7 +51,7 @@ def table_with_gaps(cells: Cells, options: TableOptions, limits: Limits) -> Tabl
     values += 0.0
     inferred = {name: column for name, column in columns.items() if name not in reader.options.kinds}
     present = np.isfinite(values)
-    first_gaps = zip(columns, present.all(axis=0), present.argmin(axis=0).tolist(), strict=True)
+    first_gaps = zip(columns, np.ravel(present.all(axis=0)), present.argmin(axis=0).tolist(), strict=True)
     return Table(
         tuple(Variable(name, column.kind, column.labels) for name, column in columns.items()),
         values,

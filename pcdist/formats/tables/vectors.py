@@ -57,7 +57,7 @@ def _elements(series: pl.Series, width: int) -> Iterator[tuple[str, pl.Series]]:
 def _holds_vectors(series: pl.Series) -> bool:
     first = (series[0] or "").strip()
     if spellings.is_missing(first):
-        first = series.filter(~series.str.contains(spellings.MISSING_NUMBER)).first() or ""  # type: ignore[assignment]
+        first = series.filter(~series.str.contains(spellings.MISSING_NUMBER)).first() or ""
     return spellings.is_vector(first)
 
 
