@@ -6,13 +6,16 @@ PCDIST_PORT ?= 8000
 BIN := .venv/bin
 # uv is much quicker, where there is one. The lock files list every dependency, so there is nothing to resolve.
 UV := $(shell command -v uv)
-INSTALLER := $(if $(UV),uv pip install --python .venv,$(BIN)/pip install --disable-pip-version-check --no-compile)
+INSTALLER := $(if $(UV),uv pip install --python .venv,$(BIN)/pip install --disable-pip-version-check --no-compile --quiet)
 INSTALL := $(INSTALLER) --quiet --no-deps
 WHEELS := --only-binary :all: --requirement
 LOCK := $(if $(UV),uv,$(BIN)/uv) pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 BESIDES_RUN := --constraint requirements/run.txt $$(sed 's/==.*//; s/^/--no-emit-package=/' requirements/run.txt)
 # Later releases bring Qt, JAX and MLflow with them.
 LIGHT_PM := probabilistic-model==7.1.1 random-events==4.1.2
+# A first comparison's kernels need none of these, and so compile while they are installed.
+LARGE := plotly|polars|scikit-learn
+FIRST_KERNELS := from pcdist_worker.compiling import warm_kernels; warm_kernels()
 EXAMPLES := $(CURDIR)/pcdist/examples
 
 export PATH := $(PATH):$(CURDIR)/$(BIN)
@@ -64,10 +67,13 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2> /dev/null || { \
 		echo "pcdist needs Python 3.11 or newer, but $(PYTHON) is: $$($(PYTHON) --version 2>&1)." \
 			"Name another one: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 1; }
-	$(PYTHON) -m venv .venv
+	@echo "Making the environment .venv"
+	@$(PYTHON) -m venv .venv
 
 .venv/.run: pyproject.toml requirements/run.txt requirements/pm.txt | $(BIN)/pip
 	@echo "Installing the dependencies into .venv"
+	@grep -vE '^($(LARGE))' requirements/run.txt > .venv/first.txt && $(INSTALL) $(WHEELS) .venv/first.txt
+	@PYTHONPATH=worker $(BIN)/python -c '$(FIRST_KERNELS)' > .venv/kernels.log 2>&1 &
 	@$(INSTALL) $(WHEELS) requirements/run.txt
 	@$(INSTALL) --editable .
 	@$(INSTALL) $(WHEELS) requirements/pm.txt 2> .venv/pm.log || \

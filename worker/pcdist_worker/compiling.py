@@ -1,10 +1,12 @@
-"""Fills numba's disk cache with every kernel, on all cores, and remembers that it has."""
+"""Fills numba's disk cache: with the first kernels before a process is ready, and with all on request."""
 
+import fcntl
 import hashlib
 import multiprocessing
 import operator
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from llvmlite.binding import get_host_cpu_name
 import pcdist
 from pcdist.runtime.prefetch import prefetch_row
 from pcdist.runtime.threads import thread_count
-from pcdist_worker.exercises import ALL
+from pcdist_worker.exercises import ALL, COMMON, exact
 
 
 def compile_kernels() -> Iterator[float]:
@@ -29,8 +31,19 @@ def compile_kernels() -> Iterator[float]:
     stamp.touch()
 
 
-def all_compiled() -> bool:
-    return bool((stamp := _stamp()) and stamp.exists())
+def warm_kernels() -> None:
+    """Load the common kernels. On a first start, compile only those of an exact distance: the rest can follow.
+
+    Workers and the API's helpers fork after this, so it must not start polars's threads.
+    """
+    with Path(__file__).open() as turn:
+        # One process compiles, and the others then find the kernels on disk. Some file systems have no locks.
+        with suppress(OSError):
+            fcntl.flock(turn, fcntl.LOCK_EX)
+        exact()
+    if (stamp := _stamp()) and stamp.exists():
+        for exercise in COMMON:
+            exercise()
 
 
 def _stamp() -> Path | None:

@@ -15,12 +15,13 @@ from celery.exceptions import SecurityWarning
 from redis import RedisError
 
 from pcdist_store.store import Store
+from pcdist_worker.compiling import warm_kernels
 from pcdist_worker.kinds import all_kinds
 from pcdist_worker.logs import configure_logs
 from pcdist_worker.queue import TASK, Queue
 from pcdist_worker.runner import Runner
 from pcdist_worker.settings import WorkerSettings
-from pcdist_worker.warm import wait_for_store, warm_kernels
+from pcdist_worker.store_check import wait_for_store
 
 _STUCK_SECONDS = 0.5
 

@@ -16,8 +16,8 @@ from pcdist_app.api.application import described_app
 from pcdist_app.api.context import Context
 from pcdist_app.api.helpers import CHUNK_BYTES, Head
 from pcdist_app.settings import Settings
+from pcdist_worker.compiling import warm_kernels
 from pcdist_worker.logs import configure_logs
-from pcdist_worker.warm import warm_kernels
 
 app = described_app()
 warm_kernels()

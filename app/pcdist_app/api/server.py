@@ -12,7 +12,7 @@ import uvicorn
 from pcdist_app.api.application import create_app
 from pcdist_app.api.context import FrontContext
 from pcdist_app.settings import Settings
-from pcdist_worker.warm import wait_for_store
+from pcdist_worker.store_check import wait_for_store
 
 _SHUTDOWN_SECONDS = 2
 _KEEP_ALIVE_SECONDS = 75

@@ -34,6 +34,6 @@ def worker(
 
     from pcdist_worker.process import run_worker
 
-    if sys.stderr.isatty():
+    if sys.stdin.isatty():
         typer.echo("The worker starts. Ctrl-C stops it.", err=True)
     raise typer.Exit(run_worker(settings, processes))

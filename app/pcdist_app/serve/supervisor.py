@@ -39,7 +39,12 @@ class Child:
 
     def start(self) -> None:
         self._process = subprocess.Popen(
-            self._command, stdin=subprocess.DEVNULL, env=self._environment, pass_fds=self._files, process_group=0
+            self._command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            env=self._environment,
+            pass_fds=self._files,
+            process_group=0,
         )
         self._tether = subprocess.Popen(_TETHER, stdin=subprocess.PIPE, process_group=self._process.pid)
         self._started_at, self._restart_at = time.monotonic(), None

@@ -1,19 +1,14 @@
-"""What a process does before it is ready: reach the store, and compile or load the common kernels."""
+"""What a process does first: reach the store, or say why it cannot be used."""
 
-import fcntl
 import os
 import time
-from contextlib import suppress
 from itertools import count
-from pathlib import Path
 
 import redis.exceptions
 import structlog
 
 from pcdist_store.codec import NewerFormat
 from pcdist_store.store import Store
-from pcdist_worker.compiling import all_compiled
-from pcdist_worker.exercises import COMMON, exact
 
 log = structlog.get_logger("pcdist")
 
@@ -48,17 +43,3 @@ def _lasting(error: Exception) -> str | None:
     if isinstance(error, NewerFormat | redis.exceptions.AuthenticationError) or "DB index" in text:
         return f"{text}."
     return None
-
-
-def warm_kernels() -> None:
-    """Load the common kernels. On a first start, compile only those of an exact distance: the rest can follow.
-
-    Workers and the API's helpers fork after this, so it must not start polars's threads.
-    """
-    with Path(__file__).open() as turn:
-        # One process compiles, and the others then find the kernels on disk. Some file systems have no locks.
-        with suppress(OSError):
-            fcntl.flock(turn, fcntl.LOCK_EX)
-        exact()
-    for exercise in COMMON if all_compiled() else ():
-        exercise()
