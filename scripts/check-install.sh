@@ -26,8 +26,8 @@ use() {
 mkdir "$scratch/home"
 
 "${PYTHON:-python3}" -m venv "$scratch/robot"
-"$scratch/robot/bin/pip" install --no-deps "$1"
 "$scratch/robot/bin/pip" install --requirement "$checkout/requirements/client.txt"
+"$scratch/robot/bin/pip" install --no-deps "$1"
 
 "${install[@]}" "$1"
 chmod -R a-w "$environment"
