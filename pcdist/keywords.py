@@ -26,6 +26,11 @@ class LearnerOptions(TypedDict, total=False):
     max_mixture_nodes: int
 
 
+class ModelSettings(TypedDict, total=False):
+    keep: int | None
+    threshold: float | None
+
+
 class RefitOptions(TypedDict, total=False):
     pseudocount: float
     max_iterations: int
@@ -118,6 +123,14 @@ class DriftArguments(TableOptions, ScopeOptions, total=False):
     q_skip_lines: list[int] | None
     q_encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"] | None
     q_sheet: str | None
+
+
+class PushUpload(TableOptions, ExactOptions, total=False):
+    learner: Any
+    against: str | int
+    promote: str | None
+    keep: int | None
+    label_hashes: dict[str, str | int] | None
 
 
 class CompareArguments(TableOptions, ExactOptions, total=False):

@@ -1,6 +1,7 @@
 """All settings of the service. Each is read from the environment: `max_rows` from `PCDIST_MAX_ROWS`."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +13,8 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    ValidationInfo,
+    field_validator,
 )
 from pydantic_settings import NoDecode
 
@@ -52,6 +55,10 @@ class Settings(WorkerSettings):
     allow_unauthenticated: bool = False
     allowed_hosts: CommaSeparated = Field([])
 
+    webhook_urls: CommaSeparated = Field([], repr=False)
+    webhook_secret: str = Field("", repr=False, validate_default=True)
+    webhook_timeout_seconds: PositiveFloat = 15
+
     max_upload_bytes: PositiveInt = 512 * MEBIBYTE
     max_decompressed_bytes: PositiveInt = DEFAULT_LIMITS.max_bytes
     max_json_bytes: PositiveInt = 16 * MEBIBYTE
@@ -66,6 +73,22 @@ class Settings(WorkerSettings):
     max_wait_seconds: PositiveFloat = 3600
     max_running_requests: PositiveInt = Field(default_factory=lambda: max(4, thread_count()))
     max_waiting_requests: NonNegativeInt = 256
+
+    @field_validator("webhook_urls")
+    @classmethod
+    def _addresses(cls, urls: list[str]) -> list[str]:
+        if not all(
+            re.fullmatch(r"https?://(\S+@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?([/?]\S*)?", url) for url in urls
+        ):
+            raise ValueError("each must be an address that begins with http:// or https://")
+        return urls
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _strong_secret(cls, secret: str, info: ValidationInfo) -> str:
+        if info.data.get("webhook_urls") and not re.fullmatch(r"(whsec_)?[A-Za-z0-9+/]{32,}={0,2}", secret):
+            raise ValueError("webhooks need one of 24 bytes or more, such as whsec_$(openssl rand -base64 32)")
+        return secret
 
     @property
     def limits(self) -> Limits:

@@ -1,6 +1,7 @@
 from .calls.jobs import Job as Job
 from .clients import AsyncClient as AsyncClient
 from .clients import Client as Client
+from .errors import AliasMoved as AliasMoved
 from .errors import Busy as Busy
 from .errors import Forbidden as Forbidden
 from .errors import IdempotencyMismatch as IdempotencyMismatch

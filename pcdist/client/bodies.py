@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from pcdist.errors import InvalidInput, InvalidQuery
+from pcdist.protocol.resources import ID_OR_VERSION
 from pcdist.runtime.base_models import Options
 
 
@@ -28,7 +29,7 @@ def form_fields(body: Mapping[str, Any]) -> dict[str, str]:
 
 def checked_id(id: object) -> str:
     """An id goes into a path, where other text could name another route."""
-    if not isinstance(id, str) or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", id):
+    if not isinstance(id, str) or not re.fullmatch(ID_OR_VERSION, id):
         raise InvalidInput(f"{id!r} is no id.")
     return id
 

@@ -12,12 +12,13 @@ from pcdist.client.binding import Blocking, finish
 from pcdist.client.calls.circuits import CircuitCalls
 from pcdist.client.calls.distances import DistanceCalls
 from pcdist.client.calls.jobs import job_model, job_path
+from pcdist.client.calls.models import ModelCalls
 from pcdist.client.connection import Value
 from pcdist.client.errors import Unreachable
 from pcdist.protocol.resources import Job
 
 
-class Calls(CircuitCalls, DistanceCalls):
+class Calls(CircuitCalls, DistanceCalls, ModelCalls):
     @contextmanager
     def _following(self) -> Iterator[None]:
         try:

@@ -6,13 +6,19 @@ from pcdist.protocol.resources import Problem
 
 
 class NotFound(InvalidInput):
-    """No circuit, dataset, job or route has this name."""
+    """No circuit, dataset, model, job or route has this name."""
 
     status = 404
 
 
 class InUse(InvalidInput):
-    """An unfinished job needs what was to be deleted."""
+    """An unfinished job, a version or an alias needs what was to be deleted."""
+
+    status = 409
+
+
+class AliasMoved(InvalidInput):
+    """An alias is not at the version where it was expected."""
 
     status = 409
 

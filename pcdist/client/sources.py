@@ -4,6 +4,7 @@ A file is sent as it is. Only an object in memory makes this import NumPy or pol
 """
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
@@ -13,7 +14,7 @@ from pcdist.formats.tables.paths import is_many, log_files
 from pcdist.learn.refit.options import Refitted
 from pcdist.learn.scores import Learned
 from pcdist.protocol.requests import NewCircuit
-from pcdist.protocol.resources import ID, MAX_NAME_LENGTH, Stored
+from pcdist.protocol.resources import ID, MAX_NAME_LENGTH, MODEL, VERSION, Stored
 
 if TYPE_CHECKING:
     from pcdist.bridge.coerce import CircuitLike
@@ -56,8 +57,13 @@ def id_of(reference: Reference) -> str:
 def stored_id(source: Any) -> str | None:
     """Text is an id if it looks like one and names no file."""
     if isinstance(source, str):
-        return source if ID.fullmatch(source) and not Path(source).exists() else None
+        return source if (ID.fullmatch(source) and not Path(source).exists()) or names_version(source) else None
     return id_of(source) if isinstance(source, Reference) else None
+
+
+def names_version(source: str | os.PathLike[str]) -> bool:
+    """Such as arm@deployed, unless there is a file of that name."""
+    return bool(re.fullmatch(f"{MODEL}@{VERSION}", os.fspath(source))) and not Path(source).exists()
 
 
 def is_file(source: Any) -> bool:

@@ -1,6 +1,6 @@
 """The bodies of the routes that compute, and the results that only the service gives."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, WithJsonSchema
 
@@ -142,6 +142,8 @@ class MapRequest(MapOptions, Pair):
 
 class DriftRequest(DriftOptions, Pair):
     """`p` and `q` are datasets."""
+
+    datasets: ClassVar = ("p", "q")
 
 
 class MatrixRequest(MatrixOptions):

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from pcdist import errors
 from pcdist.circuit.variables import Kind, Label
@@ -15,7 +15,20 @@ from pcdist.runtime.base_models import Options, Result
 
 Item = TypeVar("Item")
 
-Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$", description="An id that an upload or a job gave.")]
+MODEL, ALIAS = "[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", "[A-Za-z][A-Za-z0-9_-]{0,63}"
+VERSION = f"(?:{ALIAS}|[0-9]{{1,15}})"
+ID_OR_VERSION = f"[A-Za-z0-9_-]{{1,64}}|{MODEL}@{VERSION}"
+
+
+class VersionName(str):
+    """A NAME@VERSION that stands where an id does, as opposed to other text with an @."""
+
+
+Id = Annotated[
+    str,
+    Field(pattern=f"^(?:{ID_OR_VERSION})$", description="An id, or a model's version, such as `arm@deployed`."),
+    AfterValidator(lambda id: VersionName(id) if "@" in id else id),
+]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 LabelHashes = Annotated[
     dict[str, str | int] | None,

@@ -28,11 +28,13 @@ class Submission(NamedTuple):
     result_key: str = ""
     """Names the result and the checkpoint in the cache."""
     time_limit: float | None = None
+    asked: str = ""
+    """The request before its aliases were resolved. They may have moved by the time of a retry."""
 
     @property
     def fingerprint(self) -> str:
         """The order of an object's keys does not count, nor do the names of files."""
-        request = json.dumps(json.loads(plain_ids(self.request)), sort_keys=True)
+        request = json.dumps(json.loads(plain_ids(self.asked or self.request)), sort_keys=True)
         return hashlib.sha256(f"{self.kind} {request}".encode()).hexdigest()
 
     @property

@@ -86,8 +86,17 @@ def digests(redis: Redis, keys: Iterable[str]) -> list[str]:
 class Shelf(Generic[Value, Details]):
     """All objects of one kind. The ones used last are also kept in this process, with what they derived."""
 
-    def __init__(self, redis: Redis, kind: ObjectKind[Value, Details], *, memory_bytes: int) -> None:
+    def __init__(
+        self,
+        redis: Redis,
+        kind: ObjectKind[Value, Details],
+        resolve: Callable[[str, str], str],
+        *,
+        memory_bytes: int,
+    ) -> None:
+        """`resolve` takes the kind's name and a NAME@VERSION, and gives the id."""
         self.kind = kind
+        self._resolve = resolve
         self._redis = redis
         self._script = Script(redis, "shelf")
         self._recent: LRUCache[str, Value] = LRUCache(memory_bytes, getsizeof=kind.size)
@@ -100,7 +109,12 @@ class Shelf(Generic[Value, Details]):
         new = self._script("put", self.kind.name, packed.id, *upload, packed.details, packed.digest, *staged)
         return self.details(packed.upload_id(name)), bool(new)
 
+    def resolved(self, id: str) -> str:
+        """An id as it is, and for NAME@VERSION that of its object now."""
+        return self._resolve(self.kind.name, id) if "@" in id else id
+
     def load(self, id: str) -> Value:
+        id = self.resolved(id)
         digest, upload = self._redis.hmget(self.key(id), ["digest", _upload_field(id)])
         if not isinstance(digest, bytes):
             raise not_found(self.kind.name, id)
@@ -122,6 +136,7 @@ class Shelf(Generic[Value, Details]):
         return bool(self._redis.exists(self.key(id)))
 
     def details(self, id: str) -> Details:
+        id = self.resolved(id)
         record = self._redis.hmget(self.key(id), _fields(id))
         if record[0] is None:
             raise not_found(self.kind.name, id)
@@ -142,7 +157,9 @@ class Shelf(Generic[Value, Details]):
         return self._redis.zcard(f"index:{self.kind.name}")
 
     def delete(self, id: str) -> None:
-        outcome = self._script("delete", self.kind.name, plain_ids(id))
+        outcome = self._script("delete", self.kind.name, plain_ids(self.resolved(id)))
+        if isinstance(outcome, bytes) and b"@" in outcome:
+            raise InUse(f"{outcome.decode()} needs {self.kind.name} {id}. Delete that version, or set `keep`.")
         if isinstance(outcome, bytes):
             raise InUse(f"Job {outcome.decode()} still needs {self.kind.name} {id}. Wait for it, or cancel it.")
         if not outcome:

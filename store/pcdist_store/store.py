@@ -15,6 +15,7 @@ from pcdist_store.connection import connect
 from pcdist_store.disk import Disk
 from pcdist_store.jobs import CHANGES_CHANNEL, Jobs
 from pcdist_store.leases import Leases
+from pcdist_store.models import Models
 from pcdist_store.objects import CIRCUIT, DATASET, REGRESSION_CIRCUIT
 from pcdist_store.settings import MEBIBYTE, StoreSettings
 from pcdist_store.shelf import Shelf
@@ -40,9 +41,11 @@ class Store:
         assert settings.redis_url, "the command that starts a process gives it a Redis"
         self.redis = connect(settings.redis_url, **connection)
         self._disk = Disk(settings.redis_dir) if settings.redis_dir else None
-        self.circuits = Shelf(self.redis, CIRCUIT, memory_bytes=settings.process_cache_bytes)
-        self.datasets = Shelf(self.redis, DATASET, memory_bytes=settings.process_cache_bytes)
-        self.regression_circuits = Shelf(self.redis, REGRESSION_CIRCUIT, memory_bytes=settings.process_cache_bytes)
+        self.models = models = Models(self.redis)
+        memory = settings.process_cache_bytes
+        self.circuits = Shelf(self.redis, CIRCUIT, models.id_of, memory_bytes=memory)
+        self.datasets = Shelf(self.redis, DATASET, models.id_of, memory_bytes=memory)
+        self.regression_circuits = Shelf(self.redis, REGRESSION_CIRCUIT, models.id_of, memory_bytes=memory)
         self.cache = Cache(self.redis, settings)
         self.checkpoints = Checkpoints(self.redis, self.cache)
         self.jobs = Jobs(self.redis, settings, self.checkpoints)

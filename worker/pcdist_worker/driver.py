@@ -95,6 +95,8 @@ class Driver:
         result = self._computation.conclude(last, spent)
         if self._kind.publish:
             result = self._kind.publish(result, self._request, self._workspace)
+        if result is None:
+            return True
         # A time limit also rules out methods.
         complete = not out_of_time and getattr(result, "converged", self._keeps_time)
         entry = self._results.entry(result, self._workspace, complete=complete)

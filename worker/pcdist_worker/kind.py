@@ -38,7 +38,7 @@ class Workspace:
         self, store: Store, settings: WorkerSettings, *, job: str = "", uploads: Iterable[Upload] = ()
     ) -> None:
         """There is no `job` yet while the API validates a request."""
-        self._job = job
+        self.job = job
         self.store = store
         self.settings = settings
         self.inputs: dict[str, None] = {}
@@ -62,7 +62,7 @@ class Workspace:
     def save_circuit(self, circuit: Circuit, name: str) -> str:
         """Later slices may load it, so it cannot be deleted while the job runs."""
         shelf = self.store.circuits
-        self.store.jobs.need(self._job, shelf.key(circuit.id))
+        self.store.jobs.need(self.job, shelf.key(circuit.id))
         shelf.put(shelf.kind.pack(circuit), name[:MAX_NAME_LENGTH])
         self.outputs.append(shelf.key(circuit.id))
         return circuit.id
@@ -78,8 +78,12 @@ class Kind(Generic[Request, Value]):
     request: type[Request]
     build: Callable[[Request, Workspace], Computation[Value]]
     """Loads all inputs and validates them. The API calls it before it accepts a job, and so does each worker."""
-    publish: Callable[[Value, Request, Workspace], Result] | None = None
-    """Makes the job's result from the computation's last value, if that is no `Result` itself."""
+    publish: Callable[[Value, Request, Workspace], Result | None] | None = None
+    """Makes the job's result from the computation's last value, if that is no `Result` itself.
+
+    It gives None if it has ended the job by itself, which keeps the result out of the cache."""
+    pin: Callable[[Request, Store], Request] | None = None
+    """Adds to a request, as it is accepted, what it depends on in the store and may change later."""
 
     def dump_request(self, request: Request) -> str:
         return json.dumps(request.model_dump())

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from pcdist.protocol.resources import ID, Job, JobFile
+from pcdist.protocol.resources import ID, Job, JobFile, VersionName
 from pcdist.runtime.base_models import Options
 from pcdist_store.jobs import Submission
 from pcdist_store.store import JOB_SHARE, UPLOAD_SHARE, Store
 from pcdist_worker.kind import Kind, Request, Upload, Workspace
 from pcdist_worker.results import Results, result_key
 from pcdist_worker.settings import WorkerSettings
+
+_DATASETS = ("dataset", "validation", "test")
 
 
 class Submitter:
@@ -27,14 +29,16 @@ class Submitter:
         uploads: Sequence[Upload] = (),
     ) -> Job[Any]:
         jobs = self._store.jobs
+        asked = kind.dump_request(request)
+        if earlier := jobs.earlier(Submission(kind.name, asked, idempotency_key)):
+            return earlier
+        request = self._resolved(kind.pin(request, self._store) if kind.pin else request)
         files = {place: file for place, id in _ids(request) if (file := self._file(id, uploads))}
         key = result_key(kind.name, request, files)
         results = Results(self._store, key, request)
         submission = Submission(
-            kind.name, kind.dump_request(request), idempotency_key, files, key, results.time_limit
+            kind.name, kind.dump_request(request), idempotency_key, files, key, results.time_limit, asked
         )
-        if earlier := jobs.earlier(submission):
-            return earlier
         self._store.check_room(JOB_SHARE)
         if cached := results.result():
             self._keep(uploads)
@@ -46,6 +50,19 @@ class Submitter:
         job = jobs.create(submission, workspace.inputs)
         self._wake()
         return job
+
+    def _resolved(self, request: Request) -> Request:
+        """With ids for its NAME@VERSIONs. A request may name its fields for datasets, in `datasets`."""
+
+        def resolved(field: str, value: Any) -> Any:
+            if isinstance(value, list):
+                return [resolved(field, item) for item in value]
+            shelf = (
+                self._store.datasets if field in getattr(request, "datasets", _DATASETS) else self._store.circuits
+            )
+            return shelf.resolved(value) if isinstance(value, VersionName) else value
+
+        return request.model_copy(update={field: resolved(field, value) for field, value in request})
 
     def _file(self, id: str, uploads: Sequence[Upload]) -> JobFile | None:
         for upload in uploads:
@@ -68,5 +85,5 @@ def _ids(request: Options) -> Iterator[tuple[str, str]]:
     """Each with its place in the request."""
     for field, value in request:
         for number, item in enumerate(value if isinstance(value, list) else [value]):
-            if isinstance(item, str) and ID.fullmatch(item) and field != "name":
+            if isinstance(item, str) and ID.fullmatch(item) and field not in ("name", "model"):
                 yield f"{field}[{number}]" if isinstance(value, list) else field, item

@@ -20,6 +20,7 @@ from pcdist_app.api.guard import Guard
 from pcdist_app.api.observer import Observer
 from pcdist_app.api.prefix import UnderPrefix
 from pcdist_app.api.problems import handle_errors
+from pcdist_app.api.webhooks import send_webhooks
 from pcdist_app.settings import Settings
 from pcdist_store.cache import VERSION
 
@@ -65,6 +66,8 @@ def _with_problem(generate: Any) -> dict[str, Any]:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     listening = asyncio.create_task(app.state.context.watcher.listen())
+    sending = asyncio.create_task(send_webhooks(app.state.context.store.redis, app.state.context.settings))
     yield
+    sending.cancel()
     listening.cancel()
     app.state.context.helpers.close()

@@ -44,6 +44,12 @@ class Fields:
             raise InvalidInput(f"The form has no file `{name}`. With curl, that is `-F {name}=@PATH`.")
         return files
 
+    def has_files(self, name: str) -> bool:
+        """An empty body is none."""
+        return any(
+            not isinstance(each, str) and (each.size or each.filename) for each in self._fields.getlist(name)
+        )
+
     def text(self, name: str) -> str:
         """Empty for a field that is absent, or holds files."""
         values = self._fields.getlist(name)

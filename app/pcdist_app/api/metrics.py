@@ -1,12 +1,14 @@
 """Prometheus metrics: this process's requests, and the whole service's state as Redis has it."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from redis import RedisError
 
+from pcdist.distance.result import Verdict
 from pcdist_store.store import Store
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
@@ -14,6 +16,14 @@ _TOTALS = {
     "cached": ("pcdist_cached_jobs", "Jobs answered from the result cache."),
     "slices": ("pcdist_slices", "Slices of work that were saved."),
     "lost_slices": ("pcdist_lost_slices", "Slices whose lease ran out."),
+}
+_MOST_MODELS = 10_000
+_OF_LATEST = {
+    "version": "The number of a model's latest version.",
+    "l1": "Its L1 distance from its baseline.",
+    "lower": "The lower end of that distance's interval.",
+    "upper": "The upper end, on which the verdict rests.",
+    "threshold": "The threshold of its check.",
 }
 
 
@@ -31,7 +41,7 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         try:
-            metrics = [*self._of_jobs(), *self._of_storage()]
+            metrics = [*self._of_jobs(), *self._of_storage(), *self._of_models()]
         except RedisError:
             metrics = []
         yield GaugeMetricFamily("pcdist_redis_up", "Whether Redis answers.", int(bool(metrics)))
@@ -59,3 +69,20 @@ class Metrics(Collector):
         yield GaugeMetricFamily("pcdist_redis_used_bytes", "Redis's memory.", memory.used)
         yield GaugeMetricFamily("pcdist_redis_max_bytes", "Its limit; 0 for none.", memory.limit)
         yield GaugeMetricFamily("pcdist_cache_bytes", "The shared cache's size.", self._store.cache.size())
+
+    def _of_models(self) -> Iterator[Metric]:
+        gauges = {
+            name: GaugeMetricFamily(f"pcdist_model_{name}", text, labels=["model"])
+            for name, text in _OF_LATEST.items()
+        }
+        pushed = GaugeMetricFamily("pcdist_model_pushed_timestamp_seconds", "When it came.", labels=["model"])
+        verdicts = GaugeMetricFamily("pcdist_model_verdict", "1 for its verdict.", labels=["model", "verdict"])
+        for model in self._store.models.page(0, _MOST_MODELS).items:
+            if latest := model.latest:
+                pushed.add_metric([model.name], latest.created_at.timestamp())
+                for name, gauge in gauges.items():
+                    if (value := getattr(latest, name)) is not None:
+                        gauge.add_metric([model.name], value)
+                for verdict in get_args(Verdict):
+                    verdicts.add_metric([model.name, verdict], int(verdict == latest.verdict))
+        yield from (*gauges.values(), pushed, verdicts)

@@ -8,7 +8,21 @@ from typing import Annotated
 
 import typer
 
-from pcdist_app.cli import api, compare, convert, drift, inspect, jobs, learn, openapi, refit, serve, warm, worker
+from pcdist_app.cli import (
+    api,
+    compare,
+    convert,
+    drift,
+    inspect,
+    jobs,
+    learn,
+    models,
+    openapi,
+    refit,
+    serve,
+    warm,
+    worker,
+)
 from pcdist_app.cli.exits import Guarded
 from pcdist_app.cli.flags import add_command
 
@@ -19,6 +33,7 @@ add_command(cli, inspect.inspect)
 add_command(cli, learn.learn)
 add_command(cli, refit.refit)
 cli.command()(convert.convert)
+cli.add_typer(models.models, name="models")
 cli.add_typer(jobs.jobs, name="jobs")
 cli.command()(serve.serve)
 cli.command()(worker.worker)

@@ -6,6 +6,7 @@ import uuid
 from asyncio import CancelledError
 from contextlib import suppress
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import httpx
 
@@ -81,8 +82,10 @@ class JobCalls(Connection):
             await self._sleep(max(min(POLL_SECONDS, hold) - (time.monotonic() - began), 0))
         return job
 
-    async def _start(self, result: type[Value], path: str, **request: Any) -> Job[Value]:
-        headers = {"Idempotency-Key": uuid.uuid4().hex}
+    async def _start(
+        self, result: type[Value], path: str, *, key: str | None = None, **request: Any
+    ) -> Job[Value]:
+        headers = {"Idempotency-Key": quote(key) if key else uuid.uuid4().hex}
         return await self._call(Job[result], "POST", path, headers=headers, **request)  # type: ignore[valid-type]
 
     async def _see_through(self, job: Job[Value]) -> Value:

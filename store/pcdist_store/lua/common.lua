@@ -33,3 +33,22 @@ local function page(index, offset, limit, pick)
   end
   return {total, items}
 end
+
+local function remove_object(key)
+  local kind, id = key:match('(.*):(.*)')
+  call('UNLINK', key, key .. ':data')
+  return call('ZREM', 'index:' .. kind, id)
+end
+
+-- Keeps an event for each receiver of webhooks, as outbox.lua explains. `data` is JSON.
+local announced = 0
+local function announce(type, data)
+  -- The events of one step are due in their order.
+  announced = announced + 1
+  local event = string.format('{"type":"%s","timestamp":%.6f,"data":%s}', type, now, data)
+  local receivers = call('ZRANGEBYSCORE', 'outbox', now, '+inf', 'WITHSCORES')
+  for at = 1, #receivers, 2 do
+    call('ZADD', 'outbox:' .. receivers[at], now + announced * 1e-6, event)
+    call('EXPIREAT', 'outbox:' .. receivers[at], math.ceil(receivers[at + 1]))
+  end
+end

@@ -85,6 +85,7 @@ local function finish(id, status)
   if status == 'succeeded' then call('HSET', job(id), 'progress', 1) end
   set_status(id, status)
   call('HINCRBY', 'jobs:totals', status, 1)
+  announce('job.' .. status, cjson.encode({id = id, kind = call('HGET', job(id), 'kind'), status = status}))
   call('ZADD', 'jobs:expiry', now + lifetime, id)
   call('PEXPIRE', job(id), math.ceil(lifetime * 1000))
   if idempotency ~= '' then call('PEXPIRE', idempotency, math.ceil(lifetime * 1000)) end

@@ -17,6 +17,8 @@ function commands.put(kind, id, name, token, upload, details, digest, staging, c
   else
     call('UNLINK', staging)
   end
+  -- It is wanted again, whatever a model's `keep` has said.
+  call('SREM', 'unkept', key)
   call('HSET', key, 'upload:' .. token, upload)
   if name ~= '' then
     call('HSETNX', key, 'name', name)
@@ -33,11 +35,9 @@ function commands.page(kind, name, offset, limit)
   end)
 end
 
--- Returns 1 if it is deleted, 0 if it was absent, or the id of a job that needs it.
+-- Returns 1 if it is deleted, 0 if it was absent, or else a job's id or a NAME@N that needs it.
 function commands.delete(kind, id)
   local key = kind .. ':' .. id
   local job = call('SRANDMEMBER', key .. ':needed')
-  if job then return job end
-  call('UNLINK', key, key .. ':data')
-  return call('ZREM', 'index:' .. kind, id)
+  return job or call('SRANDMEMBER', key .. ':versions') or remove_object(key)
 end

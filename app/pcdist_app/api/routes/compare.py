@@ -16,7 +16,7 @@ from pcdist_app.api.job_requests import StartJob, job_route
 from pcdist_app.api.readers import pack_circuit_or_dataset
 from pcdist_app.api.routing import api_router
 from pcdist_app.api.uploads import read_log_upload, read_upload
-from pcdist_store.objects import DATASET
+from pcdist_store.objects import CIRCUIT, DATASET
 from pcdist_worker.kind import Upload
 from pcdist_worker.kinds import compare
 
@@ -29,17 +29,20 @@ _FILES = {"p": "A circuit or a table in any known format, plain or gzipped.", "q
 async def compare_files(form: Form, service: Service, start_job: StartJob) -> Response:
     """Store two files, learn a circuit from each that is a table, and compare exactly.
 
-    In place of a file, a side may be the id of a stored circuit or dataset, or be repeated for a log's files.
+    In place of a file, a side may be an id or a model's version, or be repeated for a log's files.
     If the request is refused, neither file is stored. Learning does not count towards `time_limit`.
     """
-    ids = {side: id for side in _FILES if ID.fullmatch(id := form.text(side))}
+    ids = {side: id for side in _FILES if ID.fullmatch(id := form.text(side)) or "@" in id[1:]}
     files = {side: form.files(side) for side in _FILES if side not in ids}
     options = await form.options(CompareUpload, besides=(*_FILES,))
     for side in ids:
         options.check_stored(side)
-    datasets = [side for side, id in ids.items() if service.store.datasets.has(id)]
     uploads = {side: await _read(service, own, side, options) for side, own in files.items()}
-    datasets += [side for side, upload in uploads.items() if upload.packed.kind == DATASET.name]
+    kinds = {side: {upload.packed.kind} for side, upload in uploads.items()}
+    kinds |= {side: _kinds(service, id) for side, id in ids.items()}
+    # A version that has both is taken by its rows, if the other side has rows too.
+    on_rows = all(DATASET.name in each for each in kinds.values())
+    datasets = [side for side, each in kinds.items() if on_rows or each == {DATASET.name}]
     request = CompareRequest(
         **ids,
         **{side: upload.id for side, upload in uploads.items()},
@@ -47,6 +50,13 @@ async def compare_files(form: Form, service: Service, start_job: StartJob) -> Re
         **options.model_dump(include=set(CompareOptions.model_fields)),
     )
     return await start_job(compare.kind, request, uploads=list(uploads.values()))
+
+
+def _kinds(service: Context, id: str) -> set[str]:
+    if "@" in id:
+        files = service.store.models.files(id)
+        return {kind.name for kind in (CIRCUIT, DATASET) if getattr(files, kind.name)}
+    return {DATASET.name if service.store.datasets.has(id) else CIRCUIT.name}
 
 
 async def _read(service: Context, files: list[UploadFile], side: str, options: CompareUpload) -> Upload:

@@ -1,0 +1,166 @@
+"""Named models: their versions, checks and aliases."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import Path, Query, Request, Response
+from starlette.datastructures import UploadFile
+
+from pcdist.errors import InvalidInput, blaming
+from pcdist.formats.tables.options import TableOptions
+from pcdist.protocol.history import (
+    AliasRequest,
+    Model,
+    ModelSettings,
+    Move,
+    PushOptions,
+    PushRequest,
+    PushUpload,
+    Timeline,
+    Version,
+    checked_model,
+)
+from pcdist.protocol.resources import Page
+from pcdist_app.api.context import Context, Service
+from pcdist_app.api.forms import Fields, Form, form_body
+from pcdist_app.api.job_requests import StartJob, job_route
+from pcdist_app.api.readers import pack_circuit, pack_circuit_or_dataset, pack_dataset
+from pcdist_app.api.routing import Limit, Offset, api_router, is_multipart, strict_json
+from pcdist_app.api.uploads import read_log_upload, read_upload
+from pcdist_store.settings import MEBIBYTE
+from pcdist_worker.kind import Upload
+from pcdist_worker.kinds import push
+
+router = api_router("models")
+
+Which = Annotated[str, Path(description="A number, an alias or `latest`.")]
+
+_FILES = {
+    "circuit": "A circuit's file, or its id.",
+    "dataset": "A log's files, or its id.",
+    "file": "A circuit or a log, as its content tells. The raw body is this field.",
+}
+_BODY = form_body(_FILES, PushUpload)
+del _BODY["requestBody"]["content"]["multipart/form-data"]["schema"]["required"]
+
+
+@job_route(router, "/models/{name}/versions", Version, openapi_extra=_BODY)
+async def push_version(name: str, http: Request, form: Form, service: Service, start_job: StartJob) -> Response:
+    """Add a version, check it against the baseline, and move the alias `promote` to it if it passes.
+
+    The check is on the rows if both versions have them, and otherwise on the circuits. With a `learner`, a log's
+    circuit is learned too. With ids alone, the body may be JSON.
+    """
+    checked_model(name)
+    uploads: dict[str, Upload] = {}
+    ids: dict[str, Any]
+    if not is_multipart(http.headers) and (fields := await _json_fields(form.file("file"))):
+        ids = {part: fields.pop(part) for part in ("circuit", "dataset") if part in fields}
+        options = await form.options(PushUpload, besides=("file",), **fields)
+    else:
+        options = await form.options(PushUpload, besides=(*_FILES,))
+        ids = {part: id for part in ("circuit", "dataset") if (id := form.text(part))}
+        for part in (part for part in _FILES if form.has_files(part)):
+            upload = await _read(service, form, part, options)
+            if upload.packed.kind in ids:
+                raise InvalidInput(
+                    f"`file` holds a {upload.packed.kind}, and `{upload.packed.kind}` is given too."
+                )
+            uploads[upload.packed.kind], ids[upload.packed.kind] = upload, upload.id
+    if not any(ids.values()):
+        raise InvalidInput("A version needs a `circuit`, a `dataset` or both. With curl: `-F dataset=@PATH`.")
+    if "dataset" not in uploads and (unused := options.model_fields_set & TableOptions.model_fields.keys()):
+        raise InvalidInput(f"`{min(unused)}` is for a log's file, but none is sent. Upload the dataset with it.")
+    request = PushRequest.checked(model=name, **ids, **options.model_dump(include=set(PushOptions.model_fields)))
+    return await start_job(push.kind, request, uploads=list(uploads.values()))
+
+
+async def _json_fields(file: UploadFile) -> dict[str, Any] | None:
+    """A raw body that names ids is a request, and no circuit's file."""
+    if (file.size or 0) <= MEBIBYTE:
+        content = await file.read()
+        await file.seek(0)
+        with suppress(InvalidInput):
+            fields = strict_json(content, "The body")
+            if isinstance(fields, dict) and any(
+                isinstance(fields.get(key), str) for key in ("circuit", "dataset")
+            ):
+                return fields
+    return None
+
+
+async def _read(service: Context, form: Fields, part: str, options: PushUpload) -> Upload:
+    if part != "circuit" and len(files := form.files(part)) > 1:
+        return read_log_upload(service, files, options)
+    file, hashes = form.file(part), options.label_hashes
+    readers = {
+        "circuit": partial(pack_circuit, label_hashes=hashes),
+        "dataset": partial(pack_dataset, options=options),
+        "file": partial(pack_circuit_or_dataset, name=file.filename or "", label_hashes=hashes, table=options),
+    }
+    with blaming(f"In `{part}`"):
+        return await read_upload(service, file, readers[part])
+
+
+@router.get("/models")
+def list_models(service: Service, offset: Offset = 0, limit: Limit = 100) -> Page[Model]:
+    return service.store.models.page(offset, limit)
+
+
+@router.get("/models/{name}")
+def get_model(name: str, service: Service) -> Model:
+    return service.store.models.get(name)
+
+
+@router.patch("/models/{name}")
+def configure_model(name: str, settings: ModelSettings, service: Service) -> Model:
+    """A lower `keep` deletes files at once. Checks always stay."""
+    return service.store.models.configure(name, settings)
+
+
+@router.delete("/models/{name}", status_code=204)
+def delete_model(name: str, service: Service) -> None:
+    """With its history, but not its circuits and datasets. Refused with 409 while it has an alias."""
+    service.store.models.delete(name)
+
+
+@router.get("/models/{name}/versions")
+def list_versions(name: str, service: Service, offset: Offset = 0, limit: Limit = 100) -> Page[Version]:
+    return service.store.models.versions(name, offset, limit)
+
+
+@router.get("/models/{name}/versions/{version}")
+def get_version(name: str, version: Which, service: Service) -> Version:
+    return service.store.models.version(name, version)
+
+
+@router.delete("/models/{name}/versions/{version}", status_code=204)
+def delete_version(name: str, version: Which, service: Service) -> None:
+    """With its check, but not its circuit and dataset. Refused with 409 while an alias points to it."""
+    service.store.models.delete_version(name, version)
+
+
+@router.put("/models/{name}/aliases/{alias}")
+def move_alias(name: str, alias: str, request: AliasRequest, service: Service) -> Model:
+    """Whatever the version's check says. To roll back, give the version `previous`."""
+    return service.store.models.move(name, alias, request.version, request.expected)
+
+
+@router.delete("/models/{name}/aliases/{alias}", status_code=204)
+def delete_alias(name: str, alias: str, service: Service) -> None:
+    service.store.models.delete_alias(name, alias)
+
+
+@router.get("/models/{name}/moves")
+def list_moves(name: str, service: Service, offset: Offset = 0, limit: Limit = 100) -> Page[Move]:
+    """Every move of the model's aliases."""
+    return service.store.models.moves(name, offset, limit)
+
+
+@router.get("/models/{name}/timeline")
+def get_timeline(
+    name: str, service: Service, offset: Offset = 0, limit: Annotated[int, Query(ge=1, le=20_000)] = 10_000
+) -> Timeline:
+    """What a plot of the history needs, for many versions at once."""
+    return service.store.models.timeline(name, offset, limit)

@@ -1,0 +1,160 @@
+"""`pcdist models`: the named models of a running service."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pcdist.protocol.omission import without_none
+from pcdist_app.cli import typed_text
+from pcdist_app.cli.declared import Declared, Typed
+from pcdist_app.cli.exits import UNDECIDED, verdict_status
+from pcdist_app.cli.flags import (
+    AsJson,
+    LabelHashes,
+    LearnerFlags,
+    ScopeFlags,
+    ServiceFlags,
+    TableFlags,
+    add_command,
+    option,
+)
+from pcdist_app.cli.junit import JUnit, junit_report
+from pcdist_app.cli.output import print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from pcdist.protocol.history import Model, Version
+
+Name = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name, such as arm.")]
+Limit = Annotated[int, option(None, "The most to show.", "N")]
+Offset = Annotated[int, option(None, "How many to skip.", "N")]
+
+
+def push(
+    model: Name,
+    log: Annotated[
+        str | None, typer.Argument(help="Tonight's log: a file, a folder or an id. Or a circuit's file.")
+    ] = None,
+    *,
+    circuit: Annotated[str | None, option(None, "The version's circuit, beside its log.", "FILE|ID")] = None,
+    as_json: AsJson = False,
+    junit: JUnit = None,
+    idempotency_key: Annotated[
+        str | None, option(None, "A push that is run again with this key makes no second version.", "KEY")
+    ] = None,
+    label_hashes: LabelHashes = None,
+    scope: ScopeFlags,
+    learning: LearnerFlags,
+    options: Annotated[Typed, Declared("pcdist.protocol.history:PushOptions")],
+    tables: TableFlags,
+    service: ServiceFlags,
+) -> None:
+    """Add a version, check it against the deployed one, and with --promote move an alias to it if it passes.
+
+    Exit status: 0; 1 above the threshold; 2 for bad input; 3 if undecided, or if another push was promoted first.
+    """
+    from pcdist_app.cli import wording
+
+    with junit_report(junit, "models push", model, [Path(each) for each in (log, circuit) if each]) as record:
+        hashes = typed_text.json_or_file(label_hashes, "--label-hashes")
+        options |= scope | tables.typed | without_none(learner=learning.options(), label_hashes=hashes)
+        with service.client() as client:
+            version = client.push(model, log, circuit=circuit, idempotency_key=idempotency_key, **options)
+        check = version.check
+        held = version.promote is not None and not version.promoted
+        status = verdict_status(check.verdict if check else None) or (UNDECIDED if held else 0)
+        record(status, [_outcome(version), *([wording.guarantee(check)] if check else ())])
+    if as_json:
+        print_json(version)
+    else:
+        say(_outcome(version))
+        if check:
+            say()
+            wording.print_distance(check, check.threshold)
+            warn(check.warnings)
+    raise typer.Exit(status)
+
+
+def list_models(*, limit: Limit = 100, offset: Offset = 0, as_json: AsJson = False, service: ServiceFlags) -> None:
+    """The models, with their aliases and their latest verdicts."""
+    with service.client() as client:
+        page = client.models(offset=offset, limit=limit)
+    if as_json:
+        print_json(page)
+        return
+    rows = [
+        (each.name, each.versions, _aliases(each), (each.latest and each.latest.verdict) or "")
+        for each in page.items
+    ]
+    print_table(rows, ("Model", "Versions", "Aliases", "Latest verdict"))
+    say(f"{len(rows):,} of {page.total:,}")
+
+
+def history(
+    model: Name, *, limit: Limit = 20, offset: Offset = 0, as_json: AsJson = False, service: ServiceFlags
+) -> None:
+    """A model's versions and their checks, newest first."""
+    with service.client() as client:
+        page = client.history(model, offset=offset, limit=limit)
+    if as_json:
+        print_json(page)
+        return
+    header = ("Version", "Pushed", "Aliases", "Promoted", "Against", "L1", "Verdict", "First cause")
+    print_table(map(_row, page.items), header)
+    say(f"{len(page.items):,} of {page.total:,}")
+
+
+def promote(
+    model: Name,
+    version: Annotated[str, typer.Argument(help="A number, an alias, latest, or previous to roll back.")],
+    *,
+    alias: Annotated[str, option(None, "The alias to move.", "NAME")] = "deployed",
+    expected: Annotated[int | None, option(None, "Only if it is at this version now; 0 for nowhere.", "N")] = None,
+    as_json: AsJson = False,
+    service: ServiceFlags,
+) -> None:
+    """Move an alias by hand, whatever the version's check says."""
+    with service.client() as client:
+        moved = client.promote(model, version, alias, expected=expected)
+    if as_json:
+        print_json(moved)
+    else:
+        say(f"{model}@{alias} is version {moved.aliases.get(alias)}.")
+
+
+def _outcome(version: "Version") -> str:
+    check, name = version.check, f"{version.model}@{version.version}"
+    verdict = f"{check.verdict}, against version {check.baseline}" if check else "no check"
+    if version.promote is None:
+        return f"{name}: {verdict}."
+    if version.stale:
+        return f"{name}: {verdict}. Not promoted, because the baseline has changed meanwhile. Push it again."
+    return f"{name}: {verdict}. {'Promoted' if version.promoted else 'Not promoted'} to {version.promote}."
+
+
+def _aliases(model: "Model") -> str:
+    return ", ".join(f"{alias} = {number}" for alias, number in model.aliases.items())
+
+
+def _row(version: "Version") -> tuple[object, ...]:
+    pushed, check = f"{version.created_at.astimezone():%Y-%m-%d %H:%M}", version.check
+    start = (version.version, pushed, ", ".join(version.aliases), "yes" if version.promoted else "")
+    if check is None:
+        return start
+    return (
+        *start,
+        check.baseline,
+        f"{check.l1:.3g}",
+        check.verdict,
+        causes[0].text if (causes := getattr(check, "causes", ())) else "",
+    )
+
+
+models = typer.Typer(
+    help="The named models of the service at --url, at PCDIST_URL, or else at http://127.0.0.1:8000.",
+    no_args_is_help=True,
+)
+add_command(models, push)
+add_command(models, list_models, "list")
+add_command(models, history)
+add_command(models, promote)
