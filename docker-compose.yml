@@ -11,11 +11,14 @@ x-pcdist: &pcdist
       condition: service_healthy
   volumes:
     - secret:/secret:ro
+    # Only to see how full its disk is.
+    - data:/redis:ro
   env_file:
     - path: .env
       required: false
   environment:
     PCDIST_API_KEYS: ${PCDIST_API_KEYS:-}
+    PCDIST_REDIS_DIR: /redis
     PUBLISHED_ON: ${PCDIST_HOST:-127.0.0.1}
   # In its container the API must listen on all addresses, so it is the published one that decides about keys.
   entrypoint:

@@ -34,3 +34,17 @@ def histograms(seed: int, variables: int, bins: int) -> pcdist.Circuit:
         pieces = [Interval(lower, upper, mass) for (lower, upper), mass in zip(stretches, masses, strict=True)]
         leaves.append(builder.leaf(name, intervals=pieces))
     return builder.build(builder.product(leaves))
+
+
+def hidden_chain(seed: int, steps: int, states: int) -> pcdist.Circuit:
+    """A hidden Markov chain with a Gaussian for each state."""
+    random, names = np.random.default_rng(seed), [f"x{number}" for number in range(steps)]
+    builder = pcdist.CircuitBuilder(pcdist.Variable(name, "continuous") for name in names)
+    moves, means = random.dirichlet(np.ones(states), states), random.normal(size=states)
+    given_state = [builder.gaussian(names[-1], mean, 1) for mean in means]
+    for name in reversed(names[:-1]):
+        given_state = [
+            builder.product([builder.gaussian(name, mean, 1), builder.sum(given_state, weights)])
+            for mean, weights in zip(means, moves, strict=True)
+        ]
+    return builder.build(builder.sum(given_state, [1 / states] * states))

@@ -38,7 +38,8 @@ def environment() -> dict[str, str]:
 
 
 @contextmanager
-def serving(workers: int) -> Iterator[Server]:
+def serving(workers: int, **settings: object) -> Iterator[Server]:
+    given = {f"PCDIST_{name.upper()}": str(value) for name, value in ({"compile_ahead": False} | settings).items()}
     with tempfile.TemporaryDirectory() as directory, (log := Path(directory, "log")).open("w") as output:
         options = [
             "--host",
@@ -51,7 +52,7 @@ def serving(workers: int) -> Iterator[Server]:
             str(workers),
         ]
         with subprocess.Popen(
-            [PCDIST, "serve", *options], stdout=output, stderr=output, env=environment()
+            [PCDIST, "serve", *options], stdout=output, stderr=output, env=environment() | given
         ) as process:
             try:
                 yield _when_ready(process, log, workers)
