@@ -64,4 +64,8 @@ class DecimalMarks:
     @cached_property
     def _proven(self) -> list[Mark]:
         vocabulary = Vocabulary(self._heads.unique())
-        return [mark for mark in _MARKS if vocabulary.proves(mark).any()]
+        # In a long file, the columns that prove a point may be numbers already.
+        parsed = (
+            "." if self.cells.separator and any(each.dtype.is_float() for each in self.cells.columns) else None
+        )
+        return [mark for mark in _MARKS if mark == parsed or vocabulary.proves(mark).any()]

@@ -82,7 +82,7 @@ def _above_values(rows: list[Record], typed: list[int]) -> tuple[bool, list[str]
         )
     if not words and len(rows) > 2 and _numbers_columns(rows):
         raise InvalidTable(f"Line {first.line} may be a row, or a header that numbers the columns. {_ASK_HEADER}")
-    if not words and len(rows) > 2 and _stands_apart(rows[:_COMPARED_ROWS], typed):
+    if not words and (_counts_years(rows, typed) or _stands_apart(rows[:_COMPARED_ROWS], typed)):
         if len(typed) > 1 and all(map(_YEAR.fullmatch, cells)):
             return True, [f"Line {first.line} was read as the header. If it is a row, set `header` to false."]
         raise InvalidTable(
@@ -104,14 +104,24 @@ def _numbers_columns(rows: list[Record]) -> bool:
     return any(not any(_cell(row, column).lstrip("-").isdecimal() for row in rows[1:]) for column in columns)
 
 
+def _counts_years(rows: list[Record], typed: list[int]) -> bool:
+    """Whether the first row has three or more years in a row, and the second has not."""
+    counts = [
+        all(map(_YEAR.fullmatch, cells)) and {int(b) - int(a) for a, b in pairwise(cells)} in ({1}, {-1})
+        for cells in ([_cell(row, column) for column in typed] for row in rows[:2])
+    ]
+    return len(typed) > 2 and counts == [True, False]
+
+
 def _stands_apart(rows: list[Record], typed: list[int]) -> bool:
     """Whether the first row could be names, such as years, days or wavelengths, each unlike the cells below it."""
     names = [_cell(rows[0], column) for column in typed]
-    if len(set(names)) < len(names) or any(map(is_missing, names)):
+    if len(rows) < 2 or len(set(names)) < len(names) or any(map(is_missing, names)):
         return False
     if all(map(_NUMBER.fullmatch, names)) and not all(map(_YEAR.fullmatch, names)):
         rises = {_number(left) < _number(right) for left, right in pairwise(names)}
-        if len(rises) != 1 or len(rows) < 6:
+        # A log may well start with a row of round numbers.
+        if len(rises) != 1 or len(rows) < 6 or (len(names) < 3 and "0" in names):
             return False
     return all(
         _is_unlike(name, [_cell(row, column) for row in rows[1:]])

@@ -54,4 +54,5 @@ def _plain(cell: Any) -> Any:
         return {f"[{at}]": element for at, element in enumerate(cell)}
     if isinstance(cell, Mapping):
         return dict(cell)
-    return cell.name if isinstance(cell, Enum) else None if cell != cell else cell
+    # pandas' NA is neither equal to itself nor unequal.
+    return cell.name if isinstance(cell, Enum) else cell if (cell == cell) is True else None

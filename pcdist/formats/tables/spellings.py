@@ -6,7 +6,10 @@ from typing import Literal
 Mark = Literal[".", ","]
 
 _ABSENT = r"\?|NA|N/A|n/a|NaN|nan|NAN|NaT|NULL|null|<NA>|\\N"
-_SPREADSHEET_ERROR = r"#(?:N/[ABD]|NV|[¡¿]?[A-ZÀ-Þ]{3,9}(?:/0)?[!?])"
+_SPREADSHEET_ERROR = (
+    r"#(?:N/[ABD]|NV|[¡¿]?(?:DIV/0|DEEL/0|VAL(?:UE|EUR|OR|ORE)|WERT|WAARDE|REF|RIF|BEZUG|NUM|ZAHL|GETAL|NOMBRE"
+    r"|NAME|NOME?|NAAM|NULL?|NULO|SPILL|CALC)[!?])"
+)
 _OTHER_NAN = r"(?i:[-+]?(?:\.?nan(?:\(\w*\))?|1[.,]#(?:[qs]nan|ind)0*))"
 MISSING = rf"^(?:{_ABSENT}|{_SPREADSHEET_ERROR}|)$"
 MISSING_NUMBER = rf"^(?:{_ABSENT}|{_SPREADSHEET_ERROR}|{_OTHER_NAN}|None|none|na|--?|–|—|\.|)$"
@@ -25,7 +28,7 @@ _DAY = (
     r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.](?:[0-9]{4}|[0-9]{2})"
     rf"|[0-9]{{1,2}}\.?[- ]{_MONTH}[- ][0-9]{{2,4}}|{_MONTH} [0-9]{{1,2}},? [0-9]{{4}}"
 )
-_ZONE = r"(?: ?(?:z|[a-z]{3,5})?(?:[+-][0-9:]{1,5})?(?: ?[(\[]?[a-z][a-z_/ ]{2,32}[)\]]?)?)"
+_ZONE = r"(?: ?(?:z|utc|gmt))?(?: ?[+-][0-9:]{1,5})?(?: (?-i:[A-Z]{3,5})| ?\[?[a-z]+/[a-z_/]+\]?| \([a-z ]+\))?"
 _TIME = rf"[0-9]{{1,2}}:[0-9]{{2}}(?::[0-9]{{2}}(?:[.,:][0-9]+)?)?(?: ?[ap]m)?{_ZONE}"
 DATE = (
     rf"(?i)^(?:{_WEEKDAY}(?:{_DAY})(?:,?[-t_ ] ?{_TIME}|[-t_ ][0-9]{{2}}[-.][0-9]{{2}}[-.][0-9.]{{2,12}}z?)?"

@@ -13,9 +13,10 @@ from pcdist.formats.limits import Limits
 from pcdist.formats.tables.cells import Cells, check_shape, shown
 from pcdist.formats.tables.layout import Layout, find_layout, records
 from pcdist.formats.tables.options import TableOptions
-from pcdist.formats.tables.spellings import is_value
+from pcdist.formats.tables.spellings import AMBIGUOUS, is_value
 
 BATCH_CHARACTERS = 1 << 22
+_MANY_BATCHES = 8
 _HEAD_CHARACTERS = 1 << 18
 _HEAD_LINES = 1000
 _LONGEST_LINE = 1 << 22
@@ -26,21 +27,50 @@ def text_cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
     limits.check("max_rows", max(content.count(b"\n"), content.count(b"\r")) - _HEAD_LINES, "lines")
     encoding, warnings = text_encoding(content, options)
     layout = find_layout(_head(text_lines(content, encoding, options)), options, limits)
-    frames, rows = [], 0
+    frames: list[pl.DataFrame] = []
+    measured: set[str] = set()
+    rows = 0
     for batch in _batches(text_lines(content, encoding, options), layout):
-        frames.append(_aligned(batch, layout, options))
+        frame = _aligned(batch, layout, options)
+        if not frames and len(content) > _MANY_BATCHES * BATCH_CHARACTERS:
+            measured = _measurements(frame, layout, options)
+        frames.append(_compacted(frame, measured) if measured else frame)
         rows += frames[-1].height
         check_shape(rows, len(layout.names), limits)
     if not rows:
         return Cells([], [])
-    lines, *columns = pl.concat(frames).get_columns()
+    lines, *columns = pl.concat(frames, how="vertical_relaxed").get_columns()
     _refuse_repeated_header(layout.names, columns, lines)
     return Cells(layout.names, columns, lines.to_numpy(), layout.separator, warnings + layout.warnings)
 
 
+def _measurements(frame: pl.DataFrame, layout: Layout, options: TableOptions) -> set[str]:
+    """The columns that these first rows show to be continuous, with a decimal point."""
+    if options.decimal == ",":
+        return set()
+    cells = pl.exclude("line")
+    has_point = cells.str.contains(r"^[-+]?[0-9]*\.[0-9]") & ~cells.str.contains(AMBIGUOUS)
+    found = frame.select(has_point.any() & (cells.n_unique() > 30)).row(0)
+    keys = zip(frame.columns[1:], layout.names, found, strict=True)
+    return {key for key, name, is_measured in keys if is_measured and options.kinds.get(name) != "symbolic"}
+
+
+def _compacted(frame: pl.DataFrame, measured: set[str]) -> pl.DataFrame:
+    """Text takes five times the memory of a number. A batch with any other cell makes its column text again."""
+    lines, *columns = frame.get_columns()
+    for at, text in enumerate(columns):
+        numbers = text.cast(pl.Float64, strict=False) if text.name in measured else None
+        is_plain = numbers is not None and (
+            not numbers.has_nulls() or (text.filter(numbers.is_null()) == "").all()
+        )
+        # Text that stays is copied, or it would keep all of the batch's alive.
+        columns[at] = numbers if numbers is not None and is_plain else text + ""
+    return pl.DataFrame([lines, *columns])
+
+
 def _refuse_repeated_header(names: list[str], columns: list[pl.Series], lines: pl.Series) -> None:
     """Among labels it would pass for a row."""
-    if len(names) < 2 or any(map(is_value, names)):
+    if len(names) < 2 or any(column.dtype != pl.String for column in columns) or any(map(is_value, names)):
         return
     rows = (columns[-1] == names[-1]).arg_true()
     for name, column in zip(names, columns, strict=True):

@@ -128,11 +128,14 @@ def _chosen(cells: Cells, options: TableOptions, reader: ColumnReader) -> dict[s
         reader.warnings.append(f"There is no column {listed(unknown)} to drop.")
     dropped = {name for names in meant.values() for name in names}
     for number, (name, series) in enumerate(zip(cells.names, cells.columns, strict=True), start=1):
-        if name in dropped or (not name and not series.dtype.is_nested() and (series.cast(pl.String) == "").all()):
+        if name in dropped or (not name and _is_blank(series)):
             continue
         if (_INDEX_NAME.fullmatch(name) and name not in options.kinds) or (number == 1 and not name):
             reader.warnings.append(f"Column {number} has no name and was left out as an index.")
             reader.left_out[name or f"column {number}"] = "an index without a name"
+        elif name.endswith(".frame_id") and name not in options.kinds and _is_blank(series):
+            # ROS writes this column for every message with a header, and mostly nothing into it.
+            reader.left_out[name] = "empty"
         elif is_binary(series.dtype):
             reader.warnings.append(f"Column {name!r} holds binary data, such as pictures, and was left out.")
             reader.left_out[name] = "binary data"
@@ -143,6 +146,10 @@ def _chosen(cells: Cells, options: TableOptions, reader: ColumnReader) -> dict[s
         else:
             chosen[name] = series
     return chosen
+
+
+def _is_blank(series: pl.Series) -> bool:
+    return not (series.dtype.is_nested() or is_binary(series.dtype)) and (series.cast(pl.String) == "").all()
 
 
 def _refuse_totals(cells: Cells, columns: dict[str, Column], options: TableOptions) -> None:

@@ -19,6 +19,8 @@ def flattened(cells: Cells, dropped: Collection[str], limits: Limits) -> Cells:
     waiting = [(name, series, 0) for name, series in zip(cells.names, cells.columns, strict=True)][::-1]
     while waiting:
         name, series, depth = waiting.pop()
+        # polars would take some names for patterns.
+        series = series.alias("cells")
         limits.check("max_nesting", depth, "levels of nesting")
         if name and name not in dropped:
             if series.dtype == pl.String and _holds_vectors(series):
@@ -50,7 +52,7 @@ def _elements(series: pl.Series, width: int) -> Iterator[tuple[str, pl.Series]]:
     if not isinstance(series.dtype, pl.Struct):
         lists = series.arr.to_list() if isinstance(series.dtype, pl.Array) else series
         series = lists.list.to_struct(fields=[f"[{at}]" for at in range(width)])
-    for element in series.struct.unnest():
+    for element in series.struct.unnest().get_columns():
         yield element.name if element.name.startswith("[") else f".{element.name}", element
 
 

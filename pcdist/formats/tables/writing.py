@@ -29,14 +29,16 @@ def write_parquet(table: Table) -> bytes:
 
 def write_csv(table: Table) -> bytes:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    frame = as_frame(table).cast({pl.Categorical: pl.String})
-    text = frame.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'${0}"))
-    header = pl.DataFrame([pl.Series(frame.columns).str.replace(_FORMULA, "'${0}").to_list()], orient="row")
+    frame = as_frame(table)
+    header = pl.DataFrame([frame.columns], orient="row")
+    # polars would take some names for patterns.
+    frame.columns = header.columns
+    as_text = pl.col(pl.String, pl.Categorical).cast(pl.String).str.replace(_FORMULA, "'${0}")
     # A row of empty cells would pass for a blank line.
     missing = "NA" if np.isnan(table.values).all(axis=1).any() else ""
+    parts = (part.with_columns(as_text) for part in (header, frame))
     return "".join(
-        part.write_csv(include_header=False, quote_style="non_numeric", null_value=missing)
-        for part in (header, text)
+        part.write_csv(include_header=False, quote_style="non_numeric", null_value=missing) for part in parts
     ).encode()
 
 

@@ -227,6 +227,7 @@ def test_zeros_and_ones_saved_as_floats_are_integers():
         (pd.DataFrame({"x": ["a", None]}), "'x', row 2: the value is missing"),
         (pd.DataFrame({"x": pd.array([1, None])}), "'x', row 2: the value is missing"),
         ({"x": [[1], 2]}, "'x' mixes vectors and single values"),
+        ({"x": [1, pd.NA]}, "'x', row 2: the value is missing"),
         ({"x": [1], "y": [1, 2]}, "differ in length"),
         ({"x": []}, "no rows"),
         ({"x": pd.Categorical(["a", None])}, "'x', row 2: the value is missing"),
@@ -250,6 +251,22 @@ def test_lines_are_counted_across_batches(monkeypatch):
     assert columns(read(content)) == {"a": [1, 2, 3, 4, 5, 6] * 5, "b": ["u\nv", *"wwwww"] * 5}
     with pytest.raises(pcdist.InvalidTable, match="line 42"):
         read(content + ",w\n").complete()
+
+
+@pytest.mark.parametrize("last", ["0.5;1.250;top", "NA;1.250;top", ";1.250;top", "1'000.5;1.250;top"])
+def test_a_long_file_reads_like_a_short_one(monkeypatch, last):
+    content = "x;y;g\n" + "".join(f"{row / 7:.4f};1.{row:03};left\n" for row in range(900)) + last
+    short = read(content)
+    monkeypatch.setattr(text, "BATCH_CHARACTERS", 1500)
+    assert columns(read(content)) == columns(short) and read(content).id == short.id
+    with pytest.raises(pcdist.InvalidTable, match="'x', line 903: 'oops'"):
+        read(content + "\noops;1.5;top")
+
+
+def test_names_are_no_patterns():
+    cells = {"^a.*$": ["u", "v"], "*": [[1], [2]]}
+    for data in (cells, parquet(pl.DataFrame(cells))):
+        assert columns(pcdist.as_table(data)) == {"^a.*$": ["u", "v"], "*[0]": [1, 2]}
 
 
 @pytest.mark.parametrize(
