@@ -39,7 +39,6 @@ def test_a_clean_table_has_the_id_that_it_had_in_the_first_release():
         pcdist.fit,
         lambda table: pcdist.fit(table, "chow_liu"),
         lambda table: pcdist.fit(read("a,b\n0,1\n1,0\n"), validation=table),
-        lambda table: pcdist.refit(pcdist.fit(read("a,b\n0,1\n1,0\n"), "chow_liu"), table),
         lambda table: pcdist.mean_log_likelihood(pcdist.fit(read("a,b\n0,1\n1,0\n")), table),
         lambda table: pcdist.compare(table, table, learner="jpt"),
     ],

@@ -167,7 +167,7 @@ def test_a_refused_comparison_stores_nothing(make_api, redis_server):
     http, table, circuit = make_api(), robot_log(0), write_circuit(pcdist.fit(robot_log(0)))
     for q, fields, error, *words in [
         (circuit[:-40], {}, pcdist.InvalidFile, "In `q`", "truncated"),
-        (table + b"\n,1,top", {}, pcdist.InvalidTable, "In `q`", "'x'"),
+        (table + b"\noops,1,top", {}, pcdist.InvalidTable, "In `q`", "'x'"),
         (bits(0), {}, pcdist.IncompatibleCircuits, "only q has 'x1'"),
         (table, {"learner": "forest"}, pcdist.InvalidInput, "forest"),
         (circuit, {"learner": "strudel"}, pcdist.InvalidTable, "In p", "jpt"),
