@@ -38,7 +38,7 @@ def as_table(data: TableLike, **options: Unpack[keywords.TableOptions]) -> Table
         if not (checked.kinds or checked.drop or checked.drop_missing):
             return data
         frame = as_frame(data)
-        cells = Cells(frame.columns, frame.get_columns(), warnings=data.warnings, typing=Typing.of(data))
+        cells = Cells(frame.columns, frame.get_columns(), typing=Typing.of(data))
         return typed_table(cells, checked)
     named = _equally_long(_named_columns(data))
     names = [name for name, _ in named]

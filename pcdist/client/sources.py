@@ -119,8 +119,7 @@ def table_files(source: Any, options: Mapping[str, Any]) -> list[File]:
     from pcdist.bridge.tables import as_table
     from pcdist.formats.tables.writing import write_parquet
 
-    table = as_table(source, **options)
-    return [File(write_parquet(table), warnings=table.warnings)]
+    return [File(write_parquet(as_table(source, **options)))]
 
 
 def _sendable(name: str) -> str:

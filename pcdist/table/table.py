@@ -97,7 +97,8 @@ class Table:
 
     def take(self, rows: NDArray[Any] | slice) -> Self:
         """These rows. The variables keep all their labels."""
-        starts = starts_among(self.file_starts, np.arange(self.rows)[rows]) if self.file_starts else ()
+        numbers = np.arange(*rows.indices(self.rows)) if isinstance(rows, slice) else np.arange(self.rows)[rows]
+        starts = starts_among(self.file_starts, numbers) if self.file_starts else ()
         return replace(self, values=self.values[rows], file_starts=starts, first_gaps={})
 
     def rows_for(self, variables: Sequence[Variable]) -> Floats:

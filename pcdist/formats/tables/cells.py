@@ -21,6 +21,7 @@ class Typing(Options):
     declared: list[str] = Field(default_factory=list)
     left_out: dict[str, str] = Field(default_factory=dict)
     file_starts: list[NonNegativeInt] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
     rows: int = 0
 
     @classmethod
@@ -30,6 +31,7 @@ class Typing(Options):
             declared=sorted(table.declared),
             left_out=dict(table.left_out),
             file_starts=list(table.file_starts),
+            warnings=list(table.warnings),
             rows=table.rows,
         )
 

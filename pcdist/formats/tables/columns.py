@@ -20,7 +20,7 @@ from pcdist.formats.tables.vocabulary import Flags, Text, texts
 
 _MOST_NUMBERED_LABELS = 20
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\u200b-\u200f\ufeff]")
-_VERSION_NAME = re.compile(r"(?i)(?:.*(?:(?<!con|.in)version|firmware|revision|[\W_]ver)|ver|fw|sw|release|build)")
+_VERSION_NAME = re.compile(r"(?i)(?:.*(?:(?<!con|.in)version|firmware|revision|[\W_]ver)|[fsh]w[\W_]?rev|ver|fw)")
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Null)
 
 
@@ -252,7 +252,8 @@ def _truths(text: Text, present: Flags) -> Column | None:
 
 def _holds_versions(text: Text, present: Flags) -> bool:
     """One log may have only 1.1, and the next only 1.10, so nothing but the column's name can tell."""
-    return bool(text.matches(spellings.VERSION)[present].all() and text.matches(r"[0-9]\.").any())
+    is_dotted = text.matches(spellings.VERSION)[present].all() and text.matches(r"[0-9]\.").any()
+    return bool(is_dotted) and len(set(text.distinct(present)[0])) <= _MOST_NUMBERED_LABELS
 
 
 def _numbers_as_labels(values: Floats, label: type[bool] | type[float]) -> Column:

@@ -152,13 +152,9 @@ def _separator(lines: Sequence[str], options: TableOptions) -> str:
     has_numbers = not any(is_vector(line.strip('" \n')) for line in lines[-3:])
     has_numbers &= all(len(cells) > 1 and any(map(is_value, cells)) for cells in rows[len(rows) // 2 :])
     # Below a name of one word, "12 kg" is one cell. Below a title of one word, a header follows.
-    return (
-        " "
-        if has_numbers
-        and rows
-        and (len(rows[0]) > 1 or lines[0].startswith('"') or not any(map(is_value, rows[1])))
-        else "\t"
-    )
+    if not (rows and has_numbers):
+        return "\t"
+    return " " if len(rows[0]) > 1 or lines[0].startswith('"') or not any(map(is_value, rows[1])) else "\t"
 
 
 def _has_values(lines: Sequence[str], separator: str) -> bool:

@@ -3,6 +3,7 @@
 import codecs
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Unpack
 
 from pcdist import keywords
@@ -61,15 +62,14 @@ def load_table(
     """
     checked = TableOptions.checked(**options)
     try:
-        if is_many(path):
-            return read_log(((name, file_bytes(file, limits)) for name, file in log_files(path)), checked, limits)
-        return read_table(file_bytes(path, limits), checked, limits)  # type: ignore[arg-type]
+        if not is_many(path):
+            with blaming(str(path)):
+                return read_table(file_bytes(path, limits), checked, limits)  # type: ignore[arg-type]
+        files = ((name, file_bytes(file, limits)) for name, file in log_files(path))
+        with nullcontext() if isinstance(path, list | tuple) else blaming(str(path)):
+            return read_log(files, checked, limits)
     except OSError as error:
         raise InvalidTable(f"{error.filename} cannot be read: {error.strerror}.") from None
-    except InvalidTable as error:
-        if isinstance(path, list | tuple) or str(error).startswith(str(path)):
-            raise
-        raise InvalidTable(f"{path}: {error}") from None
 
 
 def read_table(
@@ -99,8 +99,8 @@ def _cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
     if is_workbook(content):
         from pcdist.formats.tables.workbook import SEPARATOR, sheet_text  # Its library is slow to import.
 
-        as_text = options.model_copy(update={"separator": SEPARATOR, "encoding": "utf-8", "decimal": None})
-        return text_cells(sheet_text(content, options.sheet, limits), as_text, limits)
+        as_text = options.model_copy(update={"separator": SEPARATOR, "encoding": "utf-8"})
+        return text_cells(sheet_text(content, options, limits), as_text, limits)
     if is_json_lines(content):
         return json_lines_cells(text_lines(content, text_encoding(content, options)[0], options), limits)
     try:

@@ -55,7 +55,7 @@ def table_with_gaps(cells: Cells, options: TableOptions, limits: Limits) -> Tabl
     return Table(
         tuple(Variable(name, column.kind, column.labels) for name, column in columns.items()),
         values,
-        few_warnings([*cells.warnings, *reader.warnings, *_doubts(inferred)]),
+        few_warnings([*cells.typing.warnings, *cells.warnings, *reader.warnings, *_doubts(inferred)]),
         reader.left_out,
         frozenset(columns.keys() & {*declared, *cells.typing.declared}),
         tuple(cells.typing.file_starts),
@@ -135,6 +135,7 @@ def _chosen(cells: Cells, options: TableOptions, reader: ColumnReader) -> dict[s
             reader.left_out[name or f"column {number}"] = "an index without a name"
         elif name.endswith(".frame_id") and name not in options.kinds and _is_blank(series):
             # ROS writes this column for every message with a header, and mostly nothing into it.
+            reader.warnings.append(f"Column {name!r} is empty and was left out.")
             reader.left_out[name] = "empty"
         elif is_binary(series.dtype):
             reader.warnings.append(f"Column {name!r} holds binary data, such as pictures, and was left out.")
@@ -186,7 +187,7 @@ def _ends_with_sums(columns: list[NDArray[np.float64]]) -> bool:
         with np.errstate(over="ignore", invalid="ignore"):
             if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4, atol=0):
                 return False
-        terms += max(int(np.count_nonzero(values[:-1])) - 1, 0) if values[-1] else 0
+        terms += max(int(np.count_nonzero(np.nan_to_num(values[:-1]))) - 1, 0) if values[-1] else 0
     return terms >= 4
 
 

@@ -10,12 +10,14 @@ import openpyxl
 
 from pcdist.errors import InvalidTable, PcdistError
 from pcdist.formats.limits import Limits
+from pcdist.formats.tables.options import TableOptions
 from pcdist.table.table import listed
 
 SEPARATOR = "\t"
+_LAST_ROW = 1 << 20
 
 
-def sheet_text(content: bytes, sheet: str | None, limits: Limits) -> bytes:
+def sheet_text(content: bytes, options: TableOptions, limits: Limits) -> bytes:
     """A line for each row of the sheet. A formula stands for the value that was saved with it."""
     try:
         unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
@@ -23,7 +25,7 @@ def sheet_text(content: bytes, sheet: str | None, limits: Limits) -> bytes:
         # openpyxl warns of every style and extension that it does not know.
         with warnings.catch_warnings(action="ignore"):
             workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            return _text(_chosen(workbook.worksheets, sheet), limits)
+            return _text(_chosen(workbook.worksheets, options.sheet), options.decimal or ".", limits)
     except (PcdistError, MemoryError):
         raise
     except Exception:  # Damage shows as any error of zip, XML or openpyxl.
@@ -54,14 +56,22 @@ def _content(sheet: Any) -> tuple[bool, bool, bool]:
     return numeric > 1, numeric > 1 or sum(len(row) > 1 for row in rows) > 1, any(rows)
 
 
-def _text(sheet: Any, limits: Limits) -> bytes:
+def _text(sheet: Any, mark: str, limits: Limits) -> bytes:
     file = io.StringIO()
     writer, width = csv.writer(file, delimiter=SEPARATOR, lineterminator="\n"), 0
     for number, row in enumerate(sheet.iter_rows(values_only=True), start=1):
-        limits.check("max_rows", number, "rows")
+        if number > _LAST_ROW:
+            raise ValueError("past the last row that a sheet can have")
         limits.check("max_bytes", file.tell(), "bytes of text")
-        cells = [" ".join(cell.splitlines()) if isinstance(cell, str) else cell for cell in row]
+        cells = [_written(cell, mark) for cell in row]
         # A row ends with its last filled cell.
         width = max(width, len(cells))
         writer.writerow(cells + [None] * (width - len(cells)) if set(cells) - {None} else [])
     return file.getvalue().encode()
+
+
+def _written(cell: Any, mark: str) -> Any:
+    """Numbers get the decimal mark that was given for those that are stored as text."""
+    if isinstance(cell, float):
+        return repr(cell).replace(".", mark)
+    return " ".join(cell.splitlines()) if isinstance(cell, str) else cell

@@ -62,6 +62,15 @@ def test_they_give_the_clean_table(name):
     assert pcdist.as_table(SAME[name]).id == read(CLEAN).id
 
 
+def test_a_workbook_may_hold_numbers_as_text():
+    content = workbook(log=[["x", "y"], [0.125, "1,250"], [1.125, "2,500"]])
+    assert columns(pcdist.as_table(content, decimal=",")) == {"x": [0.125, 1.125], "y": [1.25, 2.5]}
+
+
+def test_a_measurement_may_have_the_name_of_a_version():
+    assert read("fw\n" + "".join(f"{row / 8}\n" for row in range(30))).variables[0].kind == "continuous"
+
+
 def test_a_sheet_is_asked_for():
     content = workbook(Monday=[["a"], [1], [2]], Friday=[*ROWS, ["oops", "left"]])
     with pytest.raises(pcdist.InvalidTable, match=r"'Monday', 'Friday'\. Set `sheet`"):
@@ -141,6 +150,7 @@ def test_other_spellings_of_dates(moment):
         ("2021,2022,2023\n2005,3,1\n", {"2021": [2005], "2022": [3], "2023": [1]}),
         ("0,5\n" + "0.5,5.5\n" * 6, {"x1": [0] + [0.5] * 6, "x2": [5] + [5.5] * 6}),
         ("x,g\n1,6:00 shift\n2,#HELP!\n", {"x": [1, 2], "g": ["6:00 shift", "#HELP!"]}),
+        ("a,b\n5,\n" + ",1\n" * 5 + "5,\n", {"a": [5, *[None] * 5, 5], "b": [None, *[1] * 5, None]}),
         ("2023;2022\n5;7\n6;9\n", {"2023": [5, 6], "2022": [7, 9]}),
         ("2001,2003\n2002,2004\n1999,2010\n", {"x1": [2001, 2002, 1999], "x2": [2003, 2004, 2010]}),
         ("x,fw\n1,1.1\n2,1.10\n", {"x": [1, 2], "fw": ["1.1", "1.10"]}),

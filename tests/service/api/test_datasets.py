@@ -81,7 +81,8 @@ def test_a_log_in_many_files_is_one_dataset(client, http, tmp_path):
     assert (dataset.id, dataset.name, dataset.rows) == (table.id, tmp_path.name, 40)
     again = pcdist.as_table(client.download_dataset(dataset, format="parquet"))
     assert (again.id, again.left_out, again.file_starts) == (table.id, table.left_out, table.file_starts)
-    assert client.upload_dataset(table).id == table.id
+    uploaded = client.upload_dataset(table)
+    assert (uploaded.id, uploaded.warnings) == (table.id, list(table.warnings))
     files = [("file", ("a.csv", CLEAN)), ("file", ("b.csv", CLEAN + b"oops,1,top\n"))]
     refusal(http.post("/v1/datasets", files=files), 422, "b.csv", "line 5")
 
