@@ -32,7 +32,7 @@ class ModelSettings(TypedDict, total=False):
 
 
 class RefitOptions(TypedDict, total=False):
-    pseudocount: float
+    pseudocount: float | None
     max_iterations: int
 
 

@@ -19,7 +19,7 @@ from pcdist.formats.tokens import Tokens
 
 _GAP = r"(?:\s++|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z))*+"
 _TOKEN = re.compile(_GAP + r'("[^"\n]*+"|[{}();,|"]|(?:[^\s{}();,|"/]++|/(?![/*]))++|\Z)')
-_START = re.compile(_GAP + r"(?:(?:network|variable)\b[^\n{,;]*+\s*+\{|probability\s*+\([^)]*+\)\s*+\{)", re.I)
+_START = re.compile(_GAP + r'(?:(?:network|variable)\b(?:"[^"\n]*+"|[^\n{,;])*+|probability\s*+\([^)]*+\))\s*+\{', re.I)
 _MARKS = frozenset('{}();,|"')
 _MOST_PARENTS = 50
 

@@ -15,7 +15,7 @@ from pcdist.formats.limits import Limits
 
 _RECORD = re.compile(r"(?:\s++|c.*+)*+(.*)")
 """It skips blank lines and comments itself, so that millions of them cost next to nothing."""
-_NAME_COMMENT = re.compile(r'c variable ([0-9]{1,9}) is ("[^\r\n]*)')
+_NAME_COMMENT = re.compile(r'c variable ([0-9]{1,9}) is ("(?:[^"\\\r\n]|\\.)*+")[ \t]*+(?=[\r\n])')
 _CUT = "Is the file truncated?"
 
 Add = Callable[["Record", str], int]
@@ -162,6 +162,8 @@ def _names_in_comments(text: str) -> dict[int, str]:
     """The formats have no names, so our writer puts lines like `c variable 1 is "speed"` above the header."""
     names: dict[int, str] = {}
     for match in _NAME_COMMENT.finditer(text):
+        if text[max(match.start() - 1, 0) : match.start()].strip():
+            continue
         try:
             name = json.loads(match[2])
             name.encode()

@@ -11,7 +11,7 @@ from tests.shared import shared_path
 
 SMALLER = ["asia", "child", "alarm", "insurance", "hailfinder", "hepar2", "win95pts"]
 JAVA_BAYES = """// Bayesian network, with a brace: {
-network "wet" { //2 variables
+network "wet, or not" { //2 variables
   property "note = a; b";
 }
 /* the cause */ VARIABLE "x1" { property position = (1, 2) ; type discrete[2] { "no" "yes" }; }

@@ -52,6 +52,10 @@ def test_headers_of_a_whole_file(header):
     assert likelihood(read(header + LEFT), x1=1, x2=1) == pytest.approx(0.06)
 
 
+def test_other_comments_name_nothing():
+    assert read('c variable 1 is "speed" in m/s\nc the basic variable 2 is "load"\n' + PSDD).id == read(PSDD).id
+
+
 def test_a_jpc_header_without_a_count():
     assert read(JPC.replace("jpc 7", "jpc")).id == read(JPC).id
 

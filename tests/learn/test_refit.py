@@ -110,7 +110,7 @@ def test_one_step_on_shared_nodes_follows_the_slopes_of_the_likelihood(seed):
     old = random_circuit(seed, gaussians=True)
     rows = drawn(reweighted(old), 200).values.copy()
     rows[np.random.default_rng(0).random(rows.shape) < 0.1] = np.nan
-    new = pcdist.refit(old, Table(old.variables, rows), max_iterations=1)
+    new = pcdist.refit(old, Table(old.variables, rows), pseudocount=1, max_iterations=1)
 
     def total(edge, factor):
         weight = old.graph.weight * np.where(np.arange(old.edges) == edge, factor, 1)
@@ -166,9 +166,22 @@ def test_a_network_with_placeholder_tables_learns_the_true_ones():
     assert pcdist.l1(learned, true_circuit).upper < 0.04
 
 
-def test_a_refitted_tree_is_far_closer_than_a_new_one():
+def test_noise_is_damped_and_a_clear_change_is_not():
     log = runpy.run_path(shared_path("logs/armlog.py"))["log"]
-    monday, friday = pcdist.fit(log(20_000, 11)), log(20_000, 12)
+    monday, friday, test = pcdist.fit(log(3000, 21)), log(3000, 22), pcdist.as_table(log(3000, 23))
+    friday["success"][:1500] = False
+    damped, plain = pcdist.refit(monday, friday), pcdist.refit(monday, friday, pseudocount=1)
+    assert pcdist.probability(damped, {"success": True}) == pytest.approx(friday["success"].mean(), abs=0.02)
+    rows = test.rows_for(monday.variables)
+    rows[:, monday.variable_index["success"]] = np.nan
+    better, worse = (evaluate(circuit, rows)[1] for circuit in (damped, plain))
+    assert better[better > -np.inf].mean() > worse[worse > -np.inf].mean()
+
+
+@pytest.mark.parametrize("rows", [3000, 20_000])
+def test_a_refitted_tree_is_far_closer_than_a_new_one(rows):
+    log = runpy.run_path(shared_path("logs/armlog.py"))["log"]
+    monday, friday = pcdist.fit(log(rows, 11)), log(rows, 12)
     refitted, anew = (
         pcdist.l1(monday, each, tolerance=0.01) for each in (pcdist.refit(monday, friday), pcdist.fit(friday))
     )

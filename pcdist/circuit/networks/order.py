@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 MOST_CELLS = 2**21
 """Compiling so many takes some seconds, and up to a gigabyte."""
-HOPELESS_CELLS = 10**12
-_MOST_NEIGHBOURS = 40
+HOPELESS_CELLS = 10**9
+_MOST_NEIGHBOURS = 29
 """More than these make a hopeless table, so their pairs are not worth counting."""
 
 
@@ -26,8 +26,11 @@ def elimination(sizes: Sequence[int], scopes: Iterable[Sequence[int]]) -> Elimin
     for scope in scopes:
         for variable in scope:
             neighbours[variable].update(other for other in scope if other != variable)
-    link_costs = (lambda a, b: 1, lambda a, b: sizes[a] * sizes[b], lambda a, b: 0)
-    orders = (_greedy(sizes, [set(each) for each in neighbours], cost) for cost in link_costs)
+    orders = []
+    for link_cost in (lambda a, b: 1, lambda a, b: sizes[a] * sizes[b], lambda a, b: 0):
+        orders.append(_greedy(sizes, [set(each) for each in neighbours], link_cost))
+        if orders[0].cells >= HOPELESS_CELLS:
+            break
     return min(orders, key=lambda order: order.cells)
 
 

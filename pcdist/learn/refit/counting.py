@@ -27,9 +27,9 @@ def no_counts(circuit: Circuit) -> Counts:
     return Counts(np.zeros(circuit.edges), np.zeros((pieces, 3)), moments)
 
 
-def add_counts(circuit: Circuit, rows: Floats, counts: Counts) -> tuple[Floats, bool]:
-    """Returns each row's log-likelihood, and whether the counts depend on the parameters, so that EM is needed."""
-    logs, hidden = np.full(len(rows), np.nan), False
+def add_counts(circuit: Circuit, rows: Floats, counts: Counts) -> tuple[Floats, int]:
+    """Returns each row's log-likelihood, and about how many rows need EM, since they have a choice or a gap."""
+    logs, hidden = np.full(len(rows), np.nan), 0
     if flow_evaluator(circuit):
         hidden = _add_shared_flows(circuit, rows, counts, logs)
     rest = rows[left := np.isnan(logs)]
@@ -38,14 +38,14 @@ def add_counts(circuit: Circuit, rows: Floats, counts: Counts) -> tuple[Floats, 
         batch = Batch(rest, *np.zeros((2, len(rest), len(leaves))), np.empty(len(rest)))
         for column, normal in enumerate(leaves):
             batch.normal_logs[:, column] = _log_densities(normal, rest[:, normal.variables])
-        hidden |= add_flows(circuit, batch, Tally(counts.edges, counts.pieces))
+        hidden += add_flows(circuit, batch, Tally(counts.edges, counts.pieces))
         for normal, flow, moments in zip(leaves, batch.normal_flows.T, counts.normals, strict=True):
-            hidden |= _add_moments(normal, rest[:, normal.variables], flow, moments)
+            hidden += _add_moments(normal, rest[:, normal.variables], flow, moments)
         logs[left] = batch.logs
     return logs, hidden
 
 
-def _add_shared_flows(circuit: Circuit, rows: Floats, counts: Counts, logs: Floats) -> bool:
+def _add_shared_flows(circuit: Circuit, rows: Floats, counts: Counts, logs: Floats) -> int:
     """The quick way, for discrete components on one deterministic structure. Some rows are left at NaN."""
     structure, weights, shares = separated(circuit)
     routed = flows(structure, rows)
@@ -65,7 +65,7 @@ def _add_shared_flows(circuit: Circuit, rows: Floats, counts: Counts, logs: Floa
     )
     counts.edges[edges] += sums.ravel()[is_edge]
     counts.pieces[points, 0] += sums.ravel()[~is_edge]
-    return len(shares) > 1
+    return int(done.sum()) if len(shares) > 1 else 0
 
 
 def _is_choice(start: Integers) -> np.ndarray:
@@ -93,8 +93,8 @@ def _log_densities(normal: Normal, values: Floats) -> Floats:
     return logs
 
 
-def _add_moments(normal: Normal, values: Floats, flow: Floats, moments: Floats) -> bool:
-    """A missing cell counts with its distribution given the row's other cells. Says whether there was one."""
+def _add_moments(normal: Normal, values: Floats, flow: Floats, moments: Floats) -> int:
+    """A missing cell counts with its distribution given the row's other cells. Returns how many rows have one."""
     for present, rows in _patterns(values):
         whitening = normal.marginal(present).whitening()
         loadings = whitening @ normal.covariance[present]
@@ -103,4 +103,4 @@ def _add_moments(normal: Normal, values: Floats, flow: Floats, moments: Floats) 
         moments += distances.T @ (distances * flow[rows, None])
         unseen = np.ix_(~present, ~present)
         moments[1:, 1:][unseen] += flow[rows].sum() * (normal.covariance - loadings.T @ loadings)[unseen]
-    return bool(np.isnan(values).any())
+    return int(np.isnan(values).any(axis=1).sum())

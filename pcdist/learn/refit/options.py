@@ -6,8 +6,12 @@ from pcdist.runtime.base_models import Options, Result
 
 
 class RefitOptions(Options):
-    pseudocount: float = Field(
-        1.0, ge=1e-9, le=1e9, description="The rows that the old parameters are worth, at each sum and leaf."
+    pseudocount: float | None = Field(
+        None,
+        ge=1e-9,
+        le=1e9,
+        description="The rows that the old parameters are worth, at each sum and leaf. By default 1, and in a "
+        "large deterministic circuit up to a third of a node's rows, as far as chance explains how they differ.",
     )
     max_iterations: int = Field(100, ge=1, le=10_000, description="Of EM. A deterministic circuit needs one.")
 

@@ -11,20 +11,25 @@ from pcdist.circuit.multivariate import LEAST_EIGENVALUE, normals
 from pcdist.circuit.spans import owners
 from pcdist.learn.refit.counting import Counts
 
+MANY_PARAMETERS = 100
+MOST_TAKEN_BACK = 0.25
 SEARCH_STEPS = 200
 LEAST_LOG_MASS = -12.0
 """Rows that are flat between a truncated Gaussian's ends would drive it away, until they hold none of its mass."""
 
 
-def maximised(current: Circuit, counts: Counts, old: Circuit, pseudocount: float) -> Circuit:
-    """`counts` are from `current`, which has the nodes of `old`."""
+def maximised(current: Circuit, counts: Counts, old: Circuit, pseudocount: float, *, damped: bool) -> Circuit:
+    """`counts` are from `current`, which has the nodes of `old`. `damped` adds to the prior against noise."""
     graph, points, intervals = old.graph, old.points, old.intervals
-    parent = owners(graph.start)
-    weight = np.where(graph.kind[parent] == SUM, _shares(counts.edges + pseudocount * graph.weight, parent), 1.0)
-    prior = pseudocount * np.append(points.mass, intervals.mass)
-    mass = _shares(counts.pieces[:, 0] + prior, np.append(owners(points.start), owners(intervals.start)))
+    edges = np.flatnonzero(graph.kind[owners(graph.start)] == SUM)
+    owner = np.concatenate([owners(graph.start)[edges], owners(points.start), owners(intervals.start)])
+    shares = np.concatenate([graph.weight[edges], points.mass, intervals.mass])
+    rows = np.append(counts.edges[edges], counts.pieces[:, 0])
+    prior = np.maximum(pseudocount, _against_noise(rows, shares, owner)) if damped else pseudocount
+    weight = np.ones(old.edges)
+    weight[edges], mass = np.split(_shares(rows + prior * shares, owner), [len(edges)])
     first = len(points.mass)
-    location, scale = _gaussians(current.intervals, counts.pieces[first:], intervals, prior[first:])
+    location, scale = _gaussians(current.intervals, counts.pieces[first:], intervals, pseudocount * intervals.mass)
     covariances = {}
     for (node, normal), moments in zip(normals(current).items(), counts.normals, strict=True):
         before = normals(old)[node]
@@ -41,6 +46,20 @@ def maximised(current: Circuit, counts: Counts, old: Circuit, pseudocount: float
         intervals=intervals._replace(mass=mass[first:], location=location, scale=scale),
         covariances=covariances,
     )
+
+
+def _against_noise(rows: Floats, shares: Floats, owner: Integers) -> Floats:
+    """A prior that takes back the part of each node's change that chance explains: degrees of freedom over χ².
+
+    This is James and Stein's estimate. It pays where there are many parameters, and leaves a clear change alone.
+    """
+    totals, freedom = np.bincount(owner, rows), np.maximum(np.bincount(owner) - 1, 0)
+    if freedom[totals > 0].sum() < MANY_PARAMETERS:
+        return np.zeros(len(rows))
+    expected = totals[owner] * shares
+    chi_square = np.bincount(owner, (rows - expected) ** 2 / np.maximum(expected, 1e-100))
+    taken_back = np.minimum(freedom / np.maximum(chi_square, 1e-100), MOST_TAKEN_BACK)
+    return (totals * taken_back / (1 - taken_back))[owner]
 
 
 def _shares(counts: Floats, owner: Integers) -> Floats:

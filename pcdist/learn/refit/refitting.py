@@ -84,7 +84,7 @@ class Refitting(Computation[Value]):
             if (first := state["done"]) < len(self._rows):
                 logs, hidden = add_counts(circuit, self._rows[first : first + step], Counts(*state["counts"]))
                 impossible = first + np.flatnonzero(logs == -np.inf)
-                state["hidden"] |= hidden
+                state["hidden"] += hidden
                 state["total"] += float(logs[logs > -np.inf].sum())
                 state["unexplained"] += len(impossible)
                 state["shown"] = [*state["shown"], *impossible[:SHOWN_ROWS].tolist()][:SHOWN_ROWS]
@@ -115,7 +115,10 @@ class Refitting(Computation[Value]):
         if iterations and (settled or summary["unsettled"]):
             return Round(summary)
         current, counts = self._circuit(state["parameters"]), Counts(*state["counts"])
-        return self._pass(summary, maximised(current, counts, self._old, self._options.pseudocount))
+        # Where EM has much to do, its counts lean to the old parameters already.
+        damped = self._options.pseudocount is None and state["hidden"] < explained / 2
+        following = maximised(current, counts, self._old, self._options.pseudocount or 1.0, damped=damped)
+        return self._pass(summary, following)
 
     def report(self, current: Round) -> Report[Value]:
         summary = current.summary
@@ -135,7 +138,7 @@ class Refitting(Computation[Value]):
         return Report(1.0, self._present(circuit, refitted))
 
     def _pass(self, summary: State, circuit: Circuit) -> Round:
-        sums = {"done": 0, "total": 0.0, "held_total": 0.0, "unexplained": 0, "shown": [], "hidden": False}
+        sums = {"done": 0, "total": 0.0, "held_total": 0.0, "unexplained": 0, "shown": [], "hidden": 0}
         return Round(summary, [Shard({"parameters": _parameters(circuit), "counts": None, **sums})])
 
     def _circuit(self, parameters: State) -> Circuit:

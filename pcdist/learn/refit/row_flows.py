@@ -52,8 +52,8 @@ class _Work(NamedTuple):
     """The possible nodes, children first."""
 
 
-def add_flows(circuit: Circuit, batch: Batch, tally: Tally) -> bool:
-    """Fills `logs` and `normal_flows` too. Says whether any row took two children of one sum."""
+def add_flows(circuit: Circuit, batch: Batch, tally: Tally) -> int:
+    """Fills `logs` and `normal_flows` too. Returns how many rows took two children of one sum."""
     visits = np.zeros(circuit.nodes, _VISIT)
     work = _Work(visits, np.empty(circuit.edges), *np.empty((2, circuit.nodes), np.int64))
     return _add_flows(_plan(circuit), work, batch, tally)
@@ -67,15 +67,16 @@ def _plan(circuit: Circuit) -> _Plan:
 
 
 @inner_kernel
-def _add_flows(plan: _Plan, work: _Work, batch: Batch, tally: Tally) -> bool:
-    forked, root = False, work.visits[len(work.visits) - 1]
+def _add_flows(plan: _Plan, work: _Work, batch: Batch, tally: Tally) -> int:
+    forked_rows, root = 0, work.visits[len(work.visits) - 1]
     for row in range(len(batch.rows)):
         count = _ascend(plan, work, batch, row)
-        batch.logs[row], root["flow"] = root["log"], 1.0
+        batch.logs[row], root["flow"], forked = root["log"], 1.0, False
         if root["log"] > -math.inf:
             for at in range(count - 1, -1, -1):
                 forked |= _pass_on(plan, work, batch, tally, work.finished[at], row)
-    return forked
+        forked_rows += forked
+    return forked_rows
 
 
 @inner_kernel
