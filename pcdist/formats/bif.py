@@ -19,7 +19,9 @@ from pcdist.formats.tokens import Tokens
 
 _GAP = r"(?:\s++|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z))*+"
 _TOKEN = re.compile(_GAP + r'("[^"\n]*+"|[{}();,|"]|(?:[^\s{}();,|"/]++|/(?![/*]))++|\Z)')
-_START = re.compile(_GAP + r'(?:(?:network|variable)\b(?:"[^"\n]*+"|[^\n{,;])*+|probability\s*+\([^)]*+\))\s*+\{', re.I)
+_START = re.compile(
+    _GAP + r'(?:(?:network|variable)\b(?:"[^"\n]*+"|[^\n{,;])*+|probability\s*+\([^)]*+\))\s*+\{', re.I
+)
 _MARKS = frozenset('{}();,|"')
 _MOST_PARENTS = 50
 

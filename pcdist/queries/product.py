@@ -13,6 +13,7 @@ from pcdist.circuit.compact import compact
 from pcdist.circuit.gaussian import LOG_ROOT_TWO_PI, log_extents, standardised
 from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED
 from pcdist.circuit.multivariate import refuse_multivariate
+from pcdist.circuit.networks.common_order import in_common_order
 from pcdist.circuit.pairing.pairs import Pairing, pair
 from pcdist.circuit.pairing.stretches import log_heights
 from pcdist.circuit.pairing.totals import log_totals
@@ -38,7 +39,7 @@ class Product(NamedTuple):
 
 def product(p: CircuitLike, q: CircuitLike) -> Product:
     """`circuit, log_constant = pcdist.product(p, q)`. A point mass meets only a point mass at the same place."""
-    p, q = align(compact(as_circuit(p)), compact(as_circuit(q)))
+    p, q = align(*map(compact, in_common_order(as_circuit(p), as_circuit(q))))
     refuse_multivariate("`product`", p, q)
     pairing = pair(p, q, LARGEST_PRODUCT)
     if pairing is None:

@@ -5,6 +5,9 @@ import pytest
 
 import pcdist
 from benchmarks.networks import enumerated_l1, published, random_network, sampled_l1
+from pcdist.circuit.compact import compact
+from pcdist.circuit.pairing.pairs import pair
+from pcdist.distance.comparable import comparable
 from pcdist.formats.files import read_circuit, write_circuit
 from tests.circuit_files import BIF, likelihood, read
 from tests.shared import shared_path
@@ -101,6 +104,11 @@ def test_networks_with_unrelated_arcs_pair_up_also_once_saved(seed):
     distance = pcdist.l1(p, q)
     assert distance.l1 == pytest.approx(enumerated_l1(first, second), abs=1e-9)
     assert distance.method == "spectrum"
+
+
+def test_the_common_order_keeps_the_pairing_small():
+    p, q = (read_circuit(random_network(seed, 22, zeros=0, most_states=2).bif()) for seed in (2, 3))
+    assert len(pair(*comparable(p, q)).p_piece) < len(pair(compact(p), compact(q)).p_piece) / 3
 
 
 def test_a_state_that_one_network_lacks():
