@@ -46,6 +46,15 @@ class Normal(NamedTuple):
         scales = np.sqrt(np.diag(self.covariance))
         return np.tril(np.linalg.inv(np.linalg.cholesky(self.covariance / scales / scales[:, None]))) / scales
 
+    def halfway(self, other: "Normal") -> tuple["Normal", float]:
+        """√(self × other), as a Gaussian and its mass, which is the Bhattacharyya coefficient."""
+        whitening = self._replace(covariance=(self.covariance + other.covariance) / 2).whitening()
+        own, others = whitening @ self.covariance, whitening @ other.covariance
+        gap = whitening @ (other.mean - self.mean)
+        heights = [np.log(np.diag(each)).sum() for each in (whitening, self.whitening(), other.whitening())]
+        mass = np.exp(heights[0] - (heights[1] + heights[2]) / 2 - gap @ gap / 8)
+        return Normal(self.variables, self.mean + own.T @ gap / 2, own.T @ others), float(mass)
+
     def log_density(self, values: Floats) -> float:
         whitening = self.whitening()
         squares = np.square(whitening @ (values - self.mean)).sum()

@@ -1,14 +1,12 @@
 """A circuit whose variables are cut into bins, which gives every bin's mass in one pass up and one down."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.circuit.circuit import LEAF, PRODUCT, Circuit, Floats, Graph, Integers
-from pcdist.circuit.gaussian import log_normal_mass
-from pcdist.circuit.spans import owners
+from pcdist.circuit.circuit import PRODUCT, Circuit, Floats, Graph, Integers
+from pcdist.circuit.leaf_bins import leaf_masses
 from pcdist.runtime.kernel import inner_kernel
 
 Mask = NDArray[np.bool_]
@@ -24,24 +22,9 @@ class BinnedCircuit:
     """
 
     def __init__(self, circuit: Circuit, edges: Sequence[Floats]) -> None:
-        self._graph = graph = circuit.graph
-        counts = np.array([len(each) - 1 for each in edges])
-        self.start = np.concatenate([[0], np.cumsum(counts)])
-        self._rows = np.concatenate([[0], np.cumsum(np.where(graph.kind == LEAF, counts[graph.variable], 0))])
-        self._masses = np.zeros(self._rows[-1])
-        points, intervals = circuit.points, circuit.intervals
-        # A point is a flat piece up to the next float, which no edge can cut.
-        flat = np.zeros(len(points.value))
-        tables = [
-            (points.start, [points.value, np.nextafter(points.value, np.inf), points.mass, flat, flat]),
-            (intervals.start, intervals[1:6]),
-        ]
-        upper_edges = np.concatenate([each[1:] for each in edges])
-        for start, columns in tables:
-            owner = owners(start)
-            variable = graph.variable[owner]
-            places = np.column_stack([self.start[variable], counts[variable], self._rows[owner]])
-            _add_pieces(np.column_stack(columns), places, upper_edges, self._masses)
+        self._graph = circuit.graph
+        self.start = np.cumsum([0, *(len(each) - 1 for each in edges)])
+        self._rows, self._masses = leaf_masses(circuit, edges)
 
     def masses(self, evidence: Floats | Mask) -> Floats:
         """Each bin's mass, with the bins of all other variables weighted by `evidence`, which may be a box."""
@@ -56,28 +39,6 @@ class BinnedCircuit:
         _ascend(self._graph, self.start, self._rows, self._masses, evidence, nodes[0])
         _descend(self._graph, self.start, self._rows, self._masses, nodes, masses)
         return masses, nodes[1]
-
-
-@inner_kernel
-def _add_pieces(pieces: Floats, places: Integers, upper_edges: Floats, masses: Floats) -> None:
-    """A piece is lower, upper, mass, location and scale.
-
-    Its place is its variable's first bin and number of bins, and where its leaf's masses begin.
-    """
-    for piece in range(len(pieces)):
-        lower, upper, location, scale = pieces[piece, 0], pieces[piece, 1], pieces[piece, 3], pieces[piece, 4]
-        whole = log_normal_mass(lower, upper, location, scale) if scale > 0 else 0.0
-        begin, index, last = lower, 0, places[piece, 1] - 1
-        while index < last:
-            middle = (index + last) // 2
-            index, last = (index, middle) if upper_edges[places[piece, 0] + middle] > lower else (middle + 1, last)
-        while begin < upper:
-            end = min(upper_edges[places[piece, 0] + index], upper)
-            share = (end - begin) / (upper - lower)
-            if scale > 0:
-                share = math.exp(log_normal_mass(begin, end, location, scale) - whole)
-            masses[places[piece, 2] + index] += pieces[piece, 2] * share
-            begin, index = end, index + 1
 
 
 @inner_kernel

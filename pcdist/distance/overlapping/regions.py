@@ -1,0 +1,185 @@
+"""Two circuits laid over the same regions: sets of variables that both split in the same way.
+
+In a region, each circuit has *bundles*: products of nodes that together cover it. A bundle is a mixture of
+*terms*, which are bundles without a sum over the whole region. A term is a bundle of each half of the region.
+"""
+
+from collections import defaultdict
+from heapq import heappop, heappush
+from itertools import accumulate, product
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Integers
+from pcdist.circuit.dense.program import BELLS, leaf_operations
+from pcdist.circuit.multivariate import Normal, normals
+from pcdist.circuit.scopes import scopes
+
+Bundle = tuple[int, ...]
+
+MOST_STEPS = 1_000_000
+"""About half a second."""
+STEPS_PER_GROUP = 50
+MOST_TERMS = 1024
+
+
+class Side(NamedTuple):
+    terms: list[Bundle]
+    weights: Floats
+    """[bundle, term]."""
+
+
+class Half(NamedTuple):
+    scope: int
+    bundles: list[Integers]
+    """For p and for q: the bundle that each of the group's terms has there."""
+
+
+class Group(NamedTuple):
+    """Terms of p and of q that split alike. Without halves, they are leaves or Gaussians."""
+
+    terms: list[Integers]
+    halves: list[Half]
+
+
+class Region(NamedTuple):
+    sides: list[Side]
+    groups: list[Group]
+    mixes: bool
+    """Whether any bundle is a sum."""
+
+
+def common_regions(p: Circuit, q: Circuit) -> dict[int, Region] | None:
+    """By scope, the whole first and each before its halves. None for circuits that are too wide or too large."""
+    readers, whole = [_Reader(p), _Reader(q)], (1 << len(p.variables)) - 1
+    wanted: dict[int, list[dict[Bundle, int]]] = {whole: [{each.members(each.root): 0} for each in readers]}
+    regions, waiting = {}, [(0, whole)]
+    while waiting:
+        scope = heappop(waiting)[1]
+        bundles = wanted.pop(scope)
+        mixtures = [[reader.terms(each) for each in own] for reader, own in zip(readers, bundles, strict=True)]
+        terms = [list(dict.fromkeys(term for mixture in own for term in mixture)) for own in mixtures]
+        if max(map(len, terms + mixtures)) > MOST_TERMS:
+            return None
+        groups = []
+        for chosen, halves in _groups(readers, terms):
+            if sum(reader.steps for reader in readers) > MOST_STEPS:
+                return None
+            groups.append(Group(chosen, []))
+            for half in halves:
+                if half not in wanted:
+                    wanted[half] = [{}, {}]
+                    heappush(waiting, (-half.bit_count(), half))
+                numbers = map(_Reader.numbered, readers, terms, chosen, wanted[half], (half, half))
+                groups[-1].halves.append(Half(half, list(numbers)))
+        mixes = any(own != list(each) for own, each in zip(terms, bundles, strict=True))
+        regions[scope] = Region(list(map(_side, terms, mixtures)), groups, mixes)
+    return regions
+
+
+def as_normal(circuit: Circuit, members: Bundle) -> Normal:
+    """The product of Gaussian leaves, over one variable or several each."""
+    parts = [normals(circuit).get(node) or _bell(circuit, node) for node in members]
+    variables, means, covariances = zip(*parts, strict=True)
+    together = Normal(np.concatenate(variables), np.concatenate(means), block_diag(*covariances))
+    return together.marginal(np.argsort(together.variables))
+
+
+def is_normal(circuit: Circuit, node: int) -> bool:
+    """A whole Gaussian, whose variance fits in a float."""
+    bell = leaf_operations(circuit)[node] == BELLS
+    return node in circuit.covariances or (bell and 1e-150 < circuit.leaf(node).intervals[0].scale < 1e150)
+
+
+def _bell(circuit: Circuit, node: int) -> Normal:
+    piece = circuit.leaf(node).intervals[0]
+    return Normal(circuit.graph.variable[[node]], np.array([piece.location]), np.array([[piece.scale**2]]))
+
+
+class _Reader:
+    """Reads one circuit, and counts the steps that this takes."""
+
+    def __init__(self, circuit: Circuit) -> None:
+        self.circuit, self.root, self.steps = circuit, circuit.root, 0
+        masks, of_node = scopes(circuit)
+        self.scope, self._kind = [masks[each] for each in of_node.tolist()], circuit.graph.kind.tolist()
+        for node in circuit.covariances:
+            self._kind[node] = LEAF
+        self._members: dict[int, Bundle] = {}
+
+    def members(self, node: int) -> Bundle:
+        """The node as a product of sums and leaves."""
+        if node not in self._members:
+            found, waiting = [], [node]
+            while waiting:
+                if self._kind[member := waiting.pop()] == PRODUCT:
+                    waiting += self.circuit.children(member)
+                else:
+                    found.append(member)
+            self._members[node] = tuple(sorted(found))
+        return self._members[node]
+
+    def terms(self, bundle: Bundle) -> dict[Bundle, float]:
+        terms, sums = defaultdict(float), defaultdict(float)  # type: ignore[var-annotated]
+        (sums if self._is_sum(bundle) else terms)[bundle] = 1.0
+        while sums:
+            (node,) = top = max(sums)
+            share, children = sums.pop(top), self.circuit.children(node)
+            self.steps += len(children)
+            for child, weight in zip(map(self.members, children), self.circuit.weights(node), strict=True):
+                (sums if self._is_sum(child) else terms)[child] += share * weight
+        return terms
+
+    def numbered(self, terms: list[Bundle], chosen: Integers, numbers: dict[Bundle, int], half: int) -> Integers:
+        """For each chosen term, the number of its bundle in this half, which is added if it is new."""
+        self.steps += STEPS_PER_GROUP + sum(len(terms[at]) for at in chosen)
+        bundles = (tuple(node for node in terms[at] if self.scope[node] & half) for at in chosen)
+        return np.array([numbers.setdefault(bundle, len(numbers)) for bundle in bundles])
+
+    def _is_sum(self, bundle: Bundle) -> bool:
+        return len(bundle) == 1 and self._kind[bundle[0]] == SUM
+
+
+def _side(terms: list[Bundle], mixtures: list[dict[Bundle, float]]) -> Side:
+    weights, place = np.zeros((len(mixtures), len(terms))), {term: at for at, term in enumerate(terms)}
+    for row, mixture in zip(weights, mixtures, strict=True):
+        row[[place[term] for term in mixture]] = list(mixture.values())
+    return Side(terms, weights)
+
+
+def _groups(readers: list[_Reader], terms: list[list[Bundle]]) -> list[tuple[list[Integers], list[int]]]:
+    """All terms together if they can be split alike, and else those of each two shapes that can."""
+    shapes: list[dict[frozenset[int], list[int]]] = [defaultdict(list), defaultdict(list)]
+    for reader, own, by_shape in zip(readers, terms, shapes, strict=True):
+        for at, term in enumerate(own):
+            by_shape[frozenset(reader.scope[node] for node in term)].append(at)
+
+    def group(chosen: list[Integers], masks: frozenset[int]) -> list[tuple[list[Integers], list[int]]]:
+        if halves := _halves(masks):
+            return [(chosen, halves)]
+        sides = zip(readers, terms, chosen, strict=True)
+        gaussian = (is_normal(each.circuit, node) for each, own, some in sides for at in some for node in own[at])
+        return [(chosen, [])] if max(masks).bit_count() == len(masks) == 1 or all(gaussian) else []
+
+    if together := group([np.arange(len(own)) for own in terms], frozenset().union(*shapes[0], *shapes[1])):
+        return together
+    pairs = list(product(*shapes)) if len(shapes[0]) * len(shapes[1]) <= 16 else []
+    pairs = pairs or [(shape, shape) for shape in shapes[0] if shape in shapes[1]]
+    return [each for p, q in pairs for each in group([np.array(shapes[0][p]), np.array(shapes[1][q])], p | q)]
+
+
+def _halves(masks: frozenset[int]) -> list[int]:
+    """Two scopes of about one size that cut none of the masks, if there are any."""
+    parts: list[int] = []
+    covered = 0
+    for mask in sorted(masks):
+        if mask & covered:
+            mask |= sum(part for part in parts if part & mask)
+            parts = [part for part in parts if not part & mask]
+        parts.append(mask)
+        covered |= mask
+    lefts = list(accumulate(sorted(parts, key=int.bit_count)[:-1]))
+    left = min(lefts, key=lambda left: abs(2 * left.bit_count() - covered.bit_count()), default=0)
+    return [left, covered - left] if left else []
