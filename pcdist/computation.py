@@ -148,6 +148,10 @@ class Nested(Computation[Value]):
         label = {name: value for name, value in finished.summary.items() if name not in ("inner", "seconds")}
         return self._dealt(label, inner, time.perf_counter() - began)
 
+    def resume(self, stopped: Round, **label: Any) -> Round:
+        """Go on from the last round of the same computation under a shorter limit."""
+        return self._dealt(label, _inner(stopped), stopped.summary["seconds"])
+
     def report(self, current: Round) -> Report[Value]:
         return self._computation.report(_inner(current))
 

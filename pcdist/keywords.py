@@ -81,6 +81,7 @@ class ExactOptions(ScopeOptions, total=False):
     threshold: float | None
     tolerance: float
     time_limit: float | None
+    estimate_tolerance: float
 
 
 class ExplainOptions(MapOptions, total=False):

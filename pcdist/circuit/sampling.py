@@ -1,7 +1,7 @@
 """Independent draws from a circuit."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,41 +14,45 @@ from pcdist.circuit.spans import owners
 from pcdist.runtime.kernel import inner_kernel
 
 EDGE_VISITS_PER_CALL = 50_000_000
+BLOCK_ROWS = 16
+"""These are drawn side by side, so that the processor need not wait for one choice to make the next."""
+
+_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+_ONE, _BLOCK = np.uint64(1), np.uint64(BLOCK_ROWS)
 
 
 class _Plan(NamedTuple):
     nodes: Records
-    child: Integers
+    """Those of the layout. A sum has a `count` of edges, and a multivariate Gaussian its place in `numbers`."""
+    child: Records
     edge_aliases: Records
     leaves: Records
     """For each entry of `child` that is a leaf: its variable, and its span of `pieces`."""
     piece_aliases: Records
+    """The choices are pieces or, for a leaf that is `pointed`, the values themselves."""
     pieces: Records
     """Points and intervals together. A draw is kept between `least` and `most`, which are inside the piece."""
-    first_number: Integers
-    """For each node: where a multivariate Gaussian begins in `numbers`, or -1."""
     numbers: Floats
-    """Of each such Gaussian, a row for each variable: its index, its mean, and its row of the Cholesky factor."""
+    """Of each multivariate Gaussian, for each variable: its index, its mean and its row of the Cholesky factor."""
 
 
 def sample_rows(circuit: Circuit, count: int, generator: np.random.Generator) -> Floats:
     """float64[count, variables], in the circuit's order. A label stands as its index."""
-    plan = _plan(circuit)
-    rows = np.empty((count, len(circuit.variables)))
-    state = np.array([generator.bit_generator.random_raw()], np.uint64)
-    waiting, draws = np.empty(len(circuit.variables), np.int64), np.empty(len(circuit.variables))
+    plan, variables = _plan(circuit), len(circuit.variables)
+    rows, state = np.empty((count, variables)), generator.bit_generator.random_raw(2)
+    queue, draws = np.empty(1 << (BLOCK_ROWS * variables).bit_length(), np.uint64), np.empty(variables)
     step = 1 + EDGE_VISITS_PER_CALL // len(plan.child)
     for first in range(0, count, step):
-        _sample(plan, state, waiting, draws, rows[first : first + step])
+        _sample(plan, state, queue, draws, rows[first : first + step])
     return rows
 
 
 @derived
 def _plan(circuit: Circuit) -> _Plan:
-    nodes, child = layout(circuit)
-    points, intervals = circuit.points, circuit.intervals
-    order = np.argsort(np.concatenate([owners(points.start), owners(intervals.start)]), kind="stable")
-    start = points.start + intervals.start
+    shapes, child = layout(circuit)
+    graph, points, intervals = circuit.graph, circuit.points, circuit.intervals
+    owner = np.concatenate([owners(points.start), owners(intervals.start)])
+    order, start = np.argsort(owner, kind="stable"), points.start + intervals.start
 
     def column(of_points: Floats, of_intervals: Floats) -> Floats:
         return np.concatenate([of_points, of_intervals])[order]
@@ -64,12 +68,22 @@ def _plan(circuit: Circuit) -> _Plan:
         location=column(points.value, intervals.location),
         scale=column(np.zeros(len(points.value)), intervals.scale),
     )
-    leaves = records(
-        variable=circuit.graph.variable[child].astype(np.uint64), first=start[child], count=np.diff(start)[child]
+    pointed, (first_number, numbers) = np.diff(intervals.start) == 0, _normal_tables(circuit)
+    nodes = records(
+        count=(np.diff(graph.start) * (graph.kind == SUM)).astype(np.uint64),
+        numbers=first_number,
+        **{name: shapes[name].astype(np.uint64) for name in ("first", "middle", "last")},
     )
-    edge_aliases = _aliases(circuit.graph.start, circuit.graph.weight)
-    piece_aliases = _aliases(start, column(points.mass, intervals.mass))
-    return _Plan(nodes, child, edge_aliases, leaves, piece_aliases, pieces, *_normal_tables(circuit))
+    leaves = records(
+        variable=graph.variable[child].astype(np.uint32),
+        pointed=pointed[child].astype(np.uint32),
+        first=start[child].astype(np.uint64),
+        count=np.diff(start)[child].astype(np.uint64),
+    )
+    edge_aliases = _aliases(graph.start, graph.weight, graph.child.astype(np.uint64))
+    outcomes = np.where(pointed[owner[order]], pieces["lower"], np.arange(len(pieces)))
+    piece_aliases = _aliases(start, column(points.mass, intervals.mass), outcomes)
+    return _Plan(nodes, child.astype(np.uint64), edge_aliases, leaves, piece_aliases, pieces, numbers)
 
 
 def _normal_tables(circuit: Circuit) -> tuple[Integers, Floats]:
@@ -82,12 +96,17 @@ def _normal_tables(circuit: Circuit) -> tuple[Integers, Floats]:
     return first, np.concatenate([[], *tables])
 
 
-def _aliases(start: Integers, masses: Floats) -> Records:
+def _aliases(start: Integers, masses: Floats, outcomes: Records) -> Records:
     """Walker's tables for each span: pick a slot evenly, then its first choice with chance `keep`."""
     slots = np.empty(len(masses), [("keep", "f8"), ("choices", "u8", 2)])
     slots["keep"], slots["choices"] = masses * np.diff(start)[owners(start)], np.arange(len(masses))[:, np.newaxis]
     _pair_slots(start.copy(), slots, np.empty(len(masses), np.int64))
-    return slots
+    chosen = np.empty(len(masses), [("keep", "u8"), ("choices", outcomes.dtype, 2)])
+    chosen["keep"], chosen["choices"] = (
+        np.clip(slots["keep"], 0, 1 - 2.0**-53) * 2.0**64,
+        outcomes[slots["choices"]],
+    )
+    return chosen
 
 
 @inner_kernel
@@ -112,54 +131,65 @@ def _pair_slots(start: Integers, slots: Records, queue: Integers) -> None:
 
 
 @inner_kernel
-def _sample(plan: _Plan, state: Records, waiting: Integers, draws: Floats, rows: Floats) -> None:
-    """From the root, follow one child of each sum and all children of each product."""
-    for row in range(len(rows)):
-        node, top = len(plan.nodes) - 1, 0
-        while True:
-            shape = plan.nodes[np.uint64(node)]
-            if shape["kind"] == SUM:
-                node = plan.child[
-                    _choose(plan.edge_aliases, shape["first"], shape["last"] - shape["first"], state)
-                ]
+def _sample(plan: _Plan, state: Records, queue: Records, draws: Floats, rows: Floats) -> None:
+    """From the root, follow one child of each sum and all children of each product.
+
+    `queue` is a ring of nodes, each with its row in the block. Choices have a stream of their own, `state[1]`.
+    """
+    ring, counter = np.uint64(len(queue) - 1), state[1]
+    for block in range(0, len(rows), BLOCK_ROWS):
+        head, tail = np.uint64(0), np.uint64(min(BLOCK_ROWS, len(rows) - block))
+        for lane in range(tail):
+            queue[lane] = (len(plan.nodes) - 1) * BLOCK_ROWS + lane
+        while head < tail:
+            node, lane = queue[head & ring] // _BLOCK, queue[head & ring] % _BLOCK
+            shape, row, head = plan.nodes[node], rows[np.uint64(block) + lane], head + _ONE
+            while shape["count"]:
+                counter += _STRIDE
+                shape = plan.nodes[_choose(plan.edge_aliases, shape["first"], shape["count"], counter)]
+            edge, middle, last = shape["first"], shape["middle"], shape["last"]
+            if shape["numbers"] >= 0:
+                _correlated(plan.numbers[shape["numbers"] :], state, draws[: middle - edge], row)
                 continue
-            first, at = shape["first"], plan.first_number[np.uint64(node)]
-            if at >= 0:
-                _correlated(plan.numbers[at:], state, draws[: shape["middle"] - first], rows[row])
-                first = shape["middle"]
-            for edge in range(first, shape["middle"]):
-                leaf = plan.leaves[np.uint64(edge)]
-                piece = plan.pieces[_choose(plan.piece_aliases, leaf["first"], leaf["count"], state)]
-                value = piece["lower"]
-                if piece["scale"]:
-                    value = _gaussian(piece, state)
-                elif value < piece["upper"]:
-                    value += _uniform(state) * (piece["upper"] - value)
-                rows[row, leaf["variable"]] = min(max(value, piece["least"]), piece["most"])
-            for edge in range(shape["middle"], shape["last"]):
-                waiting[top] = plan.child[np.uint64(edge)]
-                top += 1
-            if not top:
-                break
-            top -= 1
-            node = waiting[top]
+            while edge < middle:
+                leaf, counter, edge = plan.leaves[edge], counter + _STRIDE, edge + _ONE
+                value = _choose(plan.piece_aliases, leaf["first"], leaf["count"], counter)
+                row[leaf["variable"]] = value if leaf["pointed"] else _inside(plan.pieces[np.uint64(value)], state)
+            while edge < last:
+                queue[tail & ring], tail, edge = plan.child[edge] * _BLOCK + lane, tail + _ONE, edge + _ONE
+    state[1] = counter
+
+
+@inner_kernel
+def _mixed(counter: np.uint64) -> np.uint64:
+    """The bits of SplitMix64 there. NumPy's generators cost a call through a pointer for each."""
+    bits = (counter ^ (counter >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
 
 
 @inner_kernel
 def _uniform(state: Records) -> float:
-    """The next number of SplitMix64, in [0, 1). NumPy's generators cost a call through a pointer for each."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+    state[0] += _STRIDE
+    return np.int64(_mixed(state[0]) >> np.uint64(11)) * 2.0**-53
 
 
 @inner_kernel
-def _choose(slots: Records, first: int, count: int, state: Records) -> np.uint64:
-    scaled = _uniform(state) * count
-    whole = int(scaled)
-    slot = slots[np.uint64(first + whole)]
-    return slot["choices"][np.uint64(scaled - whole >= slot["keep"])]
+def _choose(slots: Records, first: np.uint64, count: np.uint64, counter: np.uint64) -> Any:
+    """Of random bits times `count`, the 64 low ones pick the choice, and those above them the slot."""
+    bits, half = _mixed(counter), np.uint64(32)
+    slot = slots[first + ((bits >> half) * count + ((bits << half >> half) * count >> half) >> half)]
+    return slot["choices"][np.uint64(bits * count >= slot["keep"])]
+
+
+@inner_kernel
+def _inside(piece: Records, state: Records) -> float:
+    value = piece["lower"]
+    if piece["scale"]:
+        value = _gaussian(piece, state)
+    elif value < piece["upper"]:
+        value += _uniform(state) * (piece["upper"] - value)
+    return min(max(value, piece["least"]), piece["most"])
 
 
 @inner_kernel

@@ -25,3 +25,8 @@ class ExactOptions(ComparisonOptions):
         1e-6, ge=0, description="The widest `upper − lower` wanted. 0 demands an exact answer."
     )
     time_limit: float | None = Field(TIME_LIMIT, gt=0, description="Seconds of computing, or null for no limit.")
+    estimate_tolerance: float = Field(
+        0.002,
+        gt=0,
+        description="Where `tolerance` is out of reach in the time limit, sample until `estimate` is this narrow.",
+    )

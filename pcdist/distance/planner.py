@@ -9,18 +9,26 @@ import numpy as np
 from pcdist.circuit.circuit import Circuit, derived
 from pcdist.circuit.pairing.pairs import LARGEST_PAIRING, is_deterministic, pair
 from pcdist.computation import Computation
-from pcdist.distance.bounds import Bounds, between
+from pcdist.distance.bounds import ROUNDING, Bounds, between
 from pcdist.distance.box_space import has_gaussians
 from pcdist.distance.grid.cell_sum import GridEnumeration, grid_seconds
+from pcdist.distance.monte_carlo.sharded import ShardedEstimate
+from pcdist.distance.options import TIME_LIMIT, ExactOptions
+from pcdist.distance.overlapping.cells import Bins
+from pcdist.distance.overlapping.matching import Matching
+from pcdist.distance.overlapping.merging import Merging
+from pcdist.distance.overlapping.regions import Region, common_regions
+from pcdist.distance.overlapping.separation import visible_excess
 from pcdist.distance.partition.common import SAME, reweighting_bound
 from pcdist.distance.partition.computation import Partition
+from pcdist.distance.resolution import tail_error
 from pcdist.distance.spectrum.fourier import transform
 from pcdist.distance.spectrum.refinement import CHEAP_SECONDS, SpectrumL1
 from pcdist.distance.spectrum.terms import spectrum_of
 from pcdist.errors import LimitExceeded, Unsupported
 
-METHODS = ("spectrum", "partition", "grid")
-"""In the order in which they are tried."""
+METHODS = ("spectrum", "partition", "grid", "matching", "merging", "sampling", "partition_to_the_end")
+"""In the order in which they are tried. An answer names each by its first word."""
 
 QUICK_PAIRING = 2**21
 """Terms. A pairing that grows past this is given up for a grid that is quick."""
@@ -32,17 +40,31 @@ PROBE_STEPS = 100
 SMALL_PAIR = 4000
 FEW_VARIABLES = 2
 """In so few, the partition settles a Gaussian mixture sooner than the spectrum, however far apart its parts."""
+TRIAL_SECONDS, TRIAL_SHARE = 1.0, 1 / 30
+SET_UP_SECONDS_PER_EDGE = 3e-5
+"""Of the partition, with its first boxes."""
+BOUND_SECONDS, BOUND_SHARE = 6.0, 0.3
+"""For a bound that cannot close the interval: at most these seconds, and this share of the time limit."""
+LOOSENESS = 0.002
+"""Such a bound is worked out to this share of its size."""
+GAUSSIAN_SELF_PAIRING = 2**19
 
 
 class Method(NamedTuple):
-    computation: Computation[Bounds]
+    computation: Computation[Bounds] | ShardedEstimate
     seconds: float = math.inf
     """After this much computing, the next method takes over."""
     slack: float = 0.0
     """How much the method may understate L1."""
+    excess: float = 0.0
+    """How much it may overstate L1."""
+    on_trial: bool = False
+    """It gets more time for as long as its pace will meet the tolerance within the time limit."""
 
     def widened(self, bounds: Bounds) -> Bounds:
-        return between(bounds.lower, bounds.upper + self.slack) if self.slack else bounds
+        return (
+            between(bounds.lower - self.excess, bounds.upper + self.slack) if self.slack or self.excess else bounds
+        )
 
 
 class Plan:
@@ -51,11 +73,11 @@ class Plan:
     A longer time limit never drops a method, so that a job can go on from the checkpoint of a shorter one.
     """
 
-    def __init__(
-        self, p: Circuit, q: Circuit, tolerance: float, time_limit: float | None, work_limit: float
-    ) -> None:
-        self.p, self.q, self.tolerance, self.work_limit = p, q, tolerance, work_limit
-        self.patience = time_limit if time_limit and tolerance else work_limit
+    def __init__(self, p: Circuit, q: Circuit, options: ExactOptions, work_limit: float) -> None:
+        self.p, self.q, self.options, self.work_limit = p, q, options, work_limit
+        self.tolerance, self.horizon = options.tolerance, options.time_limit or TIME_LIMIT
+        self.patience = options.time_limit if options.time_limit and self.tolerance else work_limit
+        self._multivariate = bool(p.covariances or q.covariances)
 
     def method(self, name: str) -> Method | None:
         """One of METHODS, or None if it is not for this pair."""
@@ -67,7 +89,7 @@ class Plan:
         p, q = self.p, self.q
         if p is q:
             return True
-        if (p.nodes, p.edges) != (q.nodes, q.edges):
+        if (p.nodes, p.edges, len(p.covariances)) != (q.nodes, q.edges, len(q.covariances)):
             return False
         alike = np.allclose(np.sort(p.graph.weight), np.sort(q.graph.weight), rtol=0, atol=SAME)
         return alike and reweighting_bound(p, q) <= SAME
@@ -76,10 +98,12 @@ class Plan:
         """Refuse unless an exact answer is within the work limit."""
         if self.identical:
             return
+        cure = "Give a positive tolerance, such as 1e-9, for an interval that holds with certainty."
+        if self._multivariate:
+            raise Unsupported(f"With a multivariate Gaussian leaf, L1 has no closed form. {cure}")
         enumerating = self._paired.exact_seconds if self._paired and not self.slack else math.inf
         if enumerating <= self.work_limit or self._grid_seconds <= self.work_limit or self._few_boxes:
             return
-        cure = "Give a positive tolerance, such as 1e-9, for an interval that holds with certainty."
         if has_gaussians(self.p, self.q):
             raise Unsupported(f"These circuits have Gaussian leaves, and their L1 has no closed form. {cure}")
         days = min(enumerating, self._grid_seconds) / 86400
@@ -100,15 +124,63 @@ class Plan:
     @cached_property
     def _partition(self) -> Method | None:
         """Before a long grid, a tenth of its time may already be enough for the tolerance."""
-        if self._spectrum_applies or self._grid_seconds < QUICK_GRID_SECONDS:
+        if self._multivariate or self._spectrum_applies or self._grid_seconds < QUICK_GRID_SECONDS:
             return None
         seconds = (self._grid_seconds if self._grid_fits else self._budget) / 10
-        return Method(Partition(self.p, self.q, self.tolerance), seconds)
+        if on_trial := self._is_hard and self.tolerance > 0:
+            seconds = min(TRIAL_SECONDS, TRIAL_SHARE * self.horizon)
+            if (self.p.edges + self.q.edges) * SET_UP_SECONDS_PER_EDGE > BOUND_SHARE * self.horizon:
+                return None
+        return Method(Partition(self.p, self.q, self.tolerance), seconds, on_trial=on_trial)
 
     @cached_property
     def _grid(self) -> Method | None:
         wanted = self._grid_wins if self._spectrum_applies else self._grid_fits
         return Method(GridEnumeration(self.p, self.q)) if wanted else None
+
+    @cached_property
+    def _matching(self) -> Method | None:
+        if not self._layout:
+            return None
+        regions, whole = self._layout[0], next(iter(self._layout[0]))
+        matching = Matching(self.p, self.q, *self._layout)
+        if (pairing := matching.pairing()) is None:
+            return None
+        mixing = [scope for scope, region in regions.items() if region.mixes]
+        excess = math.inf if mixing else 0.0
+        if mixing == [whole]:
+            excess = visible_excess(self.p, self.q, regions[whole], matching.choices(whole, 0, 0))
+        size = math.sqrt(max(2 - 2 * matching.likeness, 1e-15))
+        room = self.tolerance - excess - 2 * (tail_error(self.p) + tail_error(self.q))
+        spectrum = SpectrumL1(pairing, max(room, min(excess / 4, LOOSENESS * size), self.tolerance / 4), 0.0)
+        return Method(spectrum, math.inf if room > 0 else self._bound_seconds, excess=max(excess, ROUNDING))
+
+    @cached_property
+    def _merging(self) -> Method | None:
+        return Method(Merging(self.p, self.q, *self._layout), self._bound_seconds) if self._layout else None
+
+    @cached_property
+    def _sampling(self) -> Method:
+        return Method(ShardedEstimate(self.p, self.q, self.options.estimate_tolerance, self.options.threshold))
+
+    @cached_property
+    def _partition_to_the_end(self) -> Method | None:
+        trial = self._partition if self.options.time_limit is None else None
+        return Method(trial.computation) if trial and trial.on_trial else None
+
+    @cached_property
+    def _layout(self) -> tuple[dict[int, Region], Bins] | None:
+        regions = common_regions(self.p, self.q) if self._is_hard else None
+        return (regions, Bins(self.p, self.q)) if regions else None
+
+    @property
+    def _bound_seconds(self) -> float:
+        return min(BOUND_SECONDS, BOUND_SHARE * self.horizon)
+
+    @property
+    def _is_hard(self) -> bool:
+        """No method is known to give a narrow interval."""
+        return not (self._spectrum_applies or self._grid_fits or self._budget < math.inf)
 
     @property
     def _spectrum_applies(self) -> bool:
@@ -137,10 +209,13 @@ class Plan:
     @cached_property
     def slack(self) -> float:
         """How much the spectrum can understate L1, because the children of some sums overlap."""
-        return 2 * (overlap_within(self.p) + overlap_within(self.q))
+        in_p = overlap_within(self.p)
+        return 2 * (in_p + overlap_within(self.q)) if in_p < math.inf else in_p
 
     @cached_property
     def _paired(self) -> SpectrumL1 | None:
+        if self._multivariate:
+            return None
         if not (is_deterministic(self.p) and is_deterministic(self.q)):
             if len(self.p.variables) <= FEW_VARIABLES and has_gaussians(self.p, self.q):
                 return None
@@ -176,7 +251,9 @@ def overlap_within(circuit: Circuit) -> float:
     deterministic = is_deterministic(circuit)
     if deterministic:
         return 0.0
-    pairing = None if deterministic is None else pair(circuit, circuit, LARGEST_PAIRING // 4)
+    # Each pair of Gaussians costs far more than a flat one, and in a mixture all of them meet.
+    largest = GAUSSIAN_SELF_PAIRING + 4 * circuit.edges if has_gaussians(circuit) else LARGEST_PAIRING // 4
+    pairing = None if deterministic is None else pair(circuit, circuit, largest)
     if pairing is None:
         return math.inf
     total = transform(*spectrum_of(pairing), step=1.0, count=1)[0]

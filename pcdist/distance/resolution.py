@@ -6,6 +6,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats, Integers, derived
 from pcdist.circuit.gaussian import standardised
+from pcdist.circuit.multivariate import normals
 from pcdist.circuit.spans import owners
 from pcdist.distance.bounds import ROUNDING
 from pcdist.distance.box_space import mass_ranges
@@ -16,14 +17,27 @@ COARSE = 1e-10
 
 @derived
 def tail_error(circuit: Circuit) -> float:
-    """A Gaussian cut off z deviations out has logs of size z², and their rounding is its relative error."""
+    """A Gaussian cut off z deviations out has logs of size z², and their rounding is its relative error.
+
+    One over several variables loses digits where its covariance is nearly singular.
+    """
     pieces = np.flatnonzero(circuit.intervals.scale)
     lower, upper, _, location, scale, _ = circuit.intervals[1:]
     distances = (np.clip(location, lower, upper) - location)[pieces]
     errors = 8 * sys.float_info.epsilon * standardised(distances, scale[pieces]) ** 2
     far = errors > ROUNDING
-    error = _expected(circuit, pieces[far], np.minimum(errors[far], 2.0))
+    error = _expected(circuit, pieces[far], np.minimum(errors[far], 2.0)) + _correlation_error(circuit)
     return error if error > ROUNDING / 10 else 0.0
+
+
+def _correlation_error(circuit: Circuit) -> float:
+    """Factorising a covariance moves each correlation by rounding, and the inverse says how much that matters."""
+    worst: dict[tuple[int, ...], float] = {}
+    for normal in normals(circuit).values():
+        inverse_trace = np.square(normal.whitening() * np.sqrt(np.diag(normal.covariance))).sum()
+        scope = tuple(normal.variables)
+        worst[scope] = max(worst.get(scope, 0.0), sys.float_info.epsilon * len(scope) * float(inverse_trace))
+    return min(sum(worst.values()), 2.0)
 
 
 def sampling_error(p: Circuit, q: Circuit) -> float:

@@ -28,6 +28,9 @@ class Distance(Conditioned):
     warnings: list[str] = Field(default_factory=list)
     cached: bool = False
     verdict: Verdict | None = Field(None, description="Where the distance lies against `threshold`.")
+    verdict_from_estimate: bool = Field(
+        False, description="`verdict` is that of `estimate`, and holds at its confidence, not with certainty."
+    )
     estimate: "Distance | None" = Field(None, description="A Monte Carlo estimate, beside a wide interval.")
     standard_error: float | None = None
     confidence: float | None = None
@@ -38,6 +41,10 @@ class Distance(Conditioned):
     @property
     def total_variation(self) -> float:
         return self.l1 / 2
+
+
+def is_decided(side: Verdict | None) -> bool:
+    return side in ("within", "exceeds")
 
 
 def verdict(lower: float, upper: float, threshold: float | None) -> Verdict | None:

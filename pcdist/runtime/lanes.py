@@ -1,6 +1,6 @@
 """A number type for kernels that holds `LANES` floats, and compiles to the processor's vector instructions.
 
-Lanes add, subtract and multiply like floats, also with a float. Unlike a loop over an array, they stay in
+Lanes add, subtract, multiply and divide like floats, also with a float. Unlike a loop over an array, they stay in
 registers from one operation to the next.
 """
 
@@ -57,6 +57,7 @@ def _arithmetic(instruction: str, *operators: Callable[..., Any]) -> None:
 _arithmetic("fadd", operator.add, operator.iadd)
 _arithmetic("fsub", operator.sub, operator.isub)
 _arithmetic("fmul", operator.mul, operator.imul)
+_arithmetic("fdiv", operator.truediv)
 
 
 def _selection(relation: str) -> Callable[[Lanes, Lanes, Lanes, Lanes], Lanes]:
@@ -109,10 +110,22 @@ def _low_bits_as_exponent(typing: Any, lanes: Any) -> Lanes:
     )
 
 
+@intrinsic
+def _exponent_as_low_bits(typing: Any, lanes: Any) -> Lanes:
+    """Of lanes that are not negative. The other bits are those of 1.5 × 2⁵²."""
+
+    def emit(to: Any, lanes: Any) -> Any:
+        exponent = to.lshr(to.bitcast(lanes, _BITS), _BITS([52] * LANES))
+        return to.bitcast(to.or_(exponent, _BITS([0x4338 << 48] * LANES)), _VECTOR)
+
+    return _elementwise((lanes,), emit)
+
+
 _ROUNDER = 1.5 * 2.0**52 + 1023
 """Adding this rounds to a whole number k, and leaves the exponent of 2ᵏ in the low bits."""
 _LOG_TWO, _LOG_TWO_REST = 0.6931471803691238, 1.9082149292705877e-10
 _SERIES = tuple(1 / math.factorial(order) for order in range(12, -1, -1))
+_LOG_SERIES = tuple(2 / order for order in range(19, 0, -2))
 
 
 @register_jitable(forceinline=True)
@@ -125,3 +138,15 @@ def exp(lanes: Lanes) -> Lanes:
     for coefficient in _SERIES[1:]:
         series = series * rest + coefficient
     return if_less(-700.0, lanes, series * _low_bits_as_exponent(rounded), 0.0)
+
+
+@register_jitable(forceinline=True)
+def log(lanes: Lanes) -> Lanes:
+    """For 0, and from 1e-300 to 1e300: k log 2, plus the series of 2 artanh((m − 1) / (m + 1)) for the rest m."""
+    rounded = _exponent_as_low_bits(lanes * math.sqrt(2))
+    power = _low_bits_as_exponent(rounded)
+    ratio = (lanes - power) / (lanes + power)
+    series, square = filled(_LOG_SERIES[0]), ratio * ratio
+    for coefficient in _LOG_SERIES[1:]:
+        series = series * square + coefficient
+    return if_less(0.0, lanes, (rounded - _ROUNDER) * math.log(2) + series * ratio, -math.inf)

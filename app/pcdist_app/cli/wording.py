@@ -62,9 +62,8 @@ def print_distance(distance: Distance, threshold: float | None = None) -> None:
     draws = f", {distance.samples:,} draws from each side, seed {distance.seed}" if distance.samples else ""
     rows.append(("Method", f"{distance.method}{draws}, {distance.seconds:.3g} s"))
     if distance.verdict:
-        rows.append(
-            ("Verdict", _VERDICTS[distance.verdict].format("the threshold" if threshold is None else threshold))
-        )
+        words = _VERDICTS[distance.verdict].format("the threshold" if threshold is None else threshold)
+        rows.append(("Verdict", words + ", by sampling" * distance.verdict_from_estimate))
     print_table(rows)
 
 
@@ -100,12 +99,24 @@ def print_matrix(matrix: DistanceMatrix) -> None:
         (
             matrix.circuits[row],
             matrix.circuits[column],
-            _value_or_interval(matrix.lower[row][column], matrix.upper[row][column]),
+            _value_or_interval(matrix.lower[row][column], matrix.upper[row][column])
+            + _sampled(matrix, row, column),
             matrix.verdicts[row][column] if matrix.verdicts else "",
         )
         for row, column in combinations(range(len(matrix.circuits)), 2)
     ]
     print_table(rows, ("p", "q", "L1 distance", "Verdict" if matrix.verdicts else ""))
+
+
+def _sampled(matrix: DistanceMatrix, row: int, column: int) -> str:
+    if not (matrix.estimate_lower and matrix.estimate_upper):
+        return ""
+    ends = matrix.estimate_lower[row][column], matrix.estimate_upper[row][column]
+    return (
+        ""
+        if ends == (matrix.lower[row][column], matrix.upper[row][column])
+        else f"; by sampling {interval(*ends)}"
+    )
 
 
 def _value_or_interval(lower: float, upper: float) -> str:

@@ -15,7 +15,7 @@ from pcdist.circuit.circuit import Circuit, Floats
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
 from pcdist.distance.exact import WORK_LIMIT_SECONDS, ExactL1
 from pcdist.distance.options import ExactOptions, ScopeOptions
-from pcdist.distance.result import verdict
+from pcdist.distance.result import Verdict, is_decided, verdict
 from pcdist.errors import InvalidInput, LimitExceeded, blaming
 from pcdist.queries.event_text import event_text
 from pcdist.queries.events import event_boxes, event_maps
@@ -26,7 +26,7 @@ MOST_SHARDS = 32
 """A process keeps the plan of each shard's current pair, so this also bounds its memory."""
 CHECKING_SECONDS = 2.0
 """With a tolerance of 0, pairs are checked against the work limit for this long before the work begins."""
-_UNKNOWN = (1.0, 0.0, 2.0)
+_UNKNOWN = (1.0, 0.0, 2.0, 0.0, 2.0)
 
 
 @spelt_out(ExactOptions)
@@ -49,8 +49,8 @@ def l1_matrix(
 
 
 class L1Matrix(Computation[DistanceMatrix]):
-    """Of n shards, shard k does the pairs k, k + n, … in turn. It keeps three numbers for each pair (l1, lower
-    and upper), and the checkpoint of the one that it is at."""
+    """Of n shards, shard k does the pairs k, k + n, … in turn. It keeps five numbers for each pair (l1, the
+    certain interval and that of the estimate), and the checkpoint of the one that it is at."""
 
     def __init__(
         self,
@@ -87,7 +87,14 @@ class L1Matrix(Computation[DistanceMatrix]):
             exact = Nested(self._exact(state["pair"]))
             nested, (progress, distance, _) = exact.step(state["nested"], deadline - time.perf_counter())
             assert distance is not None
-            state["found"][state["done"]] = distance.l1, distance.lower, distance.upper
+            estimate = distance.estimate or distance
+            state["found"][state["done"]] = (
+                distance.l1,
+                distance.lower,
+                distance.upper,
+                estimate.lower,
+                estimate.upper,
+            )
             state |= {"nested": nested, "progress": progress if nested else 0.0}
             if not nested:
                 self._current.pop(state["pair"] % self._shards)
@@ -97,7 +104,7 @@ class L1Matrix(Computation[DistanceMatrix]):
 
     def report(self, current: Round) -> Report[DistanceMatrix]:
         states = [shard.state for shard in current.shards] or current.summary["shards"]
-        found = np.empty((len(self._pairs), 3))
+        found = np.empty((len(self._pairs), len(_UNKNOWN)))
         for first, state in enumerate(states):
             found[first :: self._shards] = state["found"]
         progress = sum(state["done"] + state["progress"] for state in states) / len(self._pairs)
@@ -120,17 +127,19 @@ class L1Matrix(Computation[DistanceMatrix]):
                 self._exact(pair)
 
     def _matrix(self, found: Floats, *, finished: bool) -> DistanceMatrix:
-        squares = np.zeros((3, len(self._ids), len(self._ids)))
+        squares = np.zeros((len(_UNKNOWN), len(self._ids), len(self._ids)))
         squares[:, *np.triu_indices(len(self._ids), 1)] = found.T
-        l1, lower, upper = (squares + squares.transpose(0, 2, 1)).tolist()
+        l1, lower, upper, *estimates = (squares + squares.transpose(0, 2, 1)).tolist()
         threshold, wide = self._options.threshold, found[:, 2] - found[:, 1] > self._options.tolerance
-        verdicts, unsettled, warnings = None, wide, self._warnings
+        sampled, verdicts, unsettled, warnings = (found[:, 1:3] != found[:, 3:]).any(), None, wide, self._warnings
         if threshold is not None:
             verdicts = [
-                [verdict(*ends, threshold) for ends in zip(*rows, strict=True)]
-                for rows in zip(lower, upper, strict=True)
+                [_verdict(ends, threshold) for ends in zip(*rows, strict=True)]
+                for rows in zip(lower, upper, *estimates, strict=True)
             ]
             unsettled = wide & (found[:, 1] <= threshold) & (threshold < found[:, 2])
+            if estimated := (unsettled & ((threshold < found[:, 3]) | (found[:, 4] <= threshold))).sum():
+                warnings = [*warnings, f"{estimated:,} of the {len(wide):,} verdicts rest on the estimates."]
         if finished and unsettled.any():
             p, q = self._pairs[unsettled.argmax()]
             warnings = [
@@ -144,11 +153,18 @@ class L1Matrix(Computation[DistanceMatrix]):
             l1=l1,
             lower=lower,
             upper=upper,
+            estimate_lower=estimates[0] if sampled else None,
+            estimate_upper=estimates[1] if sampled else None,
             converged=not wide.any(),
             verdicts=verdicts,
             warnings=warnings,
             condition=self._condition,
         )
+
+
+def _verdict(ends: Sequence[float], threshold: float) -> Verdict | None:
+    certain = verdict(ends[0], ends[1], threshold)
+    return certain if is_decided(certain) else verdict(ends[2], ends[3], threshold)
 
 
 def _check_count(count: int) -> None:

@@ -20,8 +20,16 @@ class DistanceMatrix(Conditioned):
     l1: list[list[float]]
     lower: list[list[float]] = Field(description="Each pair's L1 is at least this, with certainty.")
     upper: list[list[float]] = Field(description="And at most this. Where the two are equal, L1 is exact.")
+    estimate_lower: list[list[float]] | None = Field(
+        None,
+        description="If any pair was sampled: its interval at confidence 1 − 1e-9. Others keep their own.",
+    )
+    estimate_upper: list[list[float]] | None = None
     converged: bool = Field(description="Whether every interval is as narrow as was asked for.")
-    verdicts: list[list[Verdict]] | None = Field(None, description="Where each pair lies against `threshold`.")
+    verdicts: list[list[Verdict]] | None = Field(
+        None,
+        description="Where each pair lies against `threshold`: by its estimate, if its bounds leave that open.",
+    )
     seconds: float = 0.0
     warnings: list[str] = Field(default_factory=list)
     cached: bool = False

@@ -29,7 +29,7 @@ from pcdist.circuit.gaussian import LOG_ROOT_TWO_PI
 from pcdist.circuit.leaf_values import LeafTables, leaf_tables, leaf_value
 from pcdist.circuit.multivariate import Normal, normals
 from pcdist.runtime.kernel import inner_kernel
-from pcdist.runtime.lanes import LANES, exp, filled, if_equal, if_less, if_unequal, load, store
+from pcdist.runtime.lanes import LANES, exp, filled, if_equal, if_less, if_unequal, load, log, store
 from pcdist.runtime.threads import parallel_map
 
 STEPS_PER_CALL = 2**24
@@ -107,13 +107,13 @@ def _execute(
 ) -> None:
     for first in range(0, len(rows), LANES):
         count = min(LANES, len(rows) - first)
-        for lane in range(count):
-            for column in range(rows.shape[1]):
+        for column in range(rows.shape[1]):
+            for lane in range(count):
                 registers[FIRST_COLUMN + column, lane] = rows[np.uint64(first + lane), column]
         _compute(code, whitenings, tables, registers)
         for lane in range(count):
-            log = logs[first + lane] = registers[code.log, lane]
-            hits[first + lane] = int(registers[code.hits, lane] / HIT) if log > -math.inf else 0
+            found = logs[first + lane] = registers[code.log, lane]
+            hits[first + lane] = int(registers[code.hits, lane] / HIT) if found > -math.inf else 0
 
 
 @inner_kernel
@@ -143,20 +143,18 @@ def _compute(code: Program, whitenings: _Whitenings, tables: LeafTables, registe
         elif operation == TOP:
             x = load(registers, FLOOR)
             for source in range(first, last, 2):
-                factor, log = load(registers, code.sources[source]), load(registers, code.sources[source + 1])
-                x = if_less(0.0, factor, if_less(x, log, log, x), x)
+                factor, y = load(registers, code.sources[source]), load(registers, code.sources[source + 1])
+                x = if_less(0.0, factor, if_less(x, y, y, x), x)
         elif operation == BELLS:
             x = filled(0.0)
             for offset in range(last - first):
                 shape = code.numbers[step["numbers"] + 3 * offset :]
                 z = (load(registers, code.sources[np.uint64(first + offset)]) - shape[0]) * shape[1]
                 x += if_equal(z, z, shape[2] - z * z, 0.0)
+        elif operation == LOG:
+            x = log(x) + load(registers, code.sources[first + 1])
         else:
-            if operation == LOG:
-                for lane in range(LANES):
-                    factor_log = math.log(registers[code.sources[first], lane])
-                    registers[target, lane] = factor_log + registers[code.sources[first + 1], lane]
-            elif operation == NORMAL:
+            if operation == NORMAL:
                 _normal(code, step, whitenings.numbers[whitenings.start[int(code.numbers[at])] :], registers)
             else:
                 leaf, column = tables.leaves[int(code.numbers[at])], registers[code.sources[first]]
@@ -185,7 +183,7 @@ def _normal(code: Program, step: Records, numbers: Floats, registers: Floats) ->
 @inner_kernel
 def _leaf(tables: LeafTables, leaf: Records, count_hits: bool, values: Floats, target: Floats) -> None:
     for lane in range(LANES):
-        on_point, log = leaf_value(
+        on_point, found = leaf_value(
             tables, leaf["first_point"], leaf["points"], leaf["first_interval"], leaf["intervals"], values[lane]
         )
-        target[lane] = HIT * on_point if count_hits else log
+        target[lane] = HIT * on_point if count_hits else found

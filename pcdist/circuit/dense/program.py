@@ -16,6 +16,7 @@ from pcdist.circuit.circuit import LEAF, SUM, Circuit, Floats, Integers, derived
 from pcdist.circuit.densities import log_heights
 from pcdist.circuit.layout import records
 from pcdist.circuit.multivariate import normals
+from pcdist.runtime.deadline import check_deadline
 
 ADD, MULTIPLY, INDICATE, TOP, WEIGH, LOG, BELLS, NORMAL, LEAF_LOG, LEAF_HITS = range(10)
 """`machine.py` has the formula of each."""
@@ -168,6 +169,7 @@ class _Translation:
             values = tuple(each._replace(log=log) for each, log in zip(values, logs, strict=True))
             weights = [1.0] * len(weights)
         if values not in self._alignments:
+            check_deadline()
             self._alignments[values] = self._aligned(list(values))
         factors, (log, *_), (hits, *_), depths = zip(*self._alignments[values], strict=True)
         return self._shallow(_Value(self._emit(ADD, factors, weights), log, hits, depth + max(depths)))

@@ -9,7 +9,8 @@ from pcdist.circuit.compact import compact, merges_overlaps
 from pcdist.circuit.multivariate import refuse_multivariate
 from pcdist.circuit.pairing.joint import Pieces, joint_graph, joint_pieces
 from pcdist.circuit.pairing.states import DISJOINT, NODES, TERMS, Indices, Tables, empty_tables
-from pcdist.circuit.pairing.walk import CHILDREN_MEET, COMPLETE, OUT_OF_ROOM, empty_scratch, walk
+from pcdist.circuit.pairing.walk import CHILDREN_MEET, COMPLETE, OUT_OF_ROOM, PAUSED, empty_scratch, walk
+from pcdist.runtime.deadline import check_deadline
 
 LARGEST_PAIRING = 2**25
 """Terms. Circuits that split their variables differently can need exponentially many."""
@@ -77,8 +78,9 @@ def _walk(p: Circuit, q: Circuit, pieces: Pieces, largest: int, *, stop_at_overl
     margin = 2 * (len(pieces.mass) + len(joint.kind)) + 16
     capacity = min(8 * margin + 64 * len(joint.shortlisted), largest)
     while True:
-        tables = empty_tables(capacity, margin)
-        ending = walk(joint, tables, empty_scratch(joint, capacity, margin), capacity, stop_at_overlap)
+        tables, scratch = empty_tables(capacity, margin), empty_scratch(joint, capacity, margin)
+        while (ending := walk(joint, tables, scratch, capacity, stop_at_overlap)) == PAUSED:
+            check_deadline()
         if ending != OUT_OF_ROOM or capacity == largest:
             return ending, tables
         capacity = min(8 * capacity, largest)

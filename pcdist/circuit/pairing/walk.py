@@ -24,7 +24,8 @@ from pcdist.circuit.pairing.states import (
 )
 from pcdist.runtime.kernel import inner_kernel, int64
 
-COMPLETE, OUT_OF_ROOM, CHILDREN_MEET = 0, 1, 2
+COMPLETE, OUT_OF_ROOM, CHILDREN_MEET, PAUSED = range(4)
+WORK_PER_CALL = 2**21
 
 # The columns of a frame: its state, the two nodes that it opens (or -1), the next way to do so, the end of the
 # ways, whether they are shortlisted, and in `pending` its first term, its last term and the next state to check.
@@ -40,24 +41,32 @@ class Scratch(NamedTuple):
     """The nodes of the term that is being taken apart."""
     group: Integers
     by_scope: Integers
+    paused: Integers
+    """The depth, and the top of `pending`."""
 
 
 def empty_scratch(joint: Joint, capacity: int, margin: int) -> Scratch:
     nodes = len(joint.kind)
     members, group = np.zeros((2, nodes), np.int64)
     frames = np.zeros((nodes + 1, CURSOR + 1), np.int64)
-    return Scratch(
-        frames, np.empty(capacity + margin, np.int64), members, group, np.zeros(len(joint.scope_size), np.int64)
-    )
+    pending, by_scope = np.empty(capacity + margin, np.int64), np.zeros(len(joint.scope_size), np.int64)
+    return Scratch(frames, pending, members, group, by_scope, np.zeros(2, np.int64))
 
 
 @inner_kernel
 def walk(joint: Joint, tables: Tables, scratch: Scratch, capacity: int, stop_at_overlap: bool) -> int:
-    """Fill the tables. With `stop_at_overlap`, q is p, and the walk ends when two children of one sum meet."""
-    tables.key[0], tables.key[1] = joint.first_of_q - 1, len(joint.kind) - 1
-    depth = top = int64(0)
-    _enter(joint, tables, scratch.frames[0], find_state(joint, tables, top + 2), top)
+    """Fill the tables. With `stop_at_overlap`, q is p, and the walk ends when two children of one sum meet.
+
+    After PAUSED, the next call goes on.
+    """
+    depth, top, pause_at = scratch.paused[0], scratch.paused[1], tables.used[WORK] + WORK_PER_CALL
+    if not tables.used[STATES]:
+        tables.key[0], tables.key[1] = joint.first_of_q - 1, len(joint.kind) - 1
+        _enter(joint, tables, scratch.frames[0], find_state(joint, tables, top + 2), top)
     while depth >= 0:
+        if tables.used[WORK] > pause_at:
+            scratch.paused[0], scratch.paused[1] = depth, top
+            return PAUSED
         frame = scratch.frames[depth]
         if top >= capacity or not has_room(tables, capacity - (top - frame[BASE])):
             return OUT_OF_ROOM

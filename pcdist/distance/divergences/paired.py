@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
-from pcdist.circuit.circuit import Circuit, Floats
+from pcdist.circuit.builder import CircuitBuilder
+from pcdist.circuit.circuit import SUM, Circuit, Floats
 from pcdist.circuit.pairing import totals
 from pcdist.circuit.pairing.pairs import LARGEST_PAIRING, Pairing, is_deterministic, pair
 from pcdist.circuit.pairing.stretches import log_masses, mean_log_densities
+from pcdist.distance.overlapping.normals import STANDARD, as_normal, independent_factors, is_normal
 from pcdist.distance.spectrum.fourier import transform
 from pcdist.distance.spectrum.terms import spectrum_of
 from pcdist.queries.product import log_inner_product
@@ -18,6 +20,8 @@ PERIOD, FREQUENCIES = 80.0, 160
 
 def paired_values(p: Circuit, q: Circuit) -> dict[str, float]:
     """Squared L2 for circuits that pair, the entropy of a deterministic one, and for two such all the rest."""
+    if p.covariances or q.covariances:
+        return _of_two_gaussians(p, q)
     deterministic = is_deterministic(p), is_deterministic(q)
     largest = LARGEST_PAIRING if all(deterministic) else LARGEST_PAIRING // 4
     own = pair(p, p, largest), pair(q, q, largest)
@@ -35,6 +39,28 @@ def paired_values(p: Circuit, q: Circuit) -> dict[str, float]:
         values["cross_entropy"] = values["entropy_p"] + values["kl"]
         values["reverse_cross_entropy"] = values["entropy_q"] + values["reverse_kl"]
     return values
+
+
+def _of_two_gaussians(p: Circuit, q: Circuit) -> dict[str, float]:
+    """Both become products in other coordinates. Mixtures of multivariate Gaussians have no closed forms."""
+    members = [
+        (side.root,) if side.root in side.covariances else tuple(side.children(side.root)) for side in (p, q)
+    ]
+    mixed = SUM in (p.graph.kind[-1], q.graph.kind[-1])
+    if mixed or not all(
+        is_normal(side, node) for side, nodes in zip((p, q), members, strict=True) for node in nodes
+    ):
+        return {}
+    normal, other = map(as_normal, (p, q), members)
+    products = []
+    for pieces in ([STANDARD] * len(p.variables), independent_factors(normal, other)):
+        builder = CircuitBuilder(p.variables)
+        leaves = [builder.leaf(each.name, (), [piece]) for each, piece in zip(p.variables, pieces, strict=True)]
+        products.append(builder.build(builder.product(leaves)))
+    values, log_stretch = paired_values(*products), float(np.log(np.diag(normal.whitening())).sum())
+    with np.errstate(over="ignore"):
+        values["squared_l2"] *= float(np.exp(log_stretch)) if values["squared_l2"] else 0.0
+    return values | {name: value - log_stretch for name, value in values.items() if "entropy" in name}
 
 
 def _log_masses_and_densities(pairing: Pairing) -> tuple[Floats, Floats, Floats]:

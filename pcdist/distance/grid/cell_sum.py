@@ -14,6 +14,7 @@ from pcdist.distance.bounds import Bounds, between, exactly
 from pcdist.distance.box_space import box_space, has_gaussians
 from pcdist.distance.grid.blocks import Block, Grid
 from pcdist.errors import Unsupported
+from pcdist.runtime.deadline import check_deadline
 
 SECONDS_PER_BOX = 5e-5
 SECONDS_PER_NODE = 1.2e-8
@@ -101,6 +102,7 @@ def _sampled_seconds(grid: Grid) -> float:
     random = np.random.default_rng(0)
     boxes, weight, seconds = [grid.whole], 1.0, 0.0
     while boxes:
+        check_deadline()
         surveys = [grid.survey(box) for box in boxes]
         values = sum(survey.cells * (survey.needed + 6) for survey in surveys if survey.fits)
         overhead = SECONDS_PER_BOX + len(grid.joint.kind) * SECONDS_PER_NODE

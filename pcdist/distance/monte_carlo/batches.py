@@ -52,15 +52,9 @@ def new_seed() -> int:
     return secrets.randbelow(SEEDS)
 
 
-def log_ratio_batches(p: Circuit, q: Circuit, schedule: Schedule) -> Iterator[LogRatios]:
+def draw_ratios(p: Circuit, q: Circuit, size: int, generator: np.random.Generator) -> LogRatios:
     """Draws from each circuit of a `comparable` pair."""
-
-    def draw(size: int, generator: np.random.Generator) -> LogRatios:
-        rows = np.concatenate([sample_rows(p, size, generator), sample_rows(q, size, generator)])
-        ratios = log_ratios(p, q, rows)
-        return LogRatios(ratios[:size], ratios[size:])
-
-    return seeded_batches(draw, (p, q), schedule)
+    return LogRatios(*(log_ratios(p, q, sample_rows(circuit, size, generator)) for circuit in (p, q)))
 
 
 def log_ratios(p: Circuit, q: Circuit, rows: Floats) -> Floats:
@@ -86,7 +80,7 @@ def seeded_batches(
     Threads draw ahead, but never more than has been drawn so far, so a caller that stops early wastes little.
     """
     for circuit in circuits:
-        _build_indexes(circuit)
+        build_indexes(circuit)
     sizes = enumerate(_sizes(circuits, schedule))
     threads, drawn = thread_count(), 0
     wave = 1 if schedule.may_stop_early else threads
@@ -105,18 +99,21 @@ def seeded_batches(
 
 
 @derived
-def _build_indexes(circuit: Circuit) -> None:
+def build_indexes(circuit: Circuit) -> None:
     """Before the threads start, each of which would build its own."""
     evaluate(circuit, sample_rows(circuit, FLOW_ROWS, np.random.default_rng(0)))
 
 
-def _sizes(circuits: tuple[Circuit, ...], schedule: Schedule) -> Iterator[int]:
+def batch_size(circuits: tuple[Circuit, ...]) -> int:
     edges = 1 + sum(
         circuit.edges + GAUSSIAN_VISITS * np.count_nonzero(circuit.intervals.scale) for circuit in circuits
     )
     fitting = min(CELLS_PER_BATCH // len(circuits[0].variables), EDGE_VISITS_PER_BATCH // int(edges))
-    largest = min(max(fitting, 64), LARGEST_BATCH)
-    drawn = 0
+    return min(max(fitting, FLOW_ROWS), LARGEST_BATCH)
+
+
+def _sizes(circuits: tuple[Circuit, ...], schedule: Schedule) -> Iterator[int]:
+    largest, drawn = batch_size(circuits), 0
     while drawn < schedule.samples:
         size = min(
             max(FIRST_BATCH, drawn) if schedule.may_stop_early else largest, largest, schedule.samples - drawn

@@ -15,7 +15,7 @@ from pcdist.distance.monte_carlo.estimators import Estimate, ratio_estimates, un
 from pcdist.distance.monte_carlo.models import MonteCarloOptions
 from pcdist.distance.monte_carlo.support import SupportUnion, support_union
 from pcdist.distance.resolution import sampling_error
-from pcdist.distance.result import Distance, verdict
+from pcdist.distance.result import Distance, is_decided, verdict
 from pcdist.errors import LimitExceeded
 from pcdist.queries.event_text import event_text
 from pcdist.runtime.base_models import spelt_out
@@ -105,7 +105,7 @@ def _last(estimates: Iterator[Estimate], asked: MonteCarloOptions, seconds: floa
 
 def _is_enough(estimate: Estimate, asked: MonteCarloOptions) -> bool:
     narrow = asked.tolerance is not None and estimate.upper - estimate.lower <= asked.tolerance
-    return narrow or verdict(estimate.lower, estimate.upper, asked.threshold) in ("within", "exceeds")
+    return narrow or is_decided(verdict(estimate.lower, estimate.upper, asked.threshold))
 
 
 def _converged(estimate: Estimate, asked: MonteCarloOptions) -> bool:

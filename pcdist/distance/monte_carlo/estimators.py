@@ -10,7 +10,7 @@ import numpy as np
 from pcdist.circuit.circuit import Circuit, Floats
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.sampling import sample_rows
-from pcdist.distance.monte_carlo.batches import Schedule, log_ratio_batches, seeded_batches
+from pcdist.distance.monte_carlo.batches import LogRatios, Schedule, draw_ratios, seeded_batches
 from pcdist.distance.monte_carlo.mean_interval import MeanBound, MeanInterval
 from pcdist.distance.monte_carlo.models import MonteCarloOptions
 
@@ -41,15 +41,19 @@ def ratio_estimates(p: Circuit, q: Circuit, options: MonteCarloOptions, schedule
         tolerance=options.tolerance,
         threshold=options.threshold,
     )
-    drawn = 0
-    for under_p, under_q in log_ratio_batches(p, q, schedule):
-        if mixture:
-            interval.add(np.tanh(0.5 * np.abs(under_p)) + np.tanh(0.5 * np.abs(under_q)))
-        else:
-            interval.add(np.sign(under_p) - np.sign(under_q))
-        drawn += len(under_p)
+    terms = mixture_values if mixture else _indicator_values
+    for values in seeded_batches(lambda *batch: terms(draw_ratios(p, q, *batch)), (p, q), schedule):
+        interval.add(values)
         l1, lower, upper = (min(max(each, 0.0), 2.0) for each in (interval.mean, interval.lower, interval.upper))
-        yield Estimate(l1, lower, upper, interval.standard_error, drawn)
+        yield Estimate(l1, lower, upper, interval.standard_error, interval.count)
+
+
+def mixture_values(ratios: LogRatios) -> Floats:
+    return np.tanh(0.5 * np.abs(ratios.under_p)) + np.tanh(0.5 * np.abs(ratios.under_q))
+
+
+def _indicator_values(ratios: LogRatios) -> Floats:
+    return np.sign(ratios.under_p) - np.sign(ratios.under_q)
 
 
 def uniform_estimates(

@@ -34,26 +34,26 @@ class MeanBound:
     ) -> None:
         self._evidence = -math.log(risk)
         self._tuning = (float(scale), self._evidence, float(samples), float(margin), float(threshold))
-        self._sums = np.zeros(5)
+        self.sums = np.zeros(5)
 
     def add(self, values: Floats) -> None:
-        _bet(self._sums, values, *self._tuning)
+        _bet(self.sums, values, *self._tuning)
 
     @property
     def count(self) -> int:
-        return int(self._sums[_COUNT])
+        return int(self.sums[_COUNT])
 
     @property
     def mean(self) -> float:
-        return float(self._sums[_TOTAL] / self.count)
+        return float(self.sums[_TOTAL] / self.count)
 
     @property
     def standard_error(self) -> float:
-        return math.sqrt(self._sums[_SQUARES] / max(self.count - 1, 1) / self.count)
+        return math.sqrt(self.sums[_SQUARES] / max(self.count - 1, 1) / self.count)
 
     @property
     def lower(self) -> float:
-        gains, stakes = self._sums[_GAINS:].tolist()
+        gains, stakes = self.sums[_GAINS:].tolist()
         return max(gains - self._evidence, 0.0) / stakes if stakes else 0.0
 
 
@@ -65,6 +65,7 @@ class MeanInterval:
         interval.lower, interval.mean, interval.upper
 
     One may look after each batch and stop at will. The other options tune it as they do a `MeanBound`.
+    `sums` goes on from those of another interval.
     """
 
     def __init__(
@@ -76,6 +77,7 @@ class MeanInterval:
         samples: float,
         tolerance: float | None = None,
         threshold: float | None = None,
+        sums: Floats | None = None,
     ) -> None:
         self._lowest, self._highest = float(lowest), float(highest)
         targets = (math.inf, math.inf) if threshold is None else (threshold - lowest, highest - threshold)
@@ -89,10 +91,23 @@ class MeanInterval:
             )
             for target in targets
         )
+        self._evidence = -math.log((1 - confidence) / 2)
+        self.sums = np.zeros((2, 5)) if sums is None else sums.copy()
+        self._above_lowest.sums, self._below_highest.sums = self.sums
 
     def add(self, values: Floats) -> None:
         self._above_lowest.add(values - self._lowest)
         self._below_highest.add(self._highest - values)
+
+    def needed(self, tolerance: float, threshold: float | None) -> float:
+        """About how many draws in all make the interval this narrow, or take it off the threshold."""
+        gap = 0.0 if threshold is None else abs(self.mean - threshold) - 2 * self.standard_error
+        margin = max(tolerance / 2, gap, 1e-100)
+        return self._evidence * (2 * self.count * (self.standard_error / margin) ** 2 + 2 / margin)
+
+    @property
+    def count(self) -> int:
+        return self._above_lowest.count
 
     @property
     def mean(self) -> float:

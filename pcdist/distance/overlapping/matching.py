@@ -13,20 +13,23 @@ import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats, Integers
 from pcdist.circuit.leaves import Interval, Leaf
-from pcdist.circuit.multivariate import Normal
 from pcdist.circuit.pairing.joint import Pieces
 from pcdist.circuit.pairing.pairs import Pairing, Shape
 from pcdist.distance.overlapping.cells import Bins
-from pcdist.distance.overlapping.regions import Bundle, Group, Region, as_normal
+from pcdist.distance.overlapping.normals import (
+    STANDARD,
+    as_normal,
+    independent_factors,
+    normal_likeness,
+)
+from pcdist.distance.overlapping.regions import Group, Region
 from pcdist.distance.overlapping.transport import transport
+from pcdist.runtime.deadline import check_deadline
 
 MOST_SHARES = 2**20
 """Up to this many in all, each two sums get a matching of their own. Beyond, a region's sums share one."""
 SHARES_PER_MATCHING = 40
 MOST_TERMS = 150_000
-MOST_NORMAL_ENTRIES = 3 * 10**7
-"""Of the covariances of all pairs of Gaussians. Beyond, they are matched by their marginals."""
-_STANDARD = Interval(-np.inf, np.inf, 1.0, 0.0, 1.0)
 
 
 class Choice(NamedTuple):
@@ -56,6 +59,7 @@ class Matching:
         self._each_own = shares <= MOST_SHARES
         self._matched: dict[int, _Matched] = {}
         for scope in reversed(regions):
+            check_deadline()
             self._matched[scope] = self._match(scope)
 
     @property
@@ -78,37 +82,41 @@ class Matching:
     def pairing(self) -> Pairing | None:
         """None if it would be too large."""
         wanted: dict[int, dict[tuple[int, int], list[Choice]]] = defaultdict(dict, {self._root: {(0, 0): []}})
+        halves: dict[int, dict[tuple[int, int], list[tuple[int, int, int]]]] = {}
         terms = 0
         for scope in self._regions:
+            check_deadline()
             for bundles, choices in wanted[scope].items():
                 choices += self.choices(scope, *bundles)
                 if (terms := terms + len(choices)) > MOST_TERMS:
                     return None
-                for half, p, q in chain.from_iterable(self._halves(scope, choice) for choice in choices):
-                    wanted[half].setdefault((p, q), [])
+            pairs = dict.fromkeys(choice[:2] for choices in wanted[scope].values() for choice in choices)
+            halves[scope] = {pair: self._halves(scope, *pair) for pair in pairs}
+            for half, p, q in chain.from_iterable(halves[scope].values()):
+                wanted[half].setdefault((p, q), [])
         written, nodes = _Written(), dict[tuple[int, int, int], int | None]()
         for scope in reversed(self._regions):
-            factors: dict[tuple[int, int], Sequence[int | None]] = {}
-            for choice in chain.from_iterable(wanted[scope].values()):
-                if choice[:2] not in factors:
-                    below = [nodes[half] for half in self._halves(scope, choice)]
-                    factors[choice[:2]] = below or self._write_leaves(written, scope, choice)
+            check_deadline()
+            factors = {
+                pair: [nodes[half] for half in below] or self._write_leaves(written, scope, *pair)
+                for pair, below in halves[scope].items()
+            }
             for bundles, choices in wanted[scope].items():
                 nodes[scope, *bundles] = written.node([_edge(*each[2:], factors[each[:2]]) for each in choices])
         return written.pairing(nodes[self._root, 0, 0])
 
-    def _halves(self, scope: int, choice: Choice) -> list[tuple[int, int, int]]:
-        group = self._regions[scope].groups[self._matched[scope].group[choice.p, choice.q]]
-        p, q = group.terms[0].searchsorted(choice.p), group.terms[1].searchsorted(choice.q)
+    def _halves(self, scope: int, p_term: int, q_term: int) -> list[tuple[int, int, int]]:
+        group = self._regions[scope].groups[self._matched[scope].group[p_term, q_term]]
+        p, q = group.terms[0].searchsorted(p_term), group.terms[1].searchsorted(q_term)
         return [(half.scope, int(half.bundles[0][p]), int(half.bundles[1][q])) for half in group.halves]
 
-    def _write_leaves(self, written: "_Written", scope: int, choice: Choice) -> list[int | None]:
+    def _write_leaves(self, written: "_Written", scope: int, p_term: int, q_term: int) -> list[int | None]:
         sides = self._regions[scope].sides
-        p, q = sides[0].terms[choice.p], sides[1].terms[choice.q]
+        p, q = sides[0].terms[p_term], sides[1].terms[q_term]
         if scope.bit_count() == 1:
             return [written.node(list(_common_pieces(self._p.leaf(p[0]), self._q.leaf(q[0]))))]
-        apart = _independent(as_normal(self._p, p), as_normal(self._q, q))
-        return [written.node([(_STANDARD, piece, ())]) for piece in apart]
+        apart = independent_factors(as_normal(self._p, p), as_normal(self._q, q))
+        return [written.node([(STANDARD, piece, ())]) for piece in apart]
 
     def _match(self, scope: int) -> _Matched:
         region = self._regions[scope]
@@ -136,32 +144,7 @@ class Matching:
         p, q = ([side.terms[at] for at in own] for side, own in zip(sides, group.terms, strict=True))
         if scope.bit_count() == 1:
             return np.sqrt(self._bins.masses(0, p)).T @ np.sqrt(self._bins.masses(1, q))
-        return _normal_likeness(_normals(self._p, p), _normals(self._q, q))
-
-
-def _normals(circuit: Circuit, terms: list[Bundle]) -> list[Normal]:
-    return [as_normal(circuit, term) for term in terms]
-
-
-def _normal_likeness(p: list[Normal], q: list[Normal]) -> Floats:
-    """Bhattacharyya coefficients. Where whole covariances cost too much, each variable is a block of its own."""
-    means, matrices = (np.array([normal[field] for normal in p + q])[:, None] for field in (1, 2))
-    if len(p) * len(q) * matrices[0].size > MOST_NORMAL_ENTRIES:
-        means, matrices = means[:, 0, :, None], np.diagonal(matrices[:, 0], axis1=1, axis2=2)[..., None, None]
-    own, logs = np.linalg.slogdet(matrices)[1], []
-    for at in range(len(p)):
-        middle, gap = (matrices[at] + matrices[len(p) :]) / 2, (means[len(p) :] - means[at])[..., None]
-        squares = (gap * np.linalg.solve(middle, gap)).sum(axis=(2, 3))
-        logs.append(((own[at] + own[len(p) :]) / 4 - np.linalg.slogdet(middle)[1] / 2 - squares / 8).sum(axis=1))
-    return np.exp(logs)
-
-
-def _independent(p: Normal, q: Normal) -> list[Interval]:
-    """The factors of q, in coordinates in which p is standard and q has no correlation. L1 is the same there."""
-    whitening = p.whitening()
-    axes, scales, _ = np.linalg.svd(whitening @ np.linalg.cholesky(q.covariance))
-    means = axes.T @ (whitening @ (q.mean - p.mean))
-    return [_STANDARD._replace(location=mean, scale=scale) for mean, scale in zip(means, scales, strict=True)]
+        return normal_likeness([as_normal(self._p, term) for term in p], [as_normal(self._q, term) for term in q])
 
 
 _Term = tuple[Interval, Interval, Sequence[int | None]]

@@ -17,11 +17,14 @@ from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.distance.bounds import Bounds, between
 from pcdist.distance.overlapping.cells import Bins, slabs
 from pcdist.distance.overlapping.clusters import clustered, contrast
-from pcdist.distance.overlapping.regions import Region, as_normal
+from pcdist.distance.overlapping.normals import (
+    as_normal,
+)
+from pcdist.distance.overlapping.regions import Region
 
 CONTEXTS = 96
 """Draws from each circuit, which stand for what may lie outside a region."""
-FIRST_SIZE, LARGEST_SIZE = 16, 4096
+FIRST_SIZE, LARGEST_SIZE = 16, 8192
 FULL_SIZE_VARIABLES = 7
 """A region of fewer variables gets fewer cells."""
 MOST_STEPS = 6 * 10**9
@@ -64,7 +67,7 @@ class Merging(Computation[Bounds]):
     def gather(self, finished: Round) -> Round:
         size, before = finished.summary["size"], finished.summary["lower"]
         lower = max(float(finished.shards[0].state["lower"]), before)
-        exhausted = size >= LARGEST_SIZE or (size >= 8 * FIRST_SIZE and lower <= LEAST_GAIN * before)
+        exhausted = size >= LARGEST_SIZE or (size >= 16 * FIRST_SIZE and lower <= LEAST_GAIN * before)
         return Round({"lower": lower}) if exhausted else _round(2 * size, lower)
 
     def report(self, current: Round) -> Report[Bounds]:

@@ -10,12 +10,13 @@ from itertools import accumulate, product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Integers
-from pcdist.circuit.dense.program import BELLS, leaf_operations
-from pcdist.circuit.multivariate import Normal, normals
 from pcdist.circuit.scopes import scopes
+from pcdist.distance.overlapping.normals import (
+    is_normal,
+)
+from pcdist.runtime.deadline import check_deadline
 
 Bundle = tuple[int, ...]
 
@@ -57,6 +58,7 @@ def common_regions(p: Circuit, q: Circuit) -> dict[int, Region] | None:
     wanted: dict[int, list[dict[Bundle, int]]] = {whole: [{each.members(each.root): 0} for each in readers]}
     regions, waiting = {}, [(0, whole)]
     while waiting:
+        check_deadline()
         scope = heappop(waiting)[1]
         bundles = wanted.pop(scope)
         mixtures = [[reader.terms(each) for each in own] for reader, own in zip(readers, bundles, strict=True)]
@@ -77,25 +79,6 @@ def common_regions(p: Circuit, q: Circuit) -> dict[int, Region] | None:
         mixes = any(own != list(each) for own, each in zip(terms, bundles, strict=True))
         regions[scope] = Region(list(map(_side, terms, mixtures)), groups, mixes)
     return regions
-
-
-def as_normal(circuit: Circuit, members: Bundle) -> Normal:
-    """The product of Gaussian leaves, over one variable or several each."""
-    parts = [normals(circuit).get(node) or _bell(circuit, node) for node in members]
-    variables, means, covariances = zip(*parts, strict=True)
-    together = Normal(np.concatenate(variables), np.concatenate(means), block_diag(*covariances))
-    return together.marginal(np.argsort(together.variables))
-
-
-def is_normal(circuit: Circuit, node: int) -> bool:
-    """A whole Gaussian, whose variance fits in a float."""
-    bell = leaf_operations(circuit)[node] == BELLS
-    return node in circuit.covariances or (bell and 1e-150 < circuit.leaf(node).intervals[0].scale < 1e150)
-
-
-def _bell(circuit: Circuit, node: int) -> Normal:
-    piece = circuit.leaf(node).intervals[0]
-    return Normal(circuit.graph.variable[[node]], np.array([piece.location]), np.array([[piece.scale**2]]))
 
 
 class _Reader:

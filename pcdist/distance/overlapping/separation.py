@@ -14,8 +14,13 @@ from scipy.special import ndtr
 from pcdist.circuit.circuit import LEAF, Circuit, Floats
 from pcdist.circuit.multivariate import Normal
 from pcdist.distance.overlapping.matching import Choice
-from pcdist.distance.overlapping.regions import Bundle, Region, as_normal, is_normal
+from pcdist.distance.overlapping.normals import (
+    as_normal,
+    is_normal,
+)
+from pcdist.distance.overlapping.regions import Bundle, Region
 from pcdist.distance.resolution import tail_error
+from pcdist.runtime.deadline import check_deadline
 
 MOST_PAIRS = 100
 MOST_ENTRIES = 3 * 10**7
@@ -44,8 +49,13 @@ class _Difference(NamedTuple):
 
 
 def visible_excess(p: Circuit, q: Circuit, root: Region, choices: list[Choice]) -> float:
-    """Infinite unless every component is a Gaussian over the same variables, times leaves that have only points."""
-    sides = [[_component(circuit, term) for term in side.terms] for circuit, side in zip((p, q), root.sides, strict=True)]
+    """Infinite unless all components are Gaussians over the same variables, times leaves of points alone."""
+    if len(choices) > MOST_PAIRS:
+        return math.inf
+    sides = [
+        [_component(circuit, term) for term in side.terms]
+        for circuit, side in zip((p, q), root.sides, strict=True)
+    ]
     p_parts, q_parts = ([each for each in side if each] for side in sides)
     if None in sides[0] + sides[1] or len({tuple(each.normal.variables) for each in p_parts + q_parts}) > 1:
         return math.inf
@@ -59,6 +69,7 @@ def visible_excess(p: Circuit, q: Circuit, root: Region, choices: list[Choice]) 
         return math.inf
     outside = np.zeros(len(differences))
     for one, other in combinations(range(len(differences)), 2):
+        check_deadline()
         outside[[one, other]] += _crossing(differences[one], differences[other])
     return 2 * float(np.minimum(outside, [_bound(*each.masses) for each in differences]).sum())
 
@@ -79,7 +90,9 @@ def _difference(a: _Component, b: _Component, alpha: float, beta: float, trust: 
         common *= sum(math.sqrt(mass * b.points[variable].get(value, 0)) for value, mass in masses.items())
     _, means, covariances = map(np.array, zip(a.normal, b.normal, between, strict=True))
     values = {variable: {*a.points[variable], *b.points[variable]} for variable in a.points}
-    return _Difference(np.array([alpha, beta, math.sqrt(alpha * beta) * common * max(trust, 0)]), means, covariances, values)
+    return _Difference(
+        np.array([alpha, beta, math.sqrt(alpha * beta) * common * max(trust, 0)]), means, covariances, values
+    )
 
 
 def _crossing(one: _Difference, other: _Difference) -> Floats:

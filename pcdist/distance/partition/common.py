@@ -11,9 +11,11 @@ from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit
 from pcdist.circuit.compact import compact
 from pcdist.distance.box_space import BoxSpace, box_space
 from pcdist.queries.transforms import marginal
+from pcdist.runtime.deadline import check_deadline
 
 SAME = 1e-13
 """Nodes whose L1 distance is below this differ by rounding alone."""
+MANY_NODES = 1000
 
 
 class Likeness(NamedTuple):
@@ -86,6 +88,8 @@ def _likeness(p: Circuit, q: Circuit, *, equal: bool) -> tuple[Likeness, Likenes
     sides = Likeness([], []), Likeness([], [])
     for circuit, side in zip((p, q), sides, strict=True):
         for node in range(circuit.nodes):
+            if node > MANY_NODES:
+                check_deadline()
             shape, weights, error = _describe(circuit, node, side)
             key = (shape, np.array(weights, np.float32).tobytes() if equal else None)
             group, first = firsts.setdefault(key, (len(firsts), weights))
@@ -111,4 +115,5 @@ def _describe(circuit: Circuit, node: int, side: Likeness) -> tuple[Hashable, li
         return (LEAF, circuit.graph.variable[node], places), masses, 0.0
     edges = list(zip(circuit.children(node), circuit.weights(node), strict=True))
     classes, weights = zip(*sorted((side.classes[child], weight) for child, weight in edges), strict=True)
-    return (kind, classes), list(weights), sum(weight * side.errors[child] for child, weight in edges)
+    covariance = circuit.covariances[node].tobytes() if node in circuit.covariances else None
+    return (kind, classes, covariance), list(weights), sum(weight * side.errors[child] for child, weight in edges)
