@@ -12,14 +12,15 @@ class LearnerOptions(TypedDict, total=False):
     max_leaves: int | None
     targets: list[str] | None
     features: list[str] | None
+    components: int | None
+    max_components: int
+    seed: int
     pseudocount: float
     reuse: Literal["vtree", "tree", "parameters"]
     max_splits: int | None
     split_depth: int
     patience: int
     max_nodes: int
-    seed: int
-    components: int | None
     bags: int
     shrinkage: float
     max_iterations: int

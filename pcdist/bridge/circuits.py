@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pcdist.bridge.library import from_json, imported, installed_dialect, plain_label
+from pcdist.bridge.library import comes_from, from_json, imported, installed_dialect, plain_label
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.spans import owners
 from pcdist.errors import InvalidInput, Unsupported
@@ -49,9 +49,10 @@ def label_hashes(model: Any) -> dict[str, str]:
 
 
 def _model(anything: Any) -> Any:
-    if not _comes_from(anything, "probabilistic_model"):
+    if not comes_from(anything, "probabilistic_model"):
         raise InvalidInput(
-            f"Expected a circuit, a path or a probabilistic-model object, not {type(anything).__name__}."
+            "Expected a circuit, a path, or a model of probabilistic-model or scikit-learn, "
+            f"not {type(anything).__name__}."
         )
     if hasattr(anything, "subcircuits"):
         raise InvalidInput("This is one unit of a circuit. Pass its `probabilistic_circuit`.")
@@ -61,17 +62,12 @@ def _model(anything: Any) -> Any:
     if hasattr(model, "to_rustworkx") or hasattr(model, "to_nx"):
         raise Unsupported(f"This is a layered circuit of probabilistic-model. {UNLAYERING}")
     is_leaf = hasattr(model, "variable") or hasattr(model, "covariance")
-    if not (_comes_from(model.graph, "rustworkx") if hasattr(model, "graph") else is_leaf):
+    if not (comes_from(model.graph, "rustworkx") if hasattr(model, "graph") else is_leaf):
         raise Unsupported(
             f"A live {type(model).__name__} of this kind cannot be read. Pass a circuit of release 7.1 or later, "
             "from `probabilistic_circuit.rx`, or save an older one as JSON and load that."
         )
     return model
-
-
-def _comes_from(anything: object, package: str) -> bool:
-    """Whether it is of a class of that package, or of a user's subclass. This imports nothing."""
-    return any(base.__module__.partition(".")[0] == package for base in type(anything).__mro__)
 
 
 def _unit(unit: Any) -> dict[str, Any]:

@@ -4,6 +4,8 @@ import os
 from typing import Any, Protocol
 
 from pcdist.bridge.circuits import from_probabilistic_model, live_circuit
+from pcdist.bridge.library import comes_from
+from pcdist.bridge.scikit_learn import from_scikit_learn
 from pcdist.circuit.circuit import Circuit
 from pcdist.formats.files import load
 from pcdist.formats.writing import Format, write_file
@@ -15,15 +17,23 @@ class LiveModel(Protocol):
     def probability_of_simple_event(self, event: Any) -> float: ...
 
 
-CircuitLike = Circuit | str | os.PathLike[str] | LiveModel
+class FittedMixture(Protocol):
+    """A GaussianMixture or BayesianGaussianMixture of scikit-learn."""
+
+    covariance_type: str
+
+
+CircuitLike = Circuit | str | os.PathLike[str] | LiveModel | FittedMixture
 
 
 def as_circuit(anything: CircuitLike) -> Circuit:
-    """A Circuit as it is, the one in the file at a path, or a live model of probabilistic-model as ours."""
+    """A Circuit as it is, the one in the file at a path, or a live model of another library as ours."""
     if isinstance(anything, Circuit):
         return anything
     if isinstance(anything, str | os.PathLike):
         return load(anything)
+    if comes_from(anything, "sklearn"):
+        return from_scikit_learn(anything)
     return from_probabilistic_model(anything)
 
 

@@ -44,3 +44,8 @@ def plain_label(label: Any) -> Label:
     if isinstance(label, Label):
         return label
     raise Unsupported(f"{label!r} is neither text, a number nor a member of an Enum, so it cannot be a label.")
+
+
+def comes_from(anything: object, package: str) -> bool:
+    """Whether it is of a class of that package, or of a user's subclass. This imports nothing."""
+    return any(base.__module__.partition(".")[0] == package for base in type(anything).__mro__)

@@ -55,10 +55,10 @@ class Normal(NamedTuple):
         mass = np.exp(heights[0] - (heights[1] + heights[2]) / 2 - gap @ gap / 8)
         return Normal(self.variables, self.mean + own.T @ gap / 2, own.T @ others), float(mass)
 
-    def log_density(self, values: Floats) -> float:
+    def log_density(self, rows: Floats) -> Floats:
         whitening = self.whitening()
-        squares = np.square(whitening @ (values - self.mean)).sum()
-        return float(np.log(np.diag(whitening)).sum() - (squares + len(values) * np.log(2 * np.pi)) / 2)
+        squares = np.square((rows - self.mean) @ whitening.T).sum(axis=-1)
+        return np.log(np.diag(whitening)).sum() - (squares + len(self.mean) * np.log(2 * np.pi)) / 2
 
 
 @derived

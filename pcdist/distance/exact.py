@@ -211,7 +211,7 @@ class ExactL1(Computation[Distance]):
         return is_decided(verdict(*bounds, self.options.threshold)) or bounds.width <= self.options.tolerance
 
     def _needs_estimate(self, bounds: Bounds) -> bool:
-        return bounds.width > self.options.estimate_tolerance
+        return bounds.width > self.options.estimate_tolerance + 2 * self._rounding
 
     def _last_estimate(self) -> Distance | None:
         with at_most(LAST_SET_UP_SECONDS):

@@ -2,30 +2,27 @@
 
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit, derived
 from pcdist.circuit.pairing.pairs import LARGEST_PAIRING, is_deterministic, pair
 from pcdist.computation import Computation
-from pcdist.distance.bounds import ROUNDING, Bounds, between
+from pcdist.distance.bounds import Bounds, between
 from pcdist.distance.box_space import has_gaussians
 from pcdist.distance.grid.cell_sum import GridEnumeration, grid_seconds
 from pcdist.distance.monte_carlo.sharded import ShardedEstimate
 from pcdist.distance.options import TIME_LIMIT, ExactOptions
-from pcdist.distance.overlapping.cells import Bins
-from pcdist.distance.overlapping.matching import Matching
-from pcdist.distance.overlapping.merging import Merging
-from pcdist.distance.overlapping.regions import Region, common_regions
-from pcdist.distance.overlapping.separation import visible_excess
 from pcdist.distance.partition.common import SAME, reweighting_bound
 from pcdist.distance.partition.computation import Partition
-from pcdist.distance.resolution import tail_error
 from pcdist.distance.spectrum.fourier import transform
 from pcdist.distance.spectrum.refinement import CHEAP_SECONDS, SpectrumL1
 from pcdist.distance.spectrum.terms import spectrum_of
 from pcdist.errors import LimitExceeded, Unsupported
+
+if TYPE_CHECKING:
+    from pcdist.distance.overlapping.methods import OverlappingBounds
 
 METHODS = ("spectrum", "partition", "grid", "matching", "merging", "sampling", "partition_to_the_end")
 """In the order in which they are tried. An answer names each by its first word."""
@@ -45,8 +42,6 @@ SET_UP_SECONDS_PER_EDGE = 3e-5
 """Of the partition, with its first boxes."""
 BOUND_SECONDS, BOUND_SHARE = 6.0, 0.3
 """For a bound that cannot close the interval: at most these seconds, and this share of the time limit."""
-LOOSENESS = 0.002
-"""Such a bound is worked out to this share of its size."""
 GAUSSIAN_SELF_PAIRING = 2**19
 
 
@@ -140,24 +135,15 @@ class Plan:
 
     @cached_property
     def _matching(self) -> Method | None:
-        if not self._layout:
+        if not (upper := self._overlapping and self._overlapping.upper(self.tolerance)):
             return None
-        regions, whole = self._layout[0], next(iter(self._layout[0]))
-        matching = Matching(self.p, self.q, *self._layout)
-        if (pairing := matching.pairing()) is None:
-            return None
-        mixing = [scope for scope, region in regions.items() if region.mixes]
-        excess = math.inf if mixing else 0.0
-        if mixing == [whole]:
-            excess = visible_excess(self.p, self.q, regions[whole], matching.choices(whole, 0, 0))
-        size = math.sqrt(max(2 - 2 * matching.likeness, 1e-15))
-        room = self.tolerance - excess - 2 * (tail_error(self.p) + tail_error(self.q))
-        spectrum = SpectrumL1(pairing, max(room, min(excess / 4, LOOSENESS * size), self.tolerance / 4), 0.0)
-        return Method(spectrum, math.inf if room > 0 else self._bound_seconds, excess=max(excess, ROUNDING))
+        spectrum, excess = upper
+        return Method(spectrum, math.inf if excess < self.tolerance else self._bound_seconds, excess=excess)
 
     @cached_property
     def _merging(self) -> Method | None:
-        return Method(Merging(self.p, self.q, *self._layout), self._bound_seconds) if self._layout else None
+        merging = self._overlapping and self._overlapping.lower()
+        return Method(merging, self._bound_seconds) if merging else None
 
     @cached_property
     def _sampling(self) -> Method:
@@ -169,9 +155,12 @@ class Plan:
         return Method(trial.computation) if trial and trial.on_trial else None
 
     @cached_property
-    def _layout(self) -> tuple[dict[int, Region], Bins] | None:
-        regions = common_regions(self.p, self.q) if self._is_hard else None
-        return (regions, Bins(self.p, self.q)) if regions else None
+    def _overlapping(self) -> "OverlappingBounds | None":
+        if not self._is_hard:
+            return None
+        from pcdist.distance.overlapping.methods import OverlappingBounds  # Only hard pairs pay for SciPy.
+
+        return OverlappingBounds(self.p, self.q)
 
     @property
     def _bound_seconds(self) -> float:

@@ -11,9 +11,10 @@ from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.regression import RegressionCircuit
 from pcdist.computation import Computation, Report, run
 from pcdist.errors import InvalidInput
+from pcdist.learn.gaussian_mixture import GaussianMixtureLearning
 from pcdist.learn.jpt.tree_growth import JptLearning
 from pcdist.learn.keeper import with_warnings_of
-from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions, learner_options
+from pcdist.learn.options import GaussianMixtureOptions, JptOptions, LearnerOptions, NygaOptions, learner_options
 from pcdist.learn.structures import as_structure
 from pcdist.learn.strudel.learner import strudel_learning
 from pcdist.runtime.base_models import spelt_out
@@ -52,12 +53,14 @@ def learning(
 ) -> Computation[Circuit]:
     """The work of learning. Whatever is wrong with the request is raised here, and not later."""
     train, validation = train.complete(), validation and validation.complete()
-    if not isinstance(learner, NygaOptions | JptOptions):
+    if not isinstance(learner, NygaOptions | JptOptions | GaussianMixtureOptions):
         return strudel_learning(learner, train, validation, structure=structure)
     if structure is not None:
         raise InvalidInput(f"The learner {learner.kind!r} cannot reuse a `structure`.")
     if validation is not None:
         validation.rows_for(train.variables)
+    if isinstance(learner, GaussianMixtureOptions):
+        return GaussianMixtureLearning(train, learner)
     if isinstance(learner, NygaOptions):
         learner = JptOptions(**learner.model_dump(exclude={"kind", "min_samples_per_leaf"}), max_depth=0)
     return JptLearning(train, learner)

@@ -62,8 +62,19 @@ class JptOptions(HistogramOptions):
         return size
 
 
-LearnerOptions = NygaOptions | JptOptions | ChowLiuOptions | StrudelOptions | StrudelMixtureOptions
-LearnerKind = Literal["nyga", "jpt", "chow_liu", "strudel", "strudel_mixture"]
+class GaussianMixtureOptions(Options):
+    """A mixture of Gaussians with full covariances, in which each component has its own frequencies of labels."""
+
+    kind: Literal["gaussian_mixture"] = "gaussian_mixture"
+    components: int | None = Field(None, ge=1, le=200, description="By default the number with the lowest BIC.")
+    max_components: int = Field(32, ge=1, le=200, description="The most components that BIC may choose.")
+    seed: int = Field(0, ge=0, lt=2**32)
+
+
+LearnerOptions = (
+    NygaOptions | JptOptions | GaussianMixtureOptions | ChowLiuOptions | StrudelOptions | StrudelMixtureOptions
+)
+LearnerKind = Literal["nyga", "jpt", "gaussian_mixture", "chow_liu", "strudel", "strudel_mixture"]
 _Tagged = Annotated[LearnerOptions, Field(discriminator="kind")]
 
 

@@ -17,7 +17,7 @@ def log_joint_weight(circuit: Circuit, normal: Normal, box: Box) -> float | None
     if len(sides) < 2:
         return None
     if None not in (point := list(map(pinned_value, sides))):
-        return normal.log_density(np.array(point))
+        return float(normal.log_density(np.array(point)))
     edges = [np.array(side).reshape(-1, 2)[:, 0] for side in sides]
     if any((each[::2] == each[1::2]).all() for each in edges):
         return None

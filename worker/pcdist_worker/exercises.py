@@ -35,6 +35,10 @@ def general() -> None:
     run(Partition(*comparable(_bell(0.0), _bell(1.0)), 0.1))
 
 
+def mixtures() -> None:
+    pcdist.l1(_correlated(0.2), _correlated(0.5), tolerance=0.01, estimate_tolerance=0.1)
+
+
 def wide_sums() -> None:
     builder = CircuitBuilder([Variable("x", "continuous"), Variable("y", "continuous")])
     squares = [builder.product([builder.uniform(name, at, at + 1) for name in "xy"]) for at in range(WIDE)]
@@ -70,7 +74,7 @@ def strudel() -> None:
 
 COMMON = (exact, monte_carlo)
 """What the API and a worker load before they are ready."""
-ALL = (*COMMON, general, strudel, series, trees, explanations, wide_sums, refitting, queries)
+ALL = (*COMMON, general, strudel, series, trees, mixtures, explanations, wide_sums, refitting, queries)
 """The slowest to compile come first: that keeps the cores evenly busy, and the others reuse their kernels."""
 
 
@@ -87,6 +91,18 @@ def _tree(cut: float) -> Circuit:
         for lower, upper in ((0, cut), (cut, 1))
     ]
     return builder.build(builder.sum(leaves, [0.5, 0.5]))
+
+
+def _correlated(correlation: float) -> Circuit:
+    builder = CircuitBuilder([Variable(name, "continuous") for name in "xyz"])
+    covariance = [[1, correlation], [correlation, 1]]
+    parts = [
+        builder.product(
+            [builder.multivariate_gaussian(["x", "y"], [at, 0], covariance), builder.gaussian("z", at, 1)]
+        )
+        for at in range(2)
+    ]
+    return builder.build(builder.sum(parts, [0.5, 0.5]))
 
 
 def _bell(mean: float) -> Circuit:

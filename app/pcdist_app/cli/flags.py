@@ -62,7 +62,12 @@ class SideTableFlags:
 class LearnerFlags:
     learner: Annotated[
         str | None,
-        option(LEARNING, "jpt, nyga, chow_liu, strudel or strudel_mixture.", "KIND", show_default="jpt"),
+        option(
+            LEARNING,
+            "jpt, nyga, gaussian_mixture, chow_liu, strudel or strudel_mixture.",
+            "KIND",
+            show_default="jpt",
+        ),
     ] = None
     common: Annotated[Typed, Declared("pcdist.learn.options:LearnerOptions", LEARNING, only=_COMMON_SETTINGS)]
     learner_option: Annotated[

@@ -32,7 +32,7 @@ class ShardedEstimate(Computation[Distance]):
     def __init__(self, p: Circuit, q: Circuit, tolerance: float, threshold: float | None) -> None:
         self._p, self._q, self._tolerance, self._threshold = p, q, tolerance, threshold
         self._batch, self._error = batch_size((p, q)), sampling_error(p, q)
-        self._width = max(tolerance - 2 * self._error, tolerance / 4)
+        self._width = max(tolerance - 2 * self._error, tolerance / 4, self._error / 2)
         build_indexes(p)
         build_indexes(q)
 

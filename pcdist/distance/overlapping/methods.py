@@ -1,0 +1,40 @@
+"""Sets up the two bounds for a pair of circuits."""
+
+import math
+
+from pcdist.circuit.circuit import Circuit
+from pcdist.distance.bounds import ROUNDING
+from pcdist.distance.overlapping.cells import Bins
+from pcdist.distance.overlapping.matching import Matching
+from pcdist.distance.overlapping.merging import Merging
+from pcdist.distance.overlapping.regions import common_regions
+from pcdist.distance.overlapping.separation import visible_excess
+from pcdist.distance.resolution import tail_error
+from pcdist.distance.spectrum.refinement import SpectrumL1
+
+LOOSENESS = 0.002
+"""An upper bound that cannot close the interval is worked out to this share of its size."""
+
+
+class OverlappingBounds:
+    """Of a `comparable` pair. A method that does not apply is None."""
+
+    def __init__(self, p: Circuit, q: Circuit) -> None:
+        self._p, self._q, self._regions, self._bins = p, q, common_regions(p, q), Bins(p, q)
+
+    def upper(self, tolerance: float) -> tuple[SpectrumL1, float] | None:
+        """L1 with matched choices visible, and by how much that may exceed the true one."""
+        p, q, regions = self._p, self._q, self._regions
+        if not regions or not (pairing := (matching := Matching(p, q, regions, self._bins)).pairing()):
+            return None
+        whole, mixing = next(iter(regions)), [scope for scope, region in regions.items() if region.mixes]
+        excess = math.inf if mixing else 0.0
+        if mixing == [whole]:
+            excess = visible_excess(p, q, regions[whole], matching.choices(whole, 0, 0))
+        size = math.sqrt(max(2 - 2 * matching.likeness, 1e-15))
+        room = tolerance - excess - 2 * (tail_error(p) + tail_error(q))
+        width = max(room, min(excess / 4, LOOSENESS * size), tolerance / 4)
+        return SpectrumL1(pairing, width, work_limit_seconds=0.0), excess + ROUNDING
+
+    def lower(self) -> Merging | None:
+        return Merging(self._p, self._q, self._regions, self._bins) if self._regions else None
