@@ -55,7 +55,7 @@ def assemble(
 
 
 def _is_correlated(covariance: Floats | None) -> bool:
-    return covariance is not None and np.count_nonzero(covariance) > len(covariance)
+    return covariance is not None and int(np.count_nonzero(covariance)) > len(covariance)
 
 
 def _depth_first(nodes: Sequence[Node], root: int) -> list[int]:

@@ -40,10 +40,10 @@ def sample_rows(circuit: Circuit, count: int, generator: np.random.Generator) ->
     """float64[count, variables], in the circuit's order. A label stands as its index."""
     plan, variables = _plan(circuit), len(circuit.variables)
     rows, state = np.empty((count, variables)), generator.bit_generator.random_raw(2)
-    queue, draws = np.empty(1 << (BLOCK_ROWS * variables).bit_length(), np.uint64), np.empty(variables)
+    waves, draws = np.empty((2, BLOCK_ROWS * variables), np.uint64), np.empty(variables)
     step = 1 + EDGE_VISITS_PER_CALL // len(plan.child)
     for first in range(0, count, step):
-        _sample(plan, state, queue, draws, rows[first : first + step])
+        _sample(plan, state, waves, draws, rows[first : first + step])
     return rows
 
 
@@ -131,32 +131,47 @@ def _pair_slots(start: Integers, slots: Records, queue: Integers) -> None:
 
 
 @inner_kernel
-def _sample(plan: _Plan, state: Records, queue: Records, draws: Floats, rows: Floats) -> None:
+def _sample(plan: _Plan, state: Records, waves: Records, draws: Floats, rows: Floats) -> None:
     """From the root, follow one child of each sum and all children of each product.
 
-    `queue` is a ring of nodes, each with its row in the block. Choices have a stream of their own, `state[1]`.
+    A wave holds nodes, each with its row in the block. Its choices are all made before any is used, so that they
+    overlap in the processor. They have a stream of their own, `state[1]`.
     """
-    ring, counter = np.uint64(len(queue) - 1), state[1]
+    counter, wave, following = state[1], waves[0], waves[1]
     for block in range(0, len(rows), BLOCK_ROWS):
-        head, tail = np.uint64(0), np.uint64(min(BLOCK_ROWS, len(rows) - block))
-        for lane in range(tail):
-            queue[lane] = (len(plan.nodes) - 1) * BLOCK_ROWS + lane
-        while head < tail:
-            node, lane = queue[head & ring] // _BLOCK, queue[head & ring] % _BLOCK
-            shape, row, head = plan.nodes[node], rows[np.uint64(block) + lane], head + _ONE
-            while shape["count"]:
-                counter += _STRIDE
-                shape = plan.nodes[_choose(plan.edge_aliases, shape["first"], shape["count"], counter)]
-            edge, middle, last = shape["first"], shape["middle"], shape["last"]
-            if shape["numbers"] >= 0:
-                _correlated(plan.numbers[shape["numbers"] :], state, draws[: middle - edge], row)
-                continue
-            while edge < middle:
-                leaf, counter, edge = plan.leaves[edge], counter + _STRIDE, edge + _ONE
-                value = _choose(plan.piece_aliases, leaf["first"], leaf["count"], counter)
-                row[leaf["variable"]] = value if leaf["pointed"] else _inside(plan.pieces[np.uint64(value)], state)
-            while edge < last:
-                queue[tail & ring], tail, edge = plan.child[edge] * _BLOCK + lane, tail + _ONE, edge + _ONE
+        size = np.uint64(min(BLOCK_ROWS, len(rows) - block))
+        for lane in range(size):
+            wave[lane] = (len(plan.nodes) - 1) * BLOCK_ROWS + lane
+        while size:
+            for at in range(size):
+                node, lane = wave[at] // _BLOCK, wave[at] % _BLOCK
+                while plan.nodes[node]["count"]:
+                    counter += _STRIDE
+                    node = _choose(
+                        plan.edge_aliases, plan.nodes[node]["first"], plan.nodes[node]["count"], counter
+                    )
+                wave[at] = node * _BLOCK + lane
+            added = np.uint64(0)
+            for at in range(size):
+                shape, lane = plan.nodes[wave[at] // _BLOCK], wave[at] % _BLOCK
+                edge, middle, last, row = (
+                    shape["first"],
+                    shape["middle"],
+                    shape["last"],
+                    rows[np.uint64(block) + lane],
+                )
+                if shape["numbers"] >= 0:
+                    _correlated(plan.numbers[shape["numbers"] :], state, draws[: middle - edge], row)
+                    continue
+                while edge < middle:
+                    leaf, counter, edge = plan.leaves[edge], counter + _STRIDE, edge + _ONE
+                    value = _choose(plan.piece_aliases, leaf["first"], leaf["count"], counter)
+                    row[leaf["variable"]] = (
+                        value if leaf["pointed"] else _inside(plan.pieces[np.uint64(value)], state)
+                    )
+                while edge < last:
+                    following[added], added, edge = plan.child[edge] * _BLOCK + lane, added + _ONE, edge + _ONE
+            wave, following, size = following, wave, added
     state[1] = counter
 
 
@@ -184,12 +199,12 @@ def _choose(slots: Records, first: np.uint64, count: np.uint64, counter: np.uint
 
 @inner_kernel
 def _inside(piece: Records, state: Records) -> float:
-    value = piece["lower"]
+    value = float(piece["lower"])
     if piece["scale"]:
         value = _gaussian(piece, state)
     elif value < piece["upper"]:
         value += _uniform(state) * (piece["upper"] - value)
-    return min(max(value, piece["least"]), piece["most"])
+    return min(max(value, float(piece["least"])), float(piece["most"]))
 
 
 @inner_kernel

@@ -222,8 +222,7 @@ class ExactL1(Computation[Distance]):
     def _distance(self, known: _Known, warnings: list[str]) -> Distance:
         bounds, names, estimate, _ = known
         side = verdict(*bounds, self.options.threshold)
-        if estimated := bool(side == "undecided" and estimate and is_decided(estimate.verdict)):
-            side = estimate and estimate.verdict
+        estimated = estimate.verdict if estimate and side == "undecided" else None
         return Distance(
             l1=min(max(estimate.l1, bounds.lower), bounds.upper) if estimate else sum(bounds) / 2,
             lower=bounds.lower,
@@ -232,8 +231,8 @@ class ExactL1(Computation[Distance]):
             converged=bounds.width <= self.options.tolerance,
             method=("+".join(dict.fromkeys(names)) or "none") if bounds.width else names[-1],
             warnings=self._pair_warnings + warnings,
-            verdict=side,
-            verdict_from_estimate=estimated,
+            verdict=estimated or side,
+            verdict_from_estimate=is_decided(estimated),
             estimate=estimate,
             condition=self._condition,
         )

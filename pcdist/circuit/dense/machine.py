@@ -32,8 +32,8 @@ from pcdist.runtime.kernel import inner_kernel
 from pcdist.runtime.lanes import LANES, exp, filled, if_equal, if_less, if_unequal, load, log, store
 from pcdist.runtime.threads import parallel_map
 
-STEPS_PER_CALL = 2**24
-"""Sources times rows: a few milliseconds, which is worth a thread."""
+STEPS_PER_CALL = 2**26
+"""Sources times rows: some milliseconds, which is worth a thread."""
 _CACHE_LINE = 8
 
 
@@ -182,8 +182,8 @@ def _normal(code: Program, step: Records, numbers: Floats, registers: Floats) ->
 
 @inner_kernel
 def _leaf(tables: LeafTables, leaf: Records, count_hits: bool, values: Floats, target: Floats) -> None:
+    first_point, points = int(leaf["first_point"]), int(leaf["points"])
+    first_interval, intervals = int(leaf["first_interval"]), int(leaf["intervals"])
     for lane in range(LANES):
-        on_point, found = leaf_value(
-            tables, leaf["first_point"], leaf["points"], leaf["first_interval"], leaf["intervals"], values[lane]
-        )
+        on_point, found = leaf_value(tables, first_point, points, first_interval, intervals, values[lane])
         target[lane] = HIT * on_point if count_hits else found

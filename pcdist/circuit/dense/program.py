@@ -104,7 +104,7 @@ class _Translation:
     def _reused(self, last_read: Integers) -> Integers:
         """A place for each register, which it hands on after its last reading, so that all fit in the cache."""
         ending: list[list[int]] = [[] for _ in range(len(self._made) + 1)]
-        place, free, used = list(range(len(last_read))), [], self._fixed
+        place, free, used = list(range(len(last_read))), list[int](), self._fixed
         for step, last in enumerate(last_read[self._fixed :].tolist()):
             if not free:
                 free, used = [used], used + 1
@@ -151,7 +151,7 @@ class _Translation:
         bells = [child for child in children if self._operations[child] == BELLS]
         values = [self._value(child) for child in children if self._operations[child] != BELLS]
         values += [self._bells(bells)] if bells else []
-        logs, factors, depth = [value.log for value in values], [], 0.0
+        logs, factors, depth = [value.log for value in values], list[int](), 0.0
         for value in values:
             if depth + value.depth > 2 * DEEPEST:
                 logs.append(self._emit(LOG, [self._emit(MULTIPLY, factors), ZERO]))

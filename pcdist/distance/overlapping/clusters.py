@@ -52,9 +52,8 @@ def _planes(cells: Floats, contexts: Floats, p_terms: int) -> Floats:
 
 def _joined(left: Floats, right: Floats, planes: Floats) -> Floats:
     left, right = sorted((left, right), key=len)
-    blocks = np.zeros((-(-len(right) // LANES) * LANES, right.shape[1]))
-    blocks[: len(right)] = right
-    blocks = blocks.reshape(-1, LANES, right.shape[1]).transpose(0, 2, 1).copy()
+    padded = np.pad(right, [(0, -len(right) % LANES), (0, 0)])
+    blocks = padded.reshape(-1, LANES, right.shape[1]).transpose(0, 2, 1).copy()
     cells = np.zeros(planes.shape)
     _join(left.copy(), blocks, planes, np.empty((right.shape[1] + 1, LANES)), cells)
     return cells[cells.any(axis=1)]

@@ -121,7 +121,7 @@ class Matching:
     def _match(self, scope: int) -> _Matched:
         region = self._regions[scope]
         p, q = (side.weights for side in region.sides)
-        likeness, group_of = np.zeros((p.shape[1], q.shape[1])), np.full((p.shape[1], q.shape[1]), -1, np.int16)
+        likeness, group_of = np.zeros((p.shape[1], q.shape[1])), np.full((p.shape[1], q.shape[1]), -1)
         for number, group in enumerate(region.groups):
             block = np.ix_(*group.terms)
             likeness[block], group_of[block] = self._likeness(scope, group), number

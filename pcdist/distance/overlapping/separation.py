@@ -63,7 +63,8 @@ def visible_excess(p: Circuit, q: Circuit, root: Region, choices: list[Choice]) 
     differences = [_difference(p_parts[i], q_parts[j], alpha, beta, trust) for i, j, alpha, beta in choices]
     for number, parts in enumerate((p_parts, q_parts)):
         left = root.sides[number].weights[0].copy()
-        np.subtract.at(left, [choice[number] for choice in choices], [choice[2 + number] for choice in choices])
+        for choice in choices:
+            left[int(choice[number])] -= choice[2 + number]
         differences += [_difference(parts[at], parts[at], left[at], 0, 0) for at in np.flatnonzero(left > 1e-15)]
     if len(differences) > MOST_PAIRS or len(differences) ** 2 * p_parts[0].normal.covariance.size > MOST_ENTRIES:
         return math.inf
@@ -88,7 +89,7 @@ def _difference(a: _Component, b: _Component, alpha: float, beta: float, trust: 
     between, common = a.normal.halfway(b.normal)
     for variable, masses in a.points.items():
         common *= sum(math.sqrt(mass * b.points[variable].get(value, 0)) for value, mass in masses.items())
-    _, means, covariances = map(np.array, zip(a.normal, b.normal, between, strict=True))
+    means, covariances = (np.array([each[field] for each in (a.normal, b.normal, between)]) for field in (1, 2))
     values = {variable: {*a.points[variable], *b.points[variable]} for variable in a.points}
     return _Difference(
         np.array([alpha, beta, math.sqrt(alpha * beta) * common * max(trust, 0)]), means, covariances, values
