@@ -43,6 +43,19 @@ class Submission(NamedTuple):
         return f"idempotency:{hashlib.sha256(key.encode()).hexdigest()}" if key else ""
 
 
+class JobRecord(NamedTuple):
+    """A job apart from its result, which may be large, and which the API hands on without parsing it."""
+
+    job: Job[Any]
+    result: bytes
+
+    def json(self) -> bytes:
+        return b'%b,"result":%b}' % (self.job.model_dump_json(exclude={"result"})[:-1].encode(), self.result)
+
+    def whole(self) -> Job[Any]:
+        return self.job.model_copy(update={"result": json.loads(self.result, parse_constant=str)})
+
+
 class Jobs:
     def __init__(self, redis: Redis, settings: StoreSettings, checkpoints: Checkpoints) -> None:
         self._checkpoints = checkpoints
@@ -73,7 +86,7 @@ class Jobs:
             raise not_found(*subject.decode().split(":"))
         if outcome == b"busy":
             raise self._busy()
-        return _job(subject)
+        return _record(subject).whole()
 
     def earlier(self, submission: Submission) -> Job[Any] | None:
         """The job that was created under the same idempotency key, if any."""
@@ -87,13 +100,16 @@ class Jobs:
             raise self._busy()
 
     def get(self, id: str) -> Job[Any]:
+        return self.record(id).whole()
+
+    def record(self, id: str) -> JobRecord:
         record = id.isalnum() and self._script("get", id)
         if not record:
             raise NotFound(
                 f"There is no job {id!r}. Finished jobs are kept for {self._settings.job_expiry_seconds:g} "
                 "seconds (PCDIST_JOB_EXPIRY_SECONDS)."
             )
-        return _job(record)
+        return _record(record)
 
     def is_running(self, id: str) -> bool:
         return self._redis.zscore("jobs:running", id) is not None
@@ -102,7 +118,7 @@ class Jobs:
         self, offset: int, limit: int, status: JobStatus | None = None, kind: str | None = None
     ) -> Page[Job[Any]]:
         total, records = self._script("page", status or "all", kind or "", offset, limit)
-        items = [_job(record) for record in records if record]
+        items = [_record(record).whole() for record in records if record]
         return Page(items=items, total=total, offset=offset, limit=limit)
 
     def cancel(self, id: str) -> Job[Any]:
@@ -142,12 +158,13 @@ class Jobs:
         )
 
 
-def _job(record: list[bytes]) -> Job[Any]:
-    words = [word.decode() for word in record]
-    fields: dict[str, Any] = dict(zip(words[::2], words[1::2], strict=True))
+def _record(words: list[bytes]) -> JobRecord:
+    raw = dict(zip(words[::2], words[1::2], strict=True))
+    result = raw.pop(b"result", b"null")
+    fields: dict[str, Any] = {name.decode(): value.decode() for name, value in raw.items()}
     fields["inputs"] = [key.partition(":")[2] for key in fields["inputs"].split()]
     if "request" in fields:
         fields["request"] = plain_ids(fields["request"])
-    for name in fields.keys() & {"request", "result", "error", "files"}:
+    for name in fields.keys() & {"request", "error", "files"}:
         fields[name] = json.loads(fields[name], parse_constant=str)
-    return Job.model_validate(fields)
+    return JobRecord(Job.model_validate(fields), result)

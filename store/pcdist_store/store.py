@@ -79,7 +79,9 @@ class Store:
             return shortage
         if "MISCONF" in str(error):
             return StoreFull("Redis cannot write to its disk, which is probably full. Free some space there.")
-        return Unavailable("Redis does not answer, or cannot write. Try again shortly.")
+        return Unavailable(
+            "Redis does not answer, or cannot write. Try again shortly. If it lasts, check its disk."
+        )
 
     def memory(self) -> Memory:
         info = self.redis.info("memory")

@@ -4,6 +4,7 @@ The API itself only passes bytes to and fro. So no file, body or reply can make 
 and work that nobody waits for any more can be killed. helper_process.py is the other end.
 """
 
+import asyncio
 import multiprocessing
 import signal
 from collections.abc import Iterator
@@ -27,8 +28,9 @@ from pcdist_store.settings import MEBIBYTE
 CHUNK_BYTES = MEBIBYTE
 _SCOPE = ("type", "http_version", "method", "scheme", "server", "path", "root_path", "query_string", "headers")
 _OUT_OF_MEMORY = (-signal.SIGABRT, -signal.SIGKILL)
-"""How a process ends when polars cannot allocate, and when we or the system want its memory."""
+"""How a process ends when polars cannot allocate, and when the system wants its memory."""
 _WATCH_SECONDS = 0.02
+_IDLE_SECONDS = 60
 _KEPT_BYTES = 768 * MEBIBYTE
 """Allocators keep what a large request took, so a helper that has grown by more is replaced."""
 
@@ -63,12 +65,12 @@ def spool() -> IO[bytes]:
 class Helpers:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._idle: list[_Helper] = []
+        self._idle: dict[_Helper, asyncio.TimerHandle | None] = {}
         self._threads = anyio.CapacityLimiter(float("inf"))
 
     def warm(self) -> None:
         """Returns once a helper is ready."""
-        self._idle.append(_Helper(self._settings).started())
+        self._idle[_Helper(self._settings).started()] = None
 
     async def answer(self, scope: Scope, body: IO[bytes]) -> Response:
         """If this is cancelled, the helper is killed."""
@@ -79,23 +81,30 @@ class Helpers:
         except BaseException:
             helper.kill()
             raise
-        spent = helper.growth() > min(_KEPT_BYTES, self._settings.max_request_memory_bytes / 2)
-        if spent or len(self._idle) >= self._settings.max_running_requests:
+        if helper.growth() > min(_KEPT_BYTES, self._settings.max_request_memory_bytes / 2):
             helper.kill()
         else:
-            self._idle.append(helper)
+            self._idle[helper] = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._retire, helper)
         if head.fault:
             raise RuntimeError(f"A helper process failed:\n{head.fault}")
         return _response(head, reply)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().kill()
+        for helper in self._idle:
+            helper.kill()
+
+    def _retire(self, helper: "_Helper") -> None:
+        if len(self._idle) > 1:
+            del self._idle[helper]
+            helper.kill()
 
     def _take(self) -> "_Helper":
         """The one used last, which is the likeliest to hold the request's circuits."""
         while self._idle:
-            if (helper := self._idle.pop()).is_alive():
+            helper, retirement = self._idle.popitem()
+            if retirement:
+                retirement.cancel()
+            if helper.is_alive():
                 return helper
         return _Helper(self._settings)
 
@@ -144,7 +153,7 @@ class _Helper:
                 reply.write(chunk)
         except (EOFError, ConnectionError):
             self._process.join()
-            if self._process.exitcode in _OUT_OF_MEMORY:
+            if self._killed or self._process.exitcode in _OUT_OF_MEMORY:
                 raise out_of_memory(self._settings) from None
             raise RuntimeError(f"A helper process ended with status {self._process.exitcode}.") from None
         return head, reply

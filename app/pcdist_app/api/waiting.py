@@ -22,6 +22,6 @@ def wait_seconds(front: FrontContext, headers: list[str] | None) -> float:
 
 async def after_waiting(front: FrontContext, job_id: str, seconds: float) -> Response:
     """The reply to a request that has started this job."""
-    job = await front.watcher.wait(await run_in_threadpool(front.store.jobs.get, job_id), seconds)
-    headers = {"Location": f"/v1/jobs/{job.id}"}
-    return Response(job.model_dump_json(), 200 if job.finished else 202, headers, "application/json")
+    record = await front.watcher.wait(await run_in_threadpool(front.store.jobs.record, job_id), seconds)
+    headers = {"Location": f"/v1/jobs/{job_id}"}
+    return Response(record.json(), 200 if record.job.finished else 202, headers, "application/json")

@@ -10,8 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from redis import RedisError
 from redis.asyncio import Redis
 
-from pcdist.protocol.resources import Job
-from pcdist_store.jobs import CHANGES_CHANNEL, Jobs
+from pcdist_store.jobs import CHANGES_CHANNEL, JobRecord, Jobs
 
 _RECONNECT_SECONDS = 0.2
 _RECHECK_SECONDS = 5
@@ -36,34 +35,34 @@ class Watcher:
                             self._notify(message)
             await asyncio.sleep(_RECONNECT_SECONDS)
 
-    async def follow(self, job: Job[Any]) -> AsyncGenerator[Job[Any], None]:
+    async def follow(self, record: JobRecord) -> AsyncGenerator[JobRecord, None]:
         """The job, and then each new state of it up to its end. It outlasts a restart of Redis."""
-        changed = asyncio.Event()
-        self._waiting[job.id].add(changed)
+        id, changed = record.job.id, asyncio.Event()
+        self._waiting[id].add(changed)
         try:
-            yield job
-            while not (job.finished or self._closed):
+            yield record
+            while not (record.job.finished or self._closed):
                 changed.clear()
                 with suppress(RedisError):
-                    if (latest := await run_in_threadpool(self._jobs.get, job.id)) != job:
-                        yield (job := latest)
+                    if (latest := await run_in_threadpool(self._jobs.record, id)) != record:
+                        yield (record := latest)
                         continue
                 # In Python 3.11, `wait_for` drops a cancellation that comes together with the change.
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_RECHECK_SECONDS):
                         await changed.wait()
         finally:
-            self._waiting[job.id].discard(changed)
-            if not self._waiting[job.id]:
-                del self._waiting[job.id]
+            self._waiting[id].discard(changed)
+            if not self._waiting[id]:
+                del self._waiting[id]
 
-    async def wait(self, job: Job[Any], seconds: float) -> Job[Any]:
+    async def wait(self, record: JobRecord, seconds: float) -> JobRecord:
         """The job at its end, or as it is after `seconds`."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(seconds), aclosing(self.follow(job)) as states:
+            async with asyncio.timeout(seconds), aclosing(self.follow(record)) as states:
                 async for state in states:
-                    job = state
-        return job
+                    record = state
+        return record
 
     def close(self) -> None:
         """Let every waiting request answer with its job as it is, because the API is stopping."""

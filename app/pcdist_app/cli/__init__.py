@@ -10,6 +10,7 @@ import typer
 
 from pcdist_app.cli import (
     api,
+    backup,
     compare,
     convert,
     drift,
@@ -37,6 +38,8 @@ cli.add_typer(models.models, name="models")
 cli.add_typer(jobs.jobs, name="jobs")
 cli.command()(serve.serve)
 cli.command()(worker.worker)
+cli.command()(backup.backup)
+cli.command()(backup.restore)
 cli.command()(warm.warm)
 cli.command()(openapi.openapi)
 cli.command(hidden=True)(api.api)

@@ -41,9 +41,11 @@ class JobCalls(Connection):
         return (await self._request("GET", "/metrics")).text
 
     @operation
-    async def jobs(self, *, status: JobStatus | None = None, offset: int = 0, limit: int = 100) -> Page[Job[Any]]:
+    async def jobs(
+        self, *, status: JobStatus | None = None, kind: str | None = None, offset: int = 0, limit: int = 100
+    ) -> Page[Job[Any]]:
         """Newest first. Large results are left out."""
-        query = without_none(status=status, offset=offset, limit=limit)
+        query = without_none(status=status, kind=kind, offset=offset, limit=limit)
         return await self._call(Page[Job[Any]], "GET", "/v1/jobs", params=query)
 
     async def _job(self, job: Job[Any] | str, **request: Any) -> Job[Any]:

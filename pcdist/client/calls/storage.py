@@ -33,8 +33,10 @@ class StorageCalls(Connection):
         return await self._upload_circuit(circuit, without_none(name=name, label_hashes=label_hashes))
 
     @operation
-    async def circuits(self, *, offset: int = 0, limit: int = 100) -> Page[CircuitDetails]:
-        return await self._page(CircuitDetails, CIRCUITS, offset, limit)
+    async def circuits(
+        self, *, name: str | None = None, offset: int = 0, limit: int = 100
+    ) -> Page[CircuitDetails]:
+        return await self._page(CircuitDetails, CIRCUITS, name, offset, limit)
 
     @operation
     async def circuit(self, circuit: Reference) -> CircuitDetails:
@@ -59,8 +61,10 @@ class StorageCalls(Connection):
         return await self._upload_dataset(table, options)
 
     @operation
-    async def datasets(self, *, offset: int = 0, limit: int = 100) -> Page[DatasetDetails]:
-        return await self._page(DatasetDetails, DATASETS, offset, limit)
+    async def datasets(
+        self, *, name: str | None = None, offset: int = 0, limit: int = 100
+    ) -> Page[DatasetDetails]:
+        return await self._page(DatasetDetails, DATASETS, name, offset, limit)
 
     @operation
     async def dataset(self, dataset: Reference) -> DatasetDetails:
@@ -83,8 +87,10 @@ class StorageCalls(Connection):
         return await self._upload_regression(file, without_none(name=name))
 
     @operation
-    async def regression_circuits(self, *, offset: int = 0, limit: int = 100) -> Page[RegressionCircuitDetails]:
-        return await self._page(RegressionCircuitDetails, REGRESSIONS, offset, limit)
+    async def regression_circuits(
+        self, *, name: str | None = None, offset: int = 0, limit: int = 100
+    ) -> Page[RegressionCircuitDetails]:
+        return await self._page(RegressionCircuitDetails, REGRESSIONS, name, offset, limit)
 
     @operation
     async def regression_circuit(self, circuit: Reference) -> RegressionCircuitDetails:
@@ -135,8 +141,11 @@ class StorageCalls(Connection):
         details = await self._call(model, "POST", path, files=parts, data=fields)
         return details.model_copy(update={"warnings": [*dict.fromkeys([*files[0].warnings, *details.warnings])]})
 
-    async def _page(self, model: type[Details], path: str, offset: int, limit: int) -> Page[Details]:
-        return await self._call(Page[model], "GET", path, params={"offset": offset, "limit": limit})  # type: ignore[valid-type]
+    async def _page(
+        self, model: type[Details], path: str, name: str | None, offset: int, limit: int
+    ) -> Page[Details]:
+        query = without_none(name=name, offset=offset, limit=limit)
+        return await self._call(Page[model], "GET", path, params=query)  # type: ignore[valid-type]
 
 
 def stored_path(shelf: str, reference: Reference) -> str:

@@ -60,6 +60,8 @@ def test_the_client_gives_a_job_its_own_file_and_follows_it_under_any_name(clien
     started = client.learn.start(client.upload_dataset(files["clean"], name=name), learner="nyga")
     *_, last = client.follow(started)
     assert (last.files["dataset"].id, last.files["dataset"].name) == (gappy.id, name)
+    assert [each.id for each in client.datasets(name=name).items][:1] == [gappy.id]
+    assert started.id in [each.id for each in client.jobs(kind="learn").items]
     assert gappy.warnings and not last.result.warnings
 
     async def followed():
