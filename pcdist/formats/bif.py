@@ -182,7 +182,7 @@ class _Network:
                 raise fault(f"this row of {child!r} was given before", at)
             # In a whole table, the child's state changes slowest.
             step = count // shape[-1]
-            cells.flat = np.array([self._row(numbers[first::step], at) for first in range(step)])
+            cells.flat[:] = np.ravel([self._row(numbers[first::step], at) for first in range(step)])
         if (missing := np.isnan(table[..., 0])).any() and default is None:
             states = [
                 list(self._states[name])[at] for name, at in zip(parents, np.argwhere(missing)[0], strict=True)

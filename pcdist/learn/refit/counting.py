@@ -35,7 +35,8 @@ def add_counts(circuit: Circuit, rows: Floats, counts: Counts) -> tuple[Floats, 
     rest = rows[left := np.isnan(logs)]
     if len(rest):
         leaves = list(normals(circuit).values())
-        batch = Batch(rest, *np.zeros((2, len(rest), len(leaves))), np.empty(len(rest)))
+        shape = len(rest), len(leaves)
+        batch = Batch(rest, np.zeros(shape), np.zeros(shape), np.empty(len(rest)))
         for column, normal in enumerate(leaves):
             batch.normal_logs[:, column] = _log_densities(normal, rest[:, normal.variables])
         hidden += add_flows(circuit, batch, Tally(counts.edges, counts.pieces))

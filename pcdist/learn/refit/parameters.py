@@ -93,7 +93,8 @@ def _gaussians(current: Intervals, counts: Floats, old: Intervals, prior: Floats
 
 def _moments(intervals: Intervals, chosen: Integers) -> tuple[Floats, Floats]:
     """The mean of truncated Gaussians, and their variance as a share of the square of their scale."""
-    lower, upper, _, location, scale, _ = (column[chosen] for column in intervals[1:])
+    lower, upper = intervals.lower[chosen], intervals.upper[chosen]
+    location, scale = intervals.location[chosen], intervals.scale[chosen]
     ends = standardised(np.array([lower, upper]) - location, scale)
     heights = np.exp(-(ends**2) / 2 - LOG_ROOT_TWO_PI - log_normal_masses(lower, upper, location, scale))
     mean = heights[0] - heights[1]

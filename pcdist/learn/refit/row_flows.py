@@ -144,11 +144,11 @@ def _find_piece(tables: LeafTables, leaf: Records, own: Records, value: float) -
     own["next"] = -1
     if math.isnan(value):
         return
-    at = _last_start(tables.starts, leaf["first_point"], leaf["points"], value)
+    at = _last_start(tables.starts, int(leaf["first_point"]), int(leaf["points"]), value)
     if at >= 0 and tables.starts[at] == value:
         own["hits"] = leaf["hit"]
     else:
-        at = _last_start(tables.starts, leaf["first_interval"], leaf["intervals"], value)
+        at = _last_start(tables.starts, int(leaf["first_interval"]), int(leaf["intervals"]), value)
     if at < 0 or value > tables.pieces[at]["upper"]:
         own["log"] = -math.inf
     else:
