@@ -43,7 +43,7 @@ def read_bif(source: Source) -> Circuit:
     order = elimination([len(each.labels) for each in network.variables], [each.scope for each in factors])
     _check_cells(order.cells)
     source.limits.check("max_nodes", order.cells, "nodes once it is compiled")
-    return compiled(network.variables, factors, order, tuple(network.warnings[:1]))
+    return compiled(network.variables, factors, order, tuple(network.warnings))
 
 
 def _check_cells(cells: int) -> None:

@@ -1,4 +1,4 @@
-"""What the text formats share: one record a line, children first, variables called x1 … xN, the root last."""
+"""What the text formats share: one record a line, children first, numbered variables, the root last."""
 
 import json
 import math

@@ -15,7 +15,7 @@ from pcdist.circuit.compact import compact
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.sampling import sample_rows
 from pcdist.formats.files import read_circuit, write_circuit
-from tests.circuit_files import PSDD, likelihood, read
+from tests.circuit_files import BIF, PSDD, likelihood, read
 from tests.learn.strudel.bits import clustered
 from tests.random_circuits import random_circuit
 from tests.shared import shared_path
@@ -50,6 +50,12 @@ def test_the_old_parameters_are_the_prior_and_stay_where_no_row_comes():
     refitted = pcdist.refit(read(PSDD), {"x1": [0] * 3, "x2": [0] * 3, "other": [1, 2, 3]}, pseudocount=2)
     assert likelihood(refitted, x1=1) == pytest.approx(2 * 0.3 / 5)
     assert likelihood(refitted, x1=1, x2=1) == pytest.approx(2 * 0.3 / 5 * 0.8)
+
+
+def test_labels_that_look_like_numbers_are_read_as_the_circuit_has_them():
+    circuit = read(BIF.replace("<5, 5-12, 12+", "<7.5, 7.5, >7.5"))
+    refitted = pcdist.refit(circuit, b"x1,x2\nyes,<7.5\nno,>7.5\nno,7.5\nno,>7.5\n", pseudocount=NO_PRIOR)
+    assert likelihood(refitted, x2=">7.5") == pytest.approx(0.5)
 
 
 def test_a_histogram_and_a_gaussian_in_closed_form():

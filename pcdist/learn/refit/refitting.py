@@ -15,6 +15,7 @@ from pcdist.bridge.tables import TableLike, as_table
 from pcdist.circuit.circuit import Circuit, Floats, point_variables
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.spans import owners
+from pcdist.circuit.variables import Kind
 from pcdist.computation import Computation, Report, Round, Shard, State, Value, run
 from pcdist.errors import InvalidTable
 from pcdist.learn.refit.counting import Counts, add_counts, no_counts
@@ -49,8 +50,22 @@ def refit(
     the `validation` rows, or else the training rows, become more likely. Missing cells are marginalised. Rows that
     the structure makes impossible are left out, and reported in the new circuit's `warnings`.
     """
-    checked, held = RefitOptions.checked(**options), None if validation is None else as_table(validation)
-    return run(Refitting(as_circuit(circuit), as_table(data), held, checked, lambda new, _: new), progress)
+    checked, old = RefitOptions.checked(**options), as_circuit(circuit)
+
+    def read(source: TableLike) -> Table:
+        return source if isinstance(source, Table) else as_table(source, kinds=declared_kinds(old))
+
+    held = None if validation is None else read(validation)
+    return run(Refitting(old, read(data), held, checked, lambda new, _: new), progress)
+
+
+def declared_kinds(circuit: Circuit) -> dict[str, Kind]:
+    """For reading a table: labels such as `<7.5` would otherwise be taken for damaged numbers."""
+    return {
+        variable.name: "symbolic"
+        for variable in circuit.variables
+        if any(isinstance(label, str) and not label[:1].isalpha() for label in variable.labels)
+    }
 
 
 class Refitting(Computation[Value]):
