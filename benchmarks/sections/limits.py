@@ -42,7 +42,8 @@ def measure(quick: bool) -> Figures:
 
 def _large_requests(http: httpx.Client, circuit: str, shrink: int) -> dict[str, Callable[[], httpx.Response]]:
     def post(route: str, content: bytes) -> Callable[[], httpx.Response]:
-        return partial(http.post, f"/v1/{route}", content=content)
+        # As a file, since httpx copies the rest of plain bytes after each write, and so holds up the watcher.
+        return partial(http.post, f"/v1/{route}", content=io.BytesIO(content))
 
     unpacking = gzip.compress(b"x,y\n") + gzip.compress(b"0,1\n" * (MEBIBYTE // 4)) * (1023 // shrink)
     labels = pl.DataFrame({"label": pl.Series(["x" * MEBIBYTE], dtype=pl.Categorical).gather([0] * 1000)})

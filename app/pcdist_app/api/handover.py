@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
-from typing import IO, Any
+from typing import IO, Any, BinaryIO, cast
 
 import structlog
 from fastapi import Request, Response
@@ -20,21 +20,24 @@ _GRACE_SECONDS = 0.25
 
 async def hand_over(request: Request, front: FrontContext, *, lane: str, body_limit: str) -> Response:
     """`body_limit` is the name of a setting."""
-    with spool() as body:
+    # An UploadFile leaves the disk to a thread. Even closing a large file takes a while.
+    body = UploadFile(cast(BinaryIO, spool()), size=0)
+    try:
         await _receive(request, body, getattr(front.settings, body_limit), body_limit)
-        return await _while_connected(request, _answer(request, front, lane, body))
+        return await _while_connected(request, _answer(request, front, lane, body.file))
+    finally:
+        await body.close()
 
 
-async def _receive(request: Request, body: IO[bytes], most: int, setting: str) -> None:
+async def _receive(request: Request, body: UploadFile, most: int, setting: str) -> None:
     too_large = TooLarge(f"The body is over {most:,} bytes, which is the limit (PCDIST_{setting.upper()}).")
     if int(request.headers.get("content-length", 0)) > most:
         raise too_large
-    file = UploadFile(body, size=0)  # type: ignore[arg-type]
     async for chunk in request.stream():
-        if (file.size or 0) + len(chunk) > most:
+        if (body.size or 0) + len(chunk) > most:
             raise too_large
-        await file.write(chunk)
-    await file.seek(0)
+        await body.write(chunk)
+    await body.seek(0)
 
 
 async def _answer(request: Request, front: FrontContext, lane: str, body: IO[bytes]) -> Response:

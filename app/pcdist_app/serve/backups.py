@@ -5,8 +5,9 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import IO
 
 from redis import RedisError
 
@@ -27,24 +28,12 @@ def back_up(settings: Settings, path: Path) -> None:
     """An earlier file is replaced only by a whole one. Only its owner can read it."""
     if not (settings.redis_url or (settings.data_dir / "format").exists()):
         raise InvalidInput(f"{settings.data_dir} is no data directory. Give --data-dir, or set PCDIST_REDIS_URL.")
-    beside = None if path == _STANDARD else path.resolve().parent
-    with _store(settings) as store, tempfile.TemporaryDirectory(dir=beside) as folder:
-        with (draft := Path(folder, path.name)).open("w+b") as file:
-            write_backup(store, file)
-            file.seek(0)
-            os.fsync(file)
-            if not beside:
-                shutil.copyfileobj(file, sys.stdout.buffer)
-        if beside:
-            draft.chmod(0o600)
-            draft.replace(path.resolve())
+    with _output(path) as file, _store(settings) as store:
+        write_backup(store, file)
 
 
 def restore_from(settings: Settings, path: Path) -> None:
-    with tempfile.TemporaryFile() if path == _STANDARD else path.open("rb") as file:
-        if path == _STANDARD:
-            shutil.copyfileobj(sys.stdin.buffer, file)
-            file.seek(0)
+    with _input(path) as file:
         if file.read(5) == b"REDIS":
             raise InvalidFile(
                 "This is a snapshot of Redis's own. Copy it into a new data directory as appendonly.aof, and "
@@ -52,6 +41,40 @@ def restore_from(settings: Settings, path: Path) -> None:
             )
         with _store(settings) as store:
             restore_backup(store, file)
+
+
+@contextmanager
+def _output(path: Path) -> Iterator[IO[bytes]]:
+    """A draft, which takes the place of a file once it is whole, or is then copied into a pipe or a device."""
+    if path == _STANDARD or (path.exists() and not path.is_file()):
+        with _opened(path, "wb", sys.stdout.buffer) as stream, tempfile.TemporaryFile() as file:
+            yield file
+            file.seek(0)
+            shutil.copyfileobj(file, stream)
+        return
+    draft = path.resolve().with_name(f"{path.name}.partial")
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as private:
+            yield private
+            private.flush()
+            os.fsync(private)
+        draft.replace(path.resolve())
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _input(path: Path) -> Iterator[IO[bytes]]:
+    """A backup is read twice, so a pipe is copied first."""
+    with _opened(path, "rb", sys.stdin.buffer) as stream, tempfile.TemporaryFile() as copy:
+        if not stream.seekable():
+            shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+        yield stream if stream.seekable() else copy
+
+
+def _opened(path: Path, mode: str, standard: IO[bytes]) -> AbstractContextManager[IO[bytes]]:
+    return nullcontext(standard) if path == _STANDARD else path.open(mode)
 
 
 @contextmanager
