@@ -31,8 +31,8 @@ _OUT_OF_MEMORY = (-signal.SIGABRT, -signal.SIGKILL)
 """How a process ends when polars cannot allocate, and when the system wants its memory."""
 _WATCH_SECONDS = 0.02
 _IDLE_SECONDS = 60
-_KEPT_BYTES = 768 * MEBIBYTE
-"""Allocators keep what a large request took, so a helper that has grown by more is replaced."""
+_KEPT_BYTES = 512 * MEBIBYTE
+"""Allocators keep what a large request took, so a helper that has grown by more, beside its cache, is replaced."""
 
 _OTHER_END = "pcdist_app.api.helper_process"
 # Each helper is a fork of one process that has imported the routes and loaded the common kernels.
@@ -81,7 +81,8 @@ class Helpers:
         except BaseException:
             helper.kill()
             raise
-        if helper.growth() > min(_KEPT_BYTES, self._settings.max_request_memory_bytes / 2):
+        kept = _KEPT_BYTES + self._settings.process_cache_bytes
+        if helper.growth() > min(kept, self._settings.max_request_memory_bytes / 2):
             helper.kill()
         else:
             self._idle[helper] = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._retire, helper)
