@@ -78,12 +78,12 @@ def evaluate(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
     if circuit.covariances:
         return evaluate_densely(circuit, rows)
     if len(rows) < FLOW_ROWS:
-        return _by_groups(circuit, rows)
+        return evaluate_by_groups(circuit, rows)
     if (by_flows := flow_evaluator(circuit)) is None:
-        return evaluate_densely(circuit, rows) if _is_dense(circuit) else _by_groups(circuit, rows)
+        return evaluate_densely(circuit, rows) if _is_dense(circuit) else evaluate_by_groups(circuit, rows)
     logs = by_flows(rows)
     if (unanswered := np.isnan(logs)).any():
-        logs[unanswered] = _by_groups(circuit, rows[unanswered])[1]
+        logs[unanswered] = evaluate_by_groups(circuit, rows[unanswered])[1]
     return np.zeros(len(rows), np.int64), logs
 
 
@@ -110,7 +110,7 @@ def _empty_work(circuit: Circuit, group: int) -> _Work:
     return _Work(np.empty(pool, np.int64), np.empty(pool, _VALUE), nodes, edges, branches, *by_row)
 
 
-def _by_groups(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
+def evaluate_by_groups(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
     group = min(max(GROUP_ROWS, 4 * circuit.nodes), len(rows), 2**_ROW_BITS)
     plan, work = _plan(circuit), _empty_work(circuit, group)
     hits, logs = np.empty(len(rows), np.int64), np.empty(len(rows))

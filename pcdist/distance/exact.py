@@ -20,12 +20,12 @@ from pcdist.distance.result import Distance, is_decided, verdict
 from pcdist.distance.spectrum.refinement import FINEST_WIDTH
 from pcdist.queries.event_text import event_text
 from pcdist.runtime.base_models import spelt_out
-from pcdist.runtime.deadline import at_most
+from pcdist.runtime.pausing import Attempts
 
 WORK_LIMIT_SECONDS = 30 * 86400.0
 SET_UP_SECONDS = 0.3
-"""A method that is not set up by then gets a shard for that, whose tries double in length."""
-LAST_SET_UP_SECONDS, LAST_DRAW_SECONDS = 0.9, 0.3
+"""A method that is not set up by then gets a shard for that."""
+LAST_SET_UP_SECONDS, LAST_DRAW_SECONDS = 1.0, 0.25
 """Past the time limit, for an estimate where there is none yet."""
 TRIAL_GROWTH = 3
 OPTIMISM = 1.25
@@ -92,6 +92,7 @@ class ExactL1(Computation[Distance]):
         self.p, self.q = comparable(p, q, options.variables, options.given)
         self._condition = event_text(options.given)
         self.plan = Plan(self.p, self.q, options, work_limit_seconds)
+        self._attempts = Attempts()
         if not options.tolerance:
             self.plan.check_exact()
 
@@ -106,12 +107,12 @@ class ExactL1(Computation[Distance]):
         if "setting_up" not in state:
             return self._nested(state).advance(state, seconds)
         began, spent = time.perf_counter(), state["setting_up"]
-        # What a try has finished stays with the plan, but the next slice may be another process's.
-        with at_most(max(seconds, min(spent, (self.time_limit or math.inf) - state["spent"] - spent))):
+        # Other processes may have had earlier slices, and this one must catch up to get any further.
+        behind = min(spent - self._attempts.seconds, (self.time_limit or math.inf) - state["spent"] - spent)
+        with self._attempts.at_most(max(seconds, behind)):
             first = self._set_up(state["method"], _Known.of(state))
-            spent += time.perf_counter() - began
-            return Shard(state | {"setting_up": spent, "first": [first.summary, first.shards]}, finished=True)
-        return Shard(state | {"setting_up": spent + time.perf_counter() - began})
+            state = state | {"first": [first.summary, first.shards]}
+        return Shard(state | {"setting_up": spent + time.perf_counter() - began}, "first" in state)
 
     def gather(self, finished: Round) -> Round:
         if "setting_up" not in finished.summary:
@@ -135,13 +136,13 @@ class ExactL1(Computation[Distance]):
         known = _Known(Bounds(distance.lower, distance.upper), [distance.method], distance.estimate)
         if not self._suffices(known.bounds):
             if not known.estimate and self._needs_estimate(known.bounds):
-                known = known._replace(estimate=self._last_estimate())
+                known = known._replace(estimate=self._last_estimate(seconds - (self.time_limit or math.inf)))
             distance = self._distance(known, [self._shortfall(known, out_of_time=bool(last.shards))])
         return distance.model_copy(update={"seconds": seconds + time.perf_counter() - began})
 
     def _begin(self, first: int, known: _Known) -> Round:
         began, ready = time.perf_counter(), None
-        with at_most(SET_UP_SECONDS):
+        with self._attempts.at_most(SET_UP_SECONDS):
             ready = self._set_up(first, known)
         if ready:
             return self._entered(ready, time.perf_counter() - began)
@@ -213,8 +214,8 @@ class ExactL1(Computation[Distance]):
     def _needs_estimate(self, bounds: Bounds) -> bool:
         return bounds.width > self.options.estimate_tolerance + 2 * self._rounding
 
-    def _last_estimate(self) -> Distance | None:
-        with at_most(LAST_SET_UP_SECONDS):
+    def _last_estimate(self, overdue: float) -> Distance | None:
+        with Attempts().at_most(LAST_SET_UP_SECONDS - max(overdue, 0)):
             sampling = self._method({"method": METHODS.index("sampling")}).computation
             return Nested[Any](sampling, LAST_DRAW_SECONDS).step(None, math.inf)[1].result
         return None

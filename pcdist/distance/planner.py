@@ -40,7 +40,7 @@ FEW_VARIABLES = 2
 TRIAL_SECONDS, TRIAL_SHARE = 1.0, 1 / 30
 SET_UP_SECONDS_PER_EDGE = 3e-5
 """Of the partition, with its first boxes."""
-BOUND_SECONDS, BOUND_SHARE = 6.0, 0.3
+BOUND_SECONDS, BOUND_SHARE = 5.0, 0.2
 """For a bound that cannot close the interval: at most these seconds, and this share of the time limit."""
 GAUSSIAN_SELF_PAIRING = 2**19
 

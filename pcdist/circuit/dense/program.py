@@ -16,7 +16,7 @@ from pcdist.circuit.circuit import LEAF, SUM, Circuit, Floats, Integers, derived
 from pcdist.circuit.densities import log_heights
 from pcdist.circuit.layout import records
 from pcdist.circuit.multivariate import normals
-from pcdist.runtime.deadline import check_deadline
+from pcdist.runtime.pausing import MANY_NODES, Steps, pausable
 
 ADD, MULTIPLY, INDICATE, TOP, WEIGH, LOG, BELLS, NORMAL, LEAF_LOG, LEAF_HITS = range(10)
 """`machine.py` has the formula of each."""
@@ -51,8 +51,14 @@ class _Value(NamedTuple):
 
 
 @derived
-def program(circuit: Circuit) -> Program:
-    return _Translation(circuit).finished()
+@pausable
+def program(circuit: Circuit) -> Steps[Program]:
+    translation = _Translation(circuit)
+    for node in np.flatnonzero(circuit.graph.kind != LEAF).tolist():
+        translation.add(node)
+        if node > MANY_NODES:
+            yield
+    return translation.finished()
 
 
 @derived
@@ -79,8 +85,10 @@ class _Translation:
         self._columns = (circuit.graph.variable + FIRST_COLUMN).tolist()
         self._normals = {node: number for number, node in enumerate(normals(circuit))}
         self._values: dict[int, _Value] = {}
-        for node in np.flatnonzero(circuit.graph.kind != LEAF).tolist():
-            self._values[node] = self._sum(node) if circuit.graph.kind[node] == SUM else self._product(node)
+
+    def add(self, node: int) -> None:
+        """An inner node, after its children."""
+        self._values[node] = self._sum(node) if self._circuit.graph.kind[node] == SUM else self._product(node)
 
     def finished(self) -> Program:
         root = self._rescaled(self._value(self._circuit.root))
@@ -169,7 +177,6 @@ class _Translation:
             values = tuple(each._replace(log=log) for each, log in zip(values, logs, strict=True))
             weights = [1.0] * len(weights)
         if values not in self._alignments:
-            check_deadline()
             self._alignments[values] = self._aligned(list(values))
         factors, (log, *_), (hits, *_), depths = zip(*self._alignments[values], strict=True)
         return self._shallow(_Value(self._emit(ADD, factors, weights), log, hits, depth + max(depths)))

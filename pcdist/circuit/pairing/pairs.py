@@ -10,7 +10,7 @@ from pcdist.circuit.multivariate import refuse_multivariate
 from pcdist.circuit.pairing.joint import Pieces, joint_graph, joint_pieces
 from pcdist.circuit.pairing.states import DISJOINT, NODES, TERMS, Indices, Tables, empty_tables
 from pcdist.circuit.pairing.walk import CHILDREN_MEET, COMPLETE, OUT_OF_ROOM, PAUSED, empty_scratch, walk
-from pcdist.runtime.deadline import check_deadline
+from pcdist.runtime.pausing import Steps, pausable
 
 LARGEST_PAIRING = 2**25
 """Terms. Circuits that split their variables differently can need exponentially many."""
@@ -53,8 +53,7 @@ def pair(p: Circuit, q: Circuit, largest: int = LARGEST_PAIRING) -> Pairing | No
     every product of q that it meets. If both are deterministic, those are disjoint cells.
     """
     refuse_multivariate("Pairing", p, q)
-    pieces = joint_pieces(p, q)
-    ending, tables = _walk(p, q, pieces, largest, stop_at_overlap=False)
+    ending, tables, pieces = _walk(p, q, largest, stop_at_overlap=False)
     if ending != COMPLETE:
         return None
     nodes, terms = tables.used[NODES], tables.used[TERMS]
@@ -68,21 +67,23 @@ def pair(p: Circuit, q: Circuit, largest: int = LARGEST_PAIRING) -> Pairing | No
 
 def children_meet(circuit: Circuit) -> bool | None:
     """Whether two children of one sum of a compact circuit share some mass. None if that is too hard to tell."""
-    ending, _ = _walk(circuit, circuit, joint_pieces(circuit, circuit), LARGEST_PAIRING, stop_at_overlap=True)
+    ending, _, _ = _walk(circuit, circuit, LARGEST_PAIRING, stop_at_overlap=True)
     return None if ending == OUT_OF_ROOM else ending == CHILDREN_MEET
 
 
-def _walk(p: Circuit, q: Circuit, pieces: Pieces, largest: int, *, stop_at_overlap: bool) -> tuple[int, Tables]:
+@pausable
+def _walk(p: Circuit, q: Circuit, largest: int, *, stop_at_overlap: bool) -> Steps[tuple[int, Tables, Pieces]]:
     """The size is not known beforehand, so try again with more room until it fits."""
+    pieces = joint_pieces(p, q)
     joint = joint_graph(p, q, pieces)
     margin = 2 * (len(pieces.mass) + len(joint.kind)) + 16
     capacity = min(8 * margin + 64 * len(joint.shortlisted), largest)
     while True:
         tables, scratch = empty_tables(capacity, margin), empty_scratch(joint, capacity, margin)
         while (ending := walk(joint, tables, scratch, capacity, stop_at_overlap)) == PAUSED:
-            check_deadline()
+            yield
         if ending != OUT_OF_ROOM or capacity == largest:
-            return ending, tables
+            return ending, tables, pieces
         capacity = min(8 * capacity, largest)
 
 

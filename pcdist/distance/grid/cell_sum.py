@@ -14,7 +14,7 @@ from pcdist.distance.bounds import Bounds, between, exactly
 from pcdist.distance.box_space import box_space, has_gaussians
 from pcdist.distance.grid.blocks import Block, Grid
 from pcdist.errors import Unsupported
-from pcdist.runtime.deadline import check_deadline
+from pcdist.runtime.pausing import Steps, pausable
 
 SECONDS_PER_BOX = 5e-5
 SECONDS_PER_NODE = 1.2e-8
@@ -32,7 +32,7 @@ class GridEnumeration(Computation[Bounds]):
     def __init__(self, p: Circuit, q: Circuit) -> None:
         if has_gaussians(p, q):
             raise Unsupported("Circuits with Gaussian leaves have no grid on which their densities are constant.")
-        self._grid = Grid(box_space(p, q))
+        self._pair, self._grid = (p, q), Grid(box_space(p, q))
 
     def blocks(self) -> Iterator[Block]:
         """Every cell with mass, once, in blocks of bounded size. Cells without mass occur too."""
@@ -45,7 +45,7 @@ class GridEnumeration(Computation[Bounds]):
                 yield self._grid.block(survey)
 
     def start(self) -> Round:
-        wanted = min(_seconds(self._grid) / SHARD_SECONDS, MOST_SHARDS)
+        wanted = min(grid_seconds(*self._pair) / SHARD_SECONDS, MOST_SHARDS)
         waiting = deque([self._grid.whole])
         small: list[Integers] = []
         while waiting and len(waiting) + len(small) < wanted:
@@ -82,27 +82,27 @@ class GridEnumeration(Computation[Bounds]):
         return Report(progress, between(l1 + abs(p_done - q_done), l1 + 2 - p_done - q_done))
 
 
-def grid_seconds(p: Circuit, q: Circuit) -> float:
+@pausable
+def grid_seconds(p: Circuit, q: Circuit) -> Steps[float]:
     """Roughly the CPU time of `GridEnumeration(p, q)`. Infinite with Gaussians, or past the largest float."""
-    return math.inf if has_gaussians(p, q) else _seconds(Grid(box_space(p, q)))
-
-
-def _seconds(grid: Grid) -> float:
-    """The cost of every node on the full grid, where that is tiny or hopeless; otherwise a sampled cost."""
+    if has_gaussians(p, q):
+        return math.inf
+    grid = Grid(box_space(p, q))
+    # The cost of every node on the full grid, where that is tiny or hopeless; otherwise a sampled cost.
     log_dense = grid.log_cells + math.log(len(grid.joint.kind) * SECONDS_PER_VALUE)
     if log_dense > math.log(sys.float_info.max):
         return math.inf
     if log_dense < math.log(0.005) or grid.log_cells > math.log(MOST_PROBED_CELLS):
         return math.exp(log_dense) + SECONDS_PER_BOX
-    return _sampled_seconds(grid)
+    return (yield from _sampled_seconds(grid))
 
 
-def _sampled_seconds(grid: Grid) -> float:
+def _sampled_seconds(grid: Grid) -> Steps[float]:
     """Descend as the enumeration would, but keep a few random boxes of each depth to stand for all of them."""
     random = np.random.default_rng(0)
     boxes, weight, seconds = [grid.whole], 1.0, 0.0
     while boxes:
-        check_deadline()
+        yield
         surveys = [grid.survey(box) for box in boxes]
         values = sum(survey.cells * (survey.needed + 6) for survey in surveys if survey.fits)
         overhead = SECONDS_PER_BOX + len(grid.joint.kind) * SECONDS_PER_NODE

@@ -15,6 +15,7 @@ from pcdist.runtime.lanes import LANES, filled, if_less, load, store
 
 TRIALS_PER_CLUSTER = 8
 PASSES = 4
+PAIRS_PER_BLOCK = 2**17
 
 
 def clustered(left: Floats, right: Floats, contexts: Floats, p_terms: int, size: int) -> Floats:
@@ -31,6 +32,12 @@ def clustered(left: Floats, right: Floats, contexts: Floats, p_terms: int, size:
 def contrast(cells: Floats, context: Floats, p_terms: int) -> float:
     """Σ|a − b|."""
     return np.abs(cells[:, :p_terms] @ context[:p_terms] - cells[:, p_terms:] @ context[p_terms:]).sum()
+
+
+def total_difference(signed: Floats, right: Floats) -> float:
+    """Σ|P − Q| over all pairs, where the left cells hold the terms' weights, and those of q are negative."""
+    blocks = np.array_split(signed, 1 + len(signed) * len(right) // PAIRS_PER_BLOCK)
+    return float(sum(np.abs(block @ right.T).sum() for block in blocks))
 
 
 def _trials(left: Floats, right: Floats, reach: Floats, count: int) -> Floats:

@@ -24,7 +24,7 @@ from pcdist.distance.overlapping.normals import (
 )
 from pcdist.distance.overlapping.regions import Group, Region
 from pcdist.distance.overlapping.transport import transport
-from pcdist.runtime.deadline import check_deadline
+from pcdist.runtime.pausing import Steps
 
 MOST_SHARES = 2**20
 """Up to this many in all, each two sums get a matching of their own. Beyond, a region's sums share one."""
@@ -58,9 +58,12 @@ class Matching:
         shares = sum(p.size * q.size + SHARES_PER_MATCHING * len(p) * len(q) for p, q in sizes)
         self._each_own = shares <= MOST_SHARES
         self._matched: dict[int, _Matched] = {}
-        for scope in reversed(regions):
-            check_deadline()
-            self._matched[scope] = self._match(scope)
+
+    def match(self) -> Steps[None]:
+        """This comes first."""
+        for scope in reversed(self._regions):
+            self._matched[scope] = yield from self._match(scope)
+            yield
 
     @property
     def likeness(self) -> float:
@@ -79,13 +82,13 @@ class Matching:
         places = np.nonzero((alpha > 0) & (beta > 0) & (group >= 0))
         return list(map(Choice, *(each.tolist() for each in (*places, alpha[places], beta[places]))))
 
-    def pairing(self) -> Pairing | None:
+    def pairing(self) -> Steps[Pairing | None]:
         """None if it would be too large."""
         wanted: dict[int, dict[tuple[int, int], list[Choice]]] = defaultdict(dict, {self._root: {(0, 0): []}})
         halves: dict[int, dict[tuple[int, int], list[tuple[int, int, int]]]] = {}
         terms = 0
         for scope in self._regions:
-            check_deadline()
+            yield
             for bundles, choices in wanted[scope].items():
                 choices += self.choices(scope, *bundles)
                 if (terms := terms + len(choices)) > MOST_TERMS:
@@ -96,7 +99,7 @@ class Matching:
                 wanted[half].setdefault((p, q), [])
         written, nodes = _Written(), dict[tuple[int, int, int], int | None]()
         for scope in reversed(self._regions):
-            check_deadline()
+            yield
             factors = {
                 pair: [nodes[half] for half in below] or self._write_leaves(written, scope, *pair)
                 for pair, below in halves[scope].items()
@@ -118,13 +121,13 @@ class Matching:
         apart = independent_factors(as_normal(self._p, p), as_normal(self._q, q))
         return [written.node([(STANDARD, piece, ())]) for piece in apart]
 
-    def _match(self, scope: int) -> _Matched:
+    def _match(self, scope: int) -> Steps[_Matched]:
         region = self._regions[scope]
         p, q = (side.weights for side in region.sides)
         likeness, group_of = np.zeros((p.shape[1], q.shape[1])), np.full((p.shape[1], q.shape[1]), -1)
         for number, group in enumerate(region.groups):
             block = np.ix_(*group.terms)
-            likeness[block], group_of[block] = self._likeness(scope, group), number
+            likeness[block], group_of[block] = (yield from self._likeness(scope, group)), number
         group_of[likeness == 0] = -1
         if not region.mixes:
             return _Matched(likeness, group_of, None)
@@ -136,7 +139,7 @@ class Matching:
         alpha, beta = alpha / means[0].T, beta / means[1]
         return _Matched(np.sqrt(p) @ (np.sqrt(alpha * beta) * likeness) @ np.sqrt(q).T, group_of, (alpha, beta))
 
-    def _likeness(self, scope: int, group: Group) -> Floats:
+    def _likeness(self, scope: int, group: Group) -> Steps[Floats]:
         if group.halves:
             left, right = (self._matched[half.scope].likeness[np.ix_(*half.bundles)] for half in group.halves)
             return left * right
@@ -144,7 +147,8 @@ class Matching:
         p, q = ([side.terms[at] for at in own] for side, own in zip(sides, group.terms, strict=True))
         if scope.bit_count() == 1:
             return np.sqrt(self._bins.masses(0, p)).T @ np.sqrt(self._bins.masses(1, q))
-        return normal_likeness([as_normal(self._p, term) for term in p], [as_normal(self._q, term) for term in q])
+        p_normals, q_normals = [as_normal(self._p, term) for term in p], [as_normal(self._q, term) for term in q]
+        return (yield from normal_likeness(p_normals, q_normals))
 
 
 _Term = tuple[Interval, Interval, Sequence[int | None]]

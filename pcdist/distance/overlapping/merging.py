@@ -4,11 +4,11 @@ A region's cells are each a union of pairs of its halves' cells, and a cell is k
 Any unions give a true bound. A good one joins pairs that tell p from q alike, whatever lies outside the region.
 """
 
+import math
 import time
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from pcdist.circuit.circuit import Circuit, Floats, Integers
 from pcdist.circuit.multivariate import Normal
@@ -16,7 +16,7 @@ from pcdist.circuit.sampling import sample_rows
 from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.distance.bounds import Bounds, between
 from pcdist.distance.overlapping.cells import Bins, slabs
-from pcdist.distance.overlapping.clusters import clustered, contrast
+from pcdist.distance.overlapping.clusters import clustered, contrast, total_difference
 from pcdist.distance.overlapping.normals import (
     as_normal,
 )
@@ -24,11 +24,13 @@ from pcdist.distance.overlapping.regions import Region
 
 CONTEXTS = 96
 """Draws from each circuit, which stand for what may lie outside a region."""
-FIRST_SIZE, LARGEST_SIZE = 16, 8192
+FIRST_SIZE, LARGEST_SIZE = 16, 4096
 FULL_SIZE_VARIABLES = 7
 """A region of fewer variables gets fewer cells."""
-MOST_STEPS = 6 * 10**9
+MOST_STEPS = 4 * 10**9
 """Multiplications for one region: about half a second."""
+TRIAL_STEPS = 32
+"""Finding the clusters takes about this many times their number squared, for each term."""
 LEAST_GAIN = 1.003
 MOST_DIRECTIONS = 8
 
@@ -52,14 +54,15 @@ class Merging(Computation[Bounds]):
         for done in range(state["done"], len(self._order)):
             scope = self._order[done]
             halves = [stack.pop()[:, columns] for _, columns in reversed(self._halves(scope))]
-            left, right = halves or [np.ones((1, self._weights(scope).shape[1])), self._finest(scope)[0]]
+            left, right = halves or [np.ones_like((finest := self._finest(scope)[0])[:1]), finest]
             if scope == self._order[-1]:
-                signed = self._weights(scope).T @ [1, -1]
-                return Shard({"lower": sum(np.abs(right @ each).sum() for each in left * signed)}, finished=True)
+                signed = self._mixed(scope, np.array([[1.0, -1.0]]), downwards=True)
+                return Shard({"lower": total_difference(left * signed, right)}, finished=True)
             size = round(state["size"] ** min(scope.bit_count() / FULL_SIZE_VARIABLES, 1) ** 0.45)
-            size = max(min(size, MOST_STEPS // (left.size * len(right))), FIRST_SIZE)
+            size = min(max(size, FIRST_SIZE), math.isqrt(MOST_STEPS // (TRIAL_STEPS * left.shape[1])))
+            size = max(min(size, MOST_STEPS // (left.size * len(right))), 2)
             cells = clustered(left, right, self._contexts[scope], self._p_terms(scope), size)
-            stack.append(cells @ self._weights(scope).T)
+            stack.append(self._mixed(scope, cells))
             if time.perf_counter() >= deadline:
                 break
         return Shard(state | {"stack": stack, "done": done + 1})
@@ -84,8 +87,13 @@ class Merging(Computation[Bounds]):
         sides, groups, _ = self._regions[scope]
         return len(groups) == 1 and list(map(len, groups[0].terms)) == [len(side.terms) for side in sides]
 
-    def _weights(self, scope: int) -> Floats:
-        return block_diag(*(side.weights for side in self._regions[scope].sides))
+    def _mixed(self, scope: int, rows: Floats, *, downwards: bool = False) -> Floats:
+        """From a column for each term to one for each bundle, or the other way."""
+        sides, _, mixes = self._regions[scope]
+        if not mixes:
+            return rows
+        p, q = (side.weights if downwards else side.weights.T for side in sides)
+        return np.hstack([rows[:, : len(p)] @ p, rows[:, len(p) :] @ q])
 
     def _p_terms(self, scope: int) -> int:
         return len(self._regions[scope].sides[0].terms)
@@ -127,7 +135,8 @@ class Merging(Computation[Bounds]):
     @cached_property
     def _reach(self) -> dict[int, Floats]:
         """For each region, each term's share of p + q."""
-        ones = {scope: np.ones((1, len(self._weights(scope)))) for scope in self._order}
+        counts = {scope: sum(len(side.weights) for side in self._regions[scope].sides) for scope in self._order}
+        ones = {scope: np.ones((1, count)) for scope, count in counts.items()}
         return {scope: each[0] for scope, each in self._outside(ones).items()}
 
     @cached_property
@@ -139,13 +148,16 @@ class Merging(Computation[Bounds]):
                 terms = np.multiply(*(inside[half][:, columns] for half, columns in halves))
             else:
                 terms = np.take(*self._finest(scope), axis=0)
-            inside[scope] = _normalised(terms @ self._weights(scope).T)
+            inside[scope] = _normalised(self._mixed(scope, terms))
         return self._outside(inside)
 
     def _outside(self, inside: dict[int, Floats]) -> dict[int, Floats]:
         bundles, terms = {self._order[-1]: np.ones_like(inside[self._order[-1]])}, {}
         for scope in reversed(self._order):
-            terms[scope], halves = _normalised(bundles.pop(scope) @ self._weights(scope)), self._halves(scope)
+            terms[scope], halves = (
+                _normalised(self._mixed(scope, bundles.pop(scope), downwards=True)),
+                self._halves(scope),
+            )
             for (half, columns), (other, others) in zip(halves, reversed(halves), strict=True):
                 bundles[half] = np.zeros_like(inside[half])
                 np.add.at(bundles[half].T, columns, (terms[scope] * inside[other][:, others]).T)

@@ -11,8 +11,9 @@ from pcdist.distance.overlapping.regions import common_regions
 from pcdist.distance.overlapping.separation import visible_excess
 from pcdist.distance.resolution import tail_error
 from pcdist.distance.spectrum.refinement import SpectrumL1
+from pcdist.runtime.pausing import Steps, pausable
 
-LOOSENESS = 0.002
+LOOSENESS = 0.004
 """An upper bound that cannot close the interval is worked out to this share of its size."""
 
 
@@ -22,15 +23,20 @@ class OverlappingBounds:
     def __init__(self, p: Circuit, q: Circuit) -> None:
         self._p, self._q, self._regions, self._bins = p, q, common_regions(p, q), Bins(p, q)
 
-    def upper(self, tolerance: float) -> tuple[SpectrumL1, float] | None:
+    @pausable
+    def upper(self, tolerance: float) -> Steps[tuple[SpectrumL1, float] | None]:
         """L1 with matched choices visible, and by how much that may exceed the true one."""
         p, q, regions = self._p, self._q, self._regions
-        if not regions or not (pairing := (matching := Matching(p, q, regions, self._bins)).pairing()):
+        if not regions:
+            return None
+        matching = Matching(p, q, regions, self._bins)
+        yield from matching.match()
+        if not (pairing := (yield from matching.pairing())):
             return None
         whole, mixing = next(iter(regions)), [scope for scope, region in regions.items() if region.mixes]
         excess = math.inf if mixing else 0.0
         if mixing == [whole]:
-            excess = visible_excess(p, q, regions[whole], matching.choices(whole, 0, 0))
+            excess = yield from visible_excess(p, q, regions[whole], matching.choices(whole, 0, 0))
         size = math.sqrt(max(2 - 2 * matching.likeness, 1e-15))
         room = tolerance - excess - 2 * (tail_error(p) + tail_error(q))
         width = max(room, min(excess / 4, LOOSENESS * size), tolerance / 4)

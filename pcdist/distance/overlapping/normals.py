@@ -7,7 +7,7 @@ from pcdist.circuit.circuit import Circuit, Floats
 from pcdist.circuit.dense.program import BELLS, leaf_operations
 from pcdist.circuit.leaves import Interval
 from pcdist.circuit.multivariate import Normal, normals
-from pcdist.runtime.deadline import check_deadline
+from pcdist.runtime.pausing import Steps
 
 MOST_NORMAL_ENTRIES = 3 * 10**7
 """Of the covariances of all pairs of Gaussians. Beyond, they are matched by their marginals."""
@@ -33,14 +33,14 @@ def _bell(circuit: Circuit, node: int) -> Normal:
     return Normal(circuit.graph.variable[[node]], np.array([piece.location]), np.array([[piece.scale**2]]))
 
 
-def normal_likeness(p: list[Normal], q: list[Normal]) -> Floats:
+def normal_likeness(p: list[Normal], q: list[Normal]) -> Steps[Floats]:
     """Bhattacharyya coefficients. Where whole covariances cost too much, each variable is a block of its own."""
     means, matrices = (np.array([normal[field] for normal in p + q])[:, None] for field in (1, 2))
     if len(p) * len(q) * matrices[0].size > MOST_NORMAL_ENTRIES:
         means, matrices = means[:, 0, :, None], np.diagonal(matrices[:, 0], axis1=1, axis2=2)[..., None, None]
     own, logs = np.linalg.slogdet(matrices)[1], []
     for at in range(len(p)):
-        check_deadline()
+        yield
         middle, gap = (matrices[at] + matrices[len(p) :]) / 2, (means[len(p) :] - means[at])[..., None]
         squares = (gap * np.linalg.solve(middle, gap)).sum(axis=(2, 3))
         logs.append(((own[at] + own[len(p) :]) / 4 - np.linalg.slogdet(middle)[1] / 2 - squares / 8).sum(axis=1))

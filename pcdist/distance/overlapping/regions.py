@@ -16,13 +16,15 @@ from pcdist.circuit.scopes import scopes
 from pcdist.distance.overlapping.normals import (
     is_normal,
 )
-from pcdist.runtime.deadline import check_deadline
+from pcdist.runtime.pausing import Steps, pausable
 
 Bundle = tuple[int, ...]
 
 MOST_STEPS = 1_000_000
 """About half a second."""
 STEPS_PER_GROUP = 50
+TERM_PAIRS_PER_STEP = 16
+"""Matching keeps a few numbers for each pair of terms."""
 MOST_TERMS = 1024
 
 
@@ -52,13 +54,14 @@ class Region(NamedTuple):
     """Whether any bundle is a sum."""
 
 
-def common_regions(p: Circuit, q: Circuit) -> dict[int, Region] | None:
+@pausable
+def common_regions(p: Circuit, q: Circuit) -> Steps[dict[int, Region] | None]:
     """By scope, the whole first and each before its halves. None for circuits that are too wide or too large."""
     readers, whole = [_Reader(p), _Reader(q)], (1 << len(p.variables)) - 1
     wanted: dict[int, list[dict[Bundle, int]]] = {whole: [{each.members(each.root): 0} for each in readers]}
     regions, waiting = {}, [(0, whole)]
     while waiting:
-        check_deadline()
+        yield
         scope = heappop(waiting)[1]
         bundles = wanted.pop(scope)
         mixtures = [[reader.terms(each) for each in own] for reader, own in zip(readers, bundles, strict=True)]
@@ -66,6 +69,7 @@ def common_regions(p: Circuit, q: Circuit) -> dict[int, Region] | None:
         if max(map(len, terms + mixtures)) > MOST_TERMS:
             return None
         groups = []
+        readers[0].steps += max(map(len, terms + mixtures)) ** 2 // TERM_PAIRS_PER_STEP
         for chosen, halves in _groups(readers, terms):
             if sum(reader.steps for reader in readers) > MOST_STEPS:
                 return None

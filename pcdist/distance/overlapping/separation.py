@@ -20,7 +20,7 @@ from pcdist.distance.overlapping.normals import (
 )
 from pcdist.distance.overlapping.regions import Bundle, Region
 from pcdist.distance.resolution import tail_error
-from pcdist.runtime.deadline import check_deadline
+from pcdist.runtime.pausing import Steps
 
 MOST_PAIRS = 100
 MOST_ENTRIES = 3 * 10**7
@@ -48,7 +48,7 @@ class _Difference(NamedTuple):
         return _bound(*(self.masses * ndtr(((self.means - origin) @ direction - places[:, None]) / scales)).T)
 
 
-def visible_excess(p: Circuit, q: Circuit, root: Region, choices: list[Choice]) -> float:
+def visible_excess(p: Circuit, q: Circuit, root: Region, choices: list[Choice]) -> Steps[float]:
     """Infinite unless all components are Gaussians over the same variables, times leaves of points alone."""
     if len(choices) > MOST_PAIRS:
         return math.inf
@@ -70,7 +70,7 @@ def visible_excess(p: Circuit, q: Circuit, root: Region, choices: list[Choice]) 
         return math.inf
     outside = np.zeros(len(differences))
     for one, other in combinations(range(len(differences)), 2):
-        check_deadline()
+        yield
         outside[[one, other]] += _crossing(differences[one], differences[other])
     return 2 * float(np.minimum(outside, [_bound(*each.masses) for each in differences]).sum())
 

@@ -11,11 +11,10 @@ from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit
 from pcdist.circuit.compact import compact
 from pcdist.distance.box_space import BoxSpace, box_space
 from pcdist.queries.transforms import marginal
-from pcdist.runtime.deadline import check_deadline
+from pcdist.runtime.pausing import MANY_NODES, Steps, pausable
 
 SAME = 1e-13
 """Nodes whose L1 distance is below this differ by rounding alone."""
-MANY_NODES = 1000
 
 
 class Likeness(NamedTuple):
@@ -48,10 +47,16 @@ def difference_space(p: Circuit, q: Circuit) -> BoxSpace:
         rest = _unshared_variables(p, q, left.classes + right.classes, list(kept.values()))
         if len(rest) in (0, len(p.variables)):
             break
-        p, q = compact(marginal(p, rest)), compact(marginal(q, rest))
+        p, q = (_marginal(side, tuple(rest)) for side in (p, q))
     space, seed = box_space(p, q), np.zeros(p.nodes + q.nodes)
     seed[list(kept.values())] = [net[group] for group in kept]
     return replace(space, joint=space.joint._replace(seed=seed))
+
+
+@pausable
+def _marginal(circuit: Circuit, names: tuple[str, ...]) -> Steps[Circuit]:
+    yield
+    return compact(marginal(circuit, names))
 
 
 def _terms(circuit: Circuit) -> list[tuple[int, float]]:
@@ -78,7 +83,8 @@ def _unshared_variables(p: Circuit, q: Circuit, classes: list[int], terms: list[
     return [variable.name for index, variable in enumerate(p.variables) if index not in covered]
 
 
-def _likeness(p: Circuit, q: Circuit, *, equal: bool) -> tuple[Likeness, Likeness]:
+@pausable
+def _likeness(p: Circuit, q: Circuit, *, equal: bool) -> Steps[tuple[Likeness, Likeness]]:
     """Class nodes by shape, whatever the order of children; with `equal`, by their weights too.
 
     Changing the weights of a sum moves it by at most their total change, and changing a child by at most the
@@ -89,7 +95,7 @@ def _likeness(p: Circuit, q: Circuit, *, equal: bool) -> tuple[Likeness, Likenes
     for circuit, side in zip((p, q), sides, strict=True):
         for node in range(circuit.nodes):
             if node > MANY_NODES:
-                check_deadline()
+                yield
             shape, weights, error = _describe(circuit, node, side)
             key = (shape, np.array(weights, np.float32).tobytes() if equal else None)
             group, first = firsts.setdefault(key, (len(firsts), weights))

@@ -1,0 +1,133 @@
+"""Overlapping mixtures: the certain bounds, sampling and likelihoods."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+import pcdist
+from benchmarks.answers import SHARED, WrongAnswer
+from benchmarks.page import Figures, Part, Target, at_least, duration, paragraph, rounded, table, target, times
+from benchmarks.server import computed, serving, upload
+from benchmarks.timing import isolated, median_seconds, timed
+from pcdist.circuit.evaluation import evaluate_by_groups
+from pcdist.circuit.sampling import sample_rows
+from pcdist.distance.comparable import comparable
+
+TITLE = "Overlapping mixtures"
+NEEDS_SHARED = True
+PAIRS = {
+    "gaussian_4d": ("mixtures/gaussian_4d_{}.json", 0.0922, 0.120, 0.85),
+    "gaussian_7d": ("mixtures/gaussian_7d_{}.json", 0.1161, 0.152, 0.85),
+    "gaussian_14d": ("mixtures/gaussian_14d_{}.json", 0.1995, 0.208, 0.85),
+    "plants": ("public/latent/plants_{}.json.gz", 0.180, 0.24, 0.7),
+    "dna": ("public/latent/dna_{}.json.gz", 0.413, 0.65, 0.7),
+}
+"""The files, the sampled L1, the sampled L1 with choices visible, and the share of L1 that `lower` should reach."""
+TIME_LIMIT, MARGIN = 20, 0.03
+SAMPLES = 100_000
+COMPONENTS, VARIABLES = 8, 14
+WORKERS_TOLERANCE = 0.0006
+
+
+def measure(quick: bool) -> Figures:
+    return {
+        "pairs": {name: _pair(name) for name in (["gaussian_7d"] if quick else PAIRS)},
+        "sampling": isolated(_sampling, threads=1),
+        "likelihoods": {kind: _likelihoods(kind) for kind in ("full", "diag")},
+        "workers": [_job(workers, 0.01 if quick else WORKERS_TOLERANCE) for workers in (1, 2)],
+    }
+
+
+def _load(name: str) -> tuple[pcdist.Circuit, pcdist.Circuit]:
+    p, q = (pcdist.load(SHARED / PAIRS[name][0].format(side)) for side in "pq")
+    return p, q
+
+
+def _pair(name: str) -> Figures:
+    truth = PAIRS[name][1]
+    default, seconds = timed(pcdist.l1, *_load(name))
+    gated = pcdist.l1(*_load(name), time_limit=TIME_LIMIT, threshold=(1 + MARGIN) * truth)
+    estimate = default.estimate
+    if not (estimate and gated.lower <= estimate.upper and estimate.lower <= gated.upper):
+        raise WrongAnswer(f"{default!r} and {gated!r} disagree.")
+    return gated.model_dump(include={"lower", "upper", "verdict", "seconds"}) | {
+        "estimate": estimate.l1,
+        "width": estimate.upper - estimate.lower,
+        "default_seconds": seconds,
+    }
+
+
+def _sampling() -> Figures:
+    p, q = comparable(*_load("plants"))
+    rows = np.vstack([sample_rows(side, SAMPLES // 20, np.random.default_rng(0)) for side in (p, q)])
+    dense = partial(pcdist.estimate_l1, p, q, samples=SAMPLES)
+    runs = [(timed(dense)[1], 20 * timed(lambda: [evaluate_by_groups(side, rows) for side in (p, q)])[1]) for _ in range(6)]
+    now, in_logs = np.median(runs[1:], axis=0).tolist()
+    return {"seconds": now, "in_logs": in_logs, "edges": 2 * SAMPLES * (p.edges + q.edges)}
+
+
+def _likelihoods(kind: str) -> Figures:
+    from sklearn.mixture import GaussianMixture
+
+    random = np.random.default_rng(0)
+    rows = pl.DataFrame(random.normal(size=(SAMPLES, VARIABLES)) @ random.normal(size=(VARIABLES, VARIABLES)))
+    model = GaussianMixture(COMPONENTS, covariance_type=kind, tol=0.1, random_state=0).fit(rows[:2000])
+    ours, theirs = partial(pcdist.log_likelihood, model, rows), partial(model.score_samples, rows)
+    if not np.allclose(ours(), theirs(), rtol=1e-9):
+        raise WrongAnswer("The likelihoods differ from scikit-learn's.")
+    return {"ours": median_seconds(ours, 5), "theirs": median_seconds(theirs, 5)}
+
+
+def _job(workers: int, tolerance: float) -> float:
+    """A short job comes first, for the workers to load their kernels."""
+    with serving(workers, threads=1) as server, server.client() as http:
+        pair = upload(http, *_load("plants"))
+        computed(http, pair | {"time_limit": 4})
+        return timed(computed, http, pair | {"estimate_tolerance": tolerance})[1]
+
+
+def render(figures: Figures) -> Part:
+    pairs, sampling, (one, two) = figures["pairs"], figures["sampling"], figures["workers"]
+    rows = [
+        [
+            f"`{name}`",
+            f"{run['estimate']:.4f}",
+            f"{run['lower']:.4f} to {run['upper']:.4f}",
+            duration(run["seconds"]),
+            duration(run["default_seconds"]),
+        ]
+        for name, run in pairs.items()
+    ]
+    gains = {kind: run["theirs"] / run["ours"] for kind, run in figures["likelihoods"].items()}
+    method = f"""Mixtures of 5 to 8 Gaussians, and latent trees over 69 and 180 variables. The certain bounds are
+        those with `time_limit={TIME_LIMIT}` and a threshold {MARGIN:.0%} above the truth, and their time is summed
+        over the threads. The estimate is that of the default settings."""
+    speeds = f"""On one thread, Monte Carlo on `plants` takes {rounded(sampling["edges"] / sampling["seconds"] / 1e9)}
+        billion edges a second, draws included. The baseline is the evaluation alone, in logs, as trees get it. A
+        whole job on that pair, with an estimate {WORKERS_TOLERANCE} wide, takes {duration(one)} on one worker and
+        {duration(two)} on two. {SAMPLES:,} likelihoods under {COMPONENTS} Gaussians in {VARIABLES} variables, with
+        the conversion of the model, are {times(gains["full"])} as fast as `score_samples` with full covariances,
+        and {times(gains["diag"])} with diagonal ones."""
+    headings = ["pair", "estimate", "certain bounds", "their time", "default settings"]
+    targets = [
+        *_pair_targets(pairs),
+        at_least("Monte Carlo on `plants` against evaluation in logs", 15, sampling["in_logs"] / sampling["seconds"]),
+        at_least("A mixture's likelihoods against scikit-learn's", 1, min(gains.values())),
+        at_least("Sampling on two workers against one", 1.7, one / two),
+    ]
+    return Part([paragraph(method), table(headings, rows), paragraph(speeds)], targets)
+
+
+def _pair_targets(pairs: Figures) -> list[Target]:
+    uppers = [run["upper"] / PAIRS[name][2] for name, run in pairs.items()]
+    lowers = {name: run["lower"] / PAIRS[name][1] for name, run in pairs.items()}
+    decided = sum(run["verdict"] == "within" for run in pairs.values())
+    slowest, widest = (max(run[key] for run in pairs.values()) for key in ("default_seconds", "width"))
+    reached = all(share >= PAIRS[name][3] for name, share in lowers.items())
+    return [
+        target("Mixtures: `upper` over L1 with choices visible", "under 1.1×", times(max(uppers)), max(uppers) <= 1.1),
+        target("Mixtures: `lower` over L1", "85%; latent trees 70%", f"{min(lowers.values()):.0%} or more", reached),
+        target(f"Mixtures: a threshold {MARGIN:.0%} away", "decided", f"{decided} of {len(pairs)}", decided == len(pairs)),
+        target("Mixtures: an estimate 0.002 wide", "under 60 s", duration(slowest), slowest < 60 and widest <= 0.002),
+    ]
