@@ -12,7 +12,19 @@ from benchmarks.document import document
 from benchmarks.results import figures_file, store, stored_runs, this_run
 from benchmarks.timing import timed
 
-USUAL = ["peer", "psdd", "networks", "threads", "scaling", "learning", "tables", "command", "service", "limits"]
+USUAL = [
+    "peer",
+    "psdd",
+    "networks",
+    "mixtures",
+    "threads",
+    "scaling",
+    "learning",
+    "tables",
+    "command",
+    "service",
+    "limits",
+]
 SECTIONS = {name: import_module(f"benchmarks.sections.{name}") for name in [*USUAL, "strudel"]}
 PAGE = ROOT / "docs" / "benchmarks.md"
 

@@ -23,11 +23,11 @@ PAIRS = {
     "plants": ("public/latent/plants_{}.json.gz", 0.180, 0.24, 0.7),
     "dna": ("public/latent/dna_{}.json.gz", 0.413, 0.65, 0.7),
 }
-"""The files, the sampled L1, the sampled L1 with choices visible, and the share of L1 that `lower` should reach."""
+"""The files, the sampled L1 without and with choices visible, and the share of L1 that `lower` should reach."""
 TIME_LIMIT, MARGIN = 20, 0.03
 SAMPLES = 100_000
 COMPONENTS, VARIABLES = 8, 14
-WORKERS_TOLERANCE = 0.0006
+WORKERS_TOLERANCE = 0.0005
 
 
 def measure(quick: bool) -> Figures:
@@ -62,7 +62,10 @@ def _sampling() -> Figures:
     p, q = comparable(*_load("plants"))
     rows = np.vstack([sample_rows(side, SAMPLES // 20, np.random.default_rng(0)) for side in (p, q)])
     dense = partial(pcdist.estimate_l1, p, q, samples=SAMPLES)
-    runs = [(timed(dense)[1], 20 * timed(lambda: [evaluate_by_groups(side, rows) for side in (p, q)])[1]) for _ in range(6)]
+    runs = [
+        (timed(dense)[1], 20 * timed(lambda: [evaluate_by_groups(side, rows) for side in (p, q)])[1])
+        for _ in range(6)
+    ]
     now, in_logs = np.median(runs[1:], axis=0).tolist()
     return {"seconds": now, "in_logs": in_logs, "edges": 2 * SAMPLES * (p.edges + q.edges)}
 
@@ -81,7 +84,7 @@ def _likelihoods(kind: str) -> Figures:
 
 def _job(workers: int, tolerance: float) -> float:
     """A short job comes first, for the workers to load their kernels."""
-    with serving(workers, threads=1) as server, server.client() as http:
+    with serving(workers) as server, server.client() as http:
         pair = upload(http, *_load("plants"))
         computed(http, pair | {"time_limit": 4})
         return timed(computed, http, pair | {"estimate_tolerance": tolerance})[1]
@@ -103,8 +106,9 @@ def render(figures: Figures) -> Part:
     method = f"""Mixtures of 5 to 8 Gaussians, and latent trees over 69 and 180 variables. The certain bounds are
         those with `time_limit={TIME_LIMIT}` and a threshold {MARGIN:.0%} above the truth, and their time is summed
         over the threads. The estimate is that of the default settings."""
-    speeds = f"""On one thread, Monte Carlo on `plants` takes {rounded(sampling["edges"] / sampling["seconds"] / 1e9)}
-        billion edges a second, draws included. The baseline is the evaluation alone, in logs, as trees get it. A
+    pace = sampling["edges"] / sampling["seconds"]
+    speeds = f"""On one thread, Monte Carlo on `plants` takes {rounded(pace / 1e9)} billion edges a second, draws
+        included. The baseline is the evaluation alone, in logs, as trees get it. A
         whole job on that pair, with an estimate {WORKERS_TOLERANCE} wide, takes {duration(one)} on one worker and
         {duration(two)} on two. {SAMPLES:,} likelihoods under {COMPONENTS} Gaussians in {VARIABLES} variables, with
         the conversion of the model, are {times(gains["full"])} as fast as `score_samples` with full covariances,
@@ -112,7 +116,9 @@ def render(figures: Figures) -> Part:
     headings = ["pair", "estimate", "certain bounds", "their time", "default settings"]
     targets = [
         *_pair_targets(pairs),
-        at_least("Monte Carlo on `plants` against evaluation in logs", 15, sampling["in_logs"] / sampling["seconds"]),
+        at_least(
+            "Monte Carlo on `plants` against evaluation in logs", 15, sampling["in_logs"] / sampling["seconds"]
+        ),
         at_least("A mixture's likelihoods against scikit-learn's", 1, min(gains.values())),
         at_least("Sampling on two workers against one", 1.7, one / two),
     ]
@@ -126,8 +132,19 @@ def _pair_targets(pairs: Figures) -> list[Target]:
     slowest, widest = (max(run[key] for run in pairs.values()) for key in ("default_seconds", "width"))
     reached = all(share >= PAIRS[name][3] for name, share in lowers.items())
     return [
-        target("Mixtures: `upper` over L1 with choices visible", "under 1.1×", times(max(uppers)), max(uppers) <= 1.1),
-        target("Mixtures: `lower` over L1", "85%; latent trees 70%", f"{min(lowers.values()):.0%} or more", reached),
-        target(f"Mixtures: a threshold {MARGIN:.0%} away", "decided", f"{decided} of {len(pairs)}", decided == len(pairs)),
-        target("Mixtures: an estimate 0.002 wide", "under 60 s", duration(slowest), slowest < 60 and widest <= 0.002),
+        target(
+            "Mixtures: `upper` over L1 with choices visible", "under 1.1×", times(max(uppers)), max(uppers) <= 1.1
+        ),
+        target(
+            "Mixtures: `lower` over L1", "85%; latent trees 70%", f"{min(lowers.values()):.0%} or more", reached
+        ),
+        target(
+            f"Mixtures: a threshold {MARGIN:.0%} away",
+            "decided",
+            f"{decided} of {len(pairs)}",
+            decided == len(pairs),
+        ),
+        target(
+            "Mixtures: an estimate 0.002 wide", "under 60 s", duration(slowest), slowest < 60 and widest <= 0.002
+        ),
     ]

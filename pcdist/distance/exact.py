@@ -28,6 +28,8 @@ SET_UP_SECONDS = 0.3
 LAST_SET_UP_SECONDS, LAST_DRAW_SECONDS = 1.0, 0.25
 """Past the time limit, for an estimate where there is none yet."""
 TRIAL_GROWTH = 3
+HOPELESS = 1.5
+"""A trial that leaves the interval this wide is not extended even once."""
 OPTIMISM = 1.25
 """The partition gathers pace, so its forecast is for this many times the steps that the time allows."""
 UNFINISHED = "The work has not reached its tolerance, so `l1` is only the middle of the interval."
@@ -181,7 +183,7 @@ class ExactL1(Computation[Distance]):
         """Whether the interval gets narrow enough in time, if it keeps shrinking as in the last extension."""
         left, threshold = self.plan.horizon - summary["spent"], self.options.threshold
         if left <= summary["seconds"] or "width" not in summary:
-            return left > summary["seconds"]
+            return left > summary["seconds"] and bounds.width < HOPELESS
         goal = max(self.options.tolerance, 0 if threshold is None else abs(sum(bounds) / 2 - threshold))
         steps = math.log(left / summary["seconds"], TRIAL_GROWTH)
         return bounds.width * (bounds.width / summary["width"]) ** (OPTIMISM * steps) <= goal

@@ -37,7 +37,8 @@ PROBE_STEPS = 100
 SMALL_PAIR = 4000
 FEW_VARIABLES = 2
 """In so few, the partition settles a Gaussian mixture sooner than the spectrum, however far apart its parts."""
-TRIAL_SECONDS, TRIAL_SHARE = 1.0, 1 / 30
+TRIAL_SECONDS, FULL_TRIAL_LIMIT = 1.0, 30.0
+"""The partition's first trial, which is shorter under a time limit below the second figure."""
 SET_UP_SECONDS_PER_EDGE = 3e-5
 """Of the partition, with its first boxes."""
 BOUND_SECONDS, BOUND_SHARE = 5.0, 0.2
@@ -123,7 +124,7 @@ class Plan:
             return None
         seconds = (self._grid_seconds if self._grid_fits else self._budget) / 10
         if on_trial := self._is_hard and self.tolerance > 0:
-            seconds = min(TRIAL_SECONDS, TRIAL_SHARE * self.horizon)
+            seconds = TRIAL_SECONDS * min(max(self.horizon / FULL_TRIAL_LIMIT, 0.1), 1)
             if (self.p.edges + self.q.edges) * SET_UP_SECONDS_PER_EDGE > BOUND_SHARE * self.horizon:
                 return None
         return Method(Partition(self.p, self.q, self.tolerance), seconds, on_trial=on_trial)
