@@ -25,7 +25,7 @@ from pcdist.runtime.pausing import Attempts
 WORK_LIMIT_SECONDS = 30 * 86400.0
 SET_UP_SECONDS = 0.3
 """A method that is not set up by then gets a shard for that."""
-LAST_SET_UP_SECONDS, LAST_DRAW_SECONDS = 1.0, 0.25
+LAST_SET_UP_SECONDS, LAST_DRAW_SECONDS = 0.6, 0.2
 """Past the time limit, for an estimate where there is none yet."""
 TRIAL_GROWTH = 3
 HOPELESS = 1.5

@@ -80,7 +80,7 @@ class _Translation:
     def __init__(self, circuit: Circuit) -> None:
         self._circuit, self._fixed = circuit, FIRST_COLUMN + len(circuit.variables)
         self._made: dict[tuple[int, tuple[int, ...], tuple[float, ...]], int] = {}
-        self._alignments: dict[tuple[_Value, ...], list[_Value]] = {}
+        self._alignments: dict[tuple[int, ...], tuple[list[int], _Value]] = {}
         self._operations = leaf_operations(circuit).tolist()
         self._columns = (circuit.graph.variable + FIRST_COLUMN).tolist()
         self._normals = {node: number for number, node in enumerate(normals(circuit))}
@@ -170,19 +170,24 @@ class _Translation:
         return self._shallow(_Value(factor, self._total(logs), self._total([each.hits for each in values]), depth))
 
     def _sum(self, node: int) -> _Value:
-        values, weights = tuple(map(self._value, self._circuit.children(node))), self._circuit.weights(node)
+        children, weights = tuple(self._circuit.children(node)), self._circuit.weights(node)
         depth = -math.log(min(weights))
         if depth > DEEPEST:
-            logs = (self._emit(ADD, [each.log, ONE], [1.0, math.log(w)]) for each, w in zip(values, weights))  # noqa: B905
-            values = tuple(each._replace(log=log) for each, log in zip(values, logs, strict=True))
-            weights = [1.0] * len(weights)
-        if values not in self._alignments:
-            self._alignments[values] = self._aligned(list(values))
-        factors, (log, *_), (hits, *_), depths = zip(*self._alignments[values], strict=True)
-        return self._shallow(_Value(self._emit(ADD, factors, weights), log, hits, depth + max(depths)))
+            terms = map(self._scaled, map(self._value, children), weights)
+            (factors, common), weights = self._aligned(list(terms)), [1.0] * len(weights)
+        else:
+            if children not in self._alignments:
+                self._alignments[children] = self._aligned(list(map(self._value, children)))
+            factors, common = self._alignments[children]
+        return self._shallow(
+            _Value(self._emit(ADD, factors, weights), common.log, common.hits, depth + common.depth)
+        )
 
-    def _aligned(self, values: list[_Value]) -> list[_Value]:
-        """The same values over one count of hits and one log: the largest of those whose value is not 0."""
+    def _scaled(self, value: _Value, weight: float) -> _Value:
+        return value._replace(log=self._emit(ADD, [value.log, ONE], [1.0, math.log(weight)]))
+
+    def _aligned(self, values: list[_Value]) -> tuple[list[int], _Value]:
+        """Their factors over one count of hits and one log: the largest of those whose value is not 0."""
         if len({each.hits for each in values}) > 1:
             alive = [self._emit(WEIGH, [each.factor, each.log, FLOOR]) for each in values]
             factors, top = self._weighed(alive, [each.hits for each in values])
@@ -190,7 +195,7 @@ class _Translation:
         if len({each.log for each in values}) > 1:
             factors, top = self._weighed([each.factor for each in values], [each.log for each in values])
             values = [each._replace(factor=factor, log=top) for each, factor in zip(values, factors, strict=True)]
-        return values
+        return [each.factor for each in values], max(values, key=lambda each: each.depth)
 
     def _weighed(self, factors: list[int], logs: list[int]) -> tuple[list[int], int]:
         pairs = list(zip(factors, logs, strict=True))

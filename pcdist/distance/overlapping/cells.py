@@ -11,7 +11,9 @@ from pcdist.circuit.multivariate import Normal
 from pcdist.circuit.spans import owners
 from pcdist.distance.box_space import groups
 
-MOST_EDGES = 160
+FEWEST_EDGES, MOST_EDGES = 16, 160
+MOST_MASSES = 250_000
+"""Of all Gaussian leaves in all bins. Each takes about a microsecond."""
 QUANTILES = ndtri(np.linspace(0.002, 0.998, 24))
 
 
@@ -21,7 +23,9 @@ class Bins:
     def __init__(self, p: Circuit, q: Circuit) -> None:
         self._circuits = p, q
         variables, marks = (np.concatenate(column) for column in zip(_marks(p), _marks(q), strict=True))
-        self.edges = [_edges(marks[own]) for own in groups(variables, len(p.variables))]
+        gaussians = 1 + sum(int(np.count_nonzero(circuit.intervals.scale)) for circuit in (p, q))
+        most = min(max(MOST_MASSES // gaussians, FEWEST_EDGES), MOST_EDGES)
+        self.edges = [_edges(marks[own], most) for own in groups(variables, len(p.variables))]
 
     @cached_property
     def _masses(self) -> list[tuple[np.ndarray, Floats]]:
@@ -37,7 +41,7 @@ def slabs(normals: list[Normal], direction: Floats, origin: Floats) -> tuple[Flo
     """Edges for (x − origin) · direction, and the masses [slab, Gaussian] between them."""
     means = np.array([(normal.mean - origin) @ direction for normal in normals])
     scales = np.sqrt([direction @ normal.covariance @ direction for normal in normals])
-    edges = _edges(means + scales * QUANTILES[:, None])
+    edges = _edges(means + scales * QUANTILES[:, None], MOST_EDGES)
     return edges, np.diff(ndtr((edges[:, None] - means) / scales), axis=0)
 
 
@@ -54,6 +58,6 @@ def _marks(circuit: Circuit) -> tuple[np.ndarray, Floats]:
     return np.concatenate(variables), np.concatenate([*marks, quantiles.ravel()])
 
 
-def _edges(marks: Floats) -> Floats:
+def _edges(marks: Floats, most: int) -> Floats:
     marks = np.unique(marks[np.isfinite(marks)])
-    return np.concatenate([[-np.inf], marks[:: 1 + len(marks) // MOST_EDGES], [np.inf]])
+    return np.concatenate([[-np.inf], marks[:: 1 + len(marks) // most], [np.inf]])
