@@ -45,7 +45,7 @@ def _follow_start(supervisor: Supervisor, settings: Settings, host: str, port: i
     began = time.monotonic()
     with status_line() as show:
         while not _is_ready(host, port, needs_worker=settings.workers != 0):
-            show(f"Starting, {time.monotonic() - began:.0f} s. A first start compiles for about 20 s.")
+            show(f"Starting, {time.monotonic() - began:.0f} s. A first start may take half a minute.")
             if supervisor.stopping.wait(_PROBE_SECONDS):
                 return
     if sys.stderr.isatty():
