@@ -1,4 +1,4 @@
-"""The `pcdist` command. Each subcommand is a module, which imports what it needs only when it runs."""
+"""The `pcdist` command. Each subcommand imports what it needs only when it runs."""
 
 import atexit
 import gc
@@ -8,22 +8,7 @@ from typing import Annotated
 
 import typer
 
-from pcdist_app.cli import (
-    api,
-    backup,
-    compare,
-    convert,
-    drift,
-    inspect,
-    jobs,
-    learn,
-    models,
-    openapi,
-    refit,
-    serve,
-    warm,
-    worker,
-)
+from pcdist_app.cli import compare, convert, drift, inspect, jobs, learn, models, operating, refit
 from pcdist_app.cli.exits import Guarded
 from pcdist_app.cli.flags import add_command
 
@@ -36,13 +21,13 @@ add_command(cli, refit.refit)
 cli.command()(convert.convert)
 cli.add_typer(models.models, name="models")
 cli.add_typer(jobs.jobs, name="jobs")
-cli.command()(serve.serve)
-cli.command()(worker.worker)
-cli.command()(backup.backup)
-cli.command()(backup.restore)
-cli.command()(warm.warm)
-cli.command()(openapi.openapi)
-cli.command(hidden=True)(api.api)
+cli.command()(operating.serve)
+cli.command()(operating.worker)
+cli.command()(operating.backup)
+cli.command()(operating.restore)
+cli.command()(operating.warm)
+cli.command()(operating.openapi)
+cli.command(hidden=True)(operating.api)
 
 
 def _print_version(asked: bool) -> None:
