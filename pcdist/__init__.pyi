@@ -2,7 +2,7 @@ from . import examples as examples
 from .analysis.compare.comparing import compare as compare
 from .analysis.compare.comparison import Comparison as Comparison
 from .analysis.drift.drift_result import DriftResult as DriftResult
-from .analysis.drift.resplits import drift as drift
+from .analysis.drift.drifting import drift as drift
 from .analysis.explain.explaining import difference_map as difference_map
 from .analysis.explain.explaining import explain as explain
 from .analysis.explain.explanation import DifferenceMap as DifferenceMap

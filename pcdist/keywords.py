@@ -100,13 +100,14 @@ class MonteCarloOptions(ScopeOptions, total=False):
 
 
 class DriftArguments(TableOptions, ScopeOptions, total=False):
-    resplits: int
     significance: float
+    confidence: float
     group: str | None
     block_length: int | None
+    seed: int | None
+    resplits: int
     tolerance: float
     time_limit: float
-    seed: int | None
     p_kinds: dict[str, Literal["continuous", "integer", "symbolic"]] | None
     p_drop: list[str] | None
     p_drop_missing: bool | None
@@ -128,6 +129,11 @@ class DriftArguments(TableOptions, ScopeOptions, total=False):
 
 
 class PushUpload(TableOptions, ExactOptions, total=False):
+    significance: float
+    confidence: float
+    group: str | None
+    block_length: int | None
+    seed: int | None
     learner: Any
     against: str | int
     promote: str | None
@@ -136,6 +142,11 @@ class PushUpload(TableOptions, ExactOptions, total=False):
 
 
 class CompareArguments(TableOptions, ExactOptions, total=False):
+    significance: float
+    confidence: float
+    group: str | None
+    block_length: int | None
+    seed: int | None
     learner: Any
     p_kinds: dict[str, Literal["continuous", "integer", "symbolic"]] | None
     p_drop: list[str] | None

@@ -18,24 +18,30 @@ Side = Circuit | Table
 
 
 def read_sides(
-    p: Any, q: Any, options: SideOptions, label_hashes: tuple[LabelHashes | None, ...] = (None, None)
+    p: Any,
+    q: Any,
+    options: SideOptions,
+    kinds: Mapping[str, Kind],
+    label_hashes: tuple[LabelHashes | None, ...] = (None, None),
 ) -> tuple[Side, Side]:
-    return _side("p", p, options, label_hashes[0]), _side("q", q, options, label_hashes[1])
+    """`kinds` hold for a table that is yet to be typed, where the options name no others."""
+    return _side("p", p, options, kinds, label_hashes[0]), _side("q", q, options, kinds, label_hashes[1])
 
 
 def read_tables(p: Any, q: Any, options: SideOptions, kinds: Mapping[str, Kind]) -> tuple[Table, Table]:
-    """`kinds` hold for a table that is yet to be typed, where the options name no others."""
     return _table("p", p, options, kinds), _table("q", q, options, kinds)
 
 
-def _side(side: str, source: Any, options: SideOptions, label_hashes: LabelHashes | None) -> Side:
+def _side(
+    side: str, source: Any, options: SideOptions, kinds: Mapping[str, Kind], label_hashes: LabelHashes | None
+) -> Side:
     if isinstance(source, Table | Mapping | list | tuple | np.ndarray) or hasattr(source, "columns"):
-        return _table(side, source, options, {})
+        return _table(side, source, options, kinds)
     with naming_side(side):
         if isinstance(source, str | os.PathLike):
-            return load_circuit_or_table(source, label_hashes=label_hashes, table=options.of(side))
+            return load_circuit_or_table(source, label_hashes=label_hashes, table=options.of(side, kinds))
         if isinstance(source, bytes):
-            return read_circuit_or_table(source, label_hashes=label_hashes, table=options.of(side))
+            return read_circuit_or_table(source, label_hashes=label_hashes, table=options.of(side, kinds))
     return as_circuit(source)
 
 

@@ -1,8 +1,7 @@
 """What would silently add to the distance of two circuits, though their author may mean the same."""
 
 import unicodedata
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,11 +12,21 @@ from pcdist.circuit.variables import Label
 def pair_warnings(p: Circuit, q: Circuit) -> list[str]:
     """Of an aligned pair: what the readers warned of, which whoever compares two files sees nowhere else."""
     read = [f"In {name}: {warning}" for name, circuit in (("p", p), ("q", q)) for warning in circuit.warnings]
-    return [*read, *_spelling_warnings(p, q), *_disjoint_warnings(p, q), *_rounding_warnings(p, q)]
+    worded = [at for at, each in enumerate(p.variables) if each.labels and isinstance(each.labels[-1], str)]
+    labels = (label_warning(p.variables[at].name, _used_labels(p, at), _used_labels(q, at)) for at in worded)
+    return [*read, *filter(None, labels), *_rounding_warnings(p, q)]
 
 
-def disjoint_labels_warning(name: str, in_p: Collection[Label], in_q: Collection[Label]) -> str | None:
-    if not in_p or not in_q or not set(in_p).isdisjoint(in_q):
+def label_warning(name: str, in_p: set[Label], in_q: set[Label]) -> str | None:
+    """One label in two spellings, such as 1 and "1", or all in two languages, would silently count as a change."""
+    spellings = {_folded(label): label for label in sorted(in_q - in_p, key=repr)}
+    for label in sorted(in_p - in_q, key=repr):
+        if _folded(label) in spellings:
+            return (
+                f"The variable {name!r} has the label {label!r} only in p and {spellings[_folded(label)]!r} only "
+                "in q. They count as different; if they mean the same, spell them alike."
+            )
+    if not in_p or not in_q or not in_p.isdisjoint(in_q):
         return None
     p, q = (", ".join(sorted(map(repr, labels))[:3]) + ", …" * (len(labels) > 3) for labels in (in_p, in_q))
     return (
@@ -26,33 +35,8 @@ def disjoint_labels_warning(name: str, in_p: Collection[Label], in_q: Collection
     )
 
 
-def _disjoint_warnings(p: Circuit, q: Circuit) -> Iterator[str]:
-    """Two languages, or two encodings. Among numbers and booleans it is a real change."""
-    worded = [at for at, each in enumerate(p.variables) if each.labels and isinstance(each.labels[-1], str)]
-    for index in worded:
-        in_p, in_q = _used_labels(p, index), _used_labels(q, index)
-        if warning := disjoint_labels_warning(p.variables[index].name, in_p, in_q):
-            yield warning
-
-
-def _spelling_warnings(p: Circuit, q: Circuit) -> Iterator[str]:
-    """One label in two spellings, such as 1 and "1", would silently count as a difference."""
-    for index, variable in enumerate(p.variables):
-        spellings = defaultdict(list)
-        for label in variable.labels:
-            spellings[unicodedata.normalize("NFKC", str(label)).strip().casefold()].append(label)
-        if len(spellings) == len(variable.labels):
-            continue
-        in_p, in_q = _used_labels(p, index), _used_labels(q, index)
-        apart = in_p - in_q, in_q - in_p
-        for alike in spellings.values():
-            only_p, only_q = ([label for label in alike if label in side] for side in apart)
-            if only_p and only_q:
-                yield (
-                    f"The variable {variable.name!r} has the label {only_p[0]!r} only in p and {only_q[0]!r} only "
-                    "in q. They count as different; if they mean the same, spell them alike."
-                )
-                break
+def _folded(label: Label) -> str:
+    return unicodedata.normalize("NFKC", str(label)).strip().casefold()
 
 
 def _rounding_warnings(p: Circuit, q: Circuit) -> Iterator[str]:

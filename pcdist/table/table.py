@@ -14,6 +14,12 @@ from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Label, Variable
 from pcdist.errors import InvalidTable
 
+OWN_VALUES = (
+    "discrete, and most rows have a value of their own, so two samples will seem far apart. An id belongs in "
+    "`drop`, and a measurement should be continuous in `kinds`."
+)
+"""A warning about a column that holds for models, and not for a comparison of rows."""
+
 _HASHED_CELLS = 1 << 20
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import pcdist
 from pcdist import Circuit, CircuitBuilder, Table, Variable
-from pcdist.analysis.compare.comparing import Comparing
+from pcdist.analysis.compare.comparing import comparing
 from pcdist.analysis.compare.comparison import CompareOptions
 from pcdist.formats.circuit_or_table import load_circuit_or_table, read_circuit_or_table
 from pcdist.formats.tables.options import TableOptions
@@ -60,7 +60,7 @@ def test_whole_numbers_are_continuous_beside_a_continuous_variable():
 
 def test_tables_need_to_share_only_the_compared_variables():
     p, q = {"a": [0, 1], "b": [0, 0]}, {"A": [1, 1], "c": [0, 1]}
-    assert pcdist.compare(p, q, variables=["a"]).l1 == pytest.approx(1.0)
+    assert pcdist.compare(p, q, variables=["a"], learner="jpt").l1 == pytest.approx(1.0)
     with pytest.raises(pcdist.IncompatibleCircuits, match="only p has 'b'; only q has 'c'"):
         pcdist.compare(p, q)
 
@@ -68,25 +68,51 @@ def test_tables_need_to_share_only_the_compared_variables():
 def test_a_label_that_the_other_side_spells_otherwise_gets_a_warning():
     p, q = {"grasp": ["top", "left"]}, {"grasp": ["Top", "left"]}
     for side in (p, pcdist.fit(p)):
-        distance = pcdist.compare(side, q)
+        distance = pcdist.compare(side, q, learner="jpt")
         assert distance.l1 == pytest.approx(1.0)
         (warning,) = distance.warnings
         assert "'grasp' has the label 'top' only in p and 'Top' only in q" in warning
-    assert pcdist.compare(p, {"grasp": ["side", "left"]}).warnings == []
+    assert pcdist.compare(p, {"grasp": ["side", "left"]}, learner="jpt").warnings == []
 
 
 def test_each_step_may_be_in_another_process():
     p, q, keeper = table(0), table(1), MemoryKeeper()
 
     def build():
-        return Comparing(p, q, CompareOptions(), keeper=keeper)
+        return comparing(p, q, CompareOptions(learner="jpt"), keeper=keeper)
 
     reports = [build().report(current) for current in rounds(build(), anew=build)]
     circuits = pcdist.fit(p), pcdist.fit(q)
     assert reports[0].result is None
     assert any(0 < report.progress < 0.5 for report in reports)
     assert reports[-1].result.l1 == pytest.approx(pcdist.l1(*circuits).l1)
-    assert [each.id for each in build().circuits(reports[-1].result)] == [each.id for each in circuits]
+    assert [reports[-1].result.p, reports[-1].result.q] == [each.id for each in circuits]
+    assert reports[-1].result.noise == pcdist.compare(p, q, learner="jpt").noise
+
+
+@pytest.mark.parametrize("rows", [1, 2, 400])
+def test_a_distance_to_a_learned_model_comes_with_the_noise_of_retraining(rows):
+    """Two frequencies of n fair coins each are 2 sqrt(1 / πn) apart on average, and the median is 0.85 of that."""
+    coins = {"x1": np.random.default_rng(0).integers(2, size=rows)}
+    noise = pcdist.compare(independent([0.5]), coins).noise
+    if rows == 400:
+        assert noise.lower < 0.85 * 2 / np.sqrt(np.pi * 200) < noise.upper < 0.3
+    assert (noise is None) == (rows == 1)
+    assert pcdist.compare(independent([0.5]), independent([0.6])).noise is None
+
+
+def test_models_leave_out_a_clock_too():
+    p, q = ({"time": 100.0 * night + np.arange(50), "x1": [0, 1] * 25} for night in range(2))
+    for other in (q, independent([0.5])):
+        result = pcdist.compare(p, other, learner="nyga")
+        assert (result.l1, list(result.left_out), result.found) == (0, ["time"], None)
+
+
+def test_a_learner_refuses_the_missing_cells_that_the_rows_take():
+    p, q = {"x": [1.5, 2.5, 0.5]}, {"x": [1.5, None, 0.5]}
+    with pytest.raises(pcdist.InvalidTable, match="In q: Column 'x', row 2: the value is missing"):
+        pcdist.compare(p, q, learner="jpt")
+    assert pcdist.compare(p, q).units == (3, 3)
 
 
 @pytest.mark.parametrize("learned", [False, True])

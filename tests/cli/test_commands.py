@@ -60,7 +60,7 @@ def test_names_stay_text_on_a_terminal_and_in_the_report(boxes, tmp_path):
     ("arguments", "cause"),
     [
         (["compare", "absent.json", AFTER], "absent.json"),
-        (["compare", BEFORE, BEFORE.parent], "directory"),
+        (["compare", BEFORE, BEFORE.parent], "different columns"),
         (["compare", BEFORE, AFTER, "--threshold", "nan"], "threshold"),
         (["compare", BEFORE, AFTER, "--given", "grasp"], "NAME=VALUE"),
         (["compare", BEFORE, AFTER, "--given", "relative_x=0,5"], "'0,5'"),
@@ -143,8 +143,22 @@ def test_scope_and_drift():
     narrowed = answer("compare", BEFORE, AFTER, "--variables", "relative_x", "--given", "grasp=top")
     assert narrowed["l1"] == pcdist.l1(BEFORE, AFTER, variables=["relative_x"], given={"grasp": "top"}).l1
     options = ["--resplits", 19, "--seed", 0, "--learner", "nyga", "--variables", "grasp"]
-    assert answer("drift", OLD_LOG, NEW_LOG, *options, status=1)["p_value"] == 0.05
+    assert answer("drift", OLD_LOG, NEW_LOG, *options, status=1)["p_value"] == 0.001
     assert "no drift" in run("drift", OLD_LOG, OLD_LOG, *options).stdout
+
+
+def test_two_logs_give_the_change_its_size_and_its_cause(tmp_path):
+    before, after = (pcdist.examples.path(f"arm_{when}.csv") for when in ("before", "after"))
+    printed = run("compare", before, after, "--threshold", 1, "--monte-carlo", status=1).stdout
+    assert (
+        "x is 0.02 higher than the other columns imply" in printed
+        and "a clock" in printed
+        and "at least 1." in printed
+    )
+    assert answer("compare", OLD_LOG, NEW_LOG, "--learner", "nyga", "--samples", 100)["noise"]["median"] > 0
+    assert "Noise" in run("compare", BEFORE, NEW_LOG).stdout
+    (few := tmp_path / "few.csv").write_text("episode,x\n0,1.5\n0,2.5\n1,0.5\n1,3.5\n")
+    assert answer("drift", few, few, status=3)["drifted"] is None
 
 
 def test_learning_on_the_vtree_of_a_regression_circuit(tmp_path):

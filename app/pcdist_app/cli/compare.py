@@ -19,7 +19,7 @@ from pcdist_app.cli.flags import (
 )
 from pcdist_app.cli.output import print_json, say, warn
 
-SAMPLING = "Monte Carlo (any of these asks for it)"
+SAMPLING = "Monte Carlo between models (any of these, --confidence or --seed asks for it)"
 
 SideHashes = Annotated[str | None, option(None, "The same for this side alone.", "JSON|FILE")]
 
@@ -42,7 +42,9 @@ def compare(
     tables: SideTableFlags,
     service: ServiceFlags,
 ) -> None:
-    """How far apart two circuits are. A table is first learned from.
+    """How far apart two circuits are, or the sources of two tables.
+
+    With a learner, or beside a circuit, a table is first learned from.
 
     The work is done in this process, unless --url is given.
 
@@ -50,13 +52,14 @@ def compare(
     """
     from pcdist.analysis.compare.comparison import CompareOptions
     from pcdist.distance.monte_carlo.models import MonteCarloOptions
-    from pcdist_app.cli import comparison, wording
+    from pcdist_app.cli import comparison, findings, wording
     from pcdist_app.cli.work import check_output
 
     if report:
         check_output(report, [p, q])
     options |= scope
     common = {name: value for name, value in options.items() if name in MonteCarloOptions.model_fields}
+    sampled = monte_carlo or sampling or common.keys() & {"confidence", "seed"}
     shared_hashes = typed_text.json_or_file(label_hashes, "--label-hashes")
     question = comparison.Question(
         paths=(p, q),
@@ -66,7 +69,7 @@ def compare(
         ),
         table=tables.options(),
         exact=CompareOptions.checked(**options, **without_none(learner=learning.options())),
-        sampling=MonteCarloOptions.checked(**sampling, **common) if monte_carlo or sampling else None,
+        sampling=MonteCarloOptions.checked(**sampling, **common) if sampled else None,
         explained=explain or report is not None,
     )
     if service.url is None:
@@ -88,7 +91,7 @@ def compare(
     if as_json:
         print_json(distance.model_dump(mode="json") | without_none(explanation=explanation if explain else None))
     else:
-        wording.print_distance(distance, question.exact.threshold)
+        findings.print_comparison(distance, question.exact.threshold)
         if explanation and explain:
             say()
             wording.print_explanation(explanation)

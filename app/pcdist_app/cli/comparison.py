@@ -1,11 +1,14 @@
 """The work of `pcdist compare`, in this process or by a service. Only what a question needs is imported."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pcdist.analysis.compare.comparison import CompareOptions
+from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.analysis.explain.explanation import ExplainOptions, Explanation
+from pcdist.analysis.sources.findings import group_kinds
 from pcdist.client.progress import on_terminal, progress_bar
 from pcdist.distance.monte_carlo.models import MonteCarloOptions
 from pcdist.distance.result import Distance
@@ -16,8 +19,6 @@ if TYPE_CHECKING:
     from pcdist.client import Client
 
 Answer = tuple[Distance, Explanation | None]
-
-_AT_ONCE = {"tolerance": 2.0, "threshold": None, "time_limit": 1e-3}
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,14 @@ class Question:
     @property
     def first_step(self) -> CompareOptions:
         """Before sampling, a comparison that ends at once serves to learn the circuits."""
-        return self.exact.model_copy(update=_AT_ONCE) if self.sampling else self.exact
+        return self.exact.model_copy(update={"tolerance": 2.0}) if self.sampling else self.exact
+
+    def answer(self, compared: Comparison | None, estimate: Callable[..., Distance]) -> Distance:
+        """Sampling is between models, so it has no part in an answer about two sources."""
+        if compared and (compared.found or not self.sampling):
+            return compared
+        sampled = estimate(**dict(self.sampling or {}))
+        return compared.model_copy(update=dict(sampled)) if compared and compared.noise else sampled
 
 
 def answer_here(question: Question) -> Answer:
@@ -44,20 +52,30 @@ def answer_here(question: Question) -> Answer:
     from pcdist.circuit.circuit import Circuit
 
     with progress_bar("Reading", shown=on_terminal()):
-        p, q = read_sides(*question.paths, question.table, question.label_hashes)
-    distance: Distance
+        p, q = read_sides(
+            *question.paths, question.table, group_kinds(question.exact.group), question.label_hashes
+        )
+    compared = None
     if not (question.sampling and isinstance(p, Circuit) and isinstance(q, Circuit)):
-        from pcdist.analysis.compare.comparing import Comparing
+        from pcdist.analysis.compare.comparing import comparing
+        from pcdist.learn.keeper import MemoryKeeper
 
+        keeper = MemoryKeeper()
         with progress_bar("Preparing", shown=on_terminal()):
-            comparing = Comparing(p, q, question.first_step)
-        distance = compared = run_with_bar("Comparing", comparing)
-        p, q = comparing.circuits(compared)
-    if question.sampling:
+            work = comparing(p, q, question.first_step, keeper=keeper)
+        compared = run_with_bar("Comparing", work)
+        p, q = (
+            side if isinstance(side, Circuit) else keeper.circuit(id)
+            for side, id in ((p, compared.p), (q, compared.q))
+        )
+
+    def estimate(**options: Any) -> Distance:
         from pcdist.distance.monte_carlo.estimate import estimate_l1
 
         with progress_bar("Sampling", shown=on_terminal()):
-            distance = estimate_l1(p, q, max_seconds=question.exact.time_limit, **dict(question.sampling))
+            return estimate_l1(p, q, max_seconds=question.exact.time_limit, **options)
+
+    distance = question.answer(compared, estimate)
     if not question.explained:
         return distance, None
     from pcdist.analysis.explain.explaining import Explaining
@@ -70,5 +88,5 @@ def answer_remotely(question: Question, client: "Client") -> Answer:
     p_hashes, q_hashes = question.label_hashes
     compared = client.compare(*question.paths, p_label_hashes=p_hashes, q_label_hashes=q_hashes, **options)
     p, q = compared.p, compared.q
-    distance = client.estimate_l1(p, q, **dict(question.sampling)) if question.sampling else compared
+    distance = question.answer(compared, partial(client.estimate_l1, p, q))
     return distance, client.explain(p, q, **question.scope) if question.explained else None

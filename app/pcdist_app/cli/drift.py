@@ -5,7 +5,7 @@ import typer
 
 from pcdist.protocol.omission import without_none
 from pcdist_app.cli.declared import Declared, Typed
-from pcdist_app.cli.exits import EXCEEDS
+from pcdist_app.cli.exits import verdict_status
 from pcdist_app.cli.flags import AsJson, LearnerFlags, ScopeFlags, ServiceFlags, SideTableFlags
 from pcdist_app.cli.output import print_json, warn
 
@@ -21,28 +21,29 @@ def drift(
     tables: SideTableFlags,
     service: ServiceFlags,
 ) -> None:
-    """Whether two tables differ by more than retraining alone explains.
+    """Whether the source of a table has changed, and in what.
 
-    Exit status: 0 if no drift is found; 1 if it is; 2 for bad input.
+    Exit status: 0 if no change is found; 1 if one is; 2 for bad input; 3 if there are too few units to tell.
     """
-    from pcdist.analysis.drift.drift_result import DriftOptions, group_kinds
-    from pcdist_app.cli import wording
+    from pcdist.analysis.drift.drift_result import DriftOptions
+    from pcdist.analysis.sources.findings import group_kinds
+    from pcdist_app.cli import findings
 
     options |= scope | without_none(learner=learning.options())
     checked, reading = DriftOptions.checked(**options), tables.options()
     if service.url is None:
-        from pcdist.analysis.drift.resplits import Drift
+        from pcdist.analysis.drift.drifting import Drift
         from pcdist.bridge.sides import read_tables
         from pcdist_app.cli.work import run_with_bar
 
         sides = read_tables(p, q, reading, group_kinds(checked.group))
-        result = run_with_bar("Re-splitting", Drift(*sides, checked))
+        result = run_with_bar("Comparing", Drift(*sides, checked))
     else:
         with service.client() as client:
             result = client.drift(p, q, **options, **dict(reading))
     if as_json:
         print_json(result)
     else:
-        wording.print_drift(result)
+        findings.print_drift(result)
         warn(result.warnings)
-    raise typer.Exit(EXCEEDS if result.drifted else 0)
+    raise typer.Exit(verdict_status(result.verdict))

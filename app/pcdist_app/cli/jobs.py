@@ -92,21 +92,23 @@ def _print_job(job: "Job[Any]", as_json: bool) -> None:
 
 
 def _print_result(job: "Job[Any]", result: dict[str, Any]) -> None:
+    from pcdist.analysis.compare.comparison import Comparison
     from pcdist.analysis.drift.drift_result import DriftResult
     from pcdist.analysis.explain.explanation import Explanation
     from pcdist.analysis.matrix.distance_matrix import DistanceMatrix
     from pcdist.distance.result import Distance
-    from pcdist_app.cli import wording
+    from pcdist_app.cli import findings, wording
 
     match job.kind:
         case "compare" | "exact-l1":
-            wording.print_distance(Distance(**result), (job.request or {}).get("threshold"))
+            distance = Comparison(**result) if job.kind == "compare" else Distance(**result)
+            findings.print_comparison(distance, (job.request or {}).get("threshold"))
         case "l1-matrix":
             wording.print_matrix(DistanceMatrix(**result))
         case "explain":
             wording.print_explanation(Explanation(**result))
         case "drift":
-            wording.print_drift(DriftResult(**result))
+            findings.print_drift(DriftResult(**result))
         case _:
             print_json(result)
 

@@ -5,7 +5,6 @@ from itertools import combinations
 from math import ceil, log10
 from pathlib import Path
 
-from pcdist.analysis.drift.drift_result import DriftResult
 from pcdist.analysis.explain.explanation import Explanation
 from pcdist.analysis.matrix.distance_matrix import DistanceMatrix
 from pcdist.distance.result import Distance
@@ -44,7 +43,9 @@ def guarantee(distance: Distance) -> str:
     return f"L1 is {between}, with {100 * (distance.confidence or 0):.12g}% confidence"
 
 
-def print_distance(distance: Distance, threshold: float | None = None) -> None:
+def print_distance(
+    distance: Distance, threshold: float | None = None, noise: tuple[str, str] | None = None
+) -> None:
     digits = _digits(distance.lower, distance.upper)
     enough = distance.converged or distance.verdict in ("within", "exceeds")
     rows = [
@@ -57,6 +58,8 @@ def print_distance(distance: Distance, threshold: float | None = None) -> None:
     ]
     if distance.condition:
         rows.insert(0, ("Given that", distance.condition))
+    if noise:
+        rows.append(noise)
     if distance.estimate:
         rows.append(("By sampling", guarantee(distance.estimate)))
     draws = f", {distance.samples:,} draws from each side, seed {distance.seed}" if distance.samples else ""
@@ -76,20 +79,6 @@ def print_explanation(explanation: Explanation) -> None:
     if explanation.regions:
         say()
         print_table([(region.text,) for region in explanation.regions], ("Where they differ most",))
-
-
-def print_drift(result: DriftResult) -> None:
-    noise = result.noise
-    verdict = "drift: more than retraining explains" if result.drifted else "no drift found"
-    print_table(
-        [
-            ("L1 distance", f"{result.distance.l1:.3g}  (between the models of the two tables)"),
-            ("Retraining noise", f"{noise.median:.3g}  (nine in ten from {noise.lower:.3g} to {noise.upper:.3g})"),
-            ("Re-splits", f"{len(result.resplits):,} by {result.resplit_by}, seed {result.seed}"),
-            ("p-value", f"{result.p_value:.3g}  (drift at {result.significance:g} or below)"),
-            ("Verdict", verdict),
-        ]
-    )
 
 
 def print_matrix(matrix: DistanceMatrix) -> None:

@@ -4,30 +4,58 @@ from dataclasses import replace
 
 import numpy as np
 
+from pcdist.analysis.sources.logs import for_side, named_in, stand_in
 from pcdist.bridge.sides import Side
-from pcdist.circuit.builder import CircuitBuilder
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.variables import LARGEST_INTEGER, Variable
 from pcdist.distance.comparable import comparable
 from pcdist.distance.options import ScopeOptions
-from pcdist.errors import IncompatibleCircuits, blaming
-from pcdist.queries.events import event_boxes, event_maps
+from pcdist.errors import IncompatibleCircuits, InvalidQuery, blaming
+from pcdist.queries.events import event_boxes
 from pcdist.queries.transforms import condition
 from pcdist.table.schema import joint_schema
 from pcdist.table.table import Table, listed
 
 
-def jointly_typed(p: Side, q: Side, options: ScopeOptions) -> tuple[Side, Side]:
-    """Raises whatever can be said against the comparison before anything is learned."""
+def matched(p: Side, q: Side, options: ScopeOptions) -> tuple[Side, Side]:
+    """Both over the same names, a table without the clocks and ids that only it has."""
+    if isinstance(p, Circuit) and isinstance(q, Circuit):
+        return p, q
+    p, q = (
+        for_side(side, other, options) if isinstance(side, Table) else side for side, other in ((p, q), (q, p))
+    )
     shared = _shared_names(p, q, options)
-    if isinstance(p, Table) and isinstance(q, Table):
-        p, q = joint_schema([_narrowed(p, shared), _narrowed(q, shared)])
-    elif isinstance(p, Table) and isinstance(q, Circuit):
-        p = _typed_like(q, p, shared)
-    elif isinstance(p, Circuit) and isinstance(q, Table):
-        q = _typed_like(p, q, shared)
-    _check_scope(p, q, options)
+    if unknown := [name for name in options.variables or () if name.casefold() not in shared]:
+        raise InvalidQuery(
+            f"The two sides do not both have {listed(unknown)}. They share {listed(sorted(shared))}."
+        )
     return p, q
+
+
+def typed_like(circuit: Circuit, table: Table, options: ScopeOptions) -> Table:
+    """A file cannot show that its 1 and 2 are lengths, or that its 1.0 and 2.0 are counts. The circuit does."""
+    discrete = {each.name.casefold() for each in circuit.variables if each.kind != "continuous"}
+    variables = tuple(
+        Variable(each.name, "integer")
+        if each.kind == "continuous" and each.name.casefold() in discrete and _is_whole(column)
+        else each
+        for each, column in zip(table.variables, table.values.T, strict=True)
+    )
+    outline = Table(circuit.variables, np.zeros((0, len(circuit.variables))))
+    shared = _shared_names(circuit, table, options)
+    return joint_schema([_narrowed(each, shared) for each in (outline, replace(table, variables=variables))])[1]
+
+
+def check_scope(p: Side, q: Side, options: ScopeOptions) -> None:
+    """Raises whatever can be said against the comparison before anything is learned."""
+    circuits = (side if isinstance(side, Circuit) else stand_in(side.variables) for side in (p, q))
+    pair = comparable(next(circuits), next(circuits), options.variables and named_in(options))
+    if options.given is not None:
+        event_boxes(pair[0], options.given)
+        for name, side, circuit in zip("pq", (p, q), pair, strict=True):
+            if isinstance(side, Circuit):
+                with blaming(f"In {name}"):
+                    condition(circuit, options.given)
 
 
 def _shared_names(p: Side, q: Side, options: ScopeOptions) -> set[str]:
@@ -51,44 +79,5 @@ def _narrowed(table: Table, shared: set[str]) -> Table:
     return table.select([name for name in table.variable_index if name.casefold() in shared])
 
 
-def _typed_like(circuit: Circuit, table: Table, shared: set[str]) -> Table:
-    """A file cannot show that its 1 and 2 are lengths, or that its 1.0 and 2.0 are counts. The circuit does."""
-    discrete = {each.name.casefold() for each in circuit.variables if each.kind != "continuous"}
-    variables = tuple(
-        Variable(each.name, "integer")
-        if each.kind == "continuous" and each.name.casefold() in discrete and _is_whole(column)
-        else each
-        for each, column in zip(table.variables, table.values.T, strict=True)
-    )
-    outline = Table(circuit.variables, np.zeros((0, len(circuit.variables))))
-    return joint_schema([_narrowed(each, shared) for each in (outline, replace(table, variables=variables))])[1]
-
-
 def _is_whole(column: np.ndarray) -> bool:
     return bool(((column == np.rint(column)) & (np.abs(column) <= LARGEST_INTEGER)).all())
-
-
-def _check_scope(p: Side, q: Side, options: ScopeOptions) -> None:
-    events = [] if options.given is None else event_maps(options.given)
-    names = options.variables and [*options.variables, *(name for event in events for name in event)]
-    pair = comparable(_stand_in(p), _stand_in(q), names)
-    if options.given is not None:
-        event_boxes(pair[0], events)
-        for name, side, circuit in zip("pq", (p, q), pair, strict=True):
-            if isinstance(side, Circuit):
-                with blaming(f"In {name}"):
-                    condition(circuit, events)
-
-
-def _stand_in(side: Side) -> Circuit:
-    """Any circuit over a table's variables."""
-    if isinstance(side, Circuit):
-        return side
-    builder = CircuitBuilder(side.variables)
-    leaves = [
-        builder.uniform(each.name, 0, 1)
-        if each.kind == "continuous"
-        else builder.discrete(each.name, {each.decode(0): 1.0})
-        for each in side.variables
-    ]
-    return builder.build(builder.product(leaves))

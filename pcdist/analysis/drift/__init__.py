@@ -1,1 +1,1 @@
-"""Whether a distance is more than the noise of retraining."""
+"""Whether the source of a table has changed."""

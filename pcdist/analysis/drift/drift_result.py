@@ -1,42 +1,19 @@
 """What a test for drift is asked, and what it answers."""
 
-from typing import Literal, Self
+from pydantic import Field
 
-from pydantic import Field, model_validator
-
-from pcdist.circuit.variables import Kind
-from pcdist.distance.options import ScopeOptions
+from pcdist.analysis.sources.findings import Cause, Change, Noise, SourceOptions, UnitKind
 from pcdist.distance.result import Distance
 from pcdist.formats.tables.options import SideOptions
-from pcdist.learn.options import JptOptions, Learner
-from pcdist.runtime.base_models import Result
+from pcdist.learn.options import Learner
+from pcdist.runtime.base_models import Conditioned, Result
 
 
-class DriftOptions(ScopeOptions):
-    learner: Learner = Field(
-        default_factory=lambda: JptOptions(min_samples_per_leaf=0.3),
-        description="By default a tree with `min_samples_per_leaf` 0.3: larger trees can hide a shift.",
-    )
-    resplits: int = Field(99, ge=1, le=2000, description="How often the pooled rows are dealt out anew.")
-    significance: float = Field(0.05, gt=0, lt=1, description="The rate of false alarms that is accepted.")
-    group: str | None = Field(
-        None, description="A column, such as the episode, whose rows stay together. The models leave it out."
-    )
-    block_length: int | None = Field(
-        None,
-        ge=1,
-        description="Keep about this many consecutive rows together; 1 deals single rows. By default it is "
-        "chosen from the rows' autocorrelation.",
-    )
-    tolerance: float = Field(1e-3, gt=0, description="The widest `upper − lower` wanted of each distance.")
+class DriftOptions(SourceOptions):
+    learner: Learner | None = Field(None, description="With one, `distance` and `noise` are those of its models.")
+    resplits: int = Field(99, ge=1, le=2000, description="How many random deals of the rows measure the `noise`.")
+    tolerance: float = Field(1e-3, gt=0, description="The widest `upper − lower` wanted between two models.")
     time_limit: float = Field(10, gt=0, description="Seconds of computing for each distance.")
-    seed: int | None = Field(None, ge=0, lt=2**63)
-
-    @model_validator(mode="after")
-    def _one_unit(self) -> Self:
-        if self.group is not None and self.block_length is not None:
-            raise ValueError("give `group` or `block_length`, not both")
-        return self
 
 
 class DriftArguments(SideOptions, DriftOptions):
@@ -44,36 +21,26 @@ class DriftArguments(SideOptions, DriftOptions):
 
 
 class Resplit(Result):
-    """The L1 distance between the models of one re-split."""
+    """The L1 distance under one random deal of the rows."""
 
     l1: float
     lower: float
     upper: float
 
 
-class Noise(Result):
-    """The distances that retraining alone gives."""
-
-    median: float
-    lower: float = Field(description="The 5th percentile.")
-    upper: float = Field(description="The 95th percentile.")
-
-
-class DriftResult(Result):
-    distance: Distance = Field(description="Between the models of the two tables.")
-    p_value: float = Field(description="(1 + k)/(1 + B), where k of the B re-splits may be at least as far apart.")
-    drifted: bool = Field(description="Whether `p_value` is at most `significance`.")
+class DriftResult(Conditioned):
+    verdict: Change = Field(description="`undecided` if there are too few units for the test to fire.")
+    drifted: bool | None = Field(description="Whether `p_value` is at most `significance`; null if undecided.")
+    p_value: float = Field(description="The share of random deals of the units that differ at least as clearly.")
     significance: float
+    causes: list[Cause] = Field(description="The strongest first.")
+    left_out: dict[str, str] = Field(description="Columns that were not compared, each with the reason.")
+    distance: Distance = Field(description="Between the sources or, if a learner is named, between its models.")
     noise: Noise
     resplits: list[Resplit]
-    resplit_by: Literal["rows", "blocks", "groups"]
+    resplit_by: UnitKind
     block_length: int | None = None
     units: tuple[int, int] = Field(description="How many rows, blocks or groups p and q have.")
     seed: int
     seconds: float = 0.0
     warnings: list[str] = Field(default_factory=list)
-
-
-def group_kinds(group: str | None) -> dict[str, Kind]:
-    """The `kinds` to read a table with. A group may be a day, and dates are read only on request."""
-    return {} if group is None else {group: "symbolic"}

@@ -5,9 +5,10 @@ from typing import Any, Unpack
 
 from pcdist import keywords
 from pcdist.analysis.compare.comparison import Comparison
-from pcdist.analysis.drift.drift_result import DriftArguments, DriftResult, group_kinds
+from pcdist.analysis.drift.drift_result import DriftArguments, DriftResult
 from pcdist.analysis.explain.explanation import DifferenceMap, ExplainOptions, Explanation, MapOptions
 from pcdist.analysis.matrix.distance_matrix import DistanceMatrix
+from pcdist.analysis.sources.findings import group_kinds
 from pcdist.client import sources
 from pcdist.client.binding import job_operation, operation
 from pcdist.client.bodies import checked_body, form_fields
@@ -36,11 +37,11 @@ class DistanceCalls(StorageCalls, JobCalls):
         q: "CircuitSource | TableSource",
         **options: Unpack[keywords.CompareUpload],
     ) -> Job[Comparison]:
-        """Like `l1`, but each side may also be a table, which is first learned from."""
+        """Like `l1`, but each side may also be a table. For two tables, the answer is about their sources."""
         reading, body = _reading_apart(checked_body(CompareUpload, options))
         parts: list[tuple[str, tuple[str | None, str | bytes]]] = []
         for side, source in (("p", p), ("q", q)):
-            own = reading.of(side).model_dump(exclude_defaults=True)
+            own = reading.of(side, group_kinds(body.get("group"))).model_dump(exclude_defaults=True)
             if id := _stored_side(side, source, reading):
                 # A part without a file name is a plain field, and keeps the form multipart without any file.
                 parts.append((side, (None, id)))
@@ -49,9 +50,9 @@ class DistanceCalls(StorageCalls, JobCalls):
                 parts += [(side, file.part(side)) for file in await self._files(source, own)]
             if sources.is_read_by_service(source):
                 body |= {f"{side}_{name}": value for name, value in own.items()}
-        # Only for `time_limit` is null another thing than absent.
+        # Only for these is null another thing than absent.
         fields = form_fields(
-            {key: value for key, value in body.items() if value is not None or key == "time_limit"}
+            {key: value for key, value in body.items() if value is not None or key in ("time_limit", "seed")}
         )
         return await self._start(Comparison, "/v1/compare", files=parts, data=fields)
 
@@ -132,7 +133,7 @@ class DistanceCalls(StorageCalls, JobCalls):
     async def drift(
         self, p: TableSource, q: TableSource, *, learner: Any = None, **options: Unpack[keywords.DriftArguments]
     ) -> Job[DriftResult]:
-        """Whether the models of two tables are further apart than retraining alone explains."""
+        """Whether the source of a table has changed, and in what."""
         reading, body = _reading_apart(checked_body(DriftArguments, without_none(learner=learner) | dict(options)))
         for side, source in (("p", p), ("q", q)):
             own = reading.of(side, group_kinds(body.get("group"))).model_dump(exclude_defaults=True)

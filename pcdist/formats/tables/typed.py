@@ -16,7 +16,7 @@ from pcdist.formats.tables.cells import Cells, shown
 from pcdist.formats.tables.columns import Column, ColumnReader
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.vectors import flattened, is_binary
-from pcdist.table.table import Table, listed, no_such_columns, no_values, spell_gap, starts_among
+from pcdist.table.table import OWN_VALUES, Table, listed, no_such_columns, no_values, spell_gap, starts_among
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _TOTAL = re.compile(r"(?i)(?:(?:grand |sub)?totals?|sum|summe|gesamt):?")
@@ -206,11 +206,7 @@ def _doubts(columns: dict[str, Column]) -> Iterator[str]:
             _holds_counts,
             "only whole numbers, but written as decimals, so continuous. Counts should be integer in `kinds`.",
         ),
-        (
-            _identifies_rows,
-            "discrete, and most rows have a value of their own, so two samples will seem far apart. An id belongs "
-            "in `drop`, and a measurement should be continuous in `kinds`.",
-        ),
+        (_identifies_rows, OWN_VALUES),
         (_holds_serial_dates, "perhaps dates as a spreadsheet numbers them, read as numbers. If so, use `drop`."),
     ):
         if names := [name for name, column in columns.items() if applies(name, column)]:

@@ -118,6 +118,13 @@ class JptLearning(Computation[Circuit]):
         grown = math.tanh(levels) if len(state["open_nodes"]) else 1.0
         return Report(GROWING_SHARE * grown + (1 - GROWING_SHARE) * len(state["pieces"]) / len(self.names), None)
 
+    def leaves_and_pieces(self) -> tuple[Integers, list[Pieces]]:
+        """All the work at once, for counting anew: the leaf of each row, and the pieces by column name."""
+        tree = _Tree.restored(self.advance(self.start().shards[0].state, math.inf).state)
+        leaf = np.empty(self.table.rows, np.int64)
+        leaf[tree.order] = np.repeat(np.arange(len(tree.leaf_ends)), np.diff(tree.bounds()))
+        return leaf, tree.pieces
+
     def _grow(self, tree: _Tree, deadline: float) -> None:
         """Split the first open node or make it a leaf, unless time runs out in the search."""
         begin, end, depth = tree.open_nodes[0]

@@ -135,7 +135,7 @@ def test_compare_learns_from_two_tables_and_names_the_circuits(http):
 
 def test_compare_takes_the_ids_of_datasets(http):
     ids = {"p": upload_table(http, b"grasp\ntop\nleft\n"), "q": upload_table(http, b"grasp\ntop\ntop\n")}
-    distance = finished(http.post("/v1/compare", params=ids, headers=WAIT))["result"]
+    distance = finished(http.post("/v1/compare", params=ids | {"learner": "jpt"}, headers=WAIT))["result"]
     assert distance["l1"] == pytest.approx(1)
 
 
@@ -150,7 +150,7 @@ def test_a_circuit_learned_on_the_way_cannot_be_deleted_until_the_job_ends(make_
     assert http.delete(f"/v1/circuits/{circuits[0]['id']}").status_code == 204
 
 
-@pytest.mark.parametrize("fields", [{}, {"learner": "nyga"}])
+@pytest.mark.parametrize("fields", [{"learner": "jpt"}, {"learner": "nyga"}])
 def test_compare_takes_files_of_bits_without_a_header(http, fields):
     """The first row counts: x1 is 1 in half of p's rows, and in a quarter of q's."""
     distance = finished(compare(http, b"1,0\n0,0\n", b"1,0\n0,0\n0,0\n0,0\n", **fields))["result"]
@@ -180,11 +180,20 @@ def test_a_refused_comparison_stores_nothing(make_api, redis_server):
     assert redis_server.client.keys() == []
 
 
+def test_two_tables_are_compared_by_their_rows_as_in_the_library(http):
+    files = [pcdist.examples.path(f"arm_{when}.csv").read_bytes() for when in ("before", "after")]
+    found, expected = finished(compare(http, *files, threshold=1))["result"], pcdist.compare(*files)
+    assert (found["verdict"], found["upper"], found["left_out"]) == ("exceeds", 2, {"stamp": "a clock"})
+    assert found["lower"] == pytest.approx(expected.lower, abs=0.01)
+    assert [cause["text"] for cause in found["causes"]] == [cause.text for cause in expected.causes]
+    assert "stamp" not in download(http, found["q"]).variable_index
+
+
 def test_drift_is_that_of_the_library(http):
     files, options = (robot_log(1), robot_log(2, shift=0.8)), {"resplits": 19, "seed": 0}
     p, q = (upload_table(http, file) for file in files)
     found, expected = result(http, "drift", p=p, q=q, **options), pcdist.drift(*files, **options)
-    assert (found["p_value"], found["drifted"]) == (1 / 20, True)
+    assert (found["p_value"], found["drifted"]) == (expected.p_value, True)
     assert found["noise"] == pytest.approx(expected.noise.model_dump())
     refusal(http.post("/v1/drift", json={"p": p, "q": q, "group": "episode"}), 422, "'episode'")
     refusal(http.post("/v1/drift", json={"p": p, "q": "absent"}), 404, "no dataset")

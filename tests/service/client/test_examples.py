@@ -5,14 +5,16 @@ import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 
 import pcdist
+from benchmarks.robot_logs import arm_log
 
 pytestmark = pytest.mark.xdist_group("service")
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
-OLD_LOG, NEW_LOG = (pcdist.examples.path(f"robot_{name}.csv") for name in ("before", "after"))
 
 
 @pytest.fixture
@@ -28,14 +30,18 @@ def run_example(client, monkeypatch, capsys):
     return run
 
 
-@pytest.mark.parametrize(("log", "wanted"), [(OLD_LOG, 0), (NEW_LOG, 1)])
-def test_a_retrained_model_is_gated(run_example, tmp_path, log, wanted):
-    deployed, candidate = tmp_path / "deployed.json", tmp_path / "candidate.json"
-    pcdist.save(pcdist.fit(OLD_LOG), deployed)
+@pytest.mark.parametrize(("change", "wanted"), [("none", 0), ("tool_2cm", 1)])
+def test_the_gate_passes_a_healthy_night_and_stops_a_bent_tool(run_example, tmp_path, change, wanted):
+    deployed, log, candidate = tmp_path / "deployed.csv", tmp_path / "log.csv", tmp_path / "candidate.json"
+    for night, (file, fault) in enumerate([(deployed, "none"), (log, change)]):
+        clock = {"stamp": 1.7e9 + 86_400 * night + np.arange(1500) / 10}
+        pl.DataFrame(clock | arm_log(1500, 40 + night, fault)).write_csv(file)
     status, printed = run_example("retrain_and_gate.py", deployed, log, candidate, "--threshold", 0.3)
     assert (status, candidate.exists()) == (wanted, wanted == 0)
-    lower, upper = map(float, re.search(r"between (\S+) and (\S+):", printed).groups())
-    assert lower - 1e-12 <= pcdist.l1(deployed, pcdist.fit(log)).l1 <= upper + 1e-12
+    if wanted:
+        assert re.search(r"x is 0\.0(19|2|21) higher than the other columns imply", printed)
+    else:
+        assert "stamp" not in pcdist.load(candidate).variable_index
 
 
 def test_the_estimators_are_set_beside_the_exact_value(run_example, tmp_path):

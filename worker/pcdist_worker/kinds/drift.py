@@ -1,6 +1,6 @@
-"""Whether two datasets differ by more than retraining explains."""
+"""Whether the sources of two datasets differ."""
 
-from pcdist.analysis.drift.resplits import Drift
+from pcdist.analysis.drift.drifting import Drift
 from pcdist.protocol.requests import DriftRequest
 from pcdist_worker.kind import Kind, Workspace
 

@@ -6,6 +6,7 @@ from fastapi import Response
 from starlette.datastructures import UploadFile
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
+from pcdist.analysis.sources.findings import group_kinds
 from pcdist.errors import blaming
 from pcdist.formats.tables.options import naming_side
 from pcdist.protocol.requests import CompareRequest, CompareUpload
@@ -27,7 +28,7 @@ _FILES = {"p": "A circuit or a table in any known format, plain or gzipped.", "q
 
 @job_route(router, "/compare", Comparison, name="compare", openapi_extra=form_body(_FILES, CompareUpload))
 async def compare_files(form: Form, service: Service, start_job: StartJob) -> Response:
-    """Store two files, learn a circuit from each that is a table, and compare exactly.
+    """Store two files and compare them: two tables by their rows, and anything else as two models.
 
     In place of a file, a side may be an id or a model's version, or be repeated for a log's files.
     If the request is refused, neither file is stored. Learning does not count towards `time_limit`.
@@ -60,14 +61,15 @@ def _kinds(service: Context, id: str) -> set[str]:
 
 
 async def _read(service: Context, files: list[UploadFile], side: str, options: CompareUpload) -> Upload:
+    table = options.of(side, group_kinds(options.group))
     with blaming(f"In `{side}`"), naming_side(side):
         if len(files) > 1:
-            return read_log_upload(service, files, options.of(side))
+            return read_log_upload(service, files, table)
         label_hashes = getattr(options, f"{side}_label_hashes") or options.label_hashes
         reader = partial(
             pack_circuit_or_dataset,
             name=files[0].filename or "",
             label_hashes=label_hashes,
-            table=options.of(side),
+            table=table,
         )
         return await read_upload(service, files[0], reader)

@@ -51,7 +51,7 @@ async def measure_divergences(request: requests.DivergenceRequest, start_job: St
 
 @job_route(router, "/drift", DriftResult)
 async def check_drift(request: requests.DriftRequest, start_job: StartJob) -> Response:
-    """Whether the models of two datasets are further apart than retraining alone explains."""
+    """Whether the source of a dataset has changed, and in what."""
     return await start_job(drift.kind, request)
 
 

@@ -1,0 +1,65 @@
+"""The distance between the sources of two tables, as their rows show it."""
+
+import numpy as np
+
+from pcdist.analysis.compare.comparison import CompareOptions, Comparison
+from pcdist.analysis.sources.examination import Examination
+from pcdist.analysis.sources.findings import Findings
+from pcdist.analysis.sources.logs import Logs, named_in
+from pcdist.analysis.sources.shared_models import shared_models
+from pcdist.computation import Computation, Report, Round, Shard, State
+from pcdist.distance.result import verdict
+from pcdist.learn.keeper import Keeper
+from pcdist.queries.event_text import event_text
+from pcdist.table.table import Table
+
+_EXAMINING_SHARE = 0.9
+
+
+class BetweenSources(Computation[Comparison]):
+    """The rounds of the examination, and then one for the two circuits that show it."""
+
+    def __init__(self, p: Table, q: Table, options: CompareOptions, keeper: Keeper) -> None:
+        self._options, self._keeper, self._logs = options, keeper, Logs(p, q, options, options.group)
+        self._examination = Examination(self._logs, options, seconds=options.time_limit)
+
+    def start(self) -> Round:
+        return self._examination.start()
+
+    def advance(self, state: State, seconds: float) -> Shard:
+        if "changed" not in state:
+            return self._examination.advance(state, seconds)
+        names = {*(variable.name for variable in self._logs.variables), *named_in(self._options)}
+        circuits = shared_models(self._logs, list(names), state["changed"], np.random.default_rng(state["seed"]))
+        for side, circuit in zip("pq", circuits, strict=True):
+            self._keeper.keep(circuit, side)
+        return Shard({"p": circuits[0].id, "q": circuits[1].id}, finished=True)
+
+    def gather(self, finished: Round) -> Round:
+        if "findings" in finished.summary:
+            return Round(finished.summary | {"ids": finished.shards[0].state})
+        if (following := self._examination.gather(finished)).shards:
+            return following
+        findings = self._examination.conclude(following, 0.0)
+        changed = [name for cause in findings.causes for name in cause.variables]
+        return Round({"findings": findings.model_dump()}, [Shard({"changed": changed, "seed": findings.seed})])
+
+    def report(self, current: Round) -> Report[Comparison]:
+        if "findings" not in current.summary:
+            return Report(_EXAMINING_SHARE * self._examination.report(current).progress, None)
+        if current.shards:
+            return Report(_EXAMINING_SHARE, None)
+        findings = Findings.model_validate(current.summary["findings"])
+        fields = dict(
+            findings.distance(self._options.confidence, event_text(self._options.given))
+        ) | findings.model_dump(exclude={"resplits"})
+        fields["verdict"] = verdict(findings.found.lower, findings.found.upper, self._options.threshold)
+        fields["converged"] = self._examination.uses_all_rows
+        return Report(1.0, Comparison(**fields, **current.summary["ids"]))
+
+    def conclude(self, last: Round, seconds: float) -> Comparison:
+        for id in last.summary["ids"].values():
+            self._keeper.circuit(
+                id
+            )  # Another process may have kept it, and this tells the keeper that it is ours.
+        return super().conclude(last, seconds).model_copy(update={"seconds": seconds})

@@ -1,0 +1,139 @@
+"""Finds the columns that only count or name rows. They differ between any two logs, whatever the robot did."""
+
+import re
+
+import numpy as np
+
+from pcdist.circuit.circuit import Floats
+from pcdist.circuit.variables import Variable
+from pcdist.table.table import Table
+
+_EXAMINED_ROWS = 100_000
+_FEWEST_UNNAMED = 20
+"""Fewer values than this can look like a counter by chance, so only their column's name can tell."""
+
+_SERIAL = {"index", "idx", "id", "uid", "uuid", "guid", "key", "no", "nr", "num", "number", "name", "serial"}
+_EPISODES = {"episode", "ep", "rollout", "trajectory", "traj", "demo", "demonstration"}
+_RUNS = _EPISODES | {"run", "trial", "cycle", "session", "mission", "lap", "recording", "attempt", "take", "bag"}
+_DATES = {"date", "day", "night", "week", "datum", "datetime", "epoch", "created"}
+_STAMPS = {"stamp", "timestamp"}
+_TIMES = _DATES | _STAMPS | {"time", "t", "ts", "clock", "sec", "secs", "seconds", "elapsed", "uptime", "zeit"}
+_COUNTS = _SERIAL | {"row", "seq", "sequence", "frame", "step", "sample", "counter", "iteration"}
+_READINGS = re.compile(
+    r"temp.*|volt.*|batt.*|soc|press.*|humid.*|wear|level|pos|position|pose|angle|joint|yaw|theta|heading|alt.*"
+    r"|height|depth|speed|vel.*|force|torque|current|state|action|task|label|class|mode|x|y|z"
+)
+"""What may rise as steadily as a clock does."""
+
+
+def episode_column(p: Table, q: Table) -> str | None:
+    """The first column that is named like an episode's number, and that behaves like one in both tables."""
+    named = [(name, words) for name in p.variable_index if len(words := _words(name) - _SERIAL) == 1]
+    for names in (_EPISODES, _RUNS):
+        for name in (name for name, words in named if words <= names):
+            if all(_has_episodes(_column(table, name), in_order=names is _RUNS) for table in (p, q)):
+                return name
+    return None
+
+
+def bookkeeping(*tables: Table) -> dict[str, str]:
+    """Why each such column is left out. The tables have one schema, and it must look that way in all of them."""
+    found = {}
+    for variable in tables[0].variables:
+        columns = (_column(table, variable.name) for table in tables)
+        present = [values for column in columns if len(values := column[np.isfinite(column)]) > 2]
+        reasons = [_reason(variable, values) for values in present]
+        if reasons and all(reasons):
+            found[variable.name] = str(reasons[0])
+    return found
+
+
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+", name)}
+
+
+def _column(table: Table, name: str) -> Floats:
+    return np.ascontiguousarray(table.values[:_EXAMINED_ROWS, table.variable_index[name]])
+
+
+def _has_episodes(column: Floats, *, in_order: bool) -> bool:
+    """A `run` that comes back to its earlier values is a switch. The rows of an `episode` may be shuffled."""
+    column = np.nan_to_num(column, nan=-np.inf)
+    distinct, stretches = len(np.unique(column)), 1 + int((column[1:] != column[:-1]).sum())
+    return distinct < len(column) and (
+        not in_order or (distinct >= min(stretches, 5) and 2 * stretches <= len(column))
+    )
+
+
+def _reason(variable: Variable, values: Floats) -> str | None:
+    words = _words(variable.name)
+    subject = words - _SERIAL
+    constant = values.min() == values.max()
+    if len(subject) == 1 and subject <= _RUNS | _DATES and variable.labels != (False, True):
+        if (constant and not words.isdisjoint(_SERIAL)) or (subject <= _DATES and _rises(values)):
+            return "names the log or its day"
+        if variable.kind != "continuous" and len(np.unique(values)) >= _FEWEST_UNNAMED:
+            return "numbers the episodes"
+    if variable.labels:
+        is_unique = len(values) >= _FEWEST_UNNAMED and len(np.unique(values)) > 0.9 * len(values)
+        return "an id: nearly every row has a label of its own" if is_unique else None
+    if words & _STAMPS or _are_dates(values) or (_is_epoch(values) and (words & _TIMES or _counts_up(values))):
+        return "a clock"
+    if any(map(_READINGS.fullmatch, words)) and not words & (_TIMES - {"t"}):
+        return None
+    if words & (_TIMES | _COUNTS) and _counts_up(values):
+        return "a clock" if words & _TIMES else "a counter"
+    if len(values) >= _FEWEST_UNNAMED and _ticks(values):
+        return "a clock or a counter: it rises in equal steps"
+    return "an id: every row has a number of its own" if _is_id(values, named=bool(words & _COUNTS)) else None
+
+
+def _steps(values: Floats) -> Floats:
+    """Those that are not zero, with the commoner direction as positive: a log may have its newest row first."""
+    steps = np.diff(values / 2)
+    steps = steps[steps != 0]
+    return steps if 2 * np.count_nonzero(steps > 0) >= len(steps) else -steps
+
+
+def _rises(values: Floats) -> bool:
+    return bool((_steps(values) > 0).all())
+
+
+def _counts_up(values: Floats) -> bool:
+    """It may start anew with each episode, and some rows may be out of order."""
+    steps = _steps(values)
+    back = int((steps < 0).sum())
+    return len(steps) >= min(len(values) - 1, 5) and back <= (
+        len(steps) / 4 if len(steps) >= 40 else len(steps) // 10
+    )
+
+
+def _ticks(values: Floats) -> bool:
+    """Nearly all steps are alike, and it goes back only by a leap. Noise takes small steps back."""
+    steps = _steps(values)
+    if len(steps) < _FEWEST_UNNAMED / 2 or not _counts_up(values):
+        return False
+    relative = steps / np.median(steps)
+    return float(np.mean(abs(relative - 1) < 0.3)) >= 0.8 and not ((relative < 0) & (relative > -3)).any()
+
+
+def _is_epoch(values: Floats) -> bool:
+    """From 2001 to 2100, in seconds, milliseconds, microseconds or nanoseconds since 1970, within a few years."""
+    least, most = float(values.min()), float(values.max())
+    return any(1e9 <= least / unit <= most / unit <= 4.1e9 for unit in (1, 1e3, 1e6, 1e9)) and most < 1.1 * least
+
+
+def _are_dates(values: Floats) -> bool:
+    """Like 20240131, perhaps with hours, minutes and seconds after it."""
+    for unit in (1, 1e2, 1e4, 1e6):
+        if 19900101 * unit <= values.min() and values.max() < 21000000 * unit:
+            month, day = values // (100 * unit) % 100, values // unit % 100
+            return bool(((values % 1 == 0) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
+    return False
+
+
+def _is_id(values: Floats, *, named: bool) -> bool:
+    """Readings in whole counts repeat, unless their range is far wider than the table is long."""
+    if len(values) < _FEWEST_UNNAMED or (values % 1).any() or len(np.unique(values)) < len(values):
+        return False
+    return named or values.max() / 2 - values.min() / 2 < len(values) ** 2 / 40

@@ -1,0 +1,148 @@
+"""Says how one column has changed, from all its rows."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcdist.analysis.sources import phrases
+from pcdist.analysis.sources.findings import Axis, CausePlot
+from pcdist.analysis.sources.plots import BINS, Binned, binned, plot, spelt
+from pcdist.analysis.sources.scores import probes
+from pcdist.analysis.sources.scores.probes import Probe
+from pcdist.circuit.circuit import Floats
+from pcdist.circuit.variables import Variable
+
+_FEW_ROWS = (0.005, 0.1)
+_GAP_NAMES = {"nan": "missing", "inf": "infinite", "-inf": "minus infinity"}
+
+
+class Column(NamedTuple):
+    variable: Variable
+    values: Floats
+    in_q: NDArray[np.bool_]
+
+    @property
+    def sides(self) -> list[Floats]:
+        """Without the gaps."""
+        return [self.values[side & np.isfinite(self.values)] for side in (~self.in_q, self.in_q)]
+
+    def shares(self, rows: NDArray[np.bool_]) -> tuple[float, float]:
+        return float(rows[~self.in_q].mean()), float(rows[self.in_q].mean())
+
+    def plot(self, beyond: float = 0.005) -> CausePlot:
+        return plot(self.in_q, binned(self.variable, self.values, self.in_q, beyond=beyond))
+
+
+def described(probe: Probe, column: Column) -> tuple[str, CausePlot]:
+    name, values, kind = column.variable.name, column.values, probe.kind
+    if kind is probes.MISSING or not all(map(len, column.sides)):
+        return _gaps(column, probe.detail if kind is probes.MISSING else math.nan)
+    if kind is probes.TAIL:
+        return _tail(column, *probe.detail)
+    if kind in (probes.LEVEL, probes.SPREAD) and (tail := _outliers(column)):
+        return tail
+    if kind is probes.LABEL and len(probe.detail) > 1 and (rare := np.isin(values, probe.detail)).any():
+        example = phrases.short(spelt(column.variable, values[rare][-1]))
+        return phrases.shares(f"{name} has a rare label, such as {example},", *column.shares(rare)), column.plot()
+    return _sentence(probe, column), column.plot()
+
+
+def centre(values: Floats) -> float:
+    """The mean of the middle eight tenths, which outliers do not move."""
+    return float(values.clip(*np.quantile(values / 2, [0.1, 0.9]) * 2).dot(np.full(len(values), 1 / len(values))))
+
+
+def deviation(values: Floats) -> float:
+    """The standard deviation, with the outer hundredths drawn in."""
+    least, most = np.quantile(values / 2, [0.01, 0.99])
+    return float(
+        (most - least) * ((values.clip(2 * least, 2 * most) / 2 - least) / ((most - least) or 1)).std() * 2
+    )
+
+
+def _sentence(probe: Probe, column: Column) -> str:
+    name, (p, q) = column.variable.name, column.sides
+    if p.min() == p.max() and q.min() == q.max():
+        after, before = (phrases.short(spelt(column.variable, side[0])) for side in (q, p))
+        return f"{name} is always {after}, and was always {before}"
+    if probe.kind is probes.VALUE:
+        return _value(column, probe.detail[0])
+    if column.variable.labels or len(np.unique(column.values[:1000])) <= 2:
+        return _value(column, _most_changed(p, q))
+    shift = centre(q) - centre(p)
+    # A large move upsets every score of its column, and any of them may have come first.
+    if shift and (probe.kind is probes.LEVEL or abs(shift) > deviation(p) + deviation(q)):
+        after, before = (phrases.figure(centre(side), shift) for side in (q, p))
+        return f"{name} is {phrases.direction(shift)}: about {after}, where it was {before}"
+    if probe.kind is probes.SPREAD and deviation(p) and deviation(q):
+        return f"{name} varies {phrases.factor(deviation(q) / deviation(p))}"
+    least, most = _fullest_stretch(p, q)
+    if least == most:
+        return _value(column, least)
+    ends = " and ".join(phrases.figure(end, most - least) for end in (least, most))
+    return phrases.shares(
+        f"{name} is between {ends}", *column.shares((least <= column.values) & (column.values <= most))
+    )
+
+
+def _tail(column: Column, least: float, most: float) -> tuple[str, CausePlot]:
+    side, end = ("above", least) if most == math.inf else ("below", most)
+    subject = f"{column.variable.name} is {side} {phrases.figure(end, _width(np.concatenate(column.sides)))}"
+    rows = (least <= column.values) & (column.values <= most) & np.isfinite(column.values)
+    return phrases.shares(subject, *column.shares(rows)), column.plot(0.0005)
+
+
+def _outliers(column: Column) -> tuple[str, CausePlot] | None:
+    """A few rows far beyond all of the other table move the level and the spread, though the others stay."""
+    for own, other in (sides := column.sides, sides[::-1]):
+        least, most = float(other.min()) - _width(other), float(other.max()) + _width(other)
+        below, above = np.mean(own < least), np.mean(own > most)
+        others_stay = _width(own) < 1.3 * _width(other) and abs(centre(own) - centre(other)) < _width(other) / 4
+        if _FEW_ROWS[0] < below + above < _FEW_ROWS[1] and others_stay:
+            return _tail(column, most, math.inf) if above >= below else _tail(column, -math.inf, least)
+    return None
+
+
+def _width(values: Floats) -> float:
+    return float(np.diff(np.quantile(values, [0.25, 0.75]))[0])
+
+
+def _gaps(column: Column, gap: float) -> tuple[str, CausePlot]:
+    word, rows = _GAP_NAMES[str(gap)], np.isnan(column.values) if math.isnan(gap) else column.values == gap
+    bins = Binned(Axis(title=column.variable.name, labels=[f"not {word}", word]), rows.astype(int))
+    return phrases.shares(f"{column.variable.name} is {word}", *column.shares(rows)), plot(column.in_q, bins)
+
+
+def _value(column: Column, value: float) -> str:
+    subject = f"{column.variable.name} = {phrases.short(spelt(column.variable, value))}"
+    before, after = column.shares(column.values == value)
+    if not before:
+        return f"{subject} is new: {phrases.percent(after)} of rows"
+    if not after:
+        return f"{subject} is gone: it had {phrases.percent(before)} of rows"
+    return phrases.shares(subject, before, after)
+
+
+def _most_changed(p: Floats, q: Floats) -> float:
+    """By χ². Where one value gains what another loses, it is the rarer one."""
+    distinct, position = np.unique(np.concatenate([p, q]), return_inverse=True)
+    before, after = (
+        np.bincount(side, minlength=len(distinct)) / len(side) for side in np.split(position, [len(p)])
+    )
+    return float(distinct[((after - before) ** 2 / (after + before) * (1 + (before == 0))).argmax()])
+
+
+def _fullest_stretch(p: Floats, q: Floats) -> tuple[float, float]:
+    """Where q has most rows more than p, for the stretch's size."""
+    pooled = np.sort(np.concatenate([p, q]))
+    knots = np.unique(pooled[np.linspace(0, len(pooled) - 1, BINS + 1).astype(int)])
+    before, after = (
+        (np.searchsorted(side, knots, "right")[None] - np.searchsorted(side, knots, "left")[:, None]) / len(side)
+        for side in map(np.sort, (p, q))
+    )
+    first, last = np.unravel_index(
+        np.triu((after - before) / np.sqrt(abs(after + before) + 0.05)).argmax(), after.shape
+    )
+    return float(knots[first]), float(knots[last])

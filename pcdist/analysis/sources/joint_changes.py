@@ -1,0 +1,234 @@
+"""Says how several columns have changed together, from a sample of the rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcdist.analysis.sources import phrases
+from pcdist.analysis.sources.column_changes import Column, centre, deviation
+from pcdist.analysis.sources.findings import CausePlot
+from pcdist.analysis.sources.plots import BINS, MAP_BINS, Binned, binned, cell_numbers, plot, spelt
+from pcdist.analysis.sources.scores import probes
+from pcdist.analysis.sources.scores.battery import Battery
+from pcdist.analysis.sources.scores.clusters import ClusterScores
+from pcdist.analysis.sources.scores.margins import NumberScores
+from pcdist.analysis.sources.scores.probes import Probe, Singles
+from pcdist.analysis.sources.scores.residuals import Regression, degree_for
+from pcdist.analysis.sources.units import Units
+from pcdist.circuit.circuit import Floats
+from pcdist.circuit.variables import Variable
+
+_NAMED = 3
+_PATTERN_BINS = 4
+_DESCRIBING_TERMS = 130
+
+
+class Description(NamedTuple):
+    columns: list[int]
+    """The culprit first."""
+    text: str
+    plot: CausePlot
+
+
+class JointChanges:
+    def __init__(self, battery: Battery, sample: Units) -> None:
+        self._battery, self._rows, self._in_q = battery, sample.rows, sample.in_q
+        self._batch = battery.batch(sample.rows)
+
+    def described(self, probe: Probe) -> Description:
+        describe = {
+            probes.OFFSET: self._residual,
+            probes.SCATTER: self._residual,
+            probes.COUPLING: self._coupling,
+            probes.LOCAL_COUPLING: self._coupling,
+            probes.PATTERN: self._pattern,
+            probes.NOVELTY: self._novelty,
+            probes.CLUSTER_SHARE: self._cluster_share,
+            probes.CLUSTER_WIDTH: self._cluster_width,
+        }.get(probe.kind)
+        return (describe and describe(probe)) or self._diffuse(probe)
+
+    def _residual(self, probe: Probe) -> Description | None:
+        """The regression is fitted anew with the sides known, since the first has taken in a part of the fault."""
+        (scores, target), column = probe.detail, probe.columns[0]
+        inputs = self._batch.inputs(scores.columns, scores.labels, self._in_q.astype(np.float32))
+        degree = degree_for(len(scores.columns), inputs.numbers.shape[1], _DESCRIBING_TERMS)
+        residuals = Regression(scores.columns, inputs, scores.regression.cells, degree).residuals(inputs)[0][
+            target
+        ]
+        name, margin = self._name(column), self._battery.margins[column]
+        assert isinstance(margin, NumberScores) and inputs.side is not None
+        variable = Variable(f"{name}, less what the other columns imply", "continuous")
+        found = Column(variable, residuals.astype(float) * margin.scale, inputs.side > 0)
+        p, q = found.sides
+        if not (len(p) and len(q)):
+            return None
+        if (
+            probe.kind is probes.SCATTER
+            and deviation(p)
+            and abs(centre(q) - centre(p)) < abs(deviation(q) - deviation(p))
+        ):
+            text = (
+                f"{name} scatters {phrases.factor(deviation(q) / deviation(p))} about what the other columns imply"
+            )
+        else:
+            text = f"{name} is {phrases.direction(centre(q) - centre(p))} than the other columns imply"
+        return Description([column], text, found.plot())
+
+    def _coupling(self, probe: Probe) -> Description | None:
+        pair, where = list(probe.columns), ""
+        if probe.kind is probes.LOCAL_COUPLING and (len(probe.detail[0].cells.means) > 1):
+            clusters = probe.detail[0]
+            rows = self._local(clusters)[0][np.searchsorted(clusters.columns, pair)]
+            where = "" if self._is_alike_in_all_cells(clusters, pair) else " within a cluster"
+        else:
+            rows = np.array([self._batch.margins[column].standard for column in pair])
+        sides = [rows[:, side & np.isfinite(rows).all(axis=0)].clip(-4, 4) for side in (~self._in_q, self._in_q)]
+        if not all(side.shape[1] > 2 and side.std(axis=1).all() for side in sides):
+            return None
+        before, after = (round(float(np.corrcoef(side)[0, 1]), 2) + 0.0 for side in sides)
+        if abs(after - before) < 0.02:
+            return self._pattern(probe)
+        text = f"{self._names(pair)} correlate by {after:.2f}{where}, where it was {before:.2f}"
+        return Description(pair, text, self._map(pair))
+
+    def _pattern(self, probe: Probe) -> Description:
+        pair = list(probe.columns)
+        axes = [self._binned(column, _PATTERN_BINS) for column in pair]
+        cells = cell_numbers(*axes)
+        shown = plot(self._in_q, *axes)
+        before, after = np.array(shown.p), np.array(shown.q)
+        best = int(((after - before) / np.sqrt(after + before + 1e-3)).argmax())
+        places = " and ".join(_place(axis, at) for axis, at in zip(axes, divmod(best, axes[1].size), strict=True))
+        shares = self._shares(cells == best)
+        return Description(
+            pair, f"{self._names(pair)} combine differently: {phrases.shares(places, *shares)}", self._map(pair)
+        )
+
+    def _novelty(self, probe: Probe) -> Description | None:
+        clusters = probe.detail[0]
+        local = self._local(clusters)[0]
+        novel = (self._scores(probe)[0] > 0.5) & np.isfinite(local[0])
+        before, after = self._shares(novel)
+        own = local[:, novel & (self._in_q == (after > before))]
+        if not own.size:
+            return None
+        # Of the columns that are off, one that follows from the others is the effect and not the cause.
+        offsets = np.median(abs(own), axis=1)
+        is_off = offsets >= min(max(2.0, offsets.max() / 5), offsets.max())
+        columns = _leading(clusters.columns, is_off * offsets * np.sqrt(clusters.cells.unexplained))
+        text = phrases.shares(f"the state of {self._names(columns)} is far from all usual ones", before, after)
+        rows, complete = self._batch.numbers(clusters.columns)
+        distances = np.sqrt(clusters.cells.distances(rows, clusters.cells.of(rows))).astype(float)
+        variable = Variable("distance from the nearest usual state, in standard deviations", "continuous")
+        return Description(columns, text, Column(variable, distances, self._in_q[complete]).plot(0.001))
+
+    def _cluster_share(self, probe: Probe) -> Description | None:
+        inside = self._local(probe.detail[0])[1] == probe.detail[1]
+        if not inside.any():
+            return None
+        columns = self._telling(inside.astype(np.float32))[:2]
+        return Description(
+            columns, phrases.shares(self._where(columns, inside), *self._shares(inside)), self._map(columns)
+        )
+
+    def _cluster_width(self, probe: Probe) -> Description | None:
+        clusters, cluster = probe.detail
+        local, cell = self._local(clusters)
+        sides = [local[:, (cell == cluster) & side] for side in (~self._in_q, self._in_q)]
+        if min(side.shape[1] for side in sides) < 3:
+            return None
+        before, after = (np.sqrt((side.clip(-5, 5) ** 2).mean(axis=1)) + 1e-6 for side in sides)
+        changes = np.log(after / before)
+        order = _leading(np.arange(len(local)), abs(changes))
+        columns = [int(clusters.columns[at]) for at in order if changes[at] * changes[order[0]] > 0]
+        places = self._telling((cell == cluster).astype(np.float32))[:2]
+        where = f" where {self._where(places, cell == cluster)}" if len(clusters.cells.means) > 1 else ""
+        verb = "varies" if len(columns) == 1 else "vary"
+        text = f"{self._names(columns)} {verb} {phrases.factor(np.exp(changes[order[0]]))}{where}"
+        shown = np.where(cell == cluster, self._batch.values[columns[0]], np.nan)
+        variable = Variable(f"{self._name(columns[0])}{where}", "continuous")
+        return Description(columns, text, Column(variable, shown, self._in_q).plot())
+
+    def _diffuse(self, probe: Probe) -> Description:
+        scores = self._scores(probe)
+        scores = (scores - scores.mean(axis=1, keepdims=True)) / (scores.std(axis=1, keepdims=True) + 1e-6)
+        witness = (scores[:, self._in_q].mean(axis=1) - scores[:, ~self._in_q].mean(axis=1)) @ scores
+        columns = self._telling(witness, probe.columns)
+        variable = Variable(f"a blend of {self._names(columns)}", "continuous")
+        text = f"{self._names(columns)} changed together with others, in a way that no column shows alone"
+        return Description(columns, text, Column(variable, witness.astype(float), self._in_q).plot())
+
+    def _scores(self, probe: Probe) -> Singles:
+        return self._battery.scores(self._rows, np.sort(probe.scores))
+
+    def _local(self, clusters: ClusterScores) -> tuple[Floats, NDArray[np.int64]]:
+        """Each row's numbers as its own cell sees them, and that cell: NaN and -1 where a number is missing."""
+        rows, complete = self._batch.numbers(clusters.columns)
+        local, cell = np.full((len(rows), len(complete)), np.nan), np.full(len(complete), -1)
+        cell[complete] = clusters.cells.of(rows)
+        local[:, complete] = clusters.cells.standardised(rows, cell[complete])
+        return local, cell
+
+    def _is_alike_in_all_cells(self, clusters: ClusterScores, columns: list[int]) -> bool:
+        at = np.searchsorted(clusters.columns, columns)
+        return bool(
+            (clusters.cells.means[:, at].std(axis=0) < clusters.cells.deviations[:, at].mean(axis=0) / 2).all()
+        )
+
+    def _telling(self, witness: Singles, among: tuple[int, ...] = ()) -> list[int]:
+        """The columns that tell most about a number."""
+        columns, centred = np.array(among or range(len(self._batch.margins))), witness - witness.mean()
+        bases = (self._batch.margins[column].basis for column in columns)
+        return _leading(
+            columns,
+            np.array([((basis @ centred) ** 2 / ((basis**2).sum(axis=1) + 1e-6)).sum() for basis in bases]),
+        )
+
+    def _where(self, columns: list[int], rows: NDArray[np.bool_]) -> str:
+        return " and ".join(
+            _typical(self._battery.variables[column], self._batch.values[column, rows]) for column in columns
+        )
+
+    def _shares(self, rows: NDArray[np.bool_]) -> tuple[float, float]:
+        return float(rows[~self._in_q].mean()), float(rows[self._in_q].mean())
+
+    def _binned(self, column: int, bins: int) -> Binned:
+        return binned(self._battery.variables[column], self._batch.values[column], self._in_q, bins)
+
+    def _map(self, columns: list[int]) -> CausePlot:
+        return plot(
+            self._in_q, *(self._binned(column, MAP_BINS if len(columns) > 1 else BINS) for column in columns)
+        )
+
+    def _name(self, column: int) -> str:
+        return self._battery.variables[column].name
+
+    def _names(self, columns: list[int]) -> str:
+        return phrases.joined([self._name(column) for column in columns])
+
+
+def _leading(columns: NDArray[np.int64], weights: Floats) -> list[int]:
+    """The heaviest few, down to half the weight of the first."""
+    order = np.argsort(-weights, kind="stable")[:_NAMED]
+    return columns[order[weights[order] >= weights[order[0]] / 2]].tolist()
+
+
+def _typical(variable: Variable, values: Floats) -> str:
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return f"{variable.name} is missing"
+    if variable.labels:
+        commonest = int(np.bincount(values.astype(int)).argmax())
+        return f"{variable.name} is mostly {phrases.short(spelt(variable, commonest))}"
+    return f"{variable.name} is near {phrases.figure(centre(values), deviation(values) * 10)}"
+
+
+def _place(bins: Binned, at: int) -> str:
+    if bins.axis.labels:
+        return f"{bins.axis.title} = {phrases.short(bins.axis.labels[at])}"
+    least, most = (bins.axis.edges or [])[at : at + 2]
+    low, high = phrases.figure(least, most - least), phrases.figure(most, most - least)
+    span = f"below {high}" if at == 0 else f"above {low}" if at == bins.size - 1 else f"from {low} to {high}"
+    return f"{bins.axis.title} {span}"

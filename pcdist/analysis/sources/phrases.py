@@ -1,0 +1,47 @@
+"""Numbers and lists as they stand in a sentence."""
+
+import math
+from collections.abc import Sequence
+
+_LONGEST_LABEL = 60
+
+
+def figure(value: float, scale: float | None = None) -> str:
+    """To two digits of `scale`, which by default is the value itself."""
+    scale = abs(scale or value)
+    if not 0 < scale < math.inf or not value:
+        return f"{value + 0.0:.6g}"
+    return f"{round(value, 1 - math.floor(math.log10(scale))) + 0.0:.12g}"
+
+
+def percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    return f"{figure(100 * share, 100 * min(share, 1 - share, 0.99) * (1 if share < 0.5 else 10))}%"
+
+
+def shares(subject: str, before: float, after: float) -> str:
+    if not before:
+        return f"{subject} in {percent(after)} of rows, and was never before"
+    if not after:
+        return f"{subject} in no row, but was in {percent(before)} before"
+    return f"{subject} in {percent(after)} of rows, {'up' if after > before else 'down'} from {percent(before)}"
+
+
+def factor(ratio: float) -> str:
+    """As in "varies 15% more"."""
+    if ratio >= 2:
+        return f"{figure(ratio)} times as much"
+    return f"{percent(abs(ratio - 1))} {'more' if ratio > 1 else 'less'}"
+
+
+def direction(shift: float) -> str:
+    return f"{figure(abs(shift))} {'higher' if shift > 0 else 'lower'}"
+
+
+def joined(names: Sequence[str], most: int = 3) -> str:
+    *others, last = [*names[:most], *([f"{len(names) - most} more"] if len(names) > most else [])]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def short(label: str) -> str:
+    return label if len(label) <= _LONGEST_LABEL else f"{label[:_LONGEST_LABEL]}…"

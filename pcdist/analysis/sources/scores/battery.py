@@ -1,0 +1,213 @@
+"""All scores of some columns, and all probes."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcdist.analysis.sources.logs import Logs
+from pcdist.analysis.sources.scores import probes, relations
+from pcdist.analysis.sources.scores.clusters import ClusterScores, KernelScores
+from pcdist.analysis.sources.scores.margins import MOST_LABELS, GapScores, LabelScores, Margin, NumberScores
+from pcdist.analysis.sources.scores.pairs import PairScores
+from pcdist.analysis.sources.scores.probes import Probe, Singles
+from pcdist.analysis.sources.scores.residuals import Inputs, Regression, ResidualScores
+from pcdist.analysis.sources.units import Units, starts_of
+from pcdist.circuit.circuit import Floats, Integers
+
+FITTED_ROWS, FITTED_CELLS = 12_000, 4_000_000
+PAIR_SCORES = 1800
+_CHUNK_SCORES = 4_000_000
+_INPUT_SETS = 5
+_FEWEST_JOINT_ROWS = 40
+_EXPLAINED = 0.9
+"""A residual that keeps more of its column's variance shows nothing that the column does not."""
+
+
+class Batch(NamedTuple):
+    values: Floats
+    margins: list[Margin]
+
+    def numbers(self, columns: Integers) -> tuple[Singles, NDArray[np.bool_]]:
+        """These columns' standard values in the rows that have them all, and which rows those are."""
+        rows = np.array([self.margins[column].standard for column in columns])
+        complete = np.isfinite(rows).all(axis=0)
+        return (rows if complete.all() else rows[:, complete]), complete
+
+    def inputs(self, columns: Integers, labels: Integers, side: Singles | None) -> Inputs:
+        rows, complete = self.numbers(columns)
+        return Inputs(rows, self.indicators(labels, complete), None if side is None else side[complete])
+
+    def indicators(self, columns: Integers, rows: NDArray[np.bool_]) -> Singles:
+        nothing = np.empty((0, len(rows)), np.float32)
+        return np.vstack([nothing, *(self.margins[column].basis for column in columns)])[:, rows]
+
+
+class Battery:
+    """Its columns are counted among `columns`.
+
+    It is fitted to a random sample of the rows of `units`, without regard to their sides. So under any deal it
+    would be the same, and the test stays exact. With `sided`, it is only for other rows.
+    """
+
+    def __init__(
+        self, logs: Logs, columns: Integers, units: Units, generator: np.random.Generator, *, sided: bool = False
+    ) -> None:
+        self._logs, self.columns, self._generator = logs, columns, generator
+        self.variables = [logs.variables[column] for column in columns]
+        most = min(FITTED_ROWS, max(FITTED_CELLS // len(columns), 500))
+        chosen = np.sort(generator.permutation(len(units.rows))[:most])
+        self._side = units.in_q[chosen].astype(np.float32) if sided else None
+        self.probes: list[Probe] = []
+        self.size = 0
+        self._parts: list[tuple[slice, Callable[[Batch], Singles]]] = []
+        self.related: list[set[int]] = [{column} for column in range(len(columns))]
+        """For each column, those that it depends on."""
+        values = logs.rows(units.rows[chosen], columns)
+        self.margins = [self._margin(column, values[column], units.rows) for column in range(len(columns))]
+        sample = self._batch(values)
+        levels = {each.columns[0]: each.scores[0] for each in reversed(self.probes) if each.kind is probes.LEVEL}
+        if len(levels) > 3:
+            self.probes.append(Probe(probes.DIFFUSE, tuple(sorted(levels)), sorted(levels.values())))
+        varying = np.flatnonzero([len(margin.basis) for margin in sample.margins])
+        if len(varying) > 1 and len(chosen) >= _FEWEST_JOINT_ROWS:
+            panels = relations.panels(np.array([sample.margins[column].basis[0] for column in varying]))
+            for panel in panels:
+                self._add_panel(varying[panel], sample, min(int(units.unit[-1]) + 1, len(chosen)), len(panels))
+
+    def batch(self, rows: Integers) -> Batch:
+        return self._batch(self._logs.rows(rows, self.columns))
+
+    def scores(self, rows: Integers, wanted: Integers) -> Singles:
+        """Scores by rows. `wanted` is sorted."""
+        found = np.empty((len(wanted), len(rows)), np.float32)
+        for chunk, batch in self._batches(rows):
+            for place, part in self._parts:
+                first, last = np.searchsorted(wanted, [place.start, place.stop])
+                if first < last:
+                    found[first:last, chunk] = part(batch)[wanted[first:last] - place.start]
+        return found
+
+    def sums(self, rows: Integers, bundle: Integers) -> Singles:
+        """Bundles by scores, for the bundles from that of the first row to that of the last."""
+        sums = np.zeros((self.size, bundle[-1] - bundle[0] + 1), np.float32)
+        for chunk, batch in self._batches(rows):
+            starts = starts_of(bundle[chunk])
+            at = slice(bundle[chunk][0] - bundle[0], bundle[chunk][-1] - bundle[0] + 1)
+            for place, part in self._parts:
+                sums[place, at] += _summed(part(batch), starts)
+        return sums.T
+
+    def _batches(self, rows: Integers) -> Iterator[tuple[slice, Batch]]:
+        step = max(_CHUNK_SCORES // self.size, 1500)
+        for first in range(0, len(rows), step):
+            yield slice(first, first + step), self.batch(rows[first : first + step])
+
+    def _batch(self, values: Floats) -> Batch:
+        return Batch(values, [margin(column) for margin, column in zip(self.margins, values, strict=True)])
+
+    def _add(self, found: list[Probe], size: int, part: Callable[[Batch], Singles]) -> None:
+        self.probes += [each._replace(scores=[self.size + at for at in each.scores]) for each in found]
+        self._parts.append((slice(self.size, self.size + size), part))
+        self.size += size
+
+    def _margin(self, column: int, sample: Floats, rows: Integers) -> NumberScores | LabelScores:
+        """What is rare is looked for in all rows."""
+        labels, has_gaps = len(self.variables[column].labels), self._logs.has_gaps[self.columns[column]]
+        whole = self._logs.rows(rows, [self.columns[column]])[0] if labels or has_gaps else sample
+        wide = len(self.columns) > 2 * relations.PANEL
+        margin: NumberScores | LabelScores
+        if labels:
+            margin = LabelScores(column, whole, labels, MOST_LABELS // (10 if wide else 1))
+        else:
+            margin = NumberScores(column, sample, fine=not wide)
+        self._add(margin.probes, margin.size, lambda batch: batch.margins[column].scores)
+        if has_gaps:
+            gaps = GapScores(column, whole)
+            self._add(gaps.probes, gaps.size, lambda batch: gaps(batch.values[column]))
+        return margin
+
+    def _add_panel(self, columns: Integers, sample: Batch, units: int, panels: int) -> None:
+        margins = [sample.margins[column] for column in columns]
+        strength, related = relations.dependence([margin.basis for margin in margins], units)
+        for column, others in zip(columns.tolist(), related, strict=True):
+            self.related[column].update(columns[others].tolist())
+        pairs = PairScores(columns, margins, strength, max(PAIR_SCORES // panels, 2 * len(columns)))
+        self._add(pairs.probes, pairs.size, lambda batch: pairs(batch.margins))
+        numbers = _mostly_complete(margins)
+        if len(numbers) > 2 and panels == 1:
+            kernel = KernelScores(columns[numbers], sample.numbers(columns[numbers])[0], self._generator)
+            self._add_joint(kernel, sample)
+        joint = [
+            at for at in numbers if related[at].any() or relations.is_clumpy(sample.numbers(columns[[at]])[0])
+        ]
+        if not joint:
+            return
+        clusters = ClusterScores(columns[joint], sample.numbers(columns[joint])[0], self._generator)
+        self._add_joint(clusters, sample)
+        is_label = np.array([margin.standard is None for margin in margins])
+        labels = np.flatnonzero(is_label & related[joint].any(axis=0))
+        labels = columns[labels[np.argsort(-strength[np.ix_(np.array(joint), labels)].max(axis=0))[:4]]]
+        among = np.ix_(joint, joint)
+        sets = relations.input_sets(clusters.cells, strength[among], related[among], units, _INPUT_SETS // panels)
+        self._add_residuals(clusters, [columns[joint][each] for each in sets], labels, sample)
+
+    def _add_residuals(
+        self, clusters: ClusterScores, sets: list[Integers], labels: Integers, sample: Batch
+    ) -> None:
+        """Each column takes the regression that explains it best: the linear one on all, or one on a few."""
+        regressions = [
+            Regression(clusters.columns, sample.inputs(clusters.columns, labels, self._side), clusters.cells, 1)
+        ]
+        regressions += [
+            Regression.flexible(each, sample.inputs(each, labels, self._side), self._generator) for each in sets
+        ]
+        errors = np.full((len(regressions) + 1, len(self.columns)), np.inf)
+        errors[0, clusters.columns] = _EXPLAINED * sample.numbers(clusters.columns)[0].var(axis=1)
+        for at, regression in enumerate(regressions, start=1):
+            errors[at, regression.columns] = regression.errors
+        for at, regression in enumerate(regressions, start=1):
+            if len(targets := np.flatnonzero(errors.argmin(axis=0)[regression.columns] == at)):
+                residuals = ResidualScores(regression, targets, labels)
+                self._add_joint(residuals, sample, labels)
+
+    def _add_joint(
+        self, scores: ClusterScores | KernelScores | ResidualScores, sample: Batch, labels: Integers | None = None
+    ) -> None:
+        """A row that lacks one of the numbers scores the mean."""
+
+        def of_complete(batch: Batch) -> tuple[Singles, NDArray[np.bool_]]:
+            rows, complete = batch.numbers(scores.columns)
+            extras = () if labels is None else (batch.indicators(labels, complete),)
+            return scores(rows, *extras), complete
+
+        has_gaps = self._logs.has_gaps[self.columns[scores.columns]].any()
+        means = of_complete(sample)[0].mean(axis=1, keepdims=True) if has_gaps else None
+
+        def part(batch: Batch) -> Singles:
+            found, complete = of_complete(batch)
+            if means is None:
+                return found
+            filled = np.repeat(means, len(complete), axis=1)
+            filled[:, complete] = found
+            return filled
+
+        self._add(scores.probes, scores.size, part)
+
+
+def _summed(scores: Singles, starts: Integers) -> Singles:
+    return np.add.reduceat(scores, starts, axis=1)
+
+
+def _mostly_complete(margins: list[Margin]) -> list[int]:
+    """The numbers, but for those whose gaps would leave less than half of the rows complete."""
+    present = {
+        at: np.isfinite(margin.standard) for at, margin in enumerate(margins) if margin.standard is not None
+    }
+    kept, complete = [], np.ones(margins[0].scores.shape[1], bool)
+    for at in sorted(present, key=lambda at: -present[at].sum()):
+        if (complete & present[at]).mean() >= 0.5:
+            kept.append(at)
+            complete &= present[at]
+    return sorted(kept)

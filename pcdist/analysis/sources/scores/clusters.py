@@ -1,0 +1,70 @@
+"""Scores of where a row lies among the clusters of several numbers."""
+
+import numpy as np
+
+from pcdist.analysis.sources.scores import probes
+from pcdist.analysis.sources.scores.cells import Cells
+from pcdist.analysis.sources.scores.probes import Probe, Singles
+from pcdist.circuit.circuit import Integers
+
+MOST_CLUSTERS = 10
+_NOVEL_SHARES = (0.0025, 0.005, 0.01, 0.02, 0.04, 0.08)
+_MOST_PAIRS = 200
+_BUMPS = 48
+_BANDWIDTHS = (0.2, 0.6)
+"""Of the median squared distance between rows."""
+
+
+class ClusterScores:
+    """Each cluster's share and width, rows that fit none, and the products of two columns within a cluster."""
+
+    def __init__(self, columns: Integers, rows: Singles, generator: np.random.Generator) -> None:
+        self.columns = columns
+        self.cells = Cells.fitted(rows, MOST_CLUSTERS, generator)
+        distances = self.cells.distances(rows, self.cells.of(rows))
+        shares = [share for share in _NOVEL_SHARES if share * rows.shape[1] >= 5]
+        self._novel = np.quantile(distances, 1 - np.array(shares))[:, None]
+        self._widest = np.quantile(distances, 0.995) + 1e-6
+        self._usual_distance = np.minimum(distances, self._widest).mean()
+        clusters = len(self.cells.means)
+        scales = self.cells.deviations[:, :, None] * self.cells.deviations[:, None, :]
+        correlations = np.tensordot(self.cells.shares, abs(self.cells.covariances / scales), 1)
+        pairs = np.transpose(np.triu_indices(len(columns), 1))
+        self._pairs = pairs[np.argsort(-correlations[tuple(pairs.T)])[: _MOST_PAIRS * (clusters > 1)]]
+        own, numbers = [tuple(columns.tolist())], [(self, cluster) for cluster in range(clusters)]
+        self.probes = probes.singles(probes.NOVELTY, own * len(shares), 0, [(self, None)] * len(shares))
+        self.probes += probes.singles(probes.CLUSTER_WIDTH, own * clusters, len(self.probes), numbers)
+        self.probes += probes.singles(probes.CLUSTER_SHARE, own * clusters, len(self.probes), numbers)
+        coupled = [tuple(pair) for pair in columns[self._pairs].tolist()]
+        self.probes += probes.singles(
+            probes.LOCAL_COUPLING, coupled, len(self.probes), [(self, None)] * len(coupled)
+        )
+        self.size = len(self.probes)
+
+    def __call__(self, rows: Singles) -> Singles:
+        cell = self.cells.of(rows)
+        distances = self.cells.distances(rows, cell)
+        inside = cell == np.arange(len(self.cells.means))[:, None]
+        widths = inside * (np.minimum(distances, self._widest) / (self._usual_distance + 1e-6) - 1)
+        local = self.cells.standardised(rows, cell).clip(-3, 3)
+        products = local[self._pairs[:, 0]] * local[self._pairs[:, 1]]
+        return np.concatenate([distances > self._novel, widths, inside, products], dtype=np.float32)
+
+
+class KernelScores:
+    """Gaussian bumps around some rows, at two bandwidths. They show what no pair of columns does."""
+
+    def __init__(self, columns: Integers, rows: Singles, generator: np.random.Generator) -> None:
+        self.columns = columns
+        self._centres = rows.T[generator.integers(rows.shape[1], size=_BUMPS)]
+        self._typical = np.median(self._squares(rows[:, :: 1 + rows.shape[1] // 200])) + 1e-6
+        self.size = _BUMPS * len(_BANDWIDTHS)
+        own = tuple(columns.tolist())
+        self.probes = [Probe(probes.DIFFUSE, own, range(at, at + _BUMPS)) for at in range(0, self.size, _BUMPS)]
+
+    def __call__(self, rows: Singles) -> Singles:
+        squares = self._squares(rows) / self._typical
+        return np.concatenate([np.exp(-(squares / width).clip(0, 30)) for width in _BANDWIDTHS])
+
+    def _squares(self, rows: Singles) -> Singles:
+        return (self._centres**2).sum(axis=1)[:, None] - 2 * self._centres @ rows + (rows**2).sum(axis=0)
