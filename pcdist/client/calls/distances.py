@@ -20,6 +20,7 @@ from pcdist.distance.higher_density.event import HigherDensityEvent, HigherDensi
 from pcdist.distance.monte_carlo.models import MonteCarloOptions
 from pcdist.distance.options import ExactOptions, ScopeOptions
 from pcdist.distance.result import Distance
+from pcdist.errors import InvalidInput
 from pcdist.formats.tables.options import SideOptions, naming_side
 from pcdist.protocol import requests
 from pcdist.protocol.omission import without_none
@@ -135,6 +136,8 @@ class DistanceCalls(StorageCalls, JobCalls):
     ) -> Job[DriftResult]:
         """Whether the source of a table has changed, and in what."""
         reading, body = _reading_apart(checked_body(DriftArguments, without_none(learner=learner) | dict(options)))
+        if sources.stored_id(p) and sources.stored_id(q) and (unused := reading.model_dump(exclude_defaults=True)):
+            raise InvalidInput(f"`{min(unused)}` is for a file, but both sides are stored. Upload them with it.")
         for side, source in (("p", p), ("q", q)):
             own = reading.of(side, group_kinds(body.get("group"))).model_dump(exclude_defaults=True)
             with naming_side(side):

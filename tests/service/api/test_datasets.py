@@ -105,6 +105,8 @@ def test_each_side_has_its_own_options_and_files(client, http, tmp_path):
     assert client.compare(p, tmp_path, learner="nyga", variables=["colour"], **options).l1 == 0
     assert not client.drift(p, tmp_path, resplits=19, seed=0, **options).drifted
     fields = {"p": upload_table(http, p), "p_decimal": ","}
+    with pytest.raises(pcdist.InvalidInput, match="`drop` is for a file"):
+        client.drift(fields["p"], fields["p"], drop=["x"])
     refusal(http.post("/v1/compare", files={"q": p}, data=fields), 422, "`p_decimal`", "stored")
 
 
