@@ -26,7 +26,7 @@ NEEDS_SHARED = False
 MEBIBYTE = 2**20
 CAP = 1024 * MEBIBYTE
 ABANDONED = 11
-TIME_LIMITS = (0.2, 2.0)
+TIME_LIMITS, TABLE_LIMIT = (0.2, 2.0), 1.0
 
 
 def measure(quick: bool) -> Figures:
@@ -37,6 +37,7 @@ def measure(quick: bool) -> Figures:
             "requests": {name: _watched(server, send) for name, send in requests.items()},
             "abandoned": _after_abandoned(http, pair),
             "time_limits": _time_limits(http, quick),
+            "tables": _table_limits(http, quick),
         }
 
 
@@ -125,11 +126,26 @@ def _time_limits(http: httpx.Client, quick: bool) -> list[Figures]:
             options = {"time_limit": limit, "tolerance": 1e-13 * (1 + len(runs))}
             body = options | ({"circuits": [*pair.values()]} if route == "l1/matrix" else pair)
             sent: Figures = {"params": body} if route == "compare" else {"json": body}
-            response, seconds = timed(http.post, f"/v1/{route}", headers=WAIT, **sent)
-            if response.raise_for_status().json()["status"] != "succeeded":
-                raise RuntimeError(response.text)
-            runs.append({"pair": name, "route": route, "limit": limit, "seconds": seconds})
+            runs.append({"pair": name, "route": route, "limit": limit, "seconds": _job_seconds(http, route, sent)})
     return runs
+
+
+def _table_limits(http: httpx.Client, quick: bool) -> Figures:
+    """Drift's limit is for each distance, so with one re-split it has twice as long."""
+    logs = (_parquet(pl.DataFrame(arm_columns(2_000 if quick else 20_000, seed))) for seed in (1, 2))
+    ids = [http.post("/v1/datasets", content=log).raise_for_status().json()["id"] for log in logs]
+    pair = dict(zip("pq", ids, strict=True))
+    return {
+        "compare": _job_seconds(http, "compare", {"params": pair | {"time_limit": TABLE_LIMIT}}),
+        "drift": _job_seconds(http, "drift", {"json": pair | {"time_limit": TABLE_LIMIT / 2, "resplits": 1}}),
+    }
+
+
+def _job_seconds(http: httpx.Client, route: str, sent: Figures) -> float:
+    response, seconds = timed(http.post, f"/v1/{route}", headers=WAIT, **sent)
+    if response.raise_for_status().json()["status"] != "succeeded":
+        raise RuntimeError(response.text)
+    return seconds
 
 
 def render(figures: Figures) -> Part:
@@ -153,13 +169,17 @@ def render(figures: Figures) -> Part:
     ]
     headings = dict.fromkeys(f"`{run['route']}`, {run['limit']:g} s" for run in runs)
     stall = max(each["healthz"] for each in requests.values())
-    over = max(run["seconds"] - run["limit"] for run in runs)
+    tables = figures["tables"]
+    logs = f"""On two logs of 20,000 rows and with {TABLE_LIMIT:g} s in all, `compare` takes
+        {duration(tables["compare"])} and `drift` {duration(tables["drift"])}."""
+    over = max(*(run["seconds"] - run["limit"] for run in runs), max(tables.values()) - TABLE_LIMIT)
     return Part(
         [
             paragraph(text),
             table(["request", "status", "time", "the API grows by", "slowest `/healthz`"], sizes),
             timing,
             table(["pair", *headings], limits),
+            paragraph(logs),
         ],
         [
             within_memory(

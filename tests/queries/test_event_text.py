@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -50,3 +52,9 @@ def test_a_distance_says_what_it_was_conditioned_on(given, words):
 )
 def test_so_does_every_other_result(ask):
     assert ask(P, Q, given={"x": {"max": 0.5}}).model_dump()["condition"] == "x is at most 0.5"
+
+
+@pytest.mark.parametrize("ask", [pcdist.compare, partial(pcdist.drift, resplits=1)])
+def test_and_each_comparison_of_tables(ask):
+    p, q = (dict(zip("xy", np.random.default_rng(seed).random((2, 100)), strict=True)) for seed in (1, 2))
+    assert ask(p, q, given={"x": {"max": 0.5}}).condition == "x is at most 0.5"

@@ -22,15 +22,18 @@ def told(job):
     return {place: (file["name"], bool(file["warnings"])) for place, file in job["files"].items()}
 
 
-def test_a_comparison_has_the_names_and_warnings_of_its_own_files(http, files):
+@pytest.mark.parametrize("learner", ["", "nyga"])
+def test_a_comparison_has_the_names_and_warnings_of_its_own_files(http, files, learner):
     def compare(p, q):
         sent = {"p": (f"{p}.csv", files[p]), "q": (f"{q}.csv", files[q])}
-        options = {"drop_missing": True, "learner": "nyga"}
+        options = {"drop_missing": True, "learner": learner}
         return finished(http.post("/v1/compare", files=sent, data=options, headers=WAIT))
 
     for p, q in (("gappy", "clean"), ("clean", "clean"), ("clean", "gappy")):
         done = compare(p, q)
         assert told(done) == {"p": (f"{p}.csv", p == "gappy"), "q": (f"{q}.csv", q == "gappy")}
+        dropped = [text.removeprefix("In ")[0] for text in done["result"]["warnings"] if "missing" in text]
+        assert dropped == [side for side, name in zip("pq", (p, q), strict=True) if name == "gappy"]
         assert done["request"]["p"] == done["files"]["p"]["id"] == done["inputs"][0]
     files["renamed"] = files["clean"]
     again = compare("renamed", "clean")
