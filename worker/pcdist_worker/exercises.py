@@ -73,7 +73,7 @@ def strudel() -> None:
 
 
 COMMON = (exact, monte_carlo)
-"""What the API and a worker load before they are ready."""
+"""What the API and a worker load before they are ready. A first start waits only for `exact`."""
 ALL = (*COMMON, general, strudel, series, trees, mixtures, explanations, wide_sums, refitting, queries)
 """The slowest to compile come first: that keeps the cores evenly busy, and the others reuse their kernels."""
 
