@@ -23,6 +23,7 @@ USUAL = [
     "tables",
     "command",
     "service",
+    "history",
     "limits",
 ]
 SECTIONS = {name: import_module(f"benchmarks.sections.{name}") for name in [*USUAL, "strudel"]}

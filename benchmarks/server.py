@@ -26,6 +26,7 @@ WAIT = {"Prefer": f"wait={PATIENCE}"}
 class Server(NamedTuple):
     url: str
     pid: int
+    data: Path
 
     def client(self) -> httpx.Client:
         return httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
@@ -73,7 +74,7 @@ def _when_ready(process: subprocess.Popen[bytes], log: Path, workers: int) -> Se
         return re.findall(r"listens on (\S+)\n", log.read_text())
 
     wait(addresses)
-    server = Server(addresses()[0], process.pid)
+    server = Server(addresses()[0], process.pid, log.with_name("data"))
     with server.client() as http:
         wait(lambda: http.get("/readyz").json().get("workers") == workers)
     return server

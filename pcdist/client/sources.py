@@ -56,8 +56,10 @@ def id_of(reference: Reference) -> str:
 
 def stored_id(source: Any) -> str | None:
     """Text is an id if it looks like one and names no file."""
+    if isinstance(source, str | os.PathLike) and names_version(source):
+        return os.fspath(source)
     if isinstance(source, str):
-        return source if (ID.fullmatch(source) and not Path(source).exists()) or names_version(source) else None
+        return source if ID.fullmatch(source) and not Path(source).exists() else None
     return id_of(source) if isinstance(source, Reference) else None
 
 

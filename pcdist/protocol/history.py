@@ -63,7 +63,7 @@ class ModelSettings(Options):
 
 
 class PushOptions(CompareOptions):
-    learner: Learner | None = Field(None, description="Also learn a circuit from the log, if none comes with it.")  # type: ignore[assignment]
+    learner: Learner | None = Field(None, description="Also learn a circuit from the log, if none comes with it.")
     threshold: float | None = Field(
         None, ge=0, lt=2, description=f"The most L1 that passes. By default the model's, or {DEFAULT_THRESHOLD}."
     )

@@ -49,9 +49,7 @@ class Models:
         brief = _brief(check) if check else {}
         alarm = b""
         if check and check.verdict == "exceeds":
-            alarm = to_json(
-                {"model": push.model, **brief, "causes": [cause.text for cause in getattr(check, "causes", ())]}
-            )
+            alarm = to_json({"model": push.model, **brief, "causes": [cause.text for cause in check.causes]})
         encoded = map(to_json, (options | {"passed": passed}, record, {"name": name, **brief}, check))
         self._script("add", job, push.model, *encoded, alarm)
 
@@ -147,11 +145,8 @@ class Models:
 
 def _brief(check: Check) -> dict[str, Any]:
     """A Night's fields."""
-    columns = {
-        cause.variables[0]: cause.p_value
-        for cause in sorted(getattr(check, "causes", ()), key=lambda each: -each.p_value)
-    }
-    upper = found.upper if (found := getattr(check, "found", None)) else check.upper
+    columns = {cause.variables[0]: cause.p_value for cause in sorted(check.causes, key=lambda each: -each.p_value)}
+    upper = check.found.upper if check.found else check.upper
     fields = check.model_dump(include={"baseline", "l1", "lower", "threshold", "verdict"})
     return fields | {"upper": upper, "columns": columns}
 

@@ -17,6 +17,7 @@ from pcdist_app.cli.flags import (
     SideTableFlags,
     option,
 )
+from pcdist_app.cli.junit import JUnit, junit_report
 from pcdist_app.cli.output import print_json, say, warn
 
 SAMPLING = "Monte Carlo between models (any of these, --confidence or --seed asks for it)"
@@ -29,6 +30,7 @@ def compare(
     q: Annotated[Path, typer.Argument(help="The other one.", readable=False)],
     *,
     as_json: AsJson = False,
+    junit: JUnit = None,
     explain: Annotated[bool, option(None, "Also say where the two differ.", None, "--explain")] = False,
     report: Annotated[Path | None, option(None, "Write a self-contained page with plots.", "FILE.html")] = None,
     label_hashes: LabelHashes = None,
@@ -46,7 +48,7 @@ def compare(
 
     With a learner, or beside a circuit, a table is first learned from.
 
-    The work is done in this process, unless --url is given.
+    The work is done in this process, unless --url is given or a side is a version, such as arm@deployed.
 
     Exit status: 0; 1 above the threshold; 2 for bad input; 3 if the threshold lies within the interval.
     """
@@ -72,13 +74,15 @@ def compare(
         sampling=MonteCarloOptions.checked(**sampling, **common) if sampled else None,
         explained=explain or report is not None,
     )
-    if service.url is None:
-        distance, explanation = comparison.answer_here(question)
-    elif question.sampling and "time_limit" in options:
-        raise InvalidInput("A service has its own time limit for Monte Carlo. Leave out --time-limit.")
-    else:
-        with service.client() as client:
-            distance, explanation = comparison.answer_remotely(question, client)
+    with junit_report(junit, "compare", f"{p} and {q}", [p, q]) as record:
+        if not service.is_needed(p, q):
+            distance, explanation = comparison.answer_here(question)
+        elif question.sampling and "time_limit" in options:
+            raise InvalidInput("A service has its own time limit for Monte Carlo. Leave out --time-limit.")
+        else:
+            with service.client() as client:
+                distance, explanation = comparison.answer_remotely(question, client)
+        record(verdict_status(distance.verdict), findings.reasons(distance))
 
     # The file comes first, since printing ends the command if the reader of stdout has gone.
     if report and explanation:

@@ -7,6 +7,7 @@ from pcdist.protocol.omission import without_none
 from pcdist_app.cli.declared import Declared, Typed
 from pcdist_app.cli.exits import verdict_status
 from pcdist_app.cli.flags import AsJson, LearnerFlags, ScopeFlags, ServiceFlags, SideTableFlags
+from pcdist_app.cli.junit import JUnit, junit_report
 from pcdist_app.cli.output import print_json, warn
 
 
@@ -15,6 +16,7 @@ def drift(
     q: Annotated[Path, typer.Argument(help="The other one.", readable=False)],
     *,
     as_json: AsJson = False,
+    junit: JUnit = None,
     scope: ScopeFlags,
     learning: LearnerFlags,
     options: Annotated[Typed, Declared("pcdist.analysis.drift.drift_result:DriftOptions")],
@@ -31,16 +33,19 @@ def drift(
 
     options |= scope | without_none(learner=learning.options())
     checked, reading = DriftOptions.checked(**options), tables.options()
-    if service.url is None:
-        from pcdist.analysis.drift.drifting import Drift
-        from pcdist.bridge.sides import read_tables
-        from pcdist_app.cli.work import run_with_bar
+    with junit_report(junit, "drift", f"{p} and {q}", [p, q]) as record:
+        if not service.is_needed(p, q):
+            from pcdist.analysis.drift.drifting import Drift
+            from pcdist.bridge.sides import read_tables
+            from pcdist_app.cli.work import run_with_bar
 
-        sides = read_tables(p, q, reading, group_kinds(checked.group))
-        result = run_with_bar("Comparing", Drift(*sides, checked))
-    else:
-        with service.client() as client:
-            result = client.drift(p, q, **options, **dict(reading))
+            sides = read_tables(p, q, reading, group_kinds(checked.group))
+            result = run_with_bar("Comparing", Drift(*sides, checked))
+        else:
+            with service.client() as client:
+                result = client.drift(p, q, **options, **dict(reading))
+        record(verdict_status(result.verdict), findings.reasons(result))
+
     if as_json:
         print_json(result)
     else:

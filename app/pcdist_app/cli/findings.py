@@ -50,6 +50,14 @@ def print_drift(result: DriftResult) -> None:
     _print_columns(result)
 
 
+def reasons(result: Distance | DriftResult) -> list[str]:
+    """The verdict and its causes, in a few lines."""
+    distance = result.distance if isinstance(result, DriftResult) else result
+    size = f"L1 is about {distance.l1:.3g}, {wording.interval(distance.lower, distance.upper)}"
+    causes = [cause.text for cause in getattr(result, "causes", ())]
+    return [f"{result.verdict or 'no threshold'}: {size}", *causes]
+
+
 def _given(result: Comparison | DriftResult) -> list[Row]:
     return [("Given that", result.condition)] if result.condition else []
 

@@ -9,6 +9,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -88,6 +89,11 @@ class LearnerFlags:
 class ServiceFlags:
     url: Annotated[str | None, option(SERVICE, "The address of a `pcdist serve`.", "URL", "--url")] = None
     api_key: Annotated[str | None, option(SERVICE, "Better set as PCDIST_API_KEY.", "KEY")] = None
+
+    def is_needed(self, *sides: Path) -> bool:
+        from pcdist.client.sources import names_version
+
+        return self.url is not None or any(map(names_version, sides))
 
     def client(self) -> "Client":
         from pcdist.client import Client

@@ -53,7 +53,7 @@ def push(
 
     Exit status: 0; 1 above the threshold; 2 for bad input; 3 if undecided, or if another push was promoted first.
     """
-    from pcdist_app.cli import wording
+    from pcdist_app.cli import findings
 
     with junit_report(junit, "models push", model, [Path(each) for each in (log, circuit) if each]) as record:
         hashes = typed_text.json_or_file(label_hashes, "--label-hashes")
@@ -63,14 +63,14 @@ def push(
         check = version.check
         held = version.promote is not None and not version.promoted
         status = verdict_status(check.verdict if check else None) or (UNDECIDED if held else 0)
-        record(status, [_outcome(version), *([wording.guarantee(check)] if check else ())])
+        record(status, [_outcome(version), *(findings.reasons(check) if check else ())])
     if as_json:
         print_json(version)
     else:
         say(_outcome(version))
         if check:
             say()
-            wording.print_distance(check, check.threshold)
+            findings.print_comparison(check, check.threshold)
             warn(check.warnings)
     raise typer.Exit(status)
 
@@ -141,13 +141,7 @@ def _row(version: "Version") -> tuple[object, ...]:
     start = (version.version, pushed, ", ".join(version.aliases), "yes" if version.promoted else "")
     if check is None:
         return start
-    return (
-        *start,
-        check.baseline,
-        f"{check.l1:.3g}",
-        check.verdict,
-        causes[0].text if (causes := getattr(check, "causes", ())) else "",
-    )
+    return *start, check.baseline, f"{check.l1:.3g}", check.verdict, check.causes[0].text if check.causes else ""
 
 
 models = typer.Typer(

@@ -58,6 +58,21 @@ def test_a_rejected_version_is_not_the_next_baseline(client, arm):
         push(client, arm, 0, against="feild")
 
 
+def test_a_check_that_could_not_have_fired_promotes_nothing(client, arm):
+    logs = [{"x": [at + row / 7 % 1 for row in range(60)], "run": [0] * 30 + [1] * 30} for at in (0, 0.01)]
+    _, second = (client.push(arm, log, promote="deployed", group="run", threshold=1.999) for log in logs)
+    assert (second.check.verdict, second.promoted) == ("undecided", False)
+
+
+def test_compare_and_drift_take_versions_and_report_to_junit(client, arm, tmp_path):
+    client.push(arm, robot_log(0), promote="deployed")
+    (log := tmp_path / "<\x1b&>.csv").write_bytes(robot_log(1, shift=0.5))
+    for command in (["compare", "--threshold", "0.1"], ["drift"]):
+        arguments = [*command, f"{arm}@deployed", str(log), "--junit", str(tmp_path / "junit.xml")]
+        assert CliRunner().invoke(cli, arguments).exit_code == 1
+        assert "\nx " in ElementTree.parse(tmp_path / "junit.xml").find(".//failure").text
+
+
 def test_a_version_stands_wherever_an_id_does(client, http, arm):
     logs = [robot_log(seed) for seed in (uuid.uuid4().int, 1)]
     first, second = (client.push(arm, log, learner="nyga", promote="deployed", threshold=1) for log in logs)

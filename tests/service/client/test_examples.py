@@ -3,9 +3,11 @@
 import re
 import runpy
 import sys
+import uuid
 from pathlib import Path
 
 import numpy as np
+import polars
 import polars as pl
 import pytest
 
@@ -42,6 +44,15 @@ def test_the_gate_passes_a_healthy_night_and_stops_a_bent_tool(run_example, tmp_
         assert re.search(r"x is 0\.0(19|2|21) higher than the other columns imply", printed)
     else:
         assert "stamp" not in pcdist.load(candidate).variable_index
+
+
+def test_the_nightly_step(run_example, client, tmp_path):
+    model, steps = f"arm-{uuid.uuid4().hex}", []
+    for night, change in enumerate(["none", "tool_2cm", "none"]):
+        polars.DataFrame(arm_log(400, night, change)).write_csv(log := tmp_path / "tonight.csv")
+        steps.append(run_example("nightly.py", model, log))
+    assert [status for status, _ in steps] == [0, 1, 0] and "\n  x is " in steps[1][1]
+    assert "x" in client.timeline(model).nights[1].columns
 
 
 def test_the_estimators_are_set_beside_the_exact_value(run_example, tmp_path):

@@ -95,6 +95,9 @@ def publish(outcome: Outcome, request: PushRequest, workspace: Workspace) -> Non
     check, circuits = None, [learned or request.circuit]
     if compared and baseline:
         facts = {"baseline": baseline.version, "against": request.against, "threshold": request.threshold}
+        if compared.verdict == "within" and compared.change == "undecided":
+            # With so few units no change could have been seen, however wide the threshold.
+            facts["verdict"] = "undecided"
         on = "rows" if _on_rows(request) else "circuits"
         check = Check.model_validate(dict(compared) | facts | {"on": on, "checked_at": datetime.now(UTC)})
         # The circuits that were learned for the check draw its plots.
@@ -118,7 +121,7 @@ def _comparison(request: PushRequest) -> CompareRequest:
     on_rows, sides = _on_rows(request), {"p": request.baseline, "q": request}
     datasets = [side for side, files in sides.items() if on_rows or not files.circuit]  # type: ignore[attr-defined]
     ids = {side: getattr(files, "dataset" if side in datasets else "circuit") for side, files in sides.items()}
-    unnamed = {"learner"} if on_rows or request.learner is None else set()
+    unnamed = {"learner"} if on_rows else set()
     options = request.model_dump(include=CompareOptions.model_fields.keys() - unnamed)
     return CompareRequest.checked(**ids, **options, datasets=datasets)
 
