@@ -12,12 +12,13 @@ from pcdist.circuit.leaves import LEFT_CLOSED
 from pcdist.circuit.multivariate import normals
 from pcdist.circuit.spans import owners
 from pcdist.runtime.kernel import inner_kernel
+from pcdist.runtime.lanes import wide_product
 
 EDGE_VISITS_PER_CALL = 50_000_000
 BLOCK_ROWS = 16
 """These are drawn side by side, so that the processor need not wait for one choice to make the next."""
 
-_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+_STRIDE = np.uint64(0xA0761D6478BD642F)
 _ONE, _BLOCK = np.uint64(1), np.uint64(BLOCK_ROWS)
 
 
@@ -177,10 +178,9 @@ def _sample(plan: _Plan, state: Records, waves: Records, draws: Floats, rows: Fl
 
 @inner_kernel
 def _mixed(counter: np.uint64) -> np.uint64:
-    """The bits of SplitMix64 there. NumPy's generators cost a call through a pointer for each."""
-    bits = (counter ^ (counter >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    """The bits of wyrand there. NumPy's generators cost a call through a pointer for each."""
+    high, low = wide_product(counter, counter ^ np.uint64(0xE7037ED1A0B428DB))
+    return high ^ low
 
 
 @inner_kernel
@@ -192,9 +192,9 @@ def _uniform(state: Records) -> float:
 @inner_kernel
 def _choose(slots: Records, first: np.uint64, count: np.uint64, counter: np.uint64) -> Any:
     """Of random bits times `count`, the 64 low ones pick the choice, and those above them the slot."""
-    bits, half = _mixed(counter), np.uint64(32)
-    slot = slots[first + ((bits >> half) * count + ((bits << half >> half) * count >> half) >> half)]
-    return slot["choices"][np.uint64(bits * count >= slot["keep"])]
+    high, low = wide_product(_mixed(counter), count)
+    slot = slots[first + high]
+    return slot["choices"][np.uint64(low >= slot["keep"])]
 
 
 @inner_kernel

@@ -121,6 +121,20 @@ def _exponent_as_low_bits(typing: Any, lanes: Any) -> Lanes:
     return _elementwise((lanes,), emit)
 
 
+@intrinsic
+def wide_product(typing: Any, left: Any, right: Any) -> Any:
+    """The high and the low half of the product of two uint64: one instruction too, which numba has no word for."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        product = builder.mul(*(builder.zext(each, ir.IntType(128)) for each in arguments))
+        halves = builder.lshr(product, product.type(64)), product
+        return context.make_tuple(
+            builder, signature.return_type, [builder.trunc(x, ir.IntType(64)) for x in halves]
+        )
+
+    return types.UniTuple(types.uint64, 2)(types.uint64, types.uint64), generate
+
+
 _ROUNDER = 1.5 * 2.0**52 + 1023
 """Adding this rounds to a whole number k, and leaves the exponent of 2ᵏ in the low bits."""
 _LOG_TWO, _LOG_TWO_REST = 0.6931471803691238, 1.9082149292705877e-10

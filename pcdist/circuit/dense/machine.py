@@ -35,6 +35,7 @@ from pcdist.runtime.threads import parallel_map
 STEPS_PER_CALL = 2**26
 """Sources times rows: some milliseconds, which is worth a thread."""
 _CACHE_LINE = 8
+_NEXT = np.uint64(1)
 
 
 class _Whitenings(NamedTuple):
@@ -107,8 +108,8 @@ def _execute(
 ) -> None:
     for first in range(0, len(rows), LANES):
         count = min(LANES, len(rows) - first)
-        for column in range(rows.shape[1]):
-            for lane in range(count):
+        for lane in range(count):
+            for column in range(rows.shape[1]):
                 registers[FIRST_COLUMN + column, lane] = rows[np.uint64(first + lane), column]
         _compute(code, whitenings, tables, registers)
         for lane in range(count):
@@ -120,7 +121,8 @@ def _execute(
 def _compute(code: Program, whitenings: _Whitenings, tables: LeafTables, registers: Floats) -> None:
     """With the sources x, y, z… and the numbers a, b, c…, an instruction writes:
 
-    ADD: ax + by + …    MULTIPLY: xy…    INDICATE: whether x is a, or missing    LOG: log x + y
+    ADD: ax + by + …    INDICATE: whether x is a, or missing    LOG: log x + y
+    MULTIPLY: xy…, but each two of the last a sources count as one, added with the weights b and c, d and e…
     WEIGH: x exp(y − z), but no more than x    TOP: the largest y of the pairs (x, y) whose x is not 0
     BELLS: the sum of c − (b(x − a))², with three numbers for each source that is not missing
     """
@@ -133,8 +135,13 @@ def _compute(code: Program, whitenings: _Whitenings, tables: LeafTables, registe
                 source = code.sources[np.uint64(first + offset)]
                 x += code.numbers[at + np.uint64(offset)] * load(registers, source)
         elif operation == MULTIPLY:
-            for source in range(first + 1, last):
+            paired = last - int(code.numbers[at])
+            for source in range(first + 1, paired):
                 x *= load(registers, code.sources[np.uint64(source)])
+            for offset in range(0, last - paired, 2):
+                pair, masses = np.uint64(paired + offset), at + np.uint64(offset)
+                one = code.numbers[masses + _NEXT] * load(registers, code.sources[pair])
+                x *= one + code.numbers[masses + _NEXT + _NEXT] * load(registers, code.sources[pair + _NEXT])
         elif operation == INDICATE:
             x = if_unequal(x, code.numbers[at], 0.0, 1.0)
         elif operation == WEIGH:

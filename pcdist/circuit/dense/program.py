@@ -15,6 +15,7 @@ from pcdist.circuit.box_tree import Records
 from pcdist.circuit.circuit import LEAF, SUM, Circuit, Floats, Integers, derived
 from pcdist.circuit.densities import log_heights
 from pcdist.circuit.layout import records
+from pcdist.circuit.leaves import Point
 from pcdist.circuit.multivariate import normals
 from pcdist.runtime.pausing import MANY_NODES, Steps, pausable
 
@@ -138,9 +139,8 @@ class _Translation:
         if self._operations[node] == BELLS:
             return self._bells([node])
         if self._operations[node] == INDICATE:
-            values, masses = zip(*points, strict=True)
-            indicators = [self._emit(INDICATE, [column], [value]) for value in values]
-            return _Value(self._emit(ADD, indicators, masses), depth=-math.log(min(masses)))
+            indicators, masses = zip(*self._indicated(node), strict=True)
+            return _Value(self._emit(ADD, indicators, masses), depth=_depth(points))
         counts_hits = points and self._circuit.variables[column - FIRST_COLUMN].kind == "continuous"
         hits = self._emit(LEAF_HITS, [column], [node]) if counts_hits else ZERO
         return _Value(ONE, self._emit(LEAF_LOG, [column], [node]), hits)
@@ -157,17 +157,34 @@ class _Translation:
             columns = sorted(self._columns[child] for child in children)
             return _Value(log=self._emit(NORMAL, columns, [self._normals[node]]))
         bells = [child for child in children if self._operations[child] == BELLS]
-        values = [self._value(child) for child in children if self._operations[child] != BELLS]
-        values += [self._bells(bells)] if bells else []
-        logs, factors, depth = [value.log for value in values], list[int](), 0.0
-        for value in values:
+        values = [self._bells(bells)] if bells else []
+        factors, pairs, depth = list[int](), list[tuple[int, float]](), 0.0
+        for child in children:
+            if self._operations[child] == BELLS:
+                continue
+            points = self._circuit.leaf(child).points if self._operations[child] == INDICATE else ()
+            # A leaf of two values is worked out inside the product, which spares a register.
+            value = _Value(depth=_depth(points)) if len(points) == 2 else self._value(child)
             if depth + value.depth > 2 * DEEPEST:
-                logs.append(self._emit(LOG, [self._emit(MULTIPLY, factors), ZERO]))
-                factors, depth = [], 0.0
+                values.append(self._rescaled(_Value(self._multiplied(pairs, factors))))
+                factors, pairs, depth = [], [], 0.0
+            pairs += self._indicated(child) if len(points) == 2 else []
             factors += [value.factor] * (value.factor != ONE)
+            values.append(value)
             depth += value.depth
-        factor = self._emit(MULTIPLY, factors) if len(factors) > 1 else max(factors, default=ONE)
-        return self._shallow(_Value(factor, self._total(logs), self._total([each.hits for each in values]), depth))
+        log, hits = self._total([each.log for each in values]), self._total([each.hits for each in values])
+        return self._shallow(_Value(self._multiplied(pairs, factors), log, hits, depth))
+
+    def _multiplied(self, pairs: list[tuple[int, float]], factors: list[int]) -> int:
+        if not pairs and len(factors) < 2:
+            return max(factors, default=ONE)
+        sources = [*(factors or [ONE]), *(indicator for indicator, _ in pairs)]
+        return self._emit(MULTIPLY, sources, [len(pairs), *(mass for _, mass in pairs)])
+
+    def _indicated(self, leaf: int) -> list[tuple[int, float]]:
+        """An indicator and a mass for each of the leaf's values."""
+        column = self._columns[leaf]
+        return [(self._emit(INDICATE, [column], [value]), mass) for value, mass in self._circuit.leaf(leaf).points]
 
     def _sum(self, node: int) -> _Value:
         children, weights = tuple(self._circuit.children(node)), self._circuit.weights(node)
@@ -209,3 +226,7 @@ class _Translation:
         if value.factor == ONE:
             return value
         return _Value(ONE, self._emit(LOG, [value.factor, value.log]), value.hits)
+
+
+def _depth(points: Sequence[Point]) -> float:
+    return -math.log(min(point.mass for point in points))
