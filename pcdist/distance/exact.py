@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self, Unpack
+from typing import Any, Unpack
 
 from pcdist import keywords
 from pcdist.bridge.coerce import CircuitLike
@@ -13,10 +13,11 @@ from pcdist.circuit.pair_warnings import pair_warnings
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
 from pcdist.distance.bounds import Bounds, exactly
 from pcdist.distance.comparable import comparable
+from pcdist.distance.findings import Findings
 from pcdist.distance.options import ExactOptions
-from pcdist.distance.planner import METHODS, SLIGHT_OVERLAP, Method, Plan
+from pcdist.distance.planner import METHODS, SLIGHT_OVERLAP, TRIAL_GROWTH, Method, Plan
 from pcdist.distance.resolution import tail_error
-from pcdist.distance.result import Distance, is_decided, verdict
+from pcdist.distance.result import Distance, is_decided
 from pcdist.distance.spectrum.refinement import FINEST_WIDTH
 from pcdist.queries.event_text import event_text
 from pcdist.runtime.base_models import spelt_out
@@ -27,11 +28,6 @@ SET_UP_SECONDS = 0.3
 """A method that is not set up by then gets a shard for that."""
 LAST_SET_UP_SECONDS, LAST_DRAW_SECONDS = 0.6, 0.2
 """Past the time limit, for an estimate where there is none yet."""
-TRIAL_GROWTH = 3
-HOPELESS = 1.5
-"""A trial that leaves the interval this wide is not extended even once."""
-OPTIMISM = 1.25
-"""The partition gathers pace, so its forecast is for this many times the steps that the time allows."""
 UNFINISHED = "The work has not reached its tolerance, so `l1` is only the middle of the interval."
 
 
@@ -55,24 +51,6 @@ def l1(
     is out of reach in that time, the work ends with an `estimate` that is `estimate_tolerance` wide.
     """
     return run(ExactL1(p, q, ExactOptions.checked(**options), work_limit_seconds=work_limit_seconds), progress)
-
-
-class _Known(NamedTuple):
-    """What the methods so far have found, and the seconds that they took."""
-
-    bounds: Bounds = Bounds()
-    names: Sequence[str] = ()
-    estimate: Distance | None = None
-    spent: float = 0.0
-
-    @classmethod
-    def of(cls, label: State) -> Self:
-        estimate = label.get("estimate") and Distance.model_validate_json(label["estimate"])
-        return cls(Bounds(*label["bounds"]), label["names"], estimate, label.get("spent", 0.0))
-
-    def label(self) -> State:
-        estimate = self.estimate and self.estimate.model_dump_json()
-        return {"bounds": list(self.bounds), "names": list(self.names), "estimate": estimate, "spent": self.spent}
 
 
 class ExactL1(Computation[Distance]):
@@ -103,7 +81,7 @@ class ExactL1(Computation[Distance]):
         return pair_warnings(self.p, self.q)
 
     def start(self) -> Round:
-        return self._begin(0, _Known())
+        return self._begin(0, Findings(patience=self.plan.patience))
 
     def advance(self, state: State, seconds: float) -> Shard:
         if "setting_up" not in state:
@@ -112,7 +90,7 @@ class ExactL1(Computation[Distance]):
         # Other processes may have had earlier slices, and this one must catch up to get any further.
         behind = min(spent - self._attempts.seconds, (self.time_limit or math.inf) - state["spent"] - spent)
         with self._attempts.at_most(max(seconds, behind)):
-            first = self._set_up(state["method"], _Known.of(state))
+            first = self._set_up(state["method"], Findings.of(state))
             state = state | {"first": [first.summary, first.shards]}
         return Shard(state | {"setting_up": spent + time.perf_counter() - began}, "first" in state)
 
@@ -120,29 +98,27 @@ class ExactL1(Computation[Distance]):
         if "setting_up" not in finished.summary:
             return self._continue(self._nested(finished.summary).gather(finished))
         state = finished.shards[0].state
-        return self._entered(
-            Round(state["first"][0], [Shard(*each) for each in state["first"][1]]), state["setting_up"]
-        )
+        summary, shards = state["first"]
+        return self._entered(Round(summary, [Shard(*each) for each in shards]), state["setting_up"])
 
     def report(self, current: Round) -> Report[Distance]:
-        progress, known = float(not current.shards), _Known.of(current.summary)
+        progress, known = float(not current.shards), Findings.of(current.summary)
         if current.shards and "setting_up" not in current.summary:
             progress, known = self._standing(current)
-        sufficient = self._suffices(known.bounds)
-        return Report(
-            progress, self._distance(known, [UNFINISHED] * (not sufficient and not known.estimate)), sufficient
-        )
+        sufficient = known.suffice(self.options)
+        warnings = [] if sufficient or known.estimate else [UNFINISHED]
+        return Report(progress, self._distance(known, warnings), sufficient)
 
     def conclude(self, last: Round, seconds: float) -> Distance:
         began, distance = time.perf_counter(), super().conclude(last, seconds)
-        known = _Known(Bounds(distance.lower, distance.upper), [distance.method], distance.estimate)
-        if not self._suffices(known.bounds):
-            if not known.estimate and self._needs_estimate(known.bounds):
+        known = Findings(Bounds(distance.lower, distance.upper), [distance.method], distance.estimate)
+        if not known.suffice(self.options):
+            if self._needs_estimate(known):
                 known = known._replace(estimate=self._last_estimate(seconds - (self.time_limit or math.inf)))
             distance = self._distance(known, [self._shortfall(known, out_of_time=bool(last.shards))])
         return distance.model_copy(update={"seconds": seconds + time.perf_counter() - began})
 
-    def _begin(self, first: int, known: _Known) -> Round:
+    def _begin(self, first: int, known: Findings) -> Round:
         began, ready = time.perf_counter(), None
         with self._attempts.at_most(SET_UP_SECONDS):
             ready = self._set_up(first, known)
@@ -151,16 +127,14 @@ class ExactL1(Computation[Distance]):
         label = known.label() | {"method": first, "setting_up": time.perf_counter() - began}
         return Round(label, [Shard(label)])
 
-    def _set_up(self, first: int, known: _Known) -> Round:
+    def _set_up(self, first: int, known: Findings) -> Round:
         """The first round of the next method that applies, or else the end."""
         if not first and self.plan.identical:
-            return Round(_Known(exactly(0), ["identical"]).label())
-        for number in range(first, len(METHODS)):
-            if known.names and self._suffices(known.bounds):
+            return Round(Findings(exactly(0), ["identical"]).label())
+        for number, name in list(enumerate(METHODS))[first:]:
+            if known.names and known.suffice(self.options):
                 break
-            if (METHODS[number] != "sampling" or self._needs_estimate(known.bounds)) and self.plan.method(
-                METHODS[number]
-            ):
+            if (name != "sampling" or self._needs_estimate(known)) and self.plan.method(name):
                 return self._nested({"method": number}).start(method=number, **known.label())
         return Round(known.label())
 
@@ -173,24 +147,21 @@ class ExactL1(Computation[Distance]):
         if current.shards:
             return current
         summary, known = current.summary, self._standing(current)[1]
-        if "stopped" in summary and self._method(summary).on_trial and self._is_promising(summary, known.bounds):
+        tried = "stopped" in summary and self._method(summary).on_trial
+        if tried and self.plan.is_promising(known.bounds, summary.get("width"), summary["seconds"], known.spent):
             trial = {"extensions": summary.get("extensions", 0) + 1, "width": known.bounds.width}
-            label = _Known.of(summary).label() | trial | {"method": summary["method"]}
+            label = Findings.of(summary).label() | trial | {"method": summary["method"]}
             return self._continue(self._nested(label).resume(current, **label))
-        return self._begin(summary["method"] + 1, known._replace(spent=known.spent + summary["seconds"]))
+        # After a checkpoint from a shorter time limit, what was passed over for lack of time gets its turn.
+        following = summary["method"] + 1
+        if known.patience < self.plan.patience and following > METHODS.index("grid"):
+            following = METHODS.index("partition")
+        spent = known.spent + summary["seconds"]
+        return self._begin(following, known._replace(spent=spent, patience=self.plan.patience))
 
-    def _is_promising(self, summary: State, bounds: Bounds) -> bool:
-        """Whether the interval gets narrow enough in time, if it keeps shrinking as in the last extension."""
-        left, threshold = self.plan.horizon - summary["spent"], self.options.threshold
-        if left <= summary["seconds"] or "width" not in summary:
-            return left > summary["seconds"] and bounds.width < HOPELESS
-        goal = max(self.options.tolerance, 0 if threshold is None else abs(sum(bounds) / 2 - threshold))
-        steps = math.log(left / summary["seconds"], TRIAL_GROWTH)
-        return bounds.width * (bounds.width / summary["width"]) ** (OPTIMISM * steps) <= goal
-
-    def _standing(self, current: Round) -> tuple[float, _Known]:
+    def _standing(self, current: Round) -> tuple[float, Findings]:
         progress, found, _ = self._nested(current.summary).report(current)
-        known = _Known.of(current.summary)
+        known = Findings.of(current.summary)
         if METHODS[current.summary["method"]] == "sampling":
             return progress, known._replace(estimate=found)
         bounds = self._method(current.summary).widened(found or Bounds()).padded(self._rounding)
@@ -210,11 +181,9 @@ class ExactL1(Computation[Distance]):
     def _rounding(self) -> float:
         return tail_error(self.p) + tail_error(self.q)
 
-    def _suffices(self, bounds: Bounds) -> bool:
-        return is_decided(verdict(*bounds, self.options.threshold)) or bounds.width <= self.options.tolerance
-
-    def _needs_estimate(self, bounds: Bounds) -> bool:
-        return bounds.width > self.options.estimate_tolerance + 2 * self._rounding
+    def _needs_estimate(self, known: Findings) -> bool:
+        narrow = known.bounds.width <= self.options.estimate_tolerance + 2 * self._rounding
+        return not (narrow or known.estimate)
 
     def _last_estimate(self, overdue: float) -> Distance | None:
         with Attempts().at_most(LAST_SET_UP_SECONDS - max(overdue, 0)):
@@ -222,25 +191,10 @@ class ExactL1(Computation[Distance]):
             return Nested[Any](sampling, LAST_DRAW_SECONDS).step(None, math.inf)[1].result
         return None
 
-    def _distance(self, known: _Known, warnings: list[str]) -> Distance:
-        bounds, names, estimate, _ = known
-        side = verdict(*bounds, self.options.threshold)
-        estimated = estimate.verdict if estimate and side == "undecided" else None
-        return Distance(
-            l1=min(max(estimate.l1, bounds.lower), bounds.upper) if estimate else sum(bounds) / 2,
-            lower=bounds.lower,
-            upper=bounds.upper,
-            guarantee="bounded" if bounds.width else "exact",
-            converged=bounds.width <= self.options.tolerance,
-            method=("+".join(dict.fromkeys(names)) or "none") if bounds.width else names[-1],
-            warnings=self._pair_warnings + warnings,
-            verdict=estimated or side,
-            verdict_from_estimate=is_decided(estimated),
-            estimate=estimate,
-            condition=self._condition,
-        )
+    def _distance(self, known: Findings, warnings: list[str]) -> Distance:
+        return known.distance(self.options, self._pair_warnings + warnings, self._condition)
 
-    def _shortfall(self, known: _Known, *, out_of_time: bool) -> str:
+    def _shortfall(self, known: Findings, *, out_of_time: bool) -> str:
         width, cause = known.bounds.width, "rounding allows no less"
         if out_of_time:
             cause = "time ran out; a longer `time_limit` narrows it"

@@ -39,11 +39,17 @@ FEW_VARIABLES = 2
 """In so few, the partition settles a Gaussian mixture sooner than the spectrum, however far apart its parts."""
 TRIAL_SECONDS, FULL_TRIAL_LIMIT = 1.0, 30.0
 """The partition's first trial, which is shorter under a time limit below the second figure."""
+TRIAL_GROWTH = 3
+HOPELESS = 1.5
+"""A trial that leaves the interval this wide is not extended even once."""
+OPTIMISM = 1.25
+"""The partition gathers pace, so its forecast is for this many times the steps that the time allows."""
 SET_UP_SECONDS_PER_EDGE = 3e-5
 """Of the partition, with its first boxes."""
 BOUND_SECONDS, BOUND_SHARE = 5.0, 0.2
 """For a bound that cannot close the interval: at most these seconds, and this share of the time limit."""
 GAUSSIAN_SELF_PAIRING = 2**19
+"""Terms. Each pair of Gaussians costs far more than a flat one, and in a mixture all of them meet."""
 
 
 class Method(NamedTuple):
@@ -58,9 +64,8 @@ class Method(NamedTuple):
     """It gets more time for as long as its pace will meet the tolerance within the time limit."""
 
     def widened(self, bounds: Bounds) -> Bounds:
-        return (
-            between(bounds.lower - self.excess, bounds.upper + self.slack) if self.slack or self.excess else bounds
-        )
+        widened = between(bounds.lower - self.excess, bounds.upper + self.slack)
+        return widened if self.slack or self.excess else bounds
 
 
 class Plan:
@@ -109,6 +114,18 @@ class Plan:
             f"core-days. {cure}"
         )
 
+    def is_promising(self, bounds: Bounds, earlier_width: float | None, seconds: float, spent: float) -> bool:
+        """Whether a method on trial gets there in time, if it keeps the pace of its last extension.
+
+        It has had `seconds`, and the methods before it `spent`.
+        """
+        left, threshold = self.horizon - spent, self.options.threshold
+        if left <= seconds or earlier_width is None:
+            return left > seconds and bounds.width < HOPELESS
+        goal = max(self.tolerance, 0 if threshold is None else abs(sum(bounds) / 2 - threshold))
+        steps = math.log(left / seconds, TRIAL_GROWTH)
+        return bounds.width * (bounds.width / earlier_width) ** (OPTIMISM * steps) <= goal
+
     @cached_property
     def _spectrum(self) -> Method | None:
         """Before a grid that is cheaper, it only gets a tenth of that time, to have an interval early."""
@@ -123,7 +140,7 @@ class Plan:
         if self._multivariate or self._spectrum_applies or self._grid_seconds < QUICK_GRID_SECONDS:
             return None
         seconds = (self._grid_seconds if self._grid_fits else self._budget) / 10
-        if on_trial := self._is_hard and self.tolerance > 0:
+        if on_trial := self.tolerance > 0 and not (self._is_narrow or self._grid_fits):
             seconds = TRIAL_SECONDS * min(max(self.horizon / FULL_TRIAL_LIMIT, 0.1), 1)
             if (self.p.edges + self.q.edges) * SET_UP_SECONDS_PER_EDGE > BOUND_SHARE * self.horizon:
                 return None
@@ -157,7 +174,7 @@ class Plan:
 
     @cached_property
     def _overlapping(self) -> "OverlappingBounds | None":
-        if not self._is_hard:
+        if self._is_narrow:
             return None
         from pcdist.distance.overlapping.methods import OverlappingBounds  # Only hard pairs pay for SciPy.
 
@@ -168,9 +185,9 @@ class Plan:
         return min(BOUND_SECONDS, BOUND_SHARE * self.horizon)
 
     @property
-    def _is_hard(self) -> bool:
-        """No method is known to give a narrow interval."""
-        return not (self._spectrum_applies or self._grid_fits or self._budget < math.inf)
+    def _is_narrow(self) -> bool:
+        """The spectrum gives a narrow interval."""
+        return self._spectrum_applies or self._budget < math.inf
 
     @property
     def _spectrum_applies(self) -> bool:
@@ -241,7 +258,6 @@ def overlap_within(circuit: Circuit) -> float:
     deterministic = is_deterministic(circuit)
     if deterministic:
         return 0.0
-    # Each pair of Gaussians costs far more than a flat one, and in a mixture all of them meet.
     largest = GAUSSIAN_SELF_PAIRING + 4 * circuit.edges if has_gaussians(circuit) else LARGEST_PAIRING // 4
     pairing = None if deterministic is None else pair(circuit, circuit, largest)
     if pairing is None:

@@ -25,6 +25,8 @@ MOST_NUMBERS = 500
 SEARCH_CELLS, FEWEST_SEARCH_ROWS = 200_000, 5000
 """The sizes are compared on a sample of about this many cells. The best is then refined on all rows."""
 PATIENCE = 3
+"""Sizes in a row that may fail to lower BIC."""
+STARTS = 3
 LABEL_PASSES, FINAL_PASSES = 50, 5
 SETTLED = 1e-4
 """Nats per row."""
@@ -138,7 +140,7 @@ class GaussianMixtureLearning(Computation[Circuit]):
             )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            model = GaussianMixture(size, reg_covar=FLOOR, random_state=self._options.seed)
+            model = GaussianMixture(size, reg_covar=FLOOR, n_init=STARTS, random_state=self._options.seed)
             model.fit((self._values[rows] - self._centres) / self._scales)
         return _Mixture(model.weights_, model.means_, model.covariances_, self._shares(tables))
 

@@ -16,7 +16,7 @@ from pcdist.distance.monte_carlo.sharded import ShardedEstimate
 from pcdist.distance.options import ExactOptions
 from pcdist.distance.overlapping.methods import OverlappingBounds
 from tests import brute_force
-from tests.distance.stepping import results
+from tests.distance.stepping import results, rounds
 from tests.mixtures import Mixture, hidden_chain, l1_by_quadrature, random_mixture
 from tests.random_circuits import MIXED, random_circuit, rebuilt
 from tests.shared import shared_circuit
@@ -196,8 +196,22 @@ def test_setting_up_is_sliced_and_goes_on_from_checkpoints(monkeypatch):
     assert last.upper == pcdist.l1(*PAIR, estimate_tolerance=0.05).upper
 
 
-def test_a_short_time_limit_holds_on_a_long_chain():
+def test_a_longer_limit_goes_back_to_the_grid_that_a_shorter_one_passed_over(monkeypatch):
+    monkeypatch.setattr("pcdist.distance.planner.grid_seconds", lambda p, q: 100.0)
+    monkeypatch.setattr("pcdist.distance.planner.SET_UP_SECONDS_PER_EDGE", 0.05)
+    p, q = hidden_chain(0, 10, 3, binary=True), hidden_chain(0, 10, 3, noise=0.1, binary=True)
+    hurried, patient = (ExactL1(p, q, ExactOptions(time_limit=limit)) for limit in (10, 101))
+    checkpoint = next(each for each in rounds(hurried) if "merging" in hurried.report(each).result.method)
+    monkeypatch.setattr(patient, "start", lambda: checkpoint)
+    distance = run(patient)
+    assert distance.converged
+    assert distance.l1 == pytest.approx(brute_force.l1(p, q), abs=1e-6)
+
+
+@pytest.mark.slow
+def test_a_short_time_limit_ends_the_planning_of_a_long_chain():
     distance = pcdist.l1(hidden_chain(0, 100, 32), hidden_chain(0, 100, 32, noise=0.01), time_limit=0.2)
+    assert distance.method == "none"
     assert "time ran out" in distance.warnings[-1]
 
 

@@ -15,7 +15,7 @@ def components(circuit):
     return len(circuit.children(circuit.root))
 
 
-@pytest.mark.parametrize("rows", [3000, 80_000])
+@pytest.mark.parametrize("rows", [3000, pytest.param(80_000, marks=pytest.mark.slow)])
 def test_it_finds_the_components_and_their_correlations(rows):
     truth = random_mixture(1, 3, 3, spread=4).circuit()
     learned = pcdist.fit(pcdist.sample(truth, rows, seed=0), "gaussian_mixture", max_components=4)

@@ -89,7 +89,8 @@ def _difference(a: _Component, b: _Component, alpha: float, beta: float, trust: 
     between, common = a.normal.halfway(b.normal)
     for variable, masses in a.points.items():
         common *= sum(math.sqrt(mass * b.points[variable].get(value, 0)) for value, mass in masses.items())
-    means, covariances = (np.array([each[field] for each in (a.normal, b.normal, between)]) for field in (1, 2))
+    means = np.array([a.normal.mean, b.normal.mean, between.mean])
+    covariances = np.array([a.normal.covariance, b.normal.covariance, between.covariance])
     values = {variable: {*a.points[variable], *b.points[variable]} for variable in a.points}
     return _Difference(
         np.array([alpha, beta, math.sqrt(alpha * beta) * common * max(trust, 0)]), means, covariances, values
