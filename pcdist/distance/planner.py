@@ -119,12 +119,11 @@ class Plan:
 
         It has had `seconds`, and the methods before it `spent`.
         """
-        left, threshold = self.horizon - spent, self.options.threshold
+        left = self.horizon - spent
         if left <= seconds or earlier_width is None:
             return left > seconds and bounds.width < HOPELESS
-        goal = max(self.tolerance, 0 if threshold is None else abs(sum(bounds) / 2 - threshold))
         steps = math.log(left / seconds, TRIAL_GROWTH)
-        return bounds.width * (bounds.width / earlier_width) ** (OPTIMISM * steps) <= goal
+        return bounds.width * (bounds.width / earlier_width) ** (OPTIMISM * steps) <= self.tolerance
 
     @cached_property
     def _spectrum(self) -> Method | None:
