@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
+from pcdist.analysis.sources.findings import group_kinds
 from pcdist.distance.result import Verdict
 from pcdist.errors import InvalidInput
 from pcdist.formats.tables.options import TableOptions
@@ -76,6 +77,11 @@ class PushOptions(CompareOptions):
 
 class PushUpload(TableOptions, PushOptions):
     label_hashes: LabelHashes = None
+
+    @property
+    def reading(self) -> TableOptions:
+        given = self.model_dump(include=set(TableOptions.model_fields))
+        return TableOptions(**given | {"kinds": group_kinds(self.group) | self.kinds})
 
 
 class Baseline(Options):

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from pcdist import errors
 from pcdist.circuit.variables import Kind, Label
@@ -24,9 +24,19 @@ class VersionName(str):
     """A NAME@VERSION that stands where an id does, as opposed to other text with an @."""
 
 
+def _with_rule(id: Any) -> Any:
+    if isinstance(id, str) and "@" in id and not re.fullmatch(ID_OR_VERSION, id):
+        raise ValueError(
+            "a version is NAME@NUMBER, NAME@latest or NAME@ALIAS. Names and aliases have 1 to 64 ASCII letters, "
+            "digits, `_` and `-`; a name may have dots too, and an alias begins with a letter"
+        )
+    return id
+
+
 Id = Annotated[
     str,
     Field(pattern=f"^(?:{ID_OR_VERSION})$", description="An id, or a model's version, such as `arm@deployed`."),
+    BeforeValidator(_with_rule),
     AfterValidator(lambda id: VersionName(id) if "@" in id else id),
 ]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]

@@ -1,6 +1,6 @@
 """A hint to the processor, for kernels that read a large table's rows in an order that it cannot guess.
 
-Without it, learning a tree from 100,000 rows or more takes at least half as long again.
+Without it, learning a tree from 100,000 rows or more takes 1.5 to 2 times as long.
 """
 
 from contextlib import suppress

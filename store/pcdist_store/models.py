@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic_core import to_json
@@ -44,13 +45,14 @@ class Models:
         options = {key: "" if value is None else str(value) for key, value in texts.items()}
         # Only a first version passes without a check. lua/models.lua sees to it that it is the first.
         passed = check.verdict == "within" if check else push.against != NONE
+        entry = {"name": name, "created_at": datetime.now(UTC)}
         record = {key: id and plain_ids(id) for key, id in ids.items()}
-        record |= {"model": push.model, "job": job, "name": name, "promote": push.promote}
+        record |= {"model": push.model, "job": job, "promote": push.promote}
         brief = _brief(check) if check else {}
         alarm = b""
         if check and check.verdict == "exceeds":
             alarm = to_json({"model": push.model, **brief, "causes": [cause.text for cause in check.causes]})
-        encoded = map(to_json, (options | {"passed": passed}, record, {"name": name, **brief}, check))
+        encoded = map(to_json, (options | {"passed": passed}, entry | record, entry | brief, check))
         self._script("add", job, push.model, *encoded, alarm)
 
     def files(self, reference: str) -> Baseline:

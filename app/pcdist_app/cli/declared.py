@@ -79,6 +79,7 @@ class Declared:
 def _flag(word: str, annotation: Any) -> Flag:
     name, optional = f"--{word}", get_origin(annotation) in (Union, UnionType)
     kind = get_args(annotation)[0] if optional else annotation
+    kind = get_args(kind)[0] if get_origin(kind) is Annotated else kind
     if kind is bool:
         return Flag(f"{name}/--no-{word}" if optional else name, bool, None)
     if kind in (int, float, str):

@@ -71,7 +71,10 @@ def cancel(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None
 
 
 def _verdict(result: dict[str, Any]) -> str | None:
-    """A matrix passes only if every pair does."""
+    """A matrix passes only if every pair does, and a push only if it has moved the alias that it named."""
+    if "promoted" in result:
+        held = result["promote"] and not result["promoted"]
+        return _verdict(result["check"] or {}) or ("undecided" if held else None)
     verdicts = {result.get("verdict"), *chain.from_iterable(result.get("verdicts") or ())}
     if result.get("drifted") or "exceeds" in verdicts:
         return "exceeds"

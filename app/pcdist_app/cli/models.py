@@ -99,7 +99,7 @@ def history(
     if as_json:
         print_json(page)
         return
-    header = ("Version", "Pushed", "Aliases", "Promoted", "Against", "L1", "Verdict", "First cause")
+    header = ("Version", "Pushed", "Aliases", "Promoted", "Against", "L1", "Found", "Verdict", "First cause")
     print_table(map(_row, page.items), header)
     say(f"{len(page.items):,} of {page.total:,}")
 
@@ -137,11 +137,15 @@ def _aliases(model: "Model") -> str:
 
 
 def _row(version: "Version") -> tuple[object, ...]:
+    from pcdist_app.cli.wording import interval
+
     pushed, check = f"{version.created_at.astimezone():%Y-%m-%d %H:%M}", version.check
     start = (version.version, pushed, ", ".join(version.aliases), "yes" if version.promoted else "")
     if check is None:
         return start
-    return *start, check.baseline, f"{check.l1:.3g}", check.verdict, check.causes[0].text if check.causes else ""
+    found = check.found or check
+    size = f"{check.l1:.3g}", interval(found.lower, found.upper)
+    return *start, check.baseline, *size, check.verdict, check.causes[0].text if check.causes else ""
 
 
 models = typer.Typer(

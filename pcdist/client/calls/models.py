@@ -47,7 +47,7 @@ class ModelCalls(JobCalls):
         A push that is run again with the same `idempotency_key` makes no second version.
         """
         path, body = f"{_path(model)}/versions", checked_body(PushUpload, options)
-        reading = {name: body[name] for name in TableOptions.model_fields if name in body}
+        reading = PushUpload.checked(**options).reading.model_dump(exclude_defaults=True)
         parts: list[tuple[str, tuple[str | None, str | bytes]]] = []
         if id := sources.stored_id(circuit):
             parts.append(("circuit", (None, id)))
@@ -61,7 +61,7 @@ class ModelCalls(JobCalls):
             part = "file" if circuit is None and len(files) == 1 else "dataset"
             parts += [(part, file.part("log")) for file in files]
             if not sources.is_read_by_service(dataset):
-                body = {name: value for name, value in body.items() if name not in reading}
+                body = {name: value for name, value in body.items() if name not in TableOptions.model_fields}
         if not parts:
             raise InvalidInput("A version needs a `dataset`, a `circuit` or both.")
         fields = form_fields(

@@ -3,7 +3,7 @@
 --   index:model            sorted set  names by time of creation
 --   model:NAME             hash        created_at, the last number given out, and the settings
 --   model:NAME:versions    sorted set  the numbers; model:NAME:filed has those that still have their files
---   model:NAME:version:N   hash        job, circuit, dataset, `files` (keys), and as JSON `night`, `record`, `check`
+--   model:NAME:version:N   hash        job, at, circuit, dataset, `files` (keys), and as JSON `night`, `record`, `check`
 --   model:NAME:aliases     hash        each alias's number; model:NAME:previous has the one before
 --   model:NAME:moves       sorted set  JSON, by time
 --   KIND:ID:versions       set         the versions that hold the object, each NAME@N
@@ -117,9 +117,9 @@ function commands.add(id, name, options, record, night, check, alarm)
   call('ZADD', 'index:model', 'NX', now, name)
   if push.keep ~= '' then call('HSET', model(name), 'keep', push.keep) end
   local number = tostring(call('HINCRBY', model(name), 'last', 1))
-  local entry = string.format('{"version":%s,"created_at":%.6f,"promoted":%s}', number, now, tostring(promoted))
+  local entry = string.format('{"version":%s,"promoted":%s}', number, tostring(promoted))
   record = joined(entry, record, '{"stale":' .. tostring(wanted and not promoted) .. '}')
-  call('HSET', version(name, number), 'job', id, 'circuit', push.circuit, 'dataset', push.dataset,
+  call('HSET', version(name, number), 'job', id, 'at', now, 'circuit', push.circuit, 'dataset', push.dataset,
     'files', push.files, 'record', record, 'night', joined(entry, night), 'check', check)
   for _, index in ipairs({'versions', 'filed'}) do call('ZADD', model(name, index), number, number) end
   for key in push.files:gmatch('%S+') do call('SADD', key .. ':versions', name .. '@' .. number) end
@@ -157,8 +157,8 @@ end
 
 function commands.timeline(name, offset, limit)
   local total, nights = unpack(page(model(name, 'versions'), offset, limit))
+  local since = #nights > 0 and call('HGET', version(name, nights[#nights]), 'at') or '+inf'
   for at, number in ipairs(nights) do nights[at] = call('HGET', version(name, number), 'night') end
-  local since = #nights > 0 and nights[#nights]:match('"created_at":([%d.]+)') - 1e-5 or '+inf'
   local moves = call('ZREVRANGEBYSCORE', model(name, 'moves'), '+inf', since)
   return '{"total":' .. total .. ',"nights":' .. array(nights) .. ',"moves":' .. array(moves) .. '}'
 end

@@ -59,8 +59,11 @@ def test_a_rejected_version_is_not_the_next_baseline(client, arm):
 
 
 def test_a_check_that_could_not_have_fired_promotes_nothing(client, arm):
-    logs = [{"x": [at + row / 7 % 1 for row in range(60)], "run": [0] * 30 + [1] * 30} for at in (0, 0.01)]
-    _, second = (client.push(arm, log, promote="deployed", group="run", threshold=1.999) for log in logs)
+    logs = [
+        {"x": [at + row / 7 % 1 for row in range(60)], "day": ["2026-01-01"] * 30 + ["2026-01-02"] * 30}
+        for at in (0, 0.01)
+    ]
+    _, second = (client.push(arm, log, promote="deployed", group="day", threshold=1.999) for log in logs)
     assert (second.check.verdict, second.promoted) == ("undecided", False)
 
 
@@ -104,6 +107,7 @@ def test_a_push_in_each_form(client, http, arm):
     ]
     made = [finished(http.post(route, headers=WAIT, **form))["result"] for form in forms]
     assert [(each["version"], each["circuit"]) for each in made] == [(number, circuit) for number in (1, 2, 3, 4)]
+    assert made[-1] == http.get(f"{route}/4").json()
     refusal(http.post(route, files={"threshold": (None, "1")}), 422, "`circuit`", "`dataset`")
     refusal(http.post(route, content=box("other", 0)), 422, f"{arm}@2", "other")
     refusal(http.post(route, content=box(arm, 0), params={"threshold": 2}), 422, "threshold")
@@ -199,10 +203,11 @@ def test_keep_drops_files_and_never_checks(client, arm):
     ("method", "path", "body", "rule"),
     [
         ("GET", "my arm", None, "letters, digits"),
-        ("POST", "a:b/versions", {"circuit": "0"}, "letters, digits"),
+        ("POST", "a%2Fb/versions", {"circuit": "0"}, "letters, digits"),
         ("POST", "arm/versions", {"circuit": "0", "promote": "7"}, "begins with a letter"),
         ("PUT", "arm/aliases/latest", {"version": 1}, "is not `latest`"),
         ("PUT", "arm/aliases/deployed", {"version": -1}, "Give its number"),
+        ("POST", "arm/versions", {"circuit": "arm@1 2"}, "NAME@ALIAS"),
         ("GET", "arm/versions/1.5", None, "Give its number"),
     ],
 )
@@ -223,6 +228,7 @@ def test_the_commands_and_the_metrics(client, arm, tmp_path):
 
     assert pushed(0, 0) == (f"{arm}@1: no check. Promoted to deployed.\n", ["system-out"])
     assert pushed(0.5, 1)[1] == ["failure"]
+    assert CliRunner().invoke(cli, ["jobs", "watch", client.version(arm).job]).exit_code == 1
     metrics = client.metrics()
     assert f'pcdist_model_l1{{model="{arm}"}} 1.0' in metrics
     assert f'pcdist_model_verdict{{model="{arm}",verdict="exceeds"}} 1.0' in metrics

@@ -34,7 +34,8 @@ def command(*arguments, status=0):
 
 
 def test_importing_it_is_light():
-    code = "import sys; from pcdist.client import Client; print({'numba', 'numpy', 'polars'} & set(sys.modules))"
+    code = "from pcdist.client import Client; from pcdist_app.cli import comparison, findings\n"
+    code += "import sys; print({'numba', 'numpy', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -45,7 +45,8 @@ _BODY = form_body(_FILES, PushUpload)
 del _BODY["requestBody"]["content"]["multipart/form-data"]["schema"]["required"]
 
 
-@job_route(router, "/models/{name}/versions", Version, openapi_extra=_BODY)
+# As a path, a name with a slash gets the rule for names, and not a bare 404.
+@job_route(router, "/models/{name:path}/versions", Version, openapi_extra=_BODY)
 async def push_version(name: str, http: Request, form: Form, service: Service, start_job: StartJob) -> Response:
     """Add a version, check it against the baseline, and move the alias `promote` to it if it passes.
 
@@ -92,12 +93,14 @@ async def _json_fields(file: UploadFile) -> dict[str, Any] | None:
 
 async def _read(service: Context, form: Fields, part: str, options: PushUpload) -> Upload:
     if part != "circuit" and len(files := form.files(part)) > 1:
-        return read_log_upload(service, files, options)
+        return read_log_upload(service, files, options.reading)
     file, hashes = form.file(part), options.label_hashes
     readers = {
         "circuit": partial(pack_circuit, label_hashes=hashes),
-        "dataset": partial(pack_dataset, options=options),
-        "file": partial(pack_circuit_or_dataset, name=file.filename or "", label_hashes=hashes, table=options),
+        "dataset": partial(pack_dataset, options=options.reading),
+        "file": partial(
+            pack_circuit_or_dataset, name=file.filename or "", label_hashes=hashes, table=options.reading
+        ),
     }
     with blaming(f"In `{part}`"):
         return await read_upload(service, file, readers[part])
