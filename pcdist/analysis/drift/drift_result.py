@@ -13,7 +13,12 @@ class DriftOptions(SourceOptions):
     learner: Learner | None = Field(None, description="With one, `distance` and `noise` are those of its models.")
     resplits: int = Field(99, ge=1, le=2000, description="How many random deals of the rows measure the `noise`.")
     tolerance: float = Field(1e-3, gt=0, description="The widest `upper − lower` wanted between two models.")
-    time_limit: float = Field(10, gt=0, description="Seconds of computing for each distance.")
+    time_limit: float | None = Field(
+        None,
+        gt=0,
+        description="Seconds for the test of the rows, and for each distance of two models. "
+        "By default the test has no limit, and a distance has 10.",
+    )
 
 
 class DriftArguments(SideOptions, DriftOptions):

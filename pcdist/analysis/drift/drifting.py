@@ -19,6 +19,7 @@ from pcdist.queries.event_text import event_text
 from pcdist.runtime.base_models import spelt_out
 from pcdist.table.table import Table
 
+_DISTANCE_SECONDS = 10
 _ROWS_SHARE = 0.1
 """Of the progress, where models are learned too."""
 
@@ -50,9 +51,7 @@ class Drift(Computation[DriftResult]):
         names = [variable.name for variable in self._logs.variables]
         self._modelled = options.learner and tables_to_learn(self._logs, names, options.learner, options)
         resplits = 0 if options.learner else options.resplits
-        self._examination = Examination(
-            self._logs, options, resplits=resplits, seconds=options.time_limit * (1 + options.resplits)
-        )
+        self._examination = Examination(self._logs, options, resplits=resplits, seconds=options.time_limit)
 
     def start(self) -> Round:
         return Nested(self._examination).start()
@@ -94,7 +93,12 @@ class Drift(Computation[DriftResult]):
         if "retraining" not in state:
             return Nested(self._examination)
         assert self._modelled and options.learner
-        exact = ExactOptions(**options.model_dump(include={"tolerance", "time_limit", "variables", "given"}))
+        exact = ExactOptions(
+            variables=options.variables,
+            given=options.given,
+            tolerance=options.tolerance,
+            time_limit=options.time_limit or _DISTANCE_SECONDS,
+        )
         units = self._examination.dealing.views[0].of_row
         numbers = range(options.resplits + 1)
         return Nested(Retraining(self._modelled, units, options.learner, exact, numbers, state["retraining"]))

@@ -17,9 +17,9 @@ from pcdist.analysis.sources.scores.battery import Battery
 from pcdist.analysis.sources.units import Dealing, View, dealing
 from pcdist.computation import Computation, Report, Round, Shard, State
 
-CELLS_PER_SECOND = 3_000_000
+CELLS_PER_SECOND = 600_000
 """A cautious guess, by which a time limit becomes a number of rows. A clock would vary the answer."""
-_FEWEST_ROWS, _FEW_BUNDLES = 3000, 40
+_FEWEST_CELLS, _FEWEST_ROWS, _FEW_BUNDLES = 120_000, 200, 40
 _SHARD_CELLS, _STEP_CELLS, _MOST_SHARDS = 4_000_000, 300_000, 16
 _PROGRESS = {"sums": (0.0, 0.6), "test": (0.6, 0.8), "bound": (0.8, 1.0)}
 _BUNDLING, _FITTING, _DEALING, _ORDERING, _BOUNDING = range(5)
@@ -36,9 +36,8 @@ class Examination(Computation[Findings]):
         self, logs: Logs, options: SourceOptions, *, resplits: int = 0, seconds: float | None = None
     ) -> None:
         self._logs, self._options, self._resplits = logs, options, resplits
-        self._most_rows = max(
-            (seconds or math.inf) * CELLS_PER_SECOND / 2 / max(len(logs.variables), 10), _FEWEST_ROWS
-        )
+        cells = max(((seconds or math.inf) - 1) * CELLS_PER_SECOND, _FEWEST_CELLS)
+        self._most_rows = max(cells / 2 / max(len(logs.variables), 20), _FEWEST_ROWS)
         self.uses_all_rows = max(logs.p.rows, logs.q.rows) <= self._most_rows
         self._views: dict[tuple[int, int], View] = {}
         self._batteries: dict[tuple[int, int], Battery] = {}
@@ -171,7 +170,8 @@ class Examination(Computation[Findings]):
             gaps = np.concatenate([[], *(each["gaps"] for each in summary["bounds"] if each["view"] == number)])
             sizes.append(size.sized(self._view(seed, number), float(test["sizes"][0]), gaps, 1 - risk))
         found = Found(lower=max(each.lower for _, each in sizes), upper=max(each.upper for _, each in sizes))
-        causes = _merged([[Cause.model_validate(each) for each in test["causes"]] for test in tests])
+        quick = {self._logs.variables[column].name for column in self.dealing.views[-1].columns}
+        causes = _merged([[Cause.model_validate(each) for each in test["causes"]] for test in tests], quick)
         p_value, can_fire = min(len(tests) * min(test["p_value"] for test in tests), 1.0), tests[0]["can_fire"]
         if self.dealing.is_one_draw_each:
             causes, can_fire = [cause for cause in causes if self._is_gross(cause.variables[0])], False
@@ -226,15 +226,10 @@ def _generator(state: State, purpose: int) -> np.random.Generator:
     return np.random.default_rng([state["seed"], state["view"], purpose])
 
 
-def _merged(views: list[list[Cause]]) -> list[Cause]:
-    """Each view's p-values pay for the others. Where two views blame one column, the surer one speaks."""
-    ranked = sorted(
-        ((cause, view) for view, causes in enumerate(views) for cause in causes), key=lambda each: each[0].p_value
-    )
-    speaker: dict[str, int] = {}
-    merged = []
-    for cause, view in ranked:
-        if speaker.get(cause.variables[0], view) == view:
-            speaker |= dict.fromkeys(cause.variables, view)
-            merged.append(cause.model_copy(update={"p_value": len(views) * cause.p_value}))
-    return merged
+def _merged(views: list[list[Cause]], quick: set[str]) -> list[Cause]:
+    """Each view's p-values pay for the other. If the `quick` columns' own view has fired, it speaks for them."""
+    whole, *others = views
+    causes = [cause for each in others for cause in each]
+    causes += [cause for cause in whole if not causes or cause.variables[0] not in quick]
+    ranked = sorted(causes, key=lambda cause: cause.p_value)
+    return [cause.model_copy(update={"p_value": len(views) * cause.p_value}) for cause in ranked]

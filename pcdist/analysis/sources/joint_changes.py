@@ -14,14 +14,13 @@ from pcdist.analysis.sources.scores.battery import Battery
 from pcdist.analysis.sources.scores.clusters import ClusterScores
 from pcdist.analysis.sources.scores.margins import NumberScores
 from pcdist.analysis.sources.scores.probes import Probe, Singles
-from pcdist.analysis.sources.scores.residuals import Regression, degree_for
+from pcdist.analysis.sources.scores.residuals import FEW_TERMS, Regression, degree_for
 from pcdist.analysis.sources.units import Units
 from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Variable
 
 _NAMED = 3
 _PATTERN_BINS = 4
-_DESCRIBING_TERMS = 130
 
 
 class Description(NamedTuple):
@@ -53,7 +52,7 @@ class JointChanges:
         """The regression is fitted anew with the sides known, since the first has taken in a part of the fault."""
         (scores, target), column = probe.detail, probe.columns[0]
         inputs = self._batch.inputs(scores.columns, scores.labels, self._in_q.astype(np.float32))
-        degree = degree_for(len(scores.columns), inputs.numbers.shape[1], _DESCRIBING_TERMS)
+        degree = degree_for(len(scores.columns), inputs.numbers.shape[1], FEW_TERMS)
         residuals = Regression(scores.columns, inputs, scores.regression.cells, degree).residuals(inputs)[0][
             target
         ]
@@ -157,7 +156,7 @@ class JointChanges:
         witness = (scores[:, self._in_q].mean(axis=1) - scores[:, ~self._in_q].mean(axis=1)) @ scores
         columns = self._telling(witness, probe.columns)
         variable = Variable(f"a blend of {self._names(columns)}", "continuous")
-        text = f"{self._names(columns)} changed together with others, in a way that no column shows alone"
+        text = f"several columns changed together, most of all {self._names(columns)}"
         return Description(columns, text, Column(variable, witness.astype(float), self._in_q).plot())
 
     def _scores(self, probe: Probe) -> Singles:

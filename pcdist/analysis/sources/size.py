@@ -14,7 +14,8 @@ from pcdist.analysis.sources.evidence import Deals, Evidence
 from pcdist.analysis.sources.findings import Found
 from pcdist.analysis.sources.logs import Logs
 from pcdist.analysis.sources.scores.battery import Battery
-from pcdist.analysis.sources.scores.probes import Probe, Singles
+from pcdist.analysis.sources.scores.network import closer_scores
+from pcdist.analysis.sources.scores.probes import OFFSET, SCATTER, Probe, Singles
 from pcdist.analysis.sources.units import Units, View
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.distance.monte_carlo.mean_interval import MeanInterval
@@ -25,7 +26,7 @@ STAGES = ((0.25, 0.6), (0.6, 1.0))
 _CLEAR = math.log(20)
 """Evidence past this is not chance, even after all the searching."""
 _MOST_SCORES = 160
-_LEARNED_ROWS, _COUNTED_CELLS = 5000, 1_000_000
+_LEARNED_ROWS, _COUNTED_CELLS = 20_000, 1_000_000
 """Of each table."""
 
 
@@ -76,7 +77,7 @@ def estimates(
     chosen = []
     for deal, (_, among) in zip(deals, folds, strict=True):
         strengths = evidence.of(np.tile(deal, (len(among), 1)), None if forced else among)
-        chosen.append([_chosen(battery.probes, each, forced=forced) for each in strengths.T])
+        chosen.append([_chosen(battery.probes, each, len(units.rows), forced=forced) for each in strengths.T])
     wanted = np.unique(np.concatenate([each for deal in chosen for each in deal]))
     if not len(wanted):
         return [0.0] * len(deals)
@@ -109,14 +110,16 @@ def counted_gaps(logs: Logs, view: View, order: Floats, stage: int, generator: n
     earlier, later = (each.take(each.sample(_counted_rows(battery), generator)) for each in (earlier, later))
     means = battery.sums(earlier.rows, earlier.bundle)
     means /= np.bincount(earlier.bundle)[:, None]
-    wanted = _chosen(
-        battery.probes, Evidence(means, battery.probes).of(earlier.bundle_in_q[None])[:, 0], forced=False
-    )
-    if not len(wanted):
+    evidence = Evidence(means, battery.probes).of(earlier.bundle_in_q[None])[:, 0]
+    if not len(wanted := _chosen(battery.probes, evidence, len(earlier.rows), forced=False)):
         return np.zeros(0)
     earlier = earlier.take(earlier.sample(_LEARNED_ROWS, generator))
-    event = Event.learned(battery.scores(earlier.rows, wanted), earlier.in_q)
-    sides = _by_unit(event.signs(battery.scores(later.rows, wanted)), later.unit, later.in_q)
+    scores = [battery.scores(each.rows, wanted) for each in (earlier, later)]
+    if (strongest := battery.probes[evidence.argmax()]).kind in (OFFSET, SCATTER):
+        closer = closer_scores(battery, strongest, earlier, later, generator)
+        scores = [np.vstack(each) for each in zip(scores, closer, strict=True)]
+    event = Event.learned(scores[0], earlier.in_q)
+    sides = _by_unit(event.signs(scores[1]), later.unit, later.in_q)
     # Each unit of the smaller table meets its own share of the larger one's.
     draws = min(map(len, sides))
     shares = [np.arange(len(side)) * draws // len(side) for side in sides]
@@ -160,12 +163,12 @@ def _folds(deal: NDArray[np.bool_], generator: np.random.Generator) -> tuple[Int
     return fold, (fold != np.arange(count)[:, None]) | (count == 1)
 
 
-def _chosen(probes: list[Probe], evidence: Singles, *, forced: bool) -> Integers:
-    """The scores of the probes that stand out, as many as the evidence can pay for."""
+def _chosen(probes: list[Probe], evidence: Singles, rows: int, *, forced: bool) -> Integers:
+    """The scores of the probes that stand out, as many as the evidence in the rows to learn from can pay for."""
     strongest = float(evidence.max())
     bar = min(_CLEAR, strongest) if forced else _CLEAR
     clear = np.flatnonzero(evidence >= max(bar, min(strongest / 30, strongest)))
-    budget, scores = min(_MOST_SCORES, max(strongest, 1)), set[int]()
+    budget, scores = min(_MOST_SCORES, strongest * min(_LEARNED_ROWS / rows, 1)), set[int]()
     for probe in (probes[at] for at in clear[np.argsort(-evidence[clear])]):
         if not scores or len(scores | set(probe.scores)) <= budget:
             scores |= set(probe.scores[:_MOST_SCORES])

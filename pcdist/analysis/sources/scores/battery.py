@@ -151,20 +151,34 @@ class Battery:
         labels = columns[labels[np.argsort(-strength[np.ix_(np.array(joint), labels)].max(axis=0))[:4]]]
         among = np.ix_(joint, joint)
         sets = relations.input_sets(clusters.cells, strength[among], related[among], units, _INPUT_SETS // panels)
-        self._add_residuals(clusters, [columns[joint][each] for each in sets], labels, sample)
-
-    def _add_residuals(
-        self, clusters: ClusterScores, sets: list[Integers], labels: Integers, sample: Batch
-    ) -> None:
-        """Each column takes the regression that explains it best: the linear one on all, or one on a few."""
         regressions = [
             Regression(clusters.columns, sample.inputs(clusters.columns, labels, self._side), clusters.cells, 1)
         ]
-        regressions += [
-            Regression.flexible(each, sample.inputs(each, labels, self._side), self._generator) for each in sets
-        ]
+        for each in sets:
+            regressions += self._flexible(columns[joint][each], columns[numbers], labels, sample)
+        self._add_residuals(regressions, columns[numbers], labels, sample)
+
+    def _flexible(
+        self, columns: Integers, numbers: Integers, labels: Integers, sample: Batch
+    ) -> Iterator[Regression]:
+        """One on `columns`. A weak input shows only in its residuals, and then calls for another."""
+        inputs = sample.inputs(columns, labels, self._side)
+        yield (regression := Regression.flexible(columns, inputs, self._generator))
+        if len(others := np.setdiff1d(numbers, columns)):
+            residuals, scales = regression.residuals(inputs)
+            candidates = np.array([sample.margins[column].basis[0] for column in others])[
+                :, sample.numbers(columns)[1]
+            ]
+            if len(missed := others[relations.missed_inputs(residuals / scales, inputs.numbers, candidates)]):
+                columns = np.union1d(columns, missed)
+                yield Regression.flexible(columns, sample.inputs(columns, labels, self._side), self._generator)
+
+    def _add_residuals(
+        self, regressions: list[Regression], numbers: Integers, labels: Integers, sample: Batch
+    ) -> None:
+        """Each column takes the regression that explains it best, if any does."""
         errors = np.full((len(regressions) + 1, len(self.columns)), np.inf)
-        errors[0, clusters.columns] = _EXPLAINED * sample.numbers(clusters.columns)[0].var(axis=1)
+        errors[0, numbers] = _EXPLAINED * sample.numbers(numbers)[0].var(axis=1)
         for at, regression in enumerate(regressions, start=1):
             errors[at, regression.columns] = regression.errors
         for at, regression in enumerate(regressions, start=1):

@@ -25,13 +25,15 @@ class Cells:
     shares: Floats
 
     @classmethod
-    def fitted(cls, rows: Singles, most: int, generator: np.random.Generator) -> Self:
+    def fitted(cls, rows: Singles, fewest: int, most: int, generator: np.random.Generator) -> Self:
         """Of `rows`, columns by rows in any order. BIC chooses the number of cells, and outliers do not count."""
         searched = rows[:, generator.permutation(rows.shape[1])[:_SEARCHED_ROWS]]
         columns, repeats = len(rows), rows.shape[1] / searched.shape[1]
         price = (columns + 1) * (columns + 2) / 4 * math.log(rows.shape[1]) / repeats
         centres, tried = searched.mean(axis=1)[None], []
-        while len(centres) <= most:
+        while len(centres) < fewest:
+            centres = _with_another(searched, centres, generator)
+        while True:
             cells = cls._around(searched, _nearest(searched, centres))
             entropy = cells.shares @ (np.linalg.slogdet(cells.covariances)[1] / 2 - np.log(cells.shares))
             tried.append((entropy * searched.shape[1] + price * len(centres), len(centres), cells))

@@ -20,7 +20,7 @@ class ClusterScores:
 
     def __init__(self, columns: Integers, rows: Singles, generator: np.random.Generator) -> None:
         self.columns = columns
-        self.cells = Cells.fitted(rows, MOST_CLUSTERS, generator)
+        self.cells = Cells.fitted(rows, 1, MOST_CLUSTERS, generator)
         distances = self.cells.distances(rows, self.cells.of(rows))
         shares = [share for share in _NOVEL_SHARES if share * rows.shape[1] >= 5]
         self._novel = np.quantile(distances, 1 - np.array(shares))[:, None]

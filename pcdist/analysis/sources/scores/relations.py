@@ -13,7 +13,7 @@ PANEL = 64
 PARTNERS = 9
 """The most inputs of a regression that is more than linear."""
 _ORDERED_COLUMNS = 4000
-_WAVES = 3
+_WAVES = _MISSED = 3
 
 
 def panels(levels: Singles) -> list[Integers]:
@@ -64,6 +64,15 @@ def input_sets(cells: Cells, strength: Floats, related: NDArray[np.bool_], rows:
             else:
                 sets.append(whole)
     return [np.array(sorted(each)) for each in sets]
+
+
+def missed_inputs(residuals: Singles, numbers: Singles, candidates: Singles) -> Integers:
+    """The few candidates that a residual depends on, alone or as a factor of one of the numbers."""
+    factors = np.vstack([np.ones(numbers.shape[1], np.float32), numbers - numbers.mean(axis=1, keepdims=True)])
+    products = (residuals.clip(-4, 4)[:, None] * factors).reshape(-1, numbers.shape[1])
+    correlations = abs(_normalised(products) @ _normalised(candidates).T).max(axis=0)
+    order = np.argsort(-correlations)[:_MISSED]
+    return order[correlations[order] > max(6 / np.sqrt(numbers.shape[1]), 0.15)]
 
 
 def _best_inputs(cells: Cells, target: int, rows: int) -> list[int]:

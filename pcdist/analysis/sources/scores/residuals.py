@@ -12,7 +12,7 @@ from pcdist.analysis.sources.scores.cells import Cells
 from pcdist.analysis.sources.scores.probes import Singles
 from pcdist.circuit.circuit import Floats, Integers
 
-MOST_TERMS, HIGHEST_DEGREE = 300, 6
+MOST_TERMS, FEW_TERMS, HIGHEST_DEGREE = 300, 130, 6
 _MOST_CELLS = 8
 _ROWS_PER_TERM = 8
 _RIDGES = ((1e-7, 4.0), (1e-4, 10.0), (1e-4, 40.0), (1e-3, 100.0))
@@ -61,10 +61,14 @@ class Regression:
 
     @classmethod
     def flexible(cls, columns: Integers, inputs: Inputs, generator: np.random.Generator) -> Self:
-        """With as many cells and terms as the rows can bear."""
+        """With as many cells and terms as the rows can bear. With known sides, a network will refine it."""
         rows = inputs.numbers.shape[1]
-        most = min(max(rows // (3 * math.comb(len(columns) + 2, 2)), 1), _MOST_CELLS)
-        return cls(columns, inputs, Cells.fitted(inputs.numbers, most, generator), degree_for(len(columns), rows))
+        degree = degree_for(len(columns), rows, MOST_TERMS if inputs.side is None else FEW_TERMS)
+        fewest, most = (
+            min(max(rows // (each * math.comb(len(columns) + power, power)), 1), _MOST_CELLS)
+            for each, power in ((5, degree), (3, min(degree, 2)))
+        )
+        return cls(columns, inputs, Cells.fitted(inputs.numbers, fewest, most, generator), degree)
 
     def residuals(self, inputs: Inputs) -> tuple[Singles, Singles]:
         """Of each column, and how large they usually are at each row."""
@@ -139,7 +143,7 @@ class _Monomials:
         return terms
 
 
-def degree_for(columns: int, rows: int, most_terms: int = MOST_TERMS) -> int:
+def degree_for(columns: int, rows: int, most_terms: int) -> int:
     most = min(most_terms, rows / _ROWS_PER_TERM)
     return max([1, *(each for each in range(2, HIGHEST_DEGREE + 1) if math.comb(columns + each, each) <= most)])
 

@@ -1,0 +1,109 @@
+"""A closer look at the one column that is off: a small network of sines, fitted by Levenberg and Marquardt.
+
+Where joints move far, a polynomial leaves an error that hides most of an offset. A chain of links is a short
+sum of sines of sums of angles, and any smooth function is a longer one.
+"""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from pcdist.analysis.sources.scores.battery import Batch, Battery
+from pcdist.analysis.sources.scores.probes import Probe, Singles
+from pcdist.analysis.sources.scores.relations import missed_inputs
+from pcdist.analysis.sources.units import Units
+
+_MOST_ROWS = 1200
+_MOST_WEIGHTS, _ROWS_PER_WEIGHT = 150, 8
+_STEPS = 30
+_DECAY = 0.05
+"""A prior on the weights, in units of the error that is left."""
+
+
+def closer_scores(
+    battery: Battery, probe: Probe, earlier: Units, later: Units, generator: np.random.Generator
+) -> list[Singles]:
+    """The scores of a residual's probe on both sets of rows, by a network that is fitted to the earlier."""
+    target, residuals = probe.columns[0], probe.detail[0]
+    columns = [column for column in (*residuals.columns.tolist(), *residuals.labels.tolist()) if column != target]
+    batches = [battery.batch(units.rows) for units in (earlier, later)]
+    rows = generator.permutation(np.flatnonzero(batches[0].numbers(residuals.columns)[1]))[:_MOST_ROWS]
+    values, side = _inputs(batches[0], [target])[0, rows], earlier.in_q[rows].astype(np.float32)
+    network = Network(inputs := _inputs(batches[0], columns)[:, rows], values, side, generator)
+    # What the polynomial's error hid may show in the network's.
+    numbers = [at for at, margin in enumerate(batches[0].margins) if margin.standard is not None]
+    if len(others := np.setdiff1d(numbers, [target, *columns])):
+        errors = network.scores(inputs, values)[:1]
+        if len(missed := others[missed_inputs(errors, inputs, _inputs(batches[0], others.tolist())[:, rows])]):
+            columns += missed.tolist()
+            network = Network(_inputs(batches[0], columns)[:, rows], values, side, generator)
+    return [
+        network.scores(_inputs(batch, columns), _inputs(batch, [target])[0]) * batch.numbers(residuals.columns)[1]
+        for batch in batches
+    ]
+
+
+def _inputs(batch: Batch, columns: list[int]) -> Singles:
+    """Numbers, with the median for a gap, and the indicators of labels."""
+    margins = (batch.margins[column] for column in columns)
+    parts = [each.basis if each.standard is None else np.nan_to_num(each.standard)[None] for each in margins]
+    return np.vstack([np.empty((0, batch.values.shape[1]), np.float32), *parts])
+
+
+class Network:
+    """target ≈ v · [inputs, 1] + Σ a sin(w · [inputs, 1]) + c × side, whose residual leaves the last term out."""
+
+    def __init__(self, inputs: Singles, target: Singles, side: Singles, generator: np.random.Generator) -> None:
+        self._means, self._scales = inputs.mean(axis=1, keepdims=True), inputs.std(axis=1, keepdims=True) + 1e-6
+        terms = self._terms(inputs)
+        self._units = max(min(_MOST_WEIGHTS, len(target) // _ROWS_PER_WEIGHT) // (len(terms) + 1) - 1, 1)
+        inner = generator.normal(size=(self._units, len(terms))) * np.append([len(terms) ** -0.5] * len(inputs), 2)
+        self._weights = np.concatenate(
+            [inner.ravel(), 0.05 * generator.normal(size=self._units), np.zeros(len(terms) + 1)]
+        ).astype(np.float32)
+        self._fit(terms, target, side - side.mean())
+        self._spread = np.median(abs(self._errors(self._weights, terms, target, side - side.mean()))) * 1.5 + 1e-6
+
+    def scores(self, inputs: Singles, target: Singles) -> Singles:
+        """The residual, and its square."""
+        residuals = self._errors(self._weights, self._terms(inputs), target, np.float32(0)) / self._spread
+        return np.array([np.arcsinh(residuals / 4) * 4, residuals.clip(-4, 4) ** 2], np.float32)
+
+    def _fit(self, terms: Singles, target: Singles, side: Singles) -> None:
+        damping, errors = 1e-2 * len(target), self._errors(self._weights, terms, target, side)
+        for _ in range(_STEPS):
+            # Huber's weights, so that a glitch does not bend the fit.
+            bound = 5 * np.median(abs(errors)) + 1e-6
+            roots = np.sqrt(bound / abs(errors).clip(bound))
+            slopes = self._slopes(terms, side) * roots
+            products, decay = (slopes @ slopes.T).astype(float), _DECAY * float(np.mean((errors * roots) ** 2))
+            pull, before = slopes @ (errors * roots) - decay * self._weights, ((errors * roots) ** 2).sum()
+            damping = max(damping, 1e-6 * np.diag(products).mean())
+            for _ in range(8):
+                step = cho_solve(cho_factor(products + (damping + decay) * np.eye(len(pull))), pull)
+                tried = (self._weights + step).astype(np.float32)
+                if (((after := self._errors(tried, terms, target, side)) * roots) ** 2).sum() < before:
+                    self._weights, errors, damping = tried, after, damping / 3
+                    break
+                damping *= 4
+            else:
+                return
+
+    def _terms(self, inputs: Singles) -> Singles:
+        return np.vstack([(inputs - self._means) / self._scales, np.ones(inputs.shape[1], np.float32)])
+
+    def _parts(self, weights: Singles) -> list[Singles]:
+        """w, a, v and c."""
+        inner, *others = np.split(
+            weights, np.cumsum([self._units * (size := len(self._means) + 1), self._units, size])
+        )
+        return [inner.reshape(self._units, size), *others]
+
+    def _errors(self, weights: Singles, terms: Singles, target: Singles, side: Singles | np.float32) -> Singles:
+        inner, outer, linear, offset = self._parts(weights)
+        return target - outer @ np.sin(inner @ terms) - linear @ terms - offset * side
+
+    def _slopes(self, terms: Singles, side: Singles) -> Singles:
+        inner, outer, _, _ = self._parts(self._weights)
+        angles = inner @ terms
+        of_inner = (outer[:, None] * np.cos(angles))[:, None] * terms
+        return np.vstack([of_inner.reshape(-1, len(side)), np.sin(angles), terms, side])
