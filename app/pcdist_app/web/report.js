@@ -1,15 +1,14 @@
 // Draws the report from the data in its own file.
-import { distanceCard, pairHeading, scopeNote } from "./static/drawing/distance.js";
-import { fill } from "./static/drawing/dom.js";
+import { comparisonCards } from "./static/drawing/comparison.js";
+import { element, fill } from "./static/drawing/dom.js";
 import { explanationCards } from "./static/drawing/explanation.js";
+import { pairHeading, scopeWords } from "./static/drawing/heading.js";
 
 const report = JSON.parse(document.getElementById("data").textContent);
-const reported = distanceCard(report.options.threshold);
-reported.show(report.distance);
 fill(
   document.querySelector("main"),
   pairHeading(report.names),
-  scopeNote(report.options),
-  reported.element,
-  explanationCards(report.explanation, { told: report.distance.warnings }),
+  element("p.muted", {}, scopeWords(report.options, report.distance.condition)),
+  comparisonCards(report.distance, report.options.threshold),
+  explanationCards(report.explanation, { beneath: report.distance }),
 );

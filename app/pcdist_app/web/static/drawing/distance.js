@@ -1,42 +1,37 @@
-// The distance on its scale, and what it means in plain words.
-import { badge, element, fill, warningNotes } from "./dom.js";
-import { counted, duration, intervalEnds, percent, significant, valueOrRange } from "./numbers.js";
+// The distance of two models on its scale, and what it means in plain words.
+import { badge, element, fill, headline, warningNotes } from "./dom.js";
+import { confidenceWords, counted, duration, intervalEnds, significant, valueOrRange } from "./numbers.js";
+import { distanceScale, verdictBadge } from "./scale.js";
 
 const GUARANTEES = { exact: "Exact", bounded: "Certain bounds", statistical: "Statistical" };
-const VERDICTS = {
-  within: ["Within", "good"],
-  exceeds: ["Above", "bad"],
-  undecided: ["Undecided against", "warning"],
-};
 
-export function pairHeading(names) {
-  const side = (name) => element("span.named", {}, element(`span.side.${name}`, {}, name), " ", names[name]);
-  return element("h1.pair", { tabindex: -1 }, side("p"), element("span.muted", {}, " against "), side("q"));
-}
-
-export function scopeNote({ variables, given }) {
-  const parts = [variables && `in ${variables.join(", ")}`, given && `given ${JSON.stringify(given)}`].filter(
-    Boolean,
-  );
-  return parts.length > 0 && element("p.muted", {}, `Only ${parts.join(", and ")}.`);
-}
-
-/** `show` may be called again and again. The scale stays, so that its interval moves smoothly. */
-export function distanceCard(threshold = null) {
+/** `show` may be called again and again. */
+export function distanceCard(threshold) {
   const [figures, words, scale] = [element("div.figures"), element("div.words"), distanceScale(threshold)];
   function show(distance, { running = false } = {}) {
-    const halved = { l1: distance.l1 / 2, lower: distance.lower / 2, upper: distance.upper / 2 };
+    const { estimate, noise } = distance;
+    const best = estimate ?? distance;
+    const halved = { l1: best.l1 / 2, lower: best.lower / 2, upper: best.upper / 2 };
+    const guarantee = estimate ? "Estimated" : GUARANTEES[distance.guarantee];
     fill(
       figures,
-      headline("L1 distance", valueOrRange(distance, 4)),
-      headline("Total variation", valueOrRange(halved, 4)),
-      element("div.row", {}, verdictBadge(distance, threshold), badge(GUARANTEES[distance.guarantee], "accent")),
+      headline(estimate ? "L1 distance, by sampling" : "L1 distance", valueOrRange(best, 4)),
+      estimate && headline("Certain bounds", valueOrRange(distance, 4)),
+      noise && headline("Retraining noise", significant(noise.median)),
+      !estimate && !noise && headline("Total variation", valueOrRange(halved, 4)),
+      element("div.row", {}, verdictBadge(distance, threshold), badge(guarantee, "accent")),
     );
-    scale.show(distance);
+    const marks = {
+      interval: { ...distance, words: estimate ? "certain bounds" : "distance" },
+      estimate: estimate && { ...estimate, words: "estimate" },
+      noise: noise && { ...noise, words: "retraining noise" },
+    };
+    scale.show(marks, valueOrRange(best, 4));
     fill(
       words,
-      element("p", {}, guaranteeWords(distance, running), " ", meaningWords(halved)),
-      distance.estimate && estimateNote(distance.estimate),
+      element("p", {}, guaranteeWords(distance, running), " ", !estimate && meaningWords(halved)),
+      estimate && estimateNote(distance, meaningWords(halved)),
+      noise && element("p.note.plain", {}, noiseWords(distance)),
       !running && warningNotes(distance.warnings),
       !running && element("p.muted.small", {}, provenance(distance)),
     );
@@ -44,32 +39,8 @@ export function distanceCard(threshold = null) {
   return { element: element("section.card", { "aria-label": "Distance" }, figures, scale.element, words), show };
 }
 
-export function headline(label, value) {
-  return element("dl.headline", {}, element("dt", {}, label), element("dd", {}, value));
-}
-
-function verdictBadge({ verdict }, threshold) {
-  if (!verdict) return null;
-  const [words, tone] = VERDICTS[verdict];
-  return badge(`${words} the threshold${threshold === null ? "" : ` of ${threshold}`}`, tone);
-}
-
-function distanceScale(threshold) {
-  const [interval, estimate] = [element("span.interval"), element("span.estimate", { hidden: true })];
-  const place = (mark, { lower, upper }) => {
-    Object.assign(mark.style, { left: `${50 * lower}%`, width: `${50 * (upper - lower)}%` });
-  };
-  const limit = threshold !== null && element("span.threshold", { style: `left: ${50 * threshold}%` });
-  const ticks = ["0 identical", "0.5", "1", "1.5", "no overlap 2"].map((tick) => element("span", {}, tick));
-  const track = element("div.track", {}, interval, estimate, limit);
-  const scale = element("div.scale", { role: "img" }, track, element("div.ticks", {}, ticks));
-  function show(distance) {
-    place(interval, distance);
-    estimate.hidden = !distance.estimate;
-    if (distance.estimate) place(estimate, distance.estimate);
-    scale.ariaLabel = `${valueOrRange(distance, 4)} on a scale from 0, identical, to 2, no overlap`;
-  }
-  return { element: scale, show };
+export function isDecided({ verdict }) {
+  return ["within", "exceeds"].includes(verdict);
 }
 
 function guaranteeWords(distance, running) {
@@ -77,11 +48,13 @@ function guaranteeWords(distance, running) {
   const between = `between ${intervalEnds(distance).join(" and ")}`;
   const claim =
     distance.guarantee === "statistical"
-      ? `With ${percent(distance.confidence, 8)} confidence, the true distance is ${between}.`
+      ? `With ${confidenceWords(distance.confidence)}, the true distance is ${between}.`
       : `The true distance is certainly ${between}.`;
-  if (running) return `${claim} The interval is still closing.`;
+  if (running) return `${claim} The ${distance.estimate ? "estimate" : "interval"} is still closing.`;
   if (distance.converged) return claim;
-  if (["within", "exceeds"].includes(distance.verdict)) return `${claim} That is enough to decide the threshold.`;
+  if (distance.verdict_from_estimate) return `${claim} The threshold lies between the two.`;
+  if (isDecided(distance)) return `${claim} That is enough to decide the threshold.`;
+  if (distance.estimate?.converged) return `${claim} Narrower bounds were not reached, so it was also sampled.`;
   return `${claim} The work stopped before the interval was as narrow as was asked for.`;
 }
 
@@ -94,14 +67,21 @@ function meaningWords({ l1, lower, upper }) {
   return `${gap} ${size} percentage points.`;
 }
 
-function estimateNote(estimate) {
-  const range = `between ${intervalEnds(estimate).join(" and ")} with ${percent(estimate.confidence, 8)} confidence`;
+function estimateNote({ estimate, verdict_from_estimate }, meaning) {
+  const range = `between ${intervalEnds(estimate).join(" and ")} with ${confidenceWords(estimate.confidence)}`;
   const source = `from ${counted(estimate.samples, "sample")} of each circuit`;
   const title = element("strong", {}, `Monte Carlo estimate: ${significant(estimate.l1)}`);
-  return element("p.note.estimated", {}, title, `, ${range}, ${source}. It is the dot on the scale.`);
+  const basis = verdict_from_estimate && " The verdict rests on this estimate, and holds at its confidence.";
+  return element("p.note.estimated", {}, title, `, ${range}, ${source}. ${meaning}`, basis);
 }
 
-function provenance({ method, seconds, cached }) {
-  const parts = [`Method: ${method}`, seconds && `${duration(seconds)} of computing`, cached && "from the cache"];
+function noiseWords({ lower, noise }) {
+  const range = `${significant(noise.lower)} to ${significant(noise.upper)}`;
+  const judged = lower > noise.upper ? "This one is above that." : "This one is not shown to be above that.";
+  return `A learned model is compared here. Retraining alone, on random parts of the same rows, gives distances of ${range} nine times in ten. ${judged}`;
+}
+
+export function provenance({ method, seconds, cached }, lead = `Method: ${method}`) {
+  const parts = [lead, seconds && `${duration(seconds)} of computing`, cached && "from the cache"];
   return parts.filter(Boolean).join(" · ");
 }

@@ -26,34 +26,56 @@ export function card(title, hint, ...children) {
   return element("section.card", { "aria-label": title }, header, children);
 }
 
+export function sideMark(side) {
+  return element(`span.side.${side}`, {}, side);
+}
+
 export function badge(text, tone = "plain") {
   return element(`span.badge.${tone}`, {}, text);
 }
 
-export function warningNotes(warnings) {
-  return warnings.map((warning) => element("p.note.warning", {}, element("strong", {}, "Warning: "), warning));
+export function headline(label, value) {
+  return element("dl.headline", {}, element("dt", {}, label), element("dd", {}, value));
 }
 
-/** Whether it is a Problem from the service or an Error, the user reads its cause. */
-export function errorNote(error) {
-  return element("p.note.bad", { role: "alert" }, error.detail ?? error.message);
+/** From `[label, value]` pairs. One without a value is left out. */
+export function facts(entries) {
+  const fact = ([label, value]) => element("div", {}, element("dt", {}, label), element("dd", {}, value));
+  return element("dl.facts", {}, entries.filter(([, value]) => value).map(fact));
+}
+
+/** A long name may then go on in the next line after a `_` or a `/`, and need not break inside a word. */
+export function breakable(name) {
+  return String(name).split(/(?<=[_/])/).map((part, at) => [at > 0 && element("wbr"), part]);
+}
+
+export function warningNotes(warnings = []) {
+  const coded = (text) => text.split(/`(\w+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
+  return warnings.map((text) => element("p.note.warning", {}, element("strong", {}, "Warning: "), coded(text)));
+}
+
+/** An error may bring an `action` to offer, and `cured`, a promise of what to say once its cause has gone. */
+export function errorNote({ message, action, cured }) {
+  const note = element("p.note.bad", { role: "alert" }, message, action && [" ", action]);
+  cured?.then((words) => note.replaceWith(element("p.note.good", { role: "status" }, words)));
+  return note;
 }
 
 export function table(headings, body) {
-  const head = element(
-    "tr",
-    {},
-    headings.map((heading) => element("th", { scope: "col" }, heading)),
-  );
-  return element("table", {}, element("thead", {}, head), body);
+  const head = headings.map((heading) => element("th", { scope: "col" }, heading));
+  const whole = element("table", {}, element("thead", {}, element("tr", {}, head)), body);
+  return element("div.scrolls", {}, whole);
 }
 
 export function tableRow(...cells) {
-  return element(
-    "tr",
-    {},
-    cells.map((cell) => element("td", {}, cell)),
-  );
+  const cell = (content) => element("td", {}, typeof content === "string" ? breakable(content) : content);
+  return element("tr", {}, cells.map(cell));
+}
+
+/** A table of the first `step` items, and a button for more. `cells(item, at)` gives a row's cells. */
+export function longTable(headings, items, step, cells) {
+  const body = element("tbody");
+  return [table(headings, body), inSteps(body, [...items.keys()], step, (at) => tableRow(...cells(items[at], at)))];
 }
 
 /** A bar that is `share` of its track long. The number stands beside it, so a screen reader skips it. */

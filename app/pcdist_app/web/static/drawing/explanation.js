@@ -1,30 +1,38 @@
 // Where two circuits differ: the variables ranked, the top regions, and the plots.
-import { bar, card, element, inSteps, table, tableRow, warningNotes } from "./dom.js";
+import { bar, card, element, longTable, warningNotes } from "./dom.js";
 import { mapCard } from "./map.js";
 import { marginalsCard } from "./marginals.js";
-import { valueOrRange } from "./numbers.js";
+import { significant, valueOrRange } from "./numbers.js";
 import { regionsCard } from "./regions.js";
 
-/** `told` are the warnings that the user has already seen. */
-export function explanationCards(explanation, { fetchMap, told = [] } = {}) {
+/** `beneath` is the comparison that it explains, if there is one. That has told the files' warnings. */
+export function explanationCards(explanation, { fetchMap, beneath } = {}) {
   const { variables, map, warnings } = explanation;
   const names = variables.map((marginal) => marginal.variable);
+  // The circuits of two sources only illustrate them, so their distances would mislead.
+  const measured = !beneath?.found;
   return element(
     "div.stack",
     {},
-    warningNotes(warnings.filter((warning) => !told.includes(warning))),
-    element("div.columns", {}, rankingCard(variables), regionsCard(explanation)),
-    marginalsCard(variables),
+    beneath ? learnedNote(beneath) : warningNotes(warnings),
+    measured && element("div.columns", {}, rankingCard(variables), regionsCard(explanation)),
+    marginalsCard(variables, measured),
     map && mapCard(map, names, fetchMap),
   );
 }
 
+function learnedNote({ found, noise }) {
+  if (!found && !noise) return null;
+  const [heading, words] = found
+    ? ["For illustration", "Two models of one shape, fitted to the rows. They also show differences that are only chance."]
+    : ["Where the models differ", `All of this includes the noise of retraining, about ${significant(noise.median)} in L1.`];
+  return element("header.divider", {}, element("h2", {}, heading), element("p.muted", {}, words));
+}
+
 function rankingCard(variables) {
   const largest = Math.max(variables[0].l1, 1e-9);
-  const body = element("tbody");
-  const row = (marginal) => tableRow(marginal.variable, bar(marginal.l1 / largest), valueOrRange(marginal));
-  const more = inSteps(body, variables, 8, row);
+  const cells = (marginal) => [marginal.variable, bar(marginal.l1 / largest), valueOrRange(marginal)];
   const hint = "The L1 distance of each variable on its own. The whole distance is at least as large.";
-  const ranking = table(["Variable", element("span.unseen", {}, "Bar"), "L1"], body);
-  return card("Variables", hint, element("div.ranking", {}, ranking), more);
+  const ranking = longTable(["Variable", element("span.unseen", {}, "Bar"), "L1"], variables, 8, cells);
+  return card("Variables", hint, element("div.stack.ranking", {}, ranking));
 }

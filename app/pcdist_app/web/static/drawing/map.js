@@ -31,7 +31,7 @@ function axisChoice(map, variables, fetchMap, area) {
   return element("div.row", {}, labels);
 }
 
-function mapPlot(map) {
+export function mapPlot(map) {
   const [columns, rows] = [cellNames(map.x), cellNames(map.y)];
   const hovertext = rows.map((row, y) =>
     columns.map((column, x) => `${column}<br>${row}<br>p: ${percent(map.p[y][x])}<br>q: ${percent(map.q[y][x])}`),

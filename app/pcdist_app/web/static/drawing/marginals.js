@@ -1,30 +1,55 @@
 // One variable's masses under p and under q, overlaid.
 import { binCount, cellNames, namedTicks } from "./cells.js";
-import { card, element, inSteps } from "./dom.js";
+import { bar, breakable, card, element, inSteps, sideMark } from "./dom.js";
 import { percent, valueOrRange } from "./numbers.js";
-import { plot } from "./plot.js";
+import { plot, plotText } from "./plot.js";
 
 const SIDES = ["p", "q"];
 const MOST_BARS = 20;
 
-export function marginalsCard(variables) {
+/** Unless `measured`, the figures come without their distances. */
+export function marginalsCard(variables, measured) {
   const grid = element("div.marginals");
-  const key = SIDES.map((side) => element(`span.side.${side}`, {}, side));
-  const hint = ["The probability of each range or value under ", key[0], " and ", key[1]];
-  return card("Marginals", hint, grid, inSteps(grid, variables, 6, marginalFigure));
+  const hint = ["The probability of each range or value under ", sideMark("p"), " and ", sideMark("q")];
+  return card("Marginals", hint, grid, inSteps(grid, variables, 6, (each) => marginalFigure(each, measured)));
 }
 
-function marginalFigure(whole) {
+function marginalFigure(whole, measured) {
   const marginal = withFewBars(whole);
-  const cut = marginal !== whole && `the ${MOST_BARS} of ${whole.values.length} labels that differ most, `;
-  const label = `${whole.variable} under p and under q. The L1 distance of the two is ${valueOrRange(whole)}.`;
-  const onNumberLine = marginal.kind === "continuous" || binCount(marginal) > 0;
-  const caption = [
-    element("strong", {}, whole.variable),
-    element("span.muted", {}, cut, `L1 ${valueOrRange(whole)}`),
+  const notes = [
+    marginal !== whole && `the ${MOST_BARS} of ${whole.values.length} labels that differ most`,
+    measured && `L1 ${valueOrRange(whole)}`,
   ];
-  const figure = (colours, width) => (onNumberLine ? outlines : bars)(marginal, colours, width);
-  return element("figure", {}, element("figcaption", {}, caption), plot(label, figure));
+  const caption = [
+    element("strong", {}, breakable(whole.variable)),
+    element("span.muted", {}, notes.filter(Boolean).join(", ")),
+  ];
+  return element("figure", {}, element("figcaption", {}, caption), massesPlot(marginal));
+}
+
+/** If `titled`, the variable's name stands under a number line. */
+export function massesPlot(marginal, titled = false) {
+  if (marginal.kind === "symbolic") return labelBars(marginal);
+  const onNumberLine = marginal.kind === "continuous" || binCount(marginal) > 0;
+  return plot(`${marginal.variable} under p and under q`, (colours, width) => {
+    const figure = (onNumberLine ? outlines : bars)(marginal, colours, width);
+    if (titled) figure.layout.xaxis.title = { text: plotText(marginal.variable, width / 8), standoff: 8 };
+    return figure;
+  });
+}
+
+/** As text beside bars, since an axis would cut long labels short and skip some. */
+function labelBars({ values, ...masses }) {
+  const largest = Math.max(...masses.p, ...masses.q, 1e-9);
+  const row = (label, at) => {
+    const pair = SIDES.map((side) => [
+      element("span.unseen", {}, side),
+      bar(masses[side][at] / largest, side),
+      element("span", {}, percent(masses[side][at])),
+    ]);
+    return [element("dt", {}, breakable(label)), element("dd.masses", {}, pair)];
+  };
+  return element("dl.labels", {}, values.map(row));
 }
 
 function withFewBars(marginal) {
@@ -54,9 +79,7 @@ function bars(marginal, colours, width) {
     hovertext: massTexts(marginal),
     hoverinfo: side === "p" ? "text" : "skip",
   }));
-  // Many ticks are turned upright, where there is less room for them.
-  const ticks = namedTicks(marginal.values, width / 14, marginal.values.length > 5 ? { longest: 12 } : {});
-  return { data, layout: massLayout(ticks) };
+  return { data, layout: massLayout(namedTicks(marginal.values, width / 24)) };
 }
 
 /** Bins as filled steps, and point masses as pins. */

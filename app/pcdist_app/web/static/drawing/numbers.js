@@ -16,6 +16,11 @@ export function percent(share, digits = 3) {
   return `${significant(100 * share, digits)}%`;
 }
 
+/** With all its digits, so that 1 − 1e-9 does not become 100%. */
+export function confidenceWords(confidence) {
+  return `${percent(confidence, 13)} confidence`;
+}
+
 export function counted(count, noun) {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
@@ -44,5 +49,6 @@ export function valueOrRange({ l1, lower, upper }, digits = 3) {
 export function duration(seconds) {
   if (seconds < 1) return `${significant(Math.max(1000 * seconds, 1), 2)} ms`;
   if (seconds < 120) return `${significant(seconds, 2)} s`;
-  return seconds < 7200 ? `${significant(seconds / 60, 2)} min` : `${significant(seconds / 3600, 2)} h`;
+  if (seconds < 7200) return `${significant(seconds / 60, 2)} min`;
+  return seconds < 172_800 ? `${significant(seconds / 3600, 2)} h` : `${significant(seconds / 86_400, 2)} days`;
 }

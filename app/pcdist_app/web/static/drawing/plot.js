@@ -1,7 +1,7 @@
 // A plotly figure that follows its box's size and the colour scheme.
 import { element, errorNote } from "./dom.js";
 
-const COLOUR_NAMES = ["p", "q", "ink", "muted", "line", "card", "wash", "accent"];
+const COLOUR_NAMES = ["p", "q", "ink", "muted", "line", "card", "wash", "accent", "bad", "warning"];
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");
 let plotlyLoading;
 

@@ -1,42 +1,87 @@
 // Calls to the service. Paths are relative, so the page also works under a proxy's prefix.
+import { button } from "../drawing/dom.js";
 import { askForKey, storedKey } from "./key.js";
+import { reworded } from "./messages.js";
 
 const RECONNECT_MILLISECONDS = 1000;
-const UNREACHABLE = "The service does not answer. Check that it runs, and try again.";
+const CHEAP_CALL = "jobs?limit=1";
+const UNREACHABLE = "The service does not answer. Check that it runs.";
+const accepted = new EventTarget();
+let recovering;
 
-/** The response, or an Error with the problem's `detail` as its message. A 401 asks for a key. */
+/** The response, or an Error for `errorNote`, with the problem's `status` and `detail`. A 401 asks for a key. */
 export async function call(path, { headers, ...options } = {}) {
   for (;;) {
     const key = storedKey();
-    const signed = { ...headers, ...(key && { Authorization: `Bearer ${key}` }) };
-    const response = await fetch(`v1/${path}`, { ...options, headers: signed }).catch((error) => {
-      throw options.signal?.aborted ? error : new Error(UNREACHABLE);
+    const response = await fetch(`v1/${path}`, { ...options, headers: signed(key, headers) }).catch((error) => {
+      throw options.signal?.aborted ? error : Object.assign(new Error(UNREACHABLE), { cured: recovery() });
     });
+    if (response.status !== 401) accepted.dispatchEvent(new Event("key"));
+    else if (await askForKey(key)) continue;
+    else throw keyRefusal();
     if (response.ok) return response;
-    if (response.status !== 401 || !(await askForKey(key))) throw await problemOf(response);
+    throw await problemOf(response);
   }
+}
+
+function signed(key, headers) {
+  return { ...headers, ...(key && { Authorization: `Bearer ${key}` }) };
 }
 
 async function problemOf(response) {
   const { status } = response;
   // A proxy answers in HTML.
-  const problem = await response.json().catch(() => ({}));
-  return Object.assign(new Error(problem.detail ?? `The service answered with status ${status}.`), { status });
+  const { detail = `The service answered with status ${status}.` } = await response.json().catch(() => ({}));
+  const cured = [502, 503, 504].includes(status) ? recovery() : undefined;
+  return Object.assign(new Error(reworded(detail)), { status, detail, cured });
+}
+
+function keyRefusal() {
+  const action = button("Enter a key", () => call(CHEAP_CALL).catch(() => {}), { class: "quiet" });
+  const cured = new Promise((resolve) => {
+    accepted.addEventListener("key", () => resolve("The key is accepted. Try again."), { once: true });
+  });
+  return Object.assign(new Error("This service needs an API key."), { status: 401, action, cured });
+}
+
+/** Ends when the service answers again. All who wait for that share one probe. */
+function recovery() {
+  const probe = () => fetch(`v1/${CHEAP_CALL}`, { headers: signed(storedKey()) }).catch(() => {});
+  return (recovering ??= (async () => {
+    do await pause(RECONNECT_MILLISECONDS);
+    while (!((await probe())?.status < 500));
+    recovering = null;
+    return "The service answers again. Try once more.";
+  })());
 }
 
 export async function get(path, signal) {
   return (await call(path, { signal })).json();
 }
 
-export async function post(path, body = {}, { headers, signal } = {}) {
+export async function post(path, body = {}, { headers, signal, method = "POST" } = {}) {
   const json = { ...headers, "Content-Type": "application/json" };
-  return (await call(path, { method: "POST", headers: json, body: JSON.stringify(body), signal })).json();
+  return (await call(path, { method, headers: json, body: JSON.stringify(body), signal })).json();
 }
 
-export async function upload(path, body) {
+/** The response. `fields` are the form's options, and `files` its `[field, file, name]`s. */
+export async function upload(path, fields, files, signal) {
+  const body = new FormData();
+  for (const [name, value] of Object.entries(fields)) {
+    if (value !== undefined) body.set(name, typeof value === "string" ? value : JSON.stringify(value));
+  }
+  for (const [field, file, name = file.name] of files) body.append(field, await readable(file), name);
   // A refusal in the middle of a large upload looks like a broken connection, so the key is tried first.
-  await call("jobs?limit=1");
-  return (await call(path, { method: "POST", body })).json();
+  await call(CHEAP_CALL, { signal });
+  return call(path, { method: "POST", body, signal });
+}
+
+/** So would a file that was saved anew since it was chosen. */
+async function readable(file) {
+  await file.slice(0, 1).arrayBuffer().catch(() => {
+    throw new Error(`${file.name} cannot be read: it is a folder, or it has changed. Choose the file again.`);
+  });
+  return file;
 }
 
 export function isFinished(job) {

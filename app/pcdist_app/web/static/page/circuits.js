@@ -1,81 +1,71 @@
 // The stored circuits: add some, and pick two to compare or more for a matrix.
-import { button, element, fill, table, tableRow } from "../drawing/dom.js";
+import { breakable, button, element, errorNote, fill, table, tableRow, warningNotes } from "../drawing/dom.js";
 import { get, post, upload } from "./api.js";
-import { moment, openJob, outcome, PAGE_SIZE, pager, present, title } from "./controls.js";
-import { displayName } from "./names.js";
-import { optionsPanel } from "./options.js";
+import { fileButton, link, moment, openJob, outcome, PAGE_SIZE, pager, present, title } from "./controls.js";
+import { withRewordedWarnings } from "./messages.js";
+import { checkedReference, displayName, distinctNames, referenceField } from "./names.js";
+import { CIRCUIT_FIELDS, optionsPanel } from "./options.js";
 
 export async function circuitsView(view, signal) {
   const { element: status, attempt } = outcome();
-  const [body, options, pages] = [
-    element("tbody"),
-    optionsPanel(),
-    pager((offset) => attempt(() => load(offset))),
-  ];
+  const [body, added, options] = [element("tbody"), element("div.words"), optionsPanel(CIRCUIT_FIELDS)];
+  const pages = pager((offset) => attempt(() => load(offset)));
   const start = (path, request) =>
-    attempt(async () => openJob(await post(path, { ...options.values(), ...request })));
-  const picks = picker(start);
-  const empty = element(
-    "p.muted",
-    { hidden: true },
-    "There are no circuits here. Add some, or compare two files.",
-  );
+    attempt(async () => openJob(await post(path, { ...options.values(), label_hashes: undefined, ...request })));
+  const picks = picker(start, attempt);
+  const empty = element("p.muted", { hidden: true }, "There are no circuits here. Add some, or compare two files.");
+  let [sent, waiting] = [Promise.resolve(), 0];
 
   async function load(offset) {
     const page = await get(`circuits?offset=${offset}&limit=${PAGE_SIZE}`, signal);
-    fill(
-      body,
-      page.items.map((circuit) => circuitRow(circuit, picks.checkbox(circuit))),
-    );
+    const names = distinctNames(page.items);
+    fill(body, page.items.map((circuit, at) => circuitRow(circuit, names[at], picks.checkbox(circuit.id, names[at]))));
     empty.hidden = page.items.length > 0;
     pages.show(page);
   }
 
-  const add = (files) => attempt(() => store(files).finally(() => load(0)), "Sending and reading the files…");
+  /** Files take their turn, whenever they come, and each has a line for what became of it. */
+  function add(files) {
+    if (!waiting) fill(added);
+    for (const file of files) {
+      const line = added.appendChild(element("div.words", {}, element("p.muted", {}, `Sending ${file.name}…`)));
+      waiting += 1;
+      sent = sent.then(async () => {
+        const failed = (error) => errorNote({ ...error, message: `${file.name}: ${error.message}` });
+        fill(line, await store(file, options).catch(failed));
+        if (--waiting === 0) await attempt(() => load(0));
+      });
+    }
+  }
+
   view.addEventListener("drop", (event) => add([...event.dataTransfer.files]));
   const list = table([element("span.unseen", {}, "Pick"), "Name", "Variables", "Nodes", "Added"], body);
-  const parts = [picks.element, options.element, status, list, empty, pages.element];
+  const parts = [picks.element, options.element, status, added, list, empty, pages.element];
   present(
     view,
-    element("div.row.spread", {}, title("Circuits"), addButton(add)),
+    element("div.row.spread", {}, title("Circuits"), fileButton("Add circuits", add)),
     element("div.card.list.circuits", {}, parts),
   );
   await load(0);
 }
 
-/** One bad file does not hold up the others. */
-async function store(files) {
-  const faults = [];
-  for (const file of files) {
-    const form = new FormData();
-    form.set("file", file);
-    await upload("circuits", form).catch((error) => faults.push(`${file.name}: ${error.message}`));
-  }
-  if (faults.length) throw new Error(faults.join("\n"));
-}
-
-function addButton(add) {
-  const onchange = () => {
-    add([...input.files]);
-    input.value = "";
-  };
-  const input = element("input", { type: "file", multiple: true, hidden: true, onchange });
-  return element(
-    "span",
-    {},
-    button("Add circuits", () => input.click()),
-    input,
-  );
+async function store(file, options) {
+  const response = await upload("circuits", { label_hashes: options.values().label_hashes }, [["file", file]]);
+  const circuit = withRewordedWarnings(await response.json());
+  const first = response.status === 200 && (await get(`circuits/${circuit.id}`));
+  const words = first ? ["is already stored, as ", link(`circuits/${first.id}`, displayName(first)), "."] : "was added.";
+  return [element("p.muted", { role: "status" }, `${file.name} `, words), warningNotes(circuit.warnings)];
 }
 
 /** The picks outlast a turn of the page, and keep their order: the first is p. */
-function picker(start) {
+function picker(start, attempt) {
   const picked = new Set();
-  const count = element("span.muted", { role: "status" });
+  const [count, named] = [element("span.muted", { role: "status" }), element("div.row")];
   const compare = button("Compare", () => start("l1/exact", { p: [...picked][0], q: [...picked][1] }), {
     class: "primary",
   });
   const matrix = button("Distance matrix", () => start("l1/matrix", { circuits: [...picked] }));
+  const field = referenceField("pick", { placeholder: "arm@deployed, or an id", "aria-label": "A version or an id" });
 
   function update() {
     compare.disabled = picked.size !== 2;
@@ -83,21 +73,35 @@ function picker(start) {
     fill(count, picked.size < 2 ? "Pick two to compare, or more for a matrix." : `${picked.size} picked`);
   }
 
-  function checkbox(circuit) {
+  function checkbox(id, name) {
     const onchange = ({ target }) => {
-      picked[target.checked ? "add" : "delete"](circuit.id);
+      picked[target.checked ? "add" : "delete"](id);
       update();
     };
-    const label = `Pick ${displayName(circuit)}`;
-    return element("input", { type: "checkbox", checked: picked.has(circuit.id), "aria-label": label, onchange });
+    return element("input", { type: "checkbox", checked: picked.has(id), "aria-label": `Pick ${name}`, onchange });
   }
 
+  async function pickNamed() {
+    const reference = checkedReference(field.input.value.trim());
+    await get(`circuits/${reference}`);
+    if (!picked.has(reference)) {
+      picked.add(reference);
+      named.append(element("label.inline", {}, checkbox(reference, reference), reference));
+    }
+    field.input.value = "";
+    update();
+  }
+
+  const onsubmit = (event) => {
+    event.preventDefault();
+    attempt(pickNamed);
+  };
   update();
-  return { element: element("div.row.toolbar", {}, compare, matrix, count), checkbox };
+  const typing = element("form.row.by-name", { onsubmit }, field.element, element("button", {}, "Pick"));
+  return { element: [element("div.row.toolbar", {}, compare, matrix, count), typing, named], checkbox };
 }
 
-function circuitRow(circuit, checkbox) {
-  const link = element("a", { href: `#/circuits/${circuit.id}` }, displayName(circuit));
+function circuitRow(circuit, name, checkbox) {
   const counts = [circuit.variables.length, circuit.nodes].map((count) => count.toLocaleString("en-US"));
-  return tableRow(checkbox, link, ...counts, moment(circuit.created_at));
+  return tableRow(checkbox, link(`circuits/${circuit.id}`, breakable(name)), ...counts, moment(circuit.created_at));
 }

@@ -1,9 +1,19 @@
-// The first view: two files in, a job out.
-import { button, element, fill } from "../drawing/dom.js";
-import { significant } from "../drawing/numbers.js";
+// The first view: two sides in, a job out.
+import { button, element, errorNote, fill } from "../drawing/dom.js";
 import { upload } from "./api.js";
 import { openJob, outcome, present, title } from "./controls.js";
-import { optionsPanel } from "./options.js";
+import { fileLog, joinedLogs } from "./logs.js";
+import { optionsIn, reworded } from "./messages.js";
+import { COMPARE_FIELDS, optionsPanel } from "./options.js";
+import { formSide } from "./side.js";
+
+const EXAMPLES = {
+  "Two robot logs": ["arm_before.csv", "arm_after.csv"],
+  "Two circuits": ["robot_before.json", "robot_after.json"],
+};
+const FORMATS =
+  "A log (CSV, TSV, Parquet, JSON Lines, .xlsx) in one file or many, or a circuit (pcdist, probabilistic-model, pyjpt, PSDD, BIF, SPFlow).";
+const SENDING = "Sending and reading the files…";
 
 // It is made once, so the files and options are still there when the user comes back.
 let form;
@@ -11,107 +21,89 @@ let form;
 export function compareView(view) {
   form ??= compareForm();
   view.classList.add("welcome");
-  const promise =
-    "Get their distance with an interval that holds, and see in which variables and regions they differ.";
-  present(view, title("How far apart are two models?"), element("p.muted", {}, promise), form);
+  const promise = "Give two logs or two models. See whether they differ, by how much, and in what.";
+  present(view, title("What has changed?"), element("p.muted", {}, promise), form);
 }
 
 function compareForm() {
-  const zones = [dropZone("p", "The first model", take), dropZone("q", "The second model", take)];
-  const [options, { element: status, attempt }] = [optionsPanel(), outcome()];
+  const sides = [formSide("p", "Before", take), formSide("q", "After", take)];
+  const [options, notice, { element: status, attempt }] = [optionsPanel(COMPARE_FIELDS), element("div"), outcome()];
+  let sending = new AbortController();
+  let isPair = false;
 
-  /** Two files fill both zones, wherever they are dropped. */
-  function take(files, zone) {
-    attempt(() => {
-      if (files.length > 2)
-        throw new Error(`That is ${files.length} files. To compare many, add them under Circuits.`);
-      [...files].forEach((file, at) => (files.length === 2 ? zones[at] : zone).hold(file));
-    });
+  /** Two that come together are p and q, unless the other side was filled by itself. */
+  async function take(side, find, adding) {
+    try {
+      const logs = await find();
+      if (!logs.length) return;
+      sending.abort(new Error("The files changed while they were being sent. Press Compare to send the new ones."));
+      isPair = logs.length === 2 && !adding && (isPair || sides.every((each) => each === side || !each.shownName));
+      if (isPair) sides.forEach((each, at) => each.hold(logs[at]));
+      else side.hold(joinedLogs(adding ? [side.log, ...logs] : logs));
+      fill(notice, isPair && button(`These two are parts of one log, ${side.name}`, () => join(side, logs), { class: "quiet" }));
+    } catch (error) {
+      fill(notice, errorNote(error));
+    }
+  }
+
+  function join(side, logs) {
+    for (const each of sides) each.hold(each === side ? joinedLogs(logs) : null);
+    isPair = false;
+    fill(notice);
   }
 
   async function compare() {
-    if (!zones.every((zone) => zone.file)) throw new Error("Choose two files first, or try an example.");
-    const body = new FormData();
-    for (const [name, value] of Object.entries(options.values())) {
-      body.set(name, typeof value === "string" ? value : JSON.stringify(value));
-    }
-    for (const zone of zones) body.set(zone.side, await readable(zone.file));
-    openJob(await upload("compare", body));
+    if (!sides.every((side) => side.shownName)) throw new Error("Choose two files first, or try an example.");
+    const fields = Object.assign(options.values(), ...sides.map((side) => side.fields()));
+    sending = new AbortController();
+    const response = await upload("compare", fields, sides.flatMap((side) => side.files()), sending.signal).catch(refused);
+    openJob(await response.json());
   }
 
-  async function compareExample(suffix) {
-    const files = await Promise.all(["before", "after"].map((when) => example(`robot_${when}.${suffix}`)));
-    files.forEach((file, at) => zones[at].hold(file));
+  /** Names the files, and unfolds the fields that the service speaks of. */
+  function refused(error) {
+    if (!error.detail) throw error;
+    const named = optionsIn(error.detail);
+    const [, blamed] = error.detail.match(/^In `?([pq])`?:/) ?? [];
+    for (const panel of [options, ...sides.map((side) => side.table)]) {
+      panel.point([...named, ...named.map((name) => `${blamed}_${name}`)]);
+    }
+    throw Object.assign(error, { message: reworded(error.detail, { p: sides[0].shownName, q: sides[1].shownName }) });
+  }
+
+  async function compareExample(names) {
+    const files = await Promise.all(names.map(example));
+    sides.forEach((side, at) => {
+      side.hold(fileLog(files[at]));
+      side.table.clear();
+    });
+    isPair = true;
+    fill(notice);
     await compare();
   }
 
-  const sending = "Sending and reading the files…";
   const onsubmit = (event) => {
     event.preventDefault();
-    attempt(compare, sending);
+    attempt(compare, SENDING);
   };
-  const buttons = [
-    element("button.primary", {}, "Compare"),
-    button("Try an example", () => attempt(() => compareExample("json"), sending)),
-    button("or one with tables", () => attempt(() => compareExample("csv"), sending), { class: "quiet" }),
-  ];
-  const formats =
-    "A circuit (pcdist, probabilistic-model JSON, PSDD) or a table (CSV, TSV, Parquet), plain or gzipped.";
+  const examples = Object.entries(EXAMPLES).map(([label, names]) =>
+    button(label, () => attempt(() => compareExample(names), SENDING)),
+  );
+  const trying = element("div.row", { role: "group", "aria-label": "Try an example" }, element("span.muted", {}, "Try an example"), examples);
   return element(
     "form.card",
     { onsubmit, novalidate: true },
-    element(
-      "div.zones",
-      {},
-      zones.map((zone) => zone.element),
-    ),
-    element("p.muted.small", {}, formats, " A model is learned from each table."),
+    element("div.zones", {}, sides.map((side) => side.element)),
+    notice,
+    element("p.muted.small", {}, FORMATS),
     options.element,
     status,
-    element("div.row", {}, buttons),
+    element("div.row.spread", {}, element("button.primary", {}, "Compare"), trying),
   );
 }
 
-function dropZone(side, label, take) {
-  const text = element("span.zone-text", {}, label);
-  const hint = element("small", {}, "Drop a file here, or click to choose");
-  const onchange = () => {
-    take([...input.files], zone);
-    input.value = "";
-  };
-  const input = element("input.unseen", { type: "file", multiple: true, onchange });
-  const hover = (over) => zone.element.classList.toggle("over", over);
-  const ondrop = (event) => {
-    hover(false);
-    take(event.dataTransfer.files, zone);
-  };
-  const events = { ondragover: () => hover(true), ondragleave: () => hover(false), ondrop };
-  const zone = {
-    side,
-    element: element(`label.zone.${side}`, events, element(`span.side.${side}`, {}, side), text, hint, input),
-    hold(file) {
-      zone.file = file;
-      zone.element.classList.add("filled");
-      fill(text, file.name);
-      fill(hint, file.size < 1e6 ? `${significant(file.size / 1e3)} kB` : `${significant(file.size / 1e6)} MB`);
-    },
-  };
-  return zone;
-}
-
-/** Sending a folder, or a file that was saved anew since it was chosen, would look like a broken connection. */
-async function readable(file) {
-  await file
-    .slice(0, 1)
-    .arrayBuffer()
-    .catch(() => {
-      throw new Error(`${file.name} cannot be read: it is a folder, or it has changed. Choose the file again.`);
-    });
-  return file;
-}
-
 async function example(name) {
-  const response = await fetch(`assets/examples/${name}`);
-  if (!response.ok) throw new Error(`The example ${name} could not be loaded (status ${response.status}).`);
+  const response = await fetch(`assets/examples/${name}`).catch(() => null);
+  if (!response?.ok) throw new Error(`The example ${name} could not be loaded. Check that the service runs.`);
   return new File([await response.blob()], name);
 }

@@ -1,60 +1,49 @@
-// The result of a comparison: the distance as its interval closes, and then where the circuits differ.
-import { distanceCard } from "../drawing/distance.js";
-import { button, element, errorNote, fill } from "../drawing/dom.js";
-import { explanationCards } from "../drawing/explanation.js";
+// The result of a comparison: the answer as its interval closes, and then where the two differ.
+import { columnCards } from "../drawing/causes.js";
+import { comparisonCards } from "../drawing/comparison.js";
+import { distanceCard, isDecided } from "../drawing/distance.js";
+import { element, errorNote, fill } from "../drawing/dom.js";
+import { significant, valueOrRange } from "../drawing/numbers.js";
+import { CHANGES } from "../drawing/sources.js";
 import { isFinished, post } from "./api.js";
-import { driftOffer } from "./drift.js";
-import { watch } from "./progress.js";
+import { cancelExplanation, explanationArea } from "./explaining.js";
 
-export function comparisonResult({ request }, area, signal) {
-  const card = distanceCard(request.threshold ?? null);
-  const [noEstimate, explanation] = [element("div"), element("div")];
+export function comparisonResult(first, area, signal) {
+  const { request } = first;
+  const [card, noEstimate] = [distanceCard(request?.threshold), element("div")];
+  let cancelled;
   return async (job) => {
-    if (!job.result) return;
-    // Where tables were compared, the result names the circuits that were learned from them.
-    const scope = scopeOf({ ...request, ...job.result });
-    card.show(job.result, { running: !isFinished(job) });
+    cancelled = job.status === "cancelled";
+    if (cancelled && !isFinished(first)) cancelExplanation(job.id);
+    if (!job.result || (job.result.found && !isFinished(job))) return;
+    const result = { p: request?.p, q: request?.q, ...job.result };
+    if (!result.found) card.show(result, { running: !isFinished(job) });
     if (!area.hasChildNodes()) {
-      fill(area, card.element, noEstimate, request.datasets?.length === 2 && driftOffer(request), explanation);
-      // With a key, opening the result again finds the first explanation instead of adding a job.
-      explain(scope, explanation, { signal, told: job.result.warnings, key: `explain-${job.id}` });
+      const answer = result.found ? comparisonCards(result, request?.threshold) : [card.element, noEstimate, columnCards(result)];
+      // A very long request is not kept, and without it the scope is not known.
+      fill(area, answer, request && explanationArea(job, result, () => !cancelled, signal));
     }
-    if (isFinished(job) && lacksEstimate(job.result)) {
-      await post("l1/monte-carlo", { ...scope, seed: 0 }, { signal }).then(
-        (estimate) => card.show({ ...job.result, estimate }),
+    if (request && isFinished(job) && lacksEstimate(result)) {
+      const asked = { p: result.p, q: result.q, variables: request.variables, given: request.given, seed: 0 };
+      await post("l1/monte-carlo", asked, { signal }).then(
+        (estimate) => card.show({ ...result, estimate: { ...estimate, converged: false } }),
         (error) => fill(noEstimate, errorNote(new Error(`There is no Monte Carlo estimate. ${error.message}`))),
       );
     }
   };
 }
 
-export function explanationResult({ request }, area) {
-  return ({ result }) => result && fill(area, cards(result, scopeOf(request)));
+function lacksEstimate(result) {
+  return !result.found && !result.converged && !result.estimate && !isDecided(result);
 }
 
-function scopeOf({ p, q, variables, given }) {
-  return { p, q, variables, given };
-}
-
-function lacksEstimate({ converged, estimate, verdict }) {
-  return !converged && !estimate && !["within", "exceeds"].includes(verdict);
-}
-
-function cards(explanation, scope, told) {
-  return explanationCards(explanation, {
-    told,
-    fetchMap: (pair) => post("l1/difference-map", { ...scope, pair }),
-  });
-}
-
-async function explain(scope, place, { signal, told, key }) {
-  const again = button("Explain again", () => explain(scope, place, { signal, told }), { class: "quiet" });
-  try {
-    const started = await post("l1/explain", scope, { signal, headers: key && { "Idempotency-Key": key } });
-    const job = await watch(started, place, { signal, doing: "Finding where they differ…" });
-    if (job.status === "succeeded") fill(place, cards(job.result, scope, told));
-    else place.append(again);
-  } catch (error) {
-    fill(place, errorNote(error), again);
-  }
+/** In a few words, for a list. */
+export function comparisonSummary(result) {
+  const { change, method, estimate, noise, lower } = result;
+  const size =
+    method === "rows"
+      ? lower > 0 && `L1 at least ${significant(lower, 3, "floor")}`
+      : `L1 ${valueOrRange(estimate ?? result)}${estimate ? " by sampling" : ""}`;
+  const parts = [CHANGES[change]?.words, size, size && noise && `noise ${significant(noise.median)}`];
+  return parts.filter(Boolean).join(", ");
 }

@@ -14,6 +14,20 @@ export function openJob(job) {
   location.hash = `#/jobs/${job.id}`;
 }
 
+export function link(address, ...children) {
+  return element("a", { href: `#/${address}` }, children);
+}
+
+/** A button that opens the dialog for files, and its hidden input. */
+export function fileButton(label, take, attributes, buttonAttributes) {
+  const onchange = () => {
+    take([...input.files]);
+    input.value = "";
+  };
+  const input = element("input", { type: "file", multiple: true, hidden: true, onchange, ...attributes });
+  return element("span", {}, button(label, () => input.click(), buttonAttributes), input);
+}
+
 export function moment(time) {
   const text = new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   return element("time.muted", { datetime: time }, text);

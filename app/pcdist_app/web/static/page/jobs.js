@@ -1,12 +1,15 @@
 // The list of jobs, kept up to date.
-import { button, element, errorNote, fill, table, tableRow } from "../drawing/dom.js";
-import { counted, duration, significant, valueOrRange } from "../drawing/numbers.js";
+import { breakable, button, element, errorNote, fill, table, tableRow } from "../drawing/dom.js";
+import { scopeWords } from "../drawing/heading.js";
+import { counted, duration } from "../drawing/numbers.js";
 import { get, isFinished, pause, post } from "./api.js";
-import { moment, outcome, PAGE_SIZE, pager, present, title } from "./controls.js";
-import { kindName } from "./job.js";
-import { pairNames } from "./names.js";
+import { link, moment, outcome, PAGE_SIZE, pager, present, title } from "./controls.js";
+import { cancelExplanation } from "./explaining.js";
+import { kindOf } from "./kinds.js";
+import { displayName, pairNames } from "./names.js";
 import { statusBadge } from "./progress.js";
 
+const MOST_NAMES = 3;
 const REFRESH_MILLISECONDS = 1500;
 const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
 const HEADINGS = ["Job", "Status", "Result", "Computing", "Created"];
@@ -19,7 +22,7 @@ export async function jobsView(view, signal) {
   const pages = pager(turn);
   const empty = element("p.muted", { hidden: true }, "There are no jobs here.");
   const query = () => `jobs?offset=${offset}&limit=${PAGE_SIZE}${filter.value && `&status=${filter.value}`}`;
-  const cancel = (job) => attempt(() => post(`jobs/${job.id}/cancel`).then(refresh));
+  const cancel = (job) => attempt(() => Promise.all([post(`jobs/${job.id}/cancel`), cancelExplanation(job.id)]).then(refresh));
 
   function turn(to) {
     offset = to;
@@ -57,36 +60,35 @@ export async function jobsView(view, signal) {
 }
 
 function jobRow(first, cancel) {
-  const [subject, state, result, seconds] = ["span.muted.small", "span", "span", "span.muted"].map((tag) =>
-    element(tag),
-  );
-  const link = element("a", { href: `#/jobs/${first.id}` }, kindName(first));
+  const [state, result, seconds] = ["span", "span", "span.muted"].map((tag) => element(tag));
+  const { name, summary } = kindOf(first);
+  const subject = element("span.muted.small", {}, breakable(subjectOf(first)));
   const stop = button("Cancel", () => cancel(first), { class: "quiet" });
-  subjectOf(first).then((text) => fill(subject, text));
-  function show(job) {
+  let whole;
+
+  async function show(job) {
     fill(
       state,
       statusBadge(job),
       job.status === "running" && element("progress", { value: job.progress, "aria-label": "Progress" }),
     );
-    fill(result, summaryOf(job));
     fill(seconds, job.cached ? "cached" : job.seconds > 0 && duration(job.seconds));
     stop.hidden = isFinished(job);
+    // The list leaves out a long result.
+    if (summary && job.status === "succeeded" && !job.result) job = await (whole ??= get(`jobs/${job.id}`).catch(() => job));
+    const words = job.error?.title ?? (job.result && summary?.(job.result));
+    const scope = job.request ? scopeWords(job.request, job.result?.condition, MOST_NAMES) : "Perhaps only in part.";
+    fill(result, words && [words, element("span.muted.small", {}, scope)]);
   }
-  return { element: tableRow([link, subject], state, result, seconds, moment(first.created_at), stop), show };
+
+  const cells = [[link(`jobs/${first.id}`, name), subject], state, result, seconds, moment(first.created_at), stop];
+  return { element: tableRow(...cells), show };
 }
 
-async function subjectOf(job) {
-  if (!job.request?.q) return counted(job.inputs.length, "input");
-  const { p, q } = await pairNames(job);
-  return `${p} against ${q}`;
-}
-
-function summaryOf({ result, error }) {
-  if (error) return error.title;
-  if (result?.guarantee && result.upper !== undefined) return `L1 ${valueOrRange(result)}`;
-  return (
-    result?.p_value &&
-    `${result.drifted ? "Drift" : "No sign of drift"}, p-value ${significant(result.p_value, 2)}`
-  );
+function subjectOf(job) {
+  const pair = pairNames(job);
+  if (pair) return `${pair.p} ${job.kind === "product" ? "and" : "against"} ${pair.q}`;
+  const names = Object.values(job.files).map(displayName);
+  const rest = names.length > MOST_NAMES ? ` and ${names.length - MOST_NAMES} more` : "";
+  return names.slice(0, MOST_NAMES).join(", ") + rest || counted(job.inputs.length, "input");
 }

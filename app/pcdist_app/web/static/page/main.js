@@ -5,9 +5,12 @@ import { circuitsView } from "./circuits.js";
 import { compareView } from "./compare.js";
 import { jobView } from "./job.js";
 import { jobsView } from "./jobs.js";
+import { modelView } from "./model.js";
+import { modelsView } from "./models.js";
 
 const SECTIONS = new Map([
   ["", { title: "Compare", list: compareView }],
+  ["models", { title: "Models", list: modelsView, one: modelView }],
   ["circuits", { title: "Circuits", list: circuitsView, one: circuitView }],
   ["jobs", { title: "Jobs", list: jobsView, one: jobView }],
 ]);
@@ -16,7 +19,7 @@ let leaving = new AbortController();
 async function show() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  const [, name = "", id] = location.hash.match(/^#\/(circuits|jobs)(?:\/([\w-]+))?$/) ?? [];
+  const [, name = "", id] = location.hash.replace("%40", "@").match(/^#\/(models|circuits|jobs)(?:\/(\w[\w.@-]*))?$/) ?? [];
   const section = SECTIONS.get(name);
   document.title = `${section.title} · pcdist`;
   for (const link of document.querySelectorAll("nav a")) {
@@ -28,6 +31,7 @@ async function show() {
     await (id ? section.one : section.list)(view, signal, id);
   } catch (error) {
     view.append(errorNote(error));
+    error.cured?.then(() => signal.aborted || show());
   }
 }
 

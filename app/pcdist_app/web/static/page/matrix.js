@@ -1,37 +1,64 @@
 // The distances of all pairs among several circuits, as a heat map and as a list.
 import { namedTicks } from "../drawing/cells.js";
-import { button, card, element, fill, inSteps, table, tableRow, warningNotes } from "../drawing/dom.js";
+import { button, card, element, fill, longTable, warningNotes } from "../drawing/dom.js";
 import { valueOrRange } from "../drawing/numbers.js";
 import { plot, plotText } from "../drawing/plot.js";
+import { legend, verdictBadge, VERDICTS } from "../drawing/scale.js";
 import { isFinished, post } from "./api.js";
 import { openJob, outcome } from "./controls.js";
-import { nameOf } from "./names.js";
+import { distinctNames, jobFile, uploadId } from "./names.js";
 
 const CELL_WIDTH_FOR_TEXT = 60;
+const SYMBOLS = { exceeds: "triangle-up", undecided: "diamond" };
 
-export async function matrixResult({ request }, area) {
-  const { circuits, ...options } = request;
-  const names = await Promise.all(circuits.map((id) => nameOf(id)));
+export function matrixResult({ request }, area) {
+  const { circuits, ...options } = request ?? {};
   const { element: status, attempt } = outcome();
-  const open = (row, column) => {
-    attempt(async () => openJob(await post("l1/exact", { ...options, p: circuits[row], q: circuits[column] })));
-  };
-  let matrix;
+  const hint = element("span");
+  let matrix, files, names;
+  const open = (...pair) =>
+    attempt(async () => {
+      const [p, q] = await Promise.all(pair.map((at) => uploadId(files[at])));
+      openJob(await post("l1/exact", { ...options, p, q }));
+    });
   const heat = plot("A heat map of the distances. The list of pairs has the same numbers.", (colours, width) =>
     heatFigure(matrix, names, colours, width),
   );
-  const hint = "From 0, identical, to 2, no overlap. A range holds the true distance with certainty.";
-  const heatCard = card("L1 distance of each pair", hint, element("div.matrix", {}, heat));
   return (job) => {
-    if (!(matrix = job.result)) return;
+    if (!job.result) return;
+    matrix = { ...job.result, threshold: options.threshold };
+    fill(
+      hint,
+      "From 0, identical, to 2, no overlap. A range holds the true distance with certainty",
+      matrix.estimate_lower ? ", but one after ≈ is by sampling, with 99.9999999% confidence." : ".",
+    );
     if (area.hasChildNodes()) heat.draw();
-    else fill(area, heatCard);
-    if (isFinished(job)) area.append(...warningNotes(matrix.warnings), pairsCard(matrix, names, open, status));
+    else {
+      files = matrix.circuits.map((id, at) => jobFile(job, `circuits[${at}]`, id));
+      names = distinctNames(files);
+      const limit = `the threshold${options.threshold == null ? "" : ` of ${options.threshold}`}`;
+      const key = matrix.verdicts && legend([["above", `above ${limit}`], ["open", "undecided"]]);
+      fill(area, card("L1 distance of each pair", hint, key, element("div.matrix", {}, heat)));
+    }
+    if (isFinished(job)) area.append(...warningNotes(matrix.warnings), pairsCard(matrix, names, request && open, status));
   };
 }
 
-function entry({ l1, lower, upper }, row, column) {
-  return { l1: l1[row][column], lower: lower[row][column], upper: upper[row][column] };
+/** One pair, with the fields of a Distance. */
+function entry(matrix, row, column) {
+  const [l1, lower, upper, least, most, verdict] = ["l1", "lower", "upper", "estimate_lower", "estimate_upper", "verdicts"]
+    .map((name) => matrix[name]?.[row][column]);
+  const estimate = (least > lower || most < upper) && { l1, lower: least, upper: most };
+  const isInside = lower <= matrix.threshold && matrix.threshold < upper;
+  return { l1, lower, upper, estimate, verdict, verdict_from_estimate: estimate && verdict !== "undecided" && isInside };
+}
+
+function entryWords(distance, digits) {
+  return distance.estimate ? `≈ ${valueOrRange(distance.estimate, digits)}` : valueOrRange(distance, digits);
+}
+
+function certainWords(distance) {
+  return distance.estimate && `certainly ${valueOrRange(distance)}`;
 }
 
 function heatFigure(matrix, names, colours, width) {
@@ -40,7 +67,7 @@ function heatFigure(matrix, names, colours, width) {
   const heat = {
     type: "heatmap",
     // A pair of which nothing is known yet stays blank.
-    z: cells(({ l1, lower, upper }) => (upper - lower < 2 ? l1 : null)),
+    z: cells(({ l1, lower, upper, estimate }) => (estimate || upper - lower < 2 ? l1 : null)),
     zmin: 0,
     zmax: Math.max(...matrix.l1.map((row) => Math.max(...row)), 1e-9),
     colorscale: [
@@ -51,35 +78,43 @@ function heatFigure(matrix, names, colours, width) {
     xgap: names.length < 40 ? 2 : 0,
     textfont: { size: 13 },
     ygap: names.length < 40 ? 2 : 0,
-    text: cells((distance) => valueOrRange(distance)),
-    texttemplate: width / (names.length + 2) > CELL_WIDTH_FOR_TEXT ? "%{text}" : "",
-    hovertext: cells((distance, row, column) =>
-      [plotText(names[row], 60), plotText(names[column], 60), `L1 ${valueOrRange(distance, 4)}`].join("<br>"),
-    ),
+    text: cells((distance) => entryWords(distance)),
+    texttemplate: width / (names.length + 2) > CELL_WIDTH_FOR_TEXT * (matrix.converged ? 1 : 2) ? "%{text}" : "",
+    hovertext: cells((distance, row, column) => {
+      const pair = [row, column].map((at) => plotText(names[at], 60));
+      const verdict = verdictBadge(distance, matrix.threshold)?.textContent;
+      return [...pair, `L1 ${entryWords(distance, 4)}`, certainWords(distance), verdict].filter(Boolean).join("<br>");
+    }),
     hoverinfo: "text",
   };
-  const longest = width < 600 ? 15 : 30;
-  const yaxis = { ...namedTicks(names, 25, { longest }), autorange: "reversed", showgrid: false };
-  return { data: [heat], layout: { xaxis: namedTicks(names, width / 30, { longest }), yaxis } };
+  const all = cells(({ verdict }, row, column) => ({ verdict, row, column })).flat();
+  const marks = Object.entries(SYMBOLS).map(([verdict, symbol]) => {
+    const marked = all.filter((cell) => cell.verdict === verdict);
+    const size = Math.min(12, width / names.length / 3);
+    const marker = { symbol, size, color: colours[VERDICTS[verdict].tone], line: { color: colours.card, width: size / 8 } };
+    // In the corner, where they leave room for the number.
+    const [x, y] = [marked.map((cell) => cell.column + 0.33), marked.map((cell) => cell.row - 0.3)];
+    return { x, y, mode: "markers", marker, hoverinfo: "skip" };
+  });
+  const [longest, end] = [width < 600 ? 15 : 30, names.length - 0.5];
+  const xaxis = { ...namedTicks(names, width / 30, { longest }), range: [-0.5, end] };
+  const yaxis = { ...namedTicks(names, 25, { longest }), range: [end, -0.5], showgrid: false };
+  return { data: [heat, ...marks], layout: { xaxis, yaxis } };
 }
 
 function pairsCard(matrix, names, open, status) {
   const pairs = names.flatMap((_, column) => names.slice(0, column).map((_, row) => [row, column]));
-  pairs.sort((one, other) => entry(matrix, ...other).l1 - entry(matrix, ...one).l1);
-  const body = element("tbody");
-  const more = inSteps(body, pairs, 10, ([row, column]) => {
-    const distance = [
-      valueOrRange(entry(matrix, row, column), 4),
-      element("span.muted.small", {}, matrix.verdicts?.[row][column]),
-    ];
+  pairs.sort(([a, b], [c, d]) => matrix.l1[c][d] - matrix.l1[a][b]);
+  const list = longTable(["p", "q", "L1", element("span.unseen", {}, "Action")], pairs, 10, ([row, column]) => {
+    const distance = entry(matrix, row, column);
+    const notes = [certainWords(distance), verdictBadge(distance, matrix.threshold)].filter(Boolean);
     const label = `Open ${names[row]} against ${names[column]}`;
-    return tableRow(
+    return [
       names[row],
       names[column],
-      distance,
-      button("Open", () => open(row, column), { class: "quiet", "aria-label": label }),
-    );
+      [element("span.number", {}, entryWords(distance, 4)), notes.map((note) => element("span.muted.small", {}, note))],
+      open && button("Open", () => open(row, column), { class: "quiet", "aria-label": label }),
+    ];
   });
-  const list = table(["p", "q", "L1", element("span.unseen", {}, "Action")], body);
-  return card("Pairs", "The furthest apart come first.", status, element("div.list.pairs", {}, list), more);
+  return card("Pairs", "The furthest apart come first.", status, element("div.stack.list.pairs", {}, list));
 }

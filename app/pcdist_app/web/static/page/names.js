@@ -1,21 +1,57 @@
-// The names of the circuits and datasets that a job reads.
+// The names of the circuits and datasets that a job reads, and the names of models' versions.
+import { element, fill } from "../drawing/dom.js";
 import { get } from "./api.js";
 
 export function displayName({ id, name }) {
   return name || id.slice(0, 8);
 }
 
-/** A job outlives its inputs, so the id stands in for one that is gone. */
-export function nameOf(id, shelf = "circuits") {
-  return get(`${shelf}/${id}`).then(
-    displayName,
-    (error) => displayName({ id }) + (error.status === 404 ? " (deleted)" : ""),
-  );
+/** Files of one name are told apart by their ids or, if those are equal too, by their places. */
+export function distinctNames(files) {
+  return files.map((file, at) => {
+    const namesakes = files.filter((other) => displayName(other) === displayName(file));
+    if (namesakes.length === 1) return displayName(file);
+    const isCopy = namesakes.filter((other) => other.id === file.id).length > 1;
+    return `${displayName(file)} (${isCopy ? at + 1 : file.id.slice(0, 6)})`;
+  });
+}
+
+/** The input at a place of the request. A job from before jobs kept their files has only its id. */
+export function jobFile({ files, request }, place, id = request?.[place]) {
+  return files[place] ?? (id && { id, kind: "circuit" });
 }
 
 /** `{ p, q }`, for a job that compares two things. */
-export async function pairNames({ kind, request }) {
-  const shelf = (side) => (kind === "drift" || request.datasets?.includes(side) ? "datasets" : "circuits");
-  const [p, q] = await Promise.all(["p", "q"].map((side) => nameOf(request[side], shelf(side))));
-  return { p, q };
+export function pairNames(job) {
+  const [p, q] = ["p", "q"].map((side) => jobFile(job, side));
+  return q ? { p: displayName(p), q: displayName(q) } : undefined;
+}
+
+/** The id under which another job gets this file's name, and not that of the first with the same content. */
+export async function uploadId({ id, name }) {
+  const { items } = name ? await get(`circuits?name=${encodeURIComponent(name)}`) : { items: [] };
+  return items.find((circuit) => circuit.id === id)?.upload_id ?? id;
+}
+
+/** `{ input, element }` for an id or a NAME@VERSION. It suggests the aliases of the models. */
+export function referenceField(name, attributes) {
+  const suggestions = element("datalist", { id: `references-${name}` });
+  async function onfocus() {
+    const { items } = await get("models").catch(() => ({ items: [] }));
+    const references = items.flatMap((model) =>
+      [...Object.keys(model.aliases), "latest"].map((alias) => `${model.name}@${alias}`),
+    );
+    fill(suggestions, references.map((value) => element("option", { value })));
+  }
+  const typing = { spellcheck: "false", autocapitalize: "off", list: suggestions.id };
+  const input = element("input", { ...typing, ...attributes });
+  // Only once, since closing the key's dialog gives the focus back.
+  input.addEventListener("focus", onfocus, { once: true });
+  return { input, element: [input, suggestions] };
+}
+
+/** What was typed into such a field, if it has the form. */
+export function checkedReference(text) {
+  if (/^(?:[0-9a-f]{32}(?:-[0-9a-f]{16})?|\w[\w.-]*@[\w-]+)$/.test(text)) return text;
+  throw new Error(`“${text}” is neither an id nor a model's version, such as arm@deployed or arm@3.`);
 }

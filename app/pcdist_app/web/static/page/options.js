@@ -1,58 +1,102 @@
-// The options of a comparison, folded away. The service checks their values.
-import { element } from "../drawing/dom.js";
+// Options, folded away. The fold's line names those that are set. The service checks their values.
+import { button, element, fill } from "../drawing/dom.js";
+import { LABELS } from "./messages.js";
+import * as typed from "./typed.js";
 
-const NUMBER = { type: "number", min: 0, step: "any" };
-const FIELDS = {
-  tolerance: ["Tolerance", "The widest interval that you accept.", { ...NUMBER, placeholder: "0.000001" }],
-  threshold: ["Threshold", "Stop once L1 is surely on one side.", { ...NUMBER, max: 2, placeholder: "none" }],
-  time_limit: ["Time limit", "Seconds of computing.", { ...NUMBER, placeholder: "600" }],
-  variables: ["Variables", "Only these, separated by commas.", { placeholder: "all" }],
-  given: ["Given", 'Only where this holds: {"grasp": "top"}', { placeholder: "everywhere" }],
-  more: ["More options", 'Such as {"drop": ["time"]} for tables.', { placeholder: "none" }],
+// A field has a `hint`, and either `choices` by value, or a `placeholder` and how to `read` its text.
+const NUMBER = { read: typed.number, inputmode: "decimal" };
+const MORE = { hint: "Any other of the API, as JSON.", placeholder: "none", read: typed.jsonObject };
+const LEARNERS = ["jpt", "nyga", "gaussian_mixture", "chow_liu", "strudel", "strudel_mixture"];
+
+export const CIRCUIT_FIELDS = {
+  threshold: { ...NUMBER, hint: "The most L1 that passes.", placeholder: "none" },
+  variables: { hint: "Only these, separated by commas.", placeholder: "all", read: typed.list },
+  given: { hint: "Only where this holds: x=0.2..0.4, grasp=top", placeholder: "everywhere", read: typed.event },
+  tolerance: { ...NUMBER, hint: "The widest interval that you accept.", placeholder: "0.000001" },
+  time_limit: { ...NUMBER, hint: "Seconds of computing.", placeholder: "600" },
+  label_hashes: { hint: 'For files with hashed labels: {"top": "-4029…"}', placeholder: "none", read: typed.jsonObject },
 };
 
-/** `values()` gives the options that are filled in, as the API names them. */
-export function optionsPanel() {
-  const inputs = {};
-  const labels = Object.entries(FIELDS).map(([name, [label, hint, attributes]]) => {
-    inputs[name] = element("input", { ...attributes, spellcheck: "false", autocapitalize: "off" });
-    return element("label", {}, label, inputs[name], element("small", {}, hint));
-  });
-  const panel = element("details", {}, element("summary", {}, "Options"), element("div.fields", {}, labels));
+export const COMPARE_FIELDS = {
+  ...CIRCUIT_FIELDS,
+  group: { hint: "Its rows stay together.", placeholder: "found by its name" },
+  learner: {
+    hint: "Compare its models of the tables.",
+    choices: { "": "none: compare the rows", ...Object.fromEntries(LEARNERS.map((name) => [name, name])) },
+  },
+};
 
-  function values() {
-    const faulty = Object.values(inputs).find((input) => !input.validity.valid);
-    if (faulty) throw refusal(faulty.labels[0].firstChild.data, faulty.validationMessage);
-    const filled = Object.entries(inputs).filter(([, input]) => input.value.trim());
-    const { more, ...named } = Object.fromEntries(filled.map(([name, input]) => [name, read(name, input)]));
-    if (more !== undefined && !JSON.stringify(more).startsWith("{"))
-      throw refusal(FIELDS.more[0], "Give a JSON object.");
-    return { ...more, ...named };
+const TABLE_FIELDS = {
+  separator: { choices: { "": "detect", ",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space" } },
+  decimal: { choices: { "": "detect", ".": "point", ",": "comma" } },
+  encoding: { choices: { "": "UTF-8 or UTF-16", cp1252: "cp1252 (Windows)", "latin-1": "latin-1" } },
+  header: { choices: { "": "detect", true: "true: it has one", false: "false: it has none" } },
+  skip_lines: { placeholder: "such as 1, 2", read: typed.list },
+  sheet: { placeholder: "of a workbook" },
+  drop: { placeholder: "names, with commas", read: typed.list },
+  drop_missing: { choices: { "": "no", true: "yes" } },
+  kinds: { hint: "continuous, integer or symbolic", placeholder: "tool=symbolic", read: typed.kinds },
+};
+
+export function optionsPanel(fields) {
+  return panel("Options", { ...fields, more: MORE });
+}
+
+export function tablePanel(side) {
+  return panel("Table options", TABLE_FIELDS, `${side}_`);
+}
+
+/** `values()` gives the options that are set, as the API names them. `point(options)` unfolds and marks some. */
+function panel(heading, fields, prefix = "") {
+  const controls = Object.entries(fields).map(([name, field]) => ({ name, ...field, input: control(field) }));
+  const labels = controls.map(({ name, input, hint }) =>
+    element("label", {}, LABELS[name], input, hint && element("small", {}, hint)),
+  );
+  const inUse = element("span.in-use");
+  const reset = button("Clear", clear, { class: "quiet", hidden: true });
+  const summary = element("summary", {}, element("span", {}, heading), inUse);
+  const folded = element("details", { oninput: update }, summary, element("div.fields", {}, labels), reset);
+  const textOf = ({ input, choices }) => (choices ? input.value : input.value.trim());
+
+  function update() {
+    const set = controls.filter(textOf);
+    const words = (each) => `${LABELS[each.name]}: ${each.choices?.[textOf(each)] ?? textOf(each)}`;
+    fill(inUse, set.map((each) => element("span.badge.accent", {}, words(each))));
+    reset.hidden = set.length === 0;
+    point([]);
   }
 
-  function read(name, { type, value }) {
-    if (type === "number") return Number(value);
-    if (name === "variables" && !value.trim().startsWith("["))
-      return value
-        .split(",")
-        .map((word) => word.trim())
-        .filter(Boolean);
-    try {
-      return JSON.parse(value, exactIntegers);
-    } catch (error) {
-      throw refusal(FIELDS[name][0], `This is not JSON: ${error.message}`);
+  function clear() {
+    for (const { input } of controls) input.value = "";
+    update();
+  }
+
+  function point(options) {
+    for (const { name, input } of controls) {
+      const meant = options.includes(prefix + name);
+      input.ariaInvalid = meant ? "true" : null;
+      folded.open ||= meant;
     }
   }
 
-  function refusal(label, cause) {
-    panel.open = true;
-    return new Error(`${label}: ${cause}`);
+  function entry({ name, read = String, ...control }) {
+    try {
+      return [prefix + name, read(textOf(control))];
+    } catch (error) {
+      point([prefix + name]);
+      throw new Error(`${LABELS[name]}: ${error.message}`);
+    }
   }
 
-  return { element: panel, values };
+  function values() {
+    const { more, ...named } = Object.fromEntries(controls.filter(textOf).map(entry));
+    return { ...more, ...named };
+  }
+
+  return { element: folded, values, point, clear };
 }
 
-/** A label's hash has more digits than a number of JavaScript holds, and is also taken as a string. */
-function exactIntegers(key, value, { source } = {}) {
-  return /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? source : value;
+function control({ choices, placeholder, inputmode }) {
+  if (!choices) return element("input", { placeholder, inputmode, spellcheck: "false", autocapitalize: "off" });
+  return element("select", {}, Object.entries(choices).map(([value, words]) => element("option", { value }, words)));
 }

@@ -2,6 +2,8 @@
 import { badge, button, element, errorNote, fill } from "../drawing/dom.js";
 import { follow, isFinished, post } from "./api.js";
 import { outcome } from "./controls.js";
+import { reworded } from "./messages.js";
+import { pairNames } from "./names.js";
 
 const TONES = { queued: "plain", running: "accent", succeeded: "good", failed: "bad", cancelled: "warning" };
 
@@ -31,8 +33,9 @@ export function watch(job, place, { signal, doing, onChange = () => {} }) {
   return follow(job, { signal, onChange: show, onLost: () => say("The connection is lost. Trying again…") });
 }
 
-function ending({ status, error, result }) {
-  if (status === "failed") return errorNote(error);
+function ending(job) {
+  const { status, error, result } = job;
+  if (status === "failed") return errorNote({ message: reworded(error.detail, pairNames(job)) });
   const text = result
     ? "Cancelled. This is the best answer that it had reached."
     : "Cancelled before it had an answer.";

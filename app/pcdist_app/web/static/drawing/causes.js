@@ -1,0 +1,41 @@
+// What changed between two tables, each cause with its plot, and the columns that were not compared.
+import { card, element, inSteps, longTable, sideMark } from "./dom.js";
+import { mapPlot } from "./map.js";
+import { massesPlot } from "./marginals.js";
+import { significant } from "./numbers.js";
+
+export function columnCards({ change, causes = [], left_out = {} }) {
+  const unnamed = change === "changed" && card("What changed", "No single cause stands out from chance.");
+  return [causes.length ? causesCard(causes) : unnamed, leftOutCard(Object.entries(left_out))];
+}
+
+function causesCard(causes) {
+  const list = element("ol.causes");
+  const hint = ["The strongest first. Each plot shows the share of the rows of ", sideMark("p"), " and ", sideMark("q")];
+  return card("What changed", hint, list, inSteps(list, causes, 4, causeItem));
+}
+
+function causeItem({ text, p_value, plot: shares }) {
+  const axes = shares.axes.map(({ title, edges, labels }) => ({
+    variable: title,
+    kind: labels ? "symbolic" : "continuous",
+    edges: edges ?? [],
+    values: labels ?? [],
+  }));
+  const key = axes.length === 2 && " · blue where p has more rows, orange where q has more";
+  const caption = [element("strong", {}, text), element("span.muted.small", {}, `p-value ${significant(p_value, 2)}`, key)];
+  const drawn = axes.length === 2 ? mapPlot(causeMap(axes, shares)) : massesPlot({ ...axes[0], ...shares }, true);
+  return element("li", {}, element("figure", {}, element("figcaption", {}, caption), drawn));
+}
+
+/** The shares come in one list, in which the second axis runs fastest. */
+function causeMap([x, y], { p, q }) {
+  const rows = y.values.length || y.edges.length - 1;
+  const grid = (shares) => Array.from({ length: rows }, (_, row) => shares.filter((_, at) => at % rows === row));
+  return { x, y, p: grid(p), q: grid(q), difference: grid(p.map((share, at) => share - q[at])) };
+}
+
+function leftOutCard(reasons) {
+  const hint = "These columns were not compared.";
+  return reasons.length > 0 && card("Left out", hint, longTable(["Column", "Because"], reasons, 8, (cells) => cells));
+}

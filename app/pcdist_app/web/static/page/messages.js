@@ -1,0 +1,59 @@
+// The service's messages in the page's terms: files by their names, and options by the labels of their fields.
+import { duration } from "../drawing/numbers.js";
+
+export const LABELS = {
+  tolerance: "Tolerance",
+  estimate_tolerance: "Estimate tolerance",
+  threshold: "Threshold",
+  time_limit: "Time limit",
+  variables: "Variables",
+  given: "Given",
+  learner: "Learner",
+  group: "Episode column",
+  label_hashes: "Label hashes",
+  more: "More options",
+  separator: "Separator",
+  decimal: "Decimal mark",
+  encoding: "Encoding",
+  header: "Header",
+  skip_lines: "Skip lines",
+  sheet: "Sheet",
+  drop: "Drop columns",
+  drop_missing: "Drop incomplete rows",
+  kinds: "Column kinds",
+};
+
+// Text in quotes is the user's own, and is matched only so that it is passed over.
+const TERMS =
+  /(?<!\w)(?:'[^']*'|"[^"]*")(?!\w)|`([^`]+)`|(?<=^|; )([a-z_]+)(?:\.\S+)?(?=: )|(?<=^|\s)([pq])(?=[:,;]|\.?$|\.? [^−×>=])|\b(\d{3,}) seconds/g;
+const FOR_PROGRAMS = /(?<=\. )[^.]*(?:\/v1\/|\/docs|curl|Idempotency-Key).*$/;
+
+/** `names` has those of the files `p` and `q`, where they are known. */
+export function reworded(message, names = {}) {
+  const file = (side) => (names.p === names.q ? names[side] && `${names[side]} (${side})` : names[side]) ?? side;
+  function label(option, quoted) {
+    const [, side, name] = option.match(/^(?:([pq])_)?(.*)$/s);
+    const words = Object.hasOwn(LABELS, name) ? LABELS[name] : name;
+    return (quoted ? `“${words}”` : words) + (side ? ` of ${file(side)}` : "");
+  }
+  return message
+    .replace(FOR_PROGRAMS, "")
+    .replace(/(\. )?`drop` (it|them|some|(?:the|those|a)\b[^.,;]*)/g, (_, stop, columns) => `${stop ? ". List" : "list"} ${columns} in \`drop\``)
+    .replace(/ \(PCDIST_JOB_EXPIRY_SECONDS\)|Value error, /g, "")
+    .replace(TERMS, (whole, ticked, place, side, seconds) => {
+      if (seconds) return duration(Number(seconds));
+      const term = ticked ?? place ?? side;
+      if (!term) return whole;
+      return ["p", "q"].includes(term) ? file(term) : label(term, Boolean(ticked));
+    })
+    .trim();
+}
+
+/** The options that a message speaks of, such as `p_encoding`. */
+export function optionsIn(message) {
+  return [...message.matchAll(/`(\w+)`|(?:^|; )([a-z_]+)[.:]/g)].map(([, ticked, place]) => ticked ?? place);
+}
+
+export function withRewordedWarnings(result, names) {
+  return result?.warnings ? { ...result, warnings: result.warnings.map((text) => reworded(text, names)) } : result;
+}

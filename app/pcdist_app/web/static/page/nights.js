@@ -1,0 +1,52 @@
+// A model's history in brief, in words and in the columns of its timeline. Nights are oldest first.
+import { badge } from "../drawing/dom.js";
+import { intervalEnds, significant } from "../drawing/numbers.js";
+
+const GRAVITY = { exceeds: 3, undecided: 2, within: 1 };
+
+export function aliasBadges(aliases) {
+  return Object.entries(aliases).map(([alias, version]) => badge(`${alias}: ${version}`, "accent"));
+}
+
+export function nightWords(night) {
+  if (!night.verdict) return "not checked";
+  const [lower, upper] = intervalEnds(night);
+  const range = night.upper - night.lower > night.upper / 1000 ? ` (${lower} to ${upper})` : "";
+  return `L1 ${significant(night.l1)}${range}${night.noise == null ? "" : `, noise ${significant(night.noise)}`}`;
+}
+
+/** `count` nights, as late as they can be while the selected one keeps some on both sides. */
+export function nightsAround(nights, version, count) {
+  const at = nights.findIndex((night) => night.version === version);
+  const end = at < 0 ? nights.length : Math.min(nights.length, Math.ceil((at + 1) / (count / 2) + 0.5) * (count / 2));
+  return nights.slice(Math.max(end - count, 0), Math.max(end, count));
+}
+
+/** At most `most` slots. One that holds several nights stands for the gravest, and has the causes of all. */
+export function slotsOf(nights, most) {
+  const size = Math.ceil(nights.length / most);
+  return Array.from({ length: Math.ceil(nights.length / size) }, (_, at) => {
+    const held = nights.slice(at * size, (at + 1) * size);
+    return { held, night: held.reduce(graver), columns: leastPValues(held) };
+  });
+}
+
+function graver(one, other) {
+  const lead = (GRAVITY[other.verdict] ?? 0) - (GRAVITY[one.verdict] ?? 0);
+  return (lead || other.l1 - one.l1) >= 0 ? other : one;
+}
+
+function leastPValues(nights) {
+  const least = new Map();
+  for (const [name, p] of nights.flatMap((night) => Object.entries(night.columns))) {
+    least.set(name, Math.min(p, least.get(name) ?? 1));
+  }
+  return least;
+}
+
+/** The columns that causes name, the most often named first. */
+export function blamedColumns(nights) {
+  const counts = new Map();
+  for (const name of nights.flatMap((night) => Object.keys(night.columns))) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return [...counts.keys()].sort((one, other) => counts.get(other) - counts.get(one));
+}
