@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+from pcdist.distance.options import ExactOptions
+from pcdist_app.web.report import render_report
 from tests.service.conftest import make_api, make_settings, redis_server  # noqa: F401
 from tests.service.processes import PATIENCE, Serve
 from tests.web.tab import KEY, Tab
@@ -55,6 +57,17 @@ def tab(context):
     opened.page.close()
     assert opened.errors == []
     assert opened.foreign_requests() == []
+
+
+@pytest.fixture
+def open_report(tab, tmp_path):
+    def opened(distance, explanation, p_name="p", q_name="q", **options):
+        path = tmp_path / "report.html"
+        text = render_report(distance, explanation, p_name=p_name, q_name=q_name, options=ExactOptions(**options))
+        path.write_text(text, encoding="ascii")
+        return tab.open(path.as_uri())
+
+    return opened
 
 
 @pytest.fixture

@@ -29,8 +29,9 @@ class Tab:
         return [url for url in self._requests if not url.removeprefix("blob:").startswith((self._own, "data:"))]
 
     def forgive(self, status):
-        """Chromium logs each refusal as an error."""
-        self.errors[:] = [error for error in self.errors if f"responded with a status of {status}" not in error]
+        """Chromium logs each refusal as an error, and each broken connection."""
+        words = f"responded with a status of {status}" if isinstance(status, int) else status
+        self.errors[:] = [error for error in self.errors if words not in error]
 
 
 def awkward_pair():
@@ -58,11 +59,42 @@ def compare(page, p, q, **options):
     """Options go by their labels."""
     page.locator(".zone.p input").set_input_files(p)
     page.locator(".zone.q input").set_input_files(q)
-    if options and not page.get_by_label("Tolerance").is_visible():
-        page.get_by_text("Options", exact=True).click()
-    for label, value in options.items():
-        page.get_by_label(re.compile(f"^{label.replace('_', ' ')}", re.IGNORECASE)).fill(value)
+    set_options(page, **options)
     press(page, "Compare")
+
+
+def set_options(page, **options):
+    for label, value in options.items():
+        if not field(page, label).is_visible():
+            page.get_by_text("Options", exact=True).click()
+        field(page, label).fill(value)
+
+
+def field(scope, label):
+    return scope.get_by_label(re.compile(f"^{label.replace('_', ' ')}", re.IGNORECASE))
+
+
+def side(page, name):
+    return page.get_by_role("group", name=f"Side {name}")
+
+
+def go(page, section):
+    page.get_by_role("navigation").get_by_role("link", name=section).click()
+
+
+def open_job(page, id):
+    """The view before it has gone when this returns."""
+    page.evaluate("id => { document.querySelector('main').replaceChildren(); location.hash = `#/jobs/${id}` }", id)
+
+
+def figures(scope):
+    """The large numbers, by their labels."""
+    return dict(zip(texts(scope.locator(".headline dt")), texts(scope.locator(".headline dd")), strict=True))
+
+
+def fits_phone(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    return page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def press(scope, name):
@@ -105,10 +137,10 @@ def check_awkward_result(page):
     assert texts(card(page, "Regions").locator("li"))[0] in ("x < 0.5p50%q0%", "x ≥ 1p0%q50%")
 
     bars = page.locator("figure").filter(has_text=VARIABLE)
-    ticks = texts(bars.locator(".xtick text"))
+    ticks = texts(bars.locator("dt"))
     assert sorted(ticks) == sorted(LABELS)
     at = ticks.index(LABEL)
-    assert hover_lines(bars, (at + 0.5) / 4, 0.9) == [f"{VARIABLE} = {LABEL}", "p: 40%", "q: 20%"]
+    assert texts(bars.locator("dd"))[at] == "p40%q20%"
 
     heat = card(page, "Map of p − q")
     assert texts(heat.locator(".ytitle")) == [VARIABLE]

@@ -4,23 +4,24 @@ import sys
 import pytest
 
 import pcdist
-from pcdist.distance.options import ExactOptions
+from pcdist.analysis.compare.comparison import Comparison
 from pcdist.distance.result import Distance
-from pcdist_app.web.report import render_report
-from tests.web.tab import awkward_pair, card, check_awkward_result, hover_lines, texts, traces
+from tests.web.tab import awkward_pair, card, check_awkward_result, figures, fits_phone, hover_lines, texts, traces
 
 pytestmark = pytest.mark.xdist_group("web")
 
-
-@pytest.fixture
-def open_report(tab, tmp_path):
-    def opened(distance, explanation, p_name="p", q_name="q", **options):
-        path = tmp_path / "report.html"
-        text = render_report(distance, explanation, p_name=p_name, q_name=q_name, options=ExactOptions(**options))
-        path.write_text(text, encoding="ascii")
-        return tab.open(path.as_uri())
-
-    return opened
+BROKEN_WORDS = """(scope) => {
+  const [walker, broken] = [document.createTreeWalker(scope, NodeFilter.SHOW_TEXT), []];
+  for (let node; (node = walker.nextNode()); ) {
+    for (const { 0: word, index } of node.data.matchAll(/[a-z]+/g)) {
+      const range = new Range();
+      range.setStart(node, index);
+      range.setEnd(node, index + word.length);
+      if (range.getClientRects().length > 1) broken.push(word);
+    }
+  }
+  return broken;
+}"""
 
 
 def test_the_report_stands_alone_and_names_stay_text(open_report):
@@ -45,7 +46,7 @@ def test_a_wide_interval_point_masses_and_many_labels(open_report):
 
     bounds = {"method": "test", "converged": False}
     estimate = Distance(
-        l1=1.1, lower=1.0899, upper=1.1101, guarantee="statistical", confidence=0.99, samples=5000, **bounds
+        l1=1.1, lower=1.0899, upper=1.1101, guarantee="statistical", confidence=1 - 1e-9, samples=5000, **bounds
     )
     distance = Distance(
         l1=1.1,
@@ -53,23 +54,27 @@ def test_a_wide_interval_point_masses_and_many_labels(open_report):
         upper=1.5001,
         guarantee="bounded",
         estimate=estimate,
+        verdict="exceeds",
+        verdict_from_estimate=True,
         warnings=["<b>Mind</b>"],
         **bounds,
     )
-    page = open_report(distance, pcdist.explain(circuit(0.25, labels[98]), circuit(0.75, labels[99])))
+    page = open_report(distance, pcdist.explain(circuit(0.25, labels[98]), circuit(0.75, labels[99])), threshold=1)
 
     words = card(page, "Distance").text_content()
-    assert texts(page.locator(".headline dd"))[0] == "0.699 – 1.51"
+    assert figures(page) == {"L1 distance, by sampling": "1.08 – 1.12", "Certain bounds": "0.699 – 1.51"}
+    assert "Above the threshold of 1, by sampling" in texts(page.locator(".badge"))
+    assert "The verdict rests on this estimate" in words
     assert "certainly between 0.699 and 1.51" in words
-    assert "between 34.9 and 75.1 percentage points" in words
-    assert "between 1.08 and 1.12 with 99% confidence, from 5,000 samples" in words
+    assert "between 54.4 and 55.6 percentage points" in words
+    assert "between 1.08 and 1.12 with 99.9999999% confidence, from 5,000 samples" in words
     assert "Warning: <b>Mind</b>" in words
 
     points, bars = page.locator("figure").all()
     assert texts(points.locator(".xtick text"))
     assert hover_lines(points, 0.27, 0.07) == ["x = 0.25", "p: 50%", "q: 0%"]
     assert "the 20 of 100 labels that differ most" in bars.text_content()
-    assert sorted(traces(bars)[0]["y"][:2]) == pytest.approx([0.009, 0.109])
+    assert sorted(texts(bars.locator("dd"))[:2]) == ["p0.9%q10.9%", "p10.9%q0.9%"]
     assert {"= 0.25", "= 0.75"} <= set(texts(page.locator(".map .xtick text")))
 
 
@@ -79,10 +84,42 @@ def test_the_report_says_what_was_asked_and_copes_with_no_difference(open_report
     page = open_report(
         pcdist.l1(p, q, threshold=0.1, **scope), pcdist.explain(p, q, **scope), threshold=0.1, **scope
     )
-    assert texts(page.locator("h1 + p")) == ['Only in n, and given {"x":{"min":0.5}}.']
+    assert texts(page.locator("h1 + p")) == ["Only in n, and given that x is at least 0.5."]
     assert "Within the threshold of 0.1" in texts(page.locator(".badge"))
     assert "No region" in card(page, "Regions").text_content()
     assert texts(page.locator("h2")) == ["Variables", "Regions", "Marginals"]
+
+
+def test_sources_show_their_causes_and_no_distance_of_their_circuits(open_report):
+    labels = [f"gripper_with_{number}_soft_fingers holding transparent <b>containers</b>" for number in range(8)]
+    edges, tools = {"title": "x", "edges": [0, 1, 2, 3]}, {"title": "tool", "labels": ["a", "b"]}
+    plots = [
+        {"axes": [edges, tools], "p": [0.5, 0.1, 0.1, 0.1, 0.1, 0.1], "q": [0.1, 0.1, 0.1, 0.1, 0.1, 0.5]},
+        {"axes": [{"title": "tool", "labels": labels}], "p": [0.125] * 8, "q": [0.3] + [0.1] * 7},
+    ]
+    comparison = Comparison(
+        **{"l1": 0.8, "lower": 0.61299, "upper": 2, "guarantee": "statistical", "confidence": 0.95},
+        **{"method": "rows", "converged": True, "p": "p", "q": "q", "change": "changed", "p_value": 0.001},
+        found={"lower": 0.61299, "upper": 0.9001},
+        causes=[{"variables": ["x"], "text": "<i>x</i> moved", "p_value": 0.01, "plot": plot} for plot in plots],
+        left_out={"<b>stamp</b>": "a clock"},
+    )
+    page = open_report(comparison, pcdist.explain(*awkward_pair()))
+
+    assert figures(page) == {"L1 distance, at least": "0.612", "Best estimate": "0.8", "p-value": "0.001"}
+    assert "at most 0.901" in card(page, "Answer").text_content()
+    assert texts(page.locator("h2")) == [
+        *("Changed", "What changed", "Left out", "For illustration", "Marginals", "Map of p − q")
+    ]
+    assert "L1" not in card(page, "Marginals").text_content()
+    assert texts(card(page, "Left out").locator("td")) == ["<b>stamp</b>", "a clock"]
+    pair, tool = card(page, "What changed").locator("figure").all()
+    assert texts(pair.locator("strong")) == ["<i>x</i> moved"]
+    assert traces(pair)[0]["z"] == [[0.4, 0, 0], [0, 0, -0.4]]
+
+    assert fits_phone(page)
+    assert texts(tool.locator("dt")) == labels
+    assert tool.evaluate(BROKEN_WORDS) == []
 
 
 def test_the_report_needs_no_web_server():

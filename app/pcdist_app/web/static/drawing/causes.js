@@ -11,7 +11,12 @@ export function columnCards({ change, causes = [], left_out = {} }) {
 
 function causesCard(causes) {
   const list = element("ol.causes");
-  const hint = ["The strongest first. Each plot shows the share of the rows of ", sideMark("p"), " and ", sideMark("q")];
+  const hint = [
+    "The strongest first. Each plot shows the share of the rows of ",
+    sideMark("p"),
+    " and ",
+    sideMark("q"),
+  ];
   return card("What changed", hint, list, inSteps(list, causes, 4, causeItem));
 }
 
@@ -23,7 +28,10 @@ function causeItem({ text, p_value, plot: shares }) {
     values: labels ?? [],
   }));
   const key = axes.length === 2 && " · blue where p has more rows, orange where q has more";
-  const caption = [element("strong", {}, text), element("span.muted.small", {}, `p-value ${significant(p_value, 2)}`, key)];
+  const caption = [
+    element("strong", {}, text),
+    element("span.muted.small", {}, `p-value ${significant(p_value, 2)}`, key),
+  ];
   const drawn = axes.length === 2 ? mapPlot(causeMap(axes, shares)) : massesPlot({ ...axes[0], ...shares }, true);
   return element("li", {}, element("figure", {}, element("figcaption", {}, caption), drawn));
 }
@@ -37,5 +45,12 @@ function causeMap([x, y], { p, q }) {
 
 function leftOutCard(reasons) {
   const hint = "These columns were not compared.";
-  return reasons.length > 0 && card("Left out", hint, longTable(["Column", "Because"], reasons, 8, (cells) => cells));
+  return (
+    reasons.length > 0 &&
+    card(
+      "Left out",
+      hint,
+      longTable(["Column", "Because"], reasons, 8, (cells) => cells),
+    )
+  );
 }

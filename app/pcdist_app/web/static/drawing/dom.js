@@ -46,7 +46,9 @@ export function facts(entries) {
 
 /** A long name may then go on in the next line after a `_` or a `/`, and need not break inside a word. */
 export function breakable(name) {
-  return String(name).split(/(?<=[_/])/).map((part, at) => [at > 0 && element("wbr"), part]);
+  return String(name)
+    .split(/(?<=[_/])/)
+    .map((part, at) => [at > 0 && element("wbr"), part]);
 }
 
 export function warningNotes(warnings = []) {
@@ -75,7 +77,10 @@ export function tableRow(...cells) {
 /** A table of the first `step` items, and a button for more. `cells(item, at)` gives a row's cells. */
 export function longTable(headings, items, step, cells) {
   const body = element("tbody");
-  return [table(headings, body), inSteps(body, [...items.keys()], step, (at) => tableRow(...cells(items[at], at)))];
+  return [
+    table(headings, body),
+    inSteps(body, [...items.keys()], step, (at) => tableRow(...cells(items[at], at))),
+  ];
 }
 
 /** A bar that is `share` of its track long. The number stands beside it, so a screen reader skips it. */

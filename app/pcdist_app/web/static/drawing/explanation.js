@@ -24,8 +24,14 @@ export function explanationCards(explanation, { fetchMap, beneath } = {}) {
 function learnedNote({ found, noise }) {
   if (!found && !noise) return null;
   const [heading, words] = found
-    ? ["For illustration", "Two models of one shape, fitted to the rows. They also show differences that are only chance."]
-    : ["Where the models differ", `All of this includes the noise of retraining, about ${significant(noise.median)} in L1.`];
+    ? [
+        "For illustration",
+        "Two models of one shape, fitted to the rows. They also show differences that are only chance.",
+      ]
+    : [
+        "Where the models differ",
+        `All of this includes the noise of retraining, about ${significant(noise.median)} in L1.`,
+      ];
   return element("header.divider", {}, element("h2", {}, heading), element("p.muted", {}, words));
 }
 

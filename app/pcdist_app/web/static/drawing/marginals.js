@@ -11,7 +11,12 @@ const MOST_BARS = 20;
 export function marginalsCard(variables, measured) {
   const grid = element("div.marginals");
   const hint = ["The probability of each range or value under ", sideMark("p"), " and ", sideMark("q")];
-  return card("Marginals", hint, grid, inSteps(grid, variables, 6, (each) => marginalFigure(each, measured)));
+  return card(
+    "Marginals",
+    hint,
+    grid,
+    inSteps(grid, variables, 6, (each) => marginalFigure(each, measured)),
+  );
 }
 
 function marginalFigure(whole, measured) {

@@ -11,7 +11,10 @@ const SCALE_TICKS = ["0 identical", "0.5", "1", "1.5", "no overlap 2"];
 export function verdictBadge({ verdict, verdict_from_estimate }, threshold) {
   if (!verdict) return null;
   const { words, tone } = VERDICTS[verdict];
-  const [number, basis] = [threshold == null ? "" : ` of ${threshold}`, verdict_from_estimate ? ", by sampling" : ""];
+  const [number, basis] = [
+    threshold == null ? "" : ` of ${threshold}`,
+    verdict_from_estimate ? ", by sampling" : "",
+  ];
   return badge(`${words} the threshold${number}${basis}`, tone);
 }
 
@@ -28,8 +31,17 @@ export function legend(entries) {
 export function distanceScale(threshold) {
   const marks = ["noise", "interval", "estimate"].map((name) => [name, element(`span.${name}`)]);
   const limit = threshold != null && element("span.threshold", { style: `left: ${50 * threshold}%` });
-  const track = element("div.track", {}, marks.map(([, mark]) => mark), limit);
-  const ticks = element("div.ticks", {}, SCALE_TICKS.map((tick) => element("span", {}, tick)));
+  const track = element(
+    "div.track",
+    {},
+    marks.map(([, mark]) => mark),
+    limit,
+  );
+  const ticks = element(
+    "div.ticks",
+    {},
+    SCALE_TICKS.map((tick) => element("span", {}, tick)),
+  );
   const key = element("div");
   const scale = element("div.scale", { role: "img" }, track, ticks, key);
   function show(spans, label) {

@@ -20,7 +20,11 @@ export function sourcesCard(findings, size, threshold) {
   const { figures, marks, sentences } = (size.method === "rows" ? sourcesSize : modelsSize)(size, findings);
   const scale = distanceScale(threshold);
   scale.show({ ...marks, noise: noise && { ...noise, words: "noise" } }, `About ${significant(size.l1)}`);
-  const answer = element(`h2.answer.${change === "changed" && verdict === "within" ? "warning" : tone}`, {}, words);
+  const answer = element(
+    `h2.answer.${change === "changed" && verdict === "within" ? "warning" : tone}`,
+    {},
+    words,
+  );
   return element(
     "section.card",
     { "aria-label": "Answer" },
@@ -60,7 +64,9 @@ function sourcesSize({ l1, lower, confidence }, { change, found }) {
     },
     sentences: [
       lower > 0 && `With ${confidenceWords(confidence)}, their sources are at least ${least} apart.`,
-      lower === 0 && change === "changed" && "The change is too small for these rows to put a floor under its size.",
+      lower === 0 &&
+        change === "changed" &&
+        "The change is too small for these rows to put a floor under its size.",
       most && `The difference that could be found is at most ${most}.`,
       change === "unchanged" && "No number of rows rules out a subtler one.",
     ],

@@ -78,9 +78,12 @@ export async function upload(path, fields, files, signal) {
 
 /** So would a file that was saved anew since it was chosen. */
 async function readable(file) {
-  await file.slice(0, 1).arrayBuffer().catch(() => {
-    throw new Error(`${file.name} cannot be read: it is a folder, or it has changed. Choose the file again.`);
-  });
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error(`${file.name} cannot be read: it is a folder, or it has changed. Choose the file again.`);
+    });
   return file;
 }
 

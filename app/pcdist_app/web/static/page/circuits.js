@@ -13,13 +13,20 @@ export async function circuitsView(view, signal) {
   const start = (path, request) =>
     attempt(async () => openJob(await post(path, { ...options.values(), label_hashes: undefined, ...request })));
   const picks = picker(start, attempt);
-  const empty = element("p.muted", { hidden: true }, "There are no circuits here. Add some, or compare two files.");
+  const empty = element(
+    "p.muted",
+    { hidden: true },
+    "There are no circuits here. Add some, or compare two files.",
+  );
   let [sent, waiting] = [Promise.resolve(), 0];
 
   async function load(offset) {
     const page = await get(`circuits?offset=${offset}&limit=${PAGE_SIZE}`, signal);
     const names = distinctNames(page.items);
-    fill(body, page.items.map((circuit, at) => circuitRow(circuit, names[at], picks.checkbox(circuit.id, names[at]))));
+    fill(
+      body,
+      page.items.map((circuit, at) => circuitRow(circuit, names[at], picks.checkbox(circuit.id, names[at]))),
+    );
     empty.hidden = page.items.length > 0;
     pages.show(page);
   }
@@ -53,7 +60,9 @@ async function store(file, options) {
   const response = await upload("circuits", { label_hashes: options.values().label_hashes }, [["file", file]]);
   const circuit = withRewordedWarnings(await response.json());
   const first = response.status === 200 && (await get(`circuits/${circuit.id}`));
-  const words = first ? ["is already stored, as ", link(`circuits/${first.id}`, displayName(first)), "."] : "was added.";
+  const words = first
+    ? ["is already stored, as ", link(`circuits/${first.id}`, displayName(first)), "."]
+    : "was added.";
   return [element("p.muted", { role: "status" }, `${file.name} `, words), warningNotes(circuit.warnings)];
 }
 
@@ -65,7 +74,10 @@ function picker(start, attempt) {
     class: "primary",
   });
   const matrix = button("Distance matrix", () => start("l1/matrix", { circuits: [...picked] }));
-  const field = referenceField("pick", { placeholder: "arm@deployed, or an id", "aria-label": "A version or an id" });
+  const field = referenceField("pick", {
+    placeholder: "arm@deployed, or an id",
+    "aria-label": "A version or an id",
+  });
 
   function update() {
     compare.disabled = picked.size !== 2;
@@ -103,5 +115,10 @@ function picker(start, attempt) {
 
 function circuitRow(circuit, name, checkbox) {
   const counts = [circuit.variables.length, circuit.nodes].map((count) => count.toLocaleString("en-US"));
-  return tableRow(checkbox, link(`circuits/${circuit.id}`, breakable(name)), ...counts, moment(circuit.created_at));
+  return tableRow(
+    checkbox,
+    link(`circuits/${circuit.id}`, breakable(name)),
+    ...counts,
+    moment(circuit.created_at),
+  );
 }

@@ -27,7 +27,11 @@ export function compareView(view) {
 
 function compareForm() {
   const sides = [formSide("p", "Before", take), formSide("q", "After", take)];
-  const [options, notice, { element: status, attempt }] = [optionsPanel(COMPARE_FIELDS), element("div"), outcome()];
+  const [options, notice, { element: status, attempt }] = [
+    optionsPanel(COMPARE_FIELDS),
+    element("div"),
+    outcome(),
+  ];
   let sending = new AbortController();
   let isPair = false;
 
@@ -36,11 +40,17 @@ function compareForm() {
     try {
       const logs = await find();
       if (!logs.length) return;
-      sending.abort(new Error("The files changed while they were being sent. Press Compare to send the new ones."));
+      sending.abort(
+        new Error("The files changed while they were being sent. Press Compare to send the new ones."),
+      );
       isPair = logs.length === 2 && !adding && (isPair || sides.every((each) => each === side || !each.shownName));
       if (isPair) sides.forEach((each, at) => each.hold(logs[at]));
       else side.hold(joinedLogs(adding ? [side.log, ...logs] : logs));
-      fill(notice, isPair && button(`These two are parts of one log, ${side.name}`, () => join(side, logs), { class: "quiet" }));
+      fill(
+        notice,
+        isPair &&
+          button(`These two are parts of one log, ${side.name}`, () => join(side, logs), { class: "quiet" }),
+      );
     } catch (error) {
       fill(notice, errorNote(error));
     }
@@ -56,7 +66,12 @@ function compareForm() {
     if (!sides.every((side) => side.shownName)) throw new Error("Choose two files first, or try an example.");
     const fields = Object.assign(options.values(), ...sides.map((side) => side.fields()));
     sending = new AbortController();
-    const response = await upload("compare", fields, sides.flatMap((side) => side.files()), sending.signal).catch(refused);
+    const response = await upload(
+      "compare",
+      fields,
+      sides.flatMap((side) => side.files()),
+      sending.signal,
+    ).catch(refused);
     openJob(await response.json());
   }
 
@@ -68,7 +83,9 @@ function compareForm() {
     for (const panel of [options, ...sides.map((side) => side.table)]) {
       panel.point([...named, ...named.map((name) => `${blamed}_${name}`)]);
     }
-    throw Object.assign(error, { message: reworded(error.detail, { p: sides[0].shownName, q: sides[1].shownName }) });
+    throw Object.assign(error, {
+      message: reworded(error.detail, { p: sides[0].shownName, q: sides[1].shownName }),
+    });
   }
 
   async function compareExample(names) {
@@ -87,13 +104,19 @@ function compareForm() {
     attempt(compare, SENDING);
   };
   const examples = Object.entries(EXAMPLES).map(([label, names]) =>
-    button(label, () => attempt(() => compareExample(names), SENDING)),
+    button(label, () => attempt(() => compareExample(names), SENDING), {
+      "aria-label": `Try an example: ${label}`,
+    }),
   );
-  const trying = element("div.row", { role: "group", "aria-label": "Try an example" }, element("span.muted", {}, "Try an example"), examples);
+  const trying = element("div.row", {}, element("span.muted", {}, "Try an example"), examples);
   return element(
     "form.card",
     { onsubmit, novalidate: true },
-    element("div.zones", {}, sides.map((side) => side.element)),
+    element(
+      "div.zones",
+      {},
+      sides.map((side) => side.element),
+    ),
     notice,
     element("p.muted.small", {}, FORMATS),
     options.element,

@@ -19,7 +19,9 @@ export function comparisonResult(first, area, signal) {
     const result = { p: request?.p, q: request?.q, ...job.result };
     if (!result.found) card.show(result, { running: !isFinished(job) });
     if (!area.hasChildNodes()) {
-      const answer = result.found ? comparisonCards(result, request?.threshold) : [card.element, noEstimate, columnCards(result)];
+      const answer = result.found
+        ? comparisonCards(result, request?.threshold)
+        : [card.element, noEstimate, columnCards(result)];
       // A very long request is not kept, and without it the scope is not known.
       fill(area, answer, request && explanationArea(job, result, () => !cancelled, signal));
     }

@@ -25,7 +25,12 @@ export function fileButton(label, take, attributes, buttonAttributes) {
     input.value = "";
   };
   const input = element("input", { type: "file", multiple: true, hidden: true, onchange, ...attributes });
-  return element("span", {}, button(label, () => input.click(), buttonAttributes), input);
+  return element(
+    "span",
+    {},
+    button(label, () => input.click(), buttonAttributes),
+    input,
+  );
 }
 
 export function moment(time) {

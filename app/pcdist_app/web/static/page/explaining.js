@@ -26,7 +26,8 @@ export function explanationArea(owner, comparison, wanted, signal) {
 
   async function start(headers) {
     // Where a table was given, the comparison names the circuit that was learned from it.
-    const idOf = (side) => (owner.files?.[side]?.id === comparison[side] ? uploadId(owner.files[side]) : comparison[side]);
+    const idOf = (side) =>
+      owner.files?.[side]?.id === comparison[side] ? uploadId(owner.files[side]) : comparison[side];
     const [p, q] = await Promise.all(["p", "q"].map(idOf));
     const job = await post("l1/explain", { ...scope, p, q }, { headers });
     sessionStorage.setItem(storedAs(owner.id), job.id);
@@ -48,7 +49,8 @@ export function explanationArea(owner, comparison, wanted, signal) {
       const found = await find();
       if (!found) return fill(place, offer("Show where they differ"));
       const job = await watch(found, place, { signal, doing: "Finding where they differ…" });
-      if (job.status === "succeeded") fill(place, explanationOf(job.result, { ...comparison, ...scope }, comparison));
+      if (job.status === "succeeded")
+        fill(place, explanationOf(job.result, { ...comparison, ...scope }, comparison));
       else if (job.status === "cancelled") fill(place, element("p.muted", {}, "The explanation was cancelled."));
       if (job.status !== "succeeded") place.append(offer("Explain again"));
     } catch (error) {

@@ -25,7 +25,9 @@ export async function jobView(view, signal, id) {
   const [scope, progress, area] = [element("p.muted"), element("div"), element("div.stack")];
   const show = result(job, area, signal);
   function onChange(state) {
-    fill(scope, job.request ? scopeWords(job.request, state.result?.condition) : NOT_KEPT);
+    // A version says the scope of its own check.
+    if (job.kind !== "push")
+      fill(scope, job.request ? scopeWords(job.request, state.result?.condition) : NOT_KEPT);
     show({ ...state, result: withRewordedWarnings(state.result, names) });
   }
   const headed = isPair && names;

@@ -22,7 +22,8 @@ export async function jobsView(view, signal) {
   const pages = pager(turn);
   const empty = element("p.muted", { hidden: true }, "There are no jobs here.");
   const query = () => `jobs?offset=${offset}&limit=${PAGE_SIZE}${filter.value && `&status=${filter.value}`}`;
-  const cancel = (job) => attempt(() => Promise.all([post(`jobs/${job.id}/cancel`), cancelExplanation(job.id)]).then(refresh));
+  const cancel = (job) =>
+    attempt(() => Promise.all([post(`jobs/${job.id}/cancel`), cancelExplanation(job.id)]).then(refresh));
 
   function turn(to) {
     offset = to;
@@ -75,13 +76,23 @@ function jobRow(first, cancel) {
     fill(seconds, job.cached ? "cached" : job.seconds > 0 && duration(job.seconds));
     stop.hidden = isFinished(job);
     // The list leaves out a long result.
-    if (summary && job.status === "succeeded" && !job.result) job = await (whole ??= get(`jobs/${job.id}`).catch(() => job));
+    if (summary && job.status === "succeeded" && !job.result)
+      job = await (whole ??= get(`jobs/${job.id}`).catch(() => job));
     const words = job.error?.title ?? (job.result && summary?.(job.result));
-    const scope = job.request ? scopeWords(job.request, job.result?.condition, MOST_NAMES) : "Perhaps only in part.";
+    const scope = job.request
+      ? scopeWords(job.request, job.result?.condition, MOST_NAMES)
+      : "Perhaps only in part.";
     fill(result, words && [words, element("span.muted.small", {}, scope)]);
   }
 
-  const cells = [[link(`jobs/${first.id}`, name), subject], state, result, seconds, moment(first.created_at), stop];
+  const cells = [
+    [link(`jobs/${first.id}`, name), subject],
+    state,
+    result,
+    seconds,
+    moment(first.created_at),
+    stop,
+  ];
   return { element: tableRow(...cells), show };
 }
 

@@ -15,16 +15,30 @@ const atEnd = (cards) => (first, area, signal) => (job) =>
 
 // `result(job, area, signal)` gives the function that shows each state of the job in `area`. `summary(result)` is
 // for the list of jobs. A job that `isPair` is headed "p against q".
-const COMPARISON = { name: "Comparison", doing: "Comparing…", isPair: true, result: comparisonResult, summary: comparisonSummary };
+const COMPARISON = {
+  name: "Comparison",
+  doing: "Comparing…",
+  isPair: true,
+  result: comparisonResult,
+  summary: comparisonSummary,
+};
 const KINDS = {
   compare: COMPARISON,
   "exact-l1": COMPARISON,
-  drift: { name: "Drift test", doing: "Testing for drift…", isPair: true, result: atEnd(driftCards), summary: driftSummary },
+  drift: {
+    name: "Drift test",
+    doing: "Testing for drift…",
+    isPair: true,
+    result: atEnd(driftCards),
+    summary: driftSummary,
+  },
   explain: {
     name: "Explanation",
     doing: "Explaining…",
     isPair: true,
-    result: atEnd((result, { request, inputs }) => explanationOf(result, request ?? { p: inputs[0], q: inputs.at(-1) })),
+    result: atEnd((result, { request, inputs }) =>
+      explanationOf(result, request ?? { p: inputs[0], q: inputs.at(-1) }),
+    ),
   },
   "l1-matrix": {
     name: "Distance matrix",
@@ -32,8 +46,18 @@ const KINDS = {
     result: matrixResult,
     summary: ({ circuits }) => counted((circuits.length * (circuits.length - 1)) / 2, "pair"),
   },
-  push: { name: "New version", doing: "Checking…", result: atEnd((result, job, signal) => versionCards(result, signal, job.request)), summary: versionSummary },
-  divergences: { name: "Divergences", isPair: true, result: atEnd(results.divergences), summary: ({ kl }) => `KL ${results.quantityWords(kl)}` },
+  push: {
+    name: "New version",
+    doing: "Checking…",
+    result: atEnd((result, job, signal) => versionCards(result, signal)),
+    summary: versionSummary,
+  },
+  divergences: {
+    name: "Divergences",
+    isPair: true,
+    result: atEnd(results.divergences),
+    summary: ({ kl }) => `KL ${results.quantityWords(kl)}`,
+  },
   "higher-density-event": { name: "Where p exceeds q", isPair: true, result: atEnd(results.higherDensity) },
   "support-union": { name: "Union of supports", isPair: true, result: atEnd(results.supportUnion) },
   learn: { name: "Learning", doing: "Learning…", result: atEnd(results.learned) },
@@ -41,7 +65,8 @@ const KINDS = {
     name: "Refit",
     doing: "Refitting…",
     result: atEnd(results.refitted),
-    summary: ({ rows, unexplained_rows }) => `${counted(rows, "row")}, ${significant(unexplained_rows, 15)} unexplained`,
+    summary: ({ rows, unexplained_rows }) =>
+      `${counted(rows, "row")}, ${significant(unexplained_rows, 15)} unexplained`,
   },
   product: { name: "Product", result: atEnd(results.product) },
   shallow: { name: "Shallow circuit", result: atEnd(results.shallow) },

@@ -28,10 +28,12 @@ export function folderLog(name, all) {
 
 /** One for each file or folder of a drop. */
 export function droppedLogs({ items }) {
-  const logs = [...items].filter((item) => item.kind === "file").map(async (item) => {
-    const entry = item.webkitGetAsEntry();
-    return entry?.isDirectory ? folderLog(entry.name, await filesIn(entry)) : fileLog(item.getAsFile());
-  });
+  const logs = [...items]
+    .filter((item) => item.kind === "file")
+    .map(async (item) => {
+      const entry = item.webkitGetAsEntry();
+      return entry?.isDirectory ? folderLog(entry.name, await filesIn(entry)) : fileLog(item.getAsFile());
+    });
   return Promise.all(logs);
 }
 
@@ -39,6 +41,6 @@ async function filesIn(entry) {
   if (entry.isFile) return [{ file: await new Promise(entry.file.bind(entry)), path: entry.fullPath.slice(1) }];
   const [reader, entries] = [entry.createReader(), []];
   // A folder is read in batches, of which the last is empty.
-  for (let batch; (batch = await new Promise(reader.readEntries.bind(reader))).length; ) entries.push(...batch);
+  for (let batch; (batch = await new Promise(reader.readEntries.bind(reader))).length;) entries.push(...batch);
   return (await Promise.all(entries.map(filesIn))).flat();
 }

@@ -19,7 +19,8 @@ let leaving = new AbortController();
 async function show() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  const [, name = "", id] = location.hash.replace("%40", "@").match(/^#\/(models|circuits|jobs)(?:\/(\w[\w.@-]*))?$/) ?? [];
+  const [, name = "", id] =
+    location.hash.replace("%40", "@").match(/^#\/(models|circuits|jobs)(?:\/(\w[\w.@-]*))?$/) ?? [];
   const section = SECTIONS.get(name);
   document.title = `${section.title} · pcdist`;
   for (const link of document.querySelectorAll("nav a")) {

@@ -37,20 +37,39 @@ export function matrixResult({ request }, area) {
       files = matrix.circuits.map((id, at) => jobFile(job, `circuits[${at}]`, id));
       names = distinctNames(files);
       const limit = `the threshold${options.threshold == null ? "" : ` of ${options.threshold}`}`;
-      const key = matrix.verdicts && legend([["above", `above ${limit}`], ["open", "undecided"]]);
+      const key =
+        matrix.verdicts &&
+        legend([
+          ["above", `above ${limit}`],
+          ["open", "undecided"],
+        ]);
       fill(area, card("L1 distance of each pair", hint, key, element("div.matrix", {}, heat)));
     }
-    if (isFinished(job)) area.append(...warningNotes(matrix.warnings), pairsCard(matrix, names, request && open, status));
+    if (isFinished(job))
+      area.append(...warningNotes(matrix.warnings), pairsCard(matrix, names, request && open, status));
   };
 }
 
 /** One pair, with the fields of a Distance. */
 function entry(matrix, row, column) {
-  const [l1, lower, upper, least, most, verdict] = ["l1", "lower", "upper", "estimate_lower", "estimate_upper", "verdicts"]
-    .map((name) => matrix[name]?.[row][column]);
+  const [l1, lower, upper, least, most, verdict] = [
+    "l1",
+    "lower",
+    "upper",
+    "estimate_lower",
+    "estimate_upper",
+    "verdicts",
+  ].map((name) => matrix[name]?.[row][column]);
   const estimate = (least > lower || most < upper) && { l1, lower: least, upper: most };
   const isInside = lower <= matrix.threshold && matrix.threshold < upper;
-  return { l1, lower, upper, estimate, verdict, verdict_from_estimate: estimate && verdict !== "undecided" && isInside };
+  return {
+    l1,
+    lower,
+    upper,
+    estimate,
+    verdict,
+    verdict_from_estimate: estimate && verdict !== "undecided" && isInside,
+  };
 }
 
 function entryWords(distance, digits) {
@@ -83,7 +102,9 @@ function heatFigure(matrix, names, colours, width) {
     hovertext: cells((distance, row, column) => {
       const pair = [row, column].map((at) => plotText(names[at], 60));
       const verdict = verdictBadge(distance, matrix.threshold)?.textContent;
-      return [...pair, `L1 ${entryWords(distance, 4)}`, certainWords(distance), verdict].filter(Boolean).join("<br>");
+      return [...pair, `L1 ${entryWords(distance, 4)}`, certainWords(distance), verdict]
+        .filter(Boolean)
+        .join("<br>");
     }),
     hoverinfo: "text",
   };
@@ -91,7 +112,12 @@ function heatFigure(matrix, names, colours, width) {
   const marks = Object.entries(SYMBOLS).map(([verdict, symbol]) => {
     const marked = all.filter((cell) => cell.verdict === verdict);
     const size = Math.min(12, width / names.length / 3);
-    const marker = { symbol, size, color: colours[VERDICTS[verdict].tone], line: { color: colours.card, width: size / 8 } };
+    const marker = {
+      symbol,
+      size,
+      color: colours[VERDICTS[verdict].tone],
+      line: { color: colours.card, width: size / 8 },
+    };
     // In the corner, where they leave room for the number.
     const [x, y] = [marked.map((cell) => cell.column + 0.33), marked.map((cell) => cell.row - 0.3)];
     return { x, y, mode: "markers", marker, hoverinfo: "skip" };
@@ -112,7 +138,10 @@ function pairsCard(matrix, names, open, status) {
     return [
       names[row],
       names[column],
-      [element("span.number", {}, entryWords(distance, 4)), notes.map((note) => element("span.muted.small", {}, note))],
+      [
+        element("span.number", {}, entryWords(distance, 4)),
+        notes.map((note) => element("span.muted.small", {}, note)),
+      ],
       open && button("Open", () => open(row, column), { class: "quiet", "aria-label": label }),
     ];
   });

@@ -38,7 +38,10 @@ export function reworded(message, names = {}) {
   }
   return message
     .replace(FOR_PROGRAMS, "")
-    .replace(/(\. )?`drop` (it|them|some|(?:the|those|a)\b[^.,;]*)/g, (_, stop, columns) => `${stop ? ". List" : "list"} ${columns} in \`drop\``)
+    .replace(
+      /(\. )?`drop` (it|them|some|(?:the|those|a)\b[^.,;]*)/g,
+      (_, stop, columns) => `${stop ? ". List" : "list"} ${columns} in \`drop\``,
+    )
     .replace(/ \(PCDIST_JOB_EXPIRY_SECONDS\)|Value error, /g, "")
     .replace(TERMS, (whole, ticked, place, side, seconds) => {
       if (seconds) return duration(Number(seconds));

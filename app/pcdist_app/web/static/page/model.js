@@ -35,36 +35,61 @@ export async function modelView(view, signal, reference) {
       const version = await get(`models/${name}/versions/${wanted}`, signal);
       if (asked !== wanted) return;
       timeline.select(version.version);
-      fill(area, versionCards(version, signal, {}, actions(version)), status);
+      fill(area, versionCards(version, signal, actions(version)), status);
     } catch (error) {
       if (asked === wanted) fill(area, errorNote(error));
     }
     area.ariaBusy = "false";
   }
 
-  function actions({ version, has_files }) {
+  function actions({ version, has_files, check }) {
     const at = nights.findIndex((night) => night.version === version);
     const step = (label, night) => button(label, () => choose(night.version), { disabled: !night });
     const deployable = has_files && model.aliases.deployed !== version;
-    const deploying = deployable && button("Deploy", () => attempt(() => deploy(version)));
+    const deploying =
+      deployable &&
+      button(check && check.verdict !== "within" ? "Deploy anyway" : "Deploy", () =>
+        attempt(() => deploy(version)),
+      );
     return element("div.row", {}, deploying, step("Earlier", nights[at - 1]), step("Later", nights[at + 1]));
   }
 
   async function deploy(version) {
     if (!confirm(`Move ${name}@deployed to version ${version}, whatever its check says?`)) return;
-    await post(`models/${name}/aliases/deployed`, { version, expected: model.aliases.deployed ?? 0 }, { method: "PUT" });
+    await post(
+      `models/${name}/aliases/deployed`,
+      { version, expected: model.aliases.deployed ?? 0 },
+      { method: "PUT" },
+    );
     await modelView(view, signal, `${name}@${version}`);
   }
 
-  const shown = total > nights.length ? `, of which the last ${nights.length.toLocaleString("en-US")} are shown` : "";
+  const shown =
+    total > nights.length ? `, of which the last ${nights.length.toLocaleString("en-US")} are shown` : "";
   const settings = `${counted(total, "version")}${shown} · threshold ${model.threshold}`;
-  const heading = element("div.row", {}, title(name), aliasBadges(model.aliases), element("span.muted", {}, settings));
+  const heading = element(
+    "div.row",
+    {},
+    title(name),
+    aliasBadges(model.aliases),
+    element("span.muted", {}, settings),
+  );
   present(view, heading, timeline.element, area, moves.length > 0 && movesCard(name, moves));
   if (timeline) await open(which);
 }
 
 function movesCard(name, moves) {
   const version = (number, absent) => (number === null ? absent : link(`models/${name}@${number}`, `${number}`));
-  const cells = (move) => [move.alias, version(move.previous, "–"), version(move.version, "removed"), move.job ? "its push" : "hand", moment(move.at)];
-  return card("Promotions", "Every move of an alias, the latest first.", longTable(["Alias", "From", "To", "By", "When"], moves, 5, cells));
+  const cells = (move) => [
+    move.alias,
+    version(move.previous, "–"),
+    version(move.version, "removed"),
+    move.job ? "its push" : "hand",
+    moment(move.at),
+  ];
+  return card(
+    "Promotions",
+    "Every move of an alias, the latest first.",
+    longTable(["Alias", "From", "To", "By", "When"], moves, 5, cells),
+  );
 }

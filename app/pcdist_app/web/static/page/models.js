@@ -12,7 +12,12 @@ export async function modelsView(view, signal) {
   const list = table(["Model", "Latest check", "Aliases", "Last push"], body);
   const command = `pcdist models push arm tonight.csv --promote deployed --url ${location.href.split("/#")[0]}`;
   const words = "There are no models yet. Push each night's log under one name, and its history grows here.";
-  const empty = element("div.words", { hidden: true }, element("p", {}, words), element("code.note.plain", {}, command));
+  const empty = element(
+    "div.words",
+    { hidden: true },
+    element("p", {}, words),
+    element("code.note.plain", {}, command),
+  );
 
   async function load(offset) {
     const page = await get(`models?offset=${offset}&limit=${PAGE_SIZE}`, signal);
@@ -27,7 +32,9 @@ export async function modelsView(view, signal) {
 
 function modelRow({ name, versions, aliases, latest }) {
   const small = (text) => element("span.muted.small", {}, text);
-  const check = latest?.verdict ? [verdictBadge(latest, latest.threshold), small(nightWords(latest))] : badge("Not checked");
+  const check = latest?.verdict
+    ? [verdictBadge(latest, latest.threshold), small(nightWords(latest))]
+    : badge("Not checked");
   return tableRow(
     [link(`models/${name}`, breakable(name)), small(counted(versions, "version"))],
     check,

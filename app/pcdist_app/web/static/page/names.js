@@ -41,7 +41,10 @@ export function referenceField(name, attributes) {
     const references = items.flatMap((model) =>
       [...Object.keys(model.aliases), "latest"].map((alias) => `${model.name}@${alias}`),
     );
-    fill(suggestions, references.map((value) => element("option", { value })));
+    fill(
+      suggestions,
+      references.map((value) => element("option", { value })),
+    );
   }
   const typing = { spellcheck: "false", autocapitalize: "off", list: suggestions.id };
   const input = element("input", { ...typing, ...attributes });

@@ -18,7 +18,8 @@ export function nightWords(night) {
 /** `count` nights, as late as they can be while the selected one keeps some on both sides. */
 export function nightsAround(nights, version, count) {
   const at = nights.findIndex((night) => night.version === version);
-  const end = at < 0 ? nights.length : Math.min(nights.length, Math.ceil((at + 1) / (count / 2) + 0.5) * (count / 2));
+  const end =
+    at < 0 ? nights.length : Math.min(nights.length, Math.ceil((at + 1) / (count / 2) + 0.5) * (count / 2));
   return nights.slice(Math.max(end - count, 0), Math.max(end, count));
 }
 
@@ -47,6 +48,7 @@ function leastPValues(nights) {
 /** The columns that causes name, the most often named first. */
 export function blamedColumns(nights) {
   const counts = new Map();
-  for (const name of nights.flatMap((night) => Object.keys(night.columns))) counts.set(name, (counts.get(name) ?? 0) + 1);
+  for (const name of nights.flatMap((night) => Object.keys(night.columns)))
+    counts.set(name, (counts.get(name) ?? 0) + 1);
   return [...counts.keys()].sort((one, other) => counts.get(other) - counts.get(one));
 }

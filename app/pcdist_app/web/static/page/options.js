@@ -14,7 +14,11 @@ export const CIRCUIT_FIELDS = {
   given: { hint: "Only where this holds: x=0.2..0.4, grasp=top", placeholder: "everywhere", read: typed.event },
   tolerance: { ...NUMBER, hint: "The widest interval that you accept.", placeholder: "0.000001" },
   time_limit: { ...NUMBER, hint: "Seconds of computing.", placeholder: "600" },
-  label_hashes: { hint: 'For files with hashed labels: {"top": "-4029…"}', placeholder: "none", read: typed.jsonObject },
+  label_hashes: {
+    hint: 'For files with hashed labels: {"top": "-4029…"}',
+    placeholder: "none",
+    read: typed.jsonObject,
+  },
 };
 
 export const COMPARE_FIELDS = {
@@ -33,7 +37,7 @@ const TABLE_FIELDS = {
   header: { choices: { "": "detect", true: "true: it has one", false: "false: it has none" } },
   skip_lines: { placeholder: "such as 1, 2", read: typed.list },
   sheet: { placeholder: "of a workbook" },
-  drop: { placeholder: "names, with commas", read: typed.list },
+  drop: { placeholder: "such as a, b", read: typed.list },
   drop_missing: { choices: { "": "no", true: "yes" } },
   kinds: { hint: "continuous, integer or symbolic", placeholder: "tool=symbolic", read: typed.kinds },
 };
@@ -61,7 +65,10 @@ function panel(heading, fields, prefix = "") {
   function update() {
     const set = controls.filter(textOf);
     const words = (each) => `${LABELS[each.name]}: ${each.choices?.[textOf(each)] ?? textOf(each)}`;
-    fill(inUse, set.map((each) => element("span.badge.accent", {}, words(each))));
+    fill(
+      inUse,
+      set.map((each) => element("span.badge.accent", {}, words(each))),
+    );
     reset.hidden = set.length === 0;
     point([]);
   }
@@ -98,5 +105,9 @@ function panel(heading, fields, prefix = "") {
 
 function control({ choices, placeholder, inputmode }) {
   if (!choices) return element("input", { placeholder, inputmode, spellcheck: "false", autocapitalize: "off" });
-  return element("select", {}, Object.entries(choices).map(([value, words]) => element("option", { value }, words)));
+  return element(
+    "select",
+    {},
+    Object.entries(choices).map(([value, words]) => element("option", { value }, words)),
+  );
 }

@@ -35,7 +35,9 @@ export function divergences({ samples, confidence, warnings, ...quantities }) {
     const holds = { exact: "exact", statistical: range, asymptotic: `${range}, only as samples grow` }[guarantee];
     return [label, element("span.number", {}, quantityWords(quantities[name])), holds];
   };
-  const sampled = samples ? ` Intervals have ${confidenceWords(confidence)}, from ${counted(samples, "sample")}.` : "";
+  const sampled = samples
+    ? ` Intervals have ${confidenceWords(confidence)}, from ${counted(samples, "sample")}.`
+    : "";
   const list = longTable(["Quantity", "Value", "Interval"], Object.entries(QUANTITIES), 10, cells);
   return card("Divergences", `Logarithms are natural.${sampled}`, list, warningNotes(warnings));
 }
@@ -81,13 +83,17 @@ export function learned(result, { request }) {
 
 export function refitted(result) {
   const { rows, unexplained_rows, log_likelihoods } = result;
-  return newCircuit(result, "The same structure with new parameters. Log-likelihoods are means, in nats per row.", [
-    ["Rows", rows.toLocaleString("en-US")],
-    ["Left out as impossible", unexplained_rows.toLocaleString("en-US")],
-    ["Log-likelihood before", figure(log_likelihoods[0])],
-    ["Log-likelihood after", figure(log_likelihoods.at(-1))],
-    ["Iterations", `${log_likelihoods.length - 1}`],
-  ]);
+  return newCircuit(
+    result,
+    "The same structure with new parameters. Log-likelihoods are means, in nats per row.",
+    [
+      ["Rows", rows.toLocaleString("en-US")],
+      ["Left out as impossible", unexplained_rows.toLocaleString("en-US")],
+      ["Log-likelihood before", figure(log_likelihoods[0])],
+      ["Log-likelihood after", figure(log_likelihoods.at(-1))],
+      ["Iterations", `${log_likelihoods.length - 1}`],
+    ],
+  );
 }
 
 export function product(result) {
@@ -104,8 +110,16 @@ export function shallow(result) {
 export function predictions({ predictions: rows, warnings }) {
   const outputs = rows.find(Boolean) ?? [0];
   const shown = [...outputs.keys()].slice(0, MOST_OUTPUTS);
-  const cells = (scores, at) => [`${at + 1}`, ...shown.map((output) => (scores ? figure(scores[output]) : "impossible row"))];
+  const cells = (scores, at) => [
+    `${at + 1}`,
+    ...shown.map((output) => (scores ? figure(scores[output]) : "impossible row")),
+  ];
   const cut = outputs.length > MOST_OUTPUTS ? ` These are the first ${MOST_OUTPUTS} of ${outputs.length}.` : "";
   const list = longTable(["Row", ...shown.map((output) => `Output ${output + 1}`)], rows, 20, cells);
-  return card("Expected predictions", `For each row, the expected score of each output.${cut}`, list, warningNotes(warnings));
+  return card(
+    "Expected predictions",
+    `For each row, the expected score of each output.${cut}`,
+    list,
+    warningNotes(warnings),
+  );
 }

@@ -23,7 +23,7 @@ export function formSide(name, label, take) {
   const events = { ondragover: () => hover(true), ondragleave: () => hover(false), ondrop };
   const zone = element(`label.zone.${name}`, events, sideMark(name), text, hint, input);
   const stored = referenceField(name, {
-    placeholder: "or a version or id, such as arm@deployed",
+    placeholder: "or arm@deployed, or an id",
     "aria-label": `Stored ${name}`,
     oninput: () => show(null),
   });

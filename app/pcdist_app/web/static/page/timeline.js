@@ -7,7 +7,7 @@ import { blamedColumns, nightsAround, nightWords, slotsOf } from "./nights.js";
 
 const SPANS = [30, 100, 1000];
 const SLOT_PIXELS = 9;
-const DATE_PIXELS = 110;
+const DATE_PIXELS = 70;
 const FIRST_COLUMNS = 8;
 const TOPS = [0.004, 0.02, 0.04, 0.1, 0.2, 0.4, 0.8, 1.2, 1.6, 2];
 const DAY = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short" });
@@ -16,10 +16,18 @@ const DAY = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short" 
 export function timelineCard(nights, moves, choose, signal) {
   const spans = SPANS.filter((count) => count < nights.length);
   const choices = [...spans, nights.length].map((count) =>
-    element("option", { value: count, selected: count === Math.min(100, nights.length) }, `${count === nights.length ? "all " : ""}${counted(count, "version")}`),
+    element(
+      "option",
+      { value: count, selected: count === Math.min(100, nights.length) },
+      `${count === nights.length ? "all " : ""}${counted(count, "version")}`,
+    ),
   );
   const span = element("select", { onchange: draw }, choices);
-  const [guides, strip, dates] = [element("div.guides"), element("div.nights", { onkeydown }), element("div.dates")];
+  const [guides, strip, dates] = [
+    element("div.guides"),
+    element("div.nights", { onkeydown }),
+    element("div.dates"),
+  ];
   const [key, note] = [element("div"), element("p.muted.small")];
   const more = button("", () => draw((columnCount *= 4)), { class: "quiet" });
   const arrivals = Map.groupBy(moves, (move) => move.version);
@@ -33,11 +41,22 @@ export function timelineCard(nights, moves, choose, signal) {
     if (!width) return;
     const shown = nightsAround(nights, selected, Number(span.value));
     const [slots, blamed] = [slotsOf(shown, Math.floor(width / SLOT_PIXELS)), blamedColumns(shown)];
-    const highest = shown.reduce((most, night) => Math.max(most, night.upper, night.l1, night.noise ?? 0, 1.1 * night.threshold), 0);
-    const frame = { top: TOPS.find((top) => top >= highest) ?? 2, columns: blamed.slice(0, columnCount), arrivals, selected };
+    const highest = shown.reduce(
+      (most, night) => Math.max(most, night.upper, night.l1, night.noise ?? 0, 1.1 * night.threshold),
+      0,
+    );
+    const frame = {
+      top: TOPS.find((top) => top >= highest) ?? 2,
+      columns: blamed.slice(0, columnCount),
+      arrivals,
+      selected,
+    };
     const hadFocus = strip.contains(document.activeElement);
     fill(guides, guideRows(frame));
-    fill(strip, slots.map((slot) => nightButton(slot, frame, choose)));
+    fill(
+      strip,
+      slots.map((slot) => nightButton(slot, frame, choose)),
+    );
     fill(dates, dateLabels(slots, Math.max(Math.floor(width / DATE_PIXELS), 2)));
     fill(key, timelineLegend(shown, moves, blamed));
     const merged = slots[0].held.length;
@@ -54,8 +73,14 @@ export function timelineCard(nights, moves, choose, signal) {
   const sizes = new ResizeObserver(() => strip.clientWidth !== width && draw((width = strip.clientWidth)));
   sizes.observe(strip);
   signal.addEventListener("abort", () => sizes.disconnect());
-  const hint = "Each version's L1 distance from its baseline, and the columns that changed. Click one for its causes.";
-  const controls = element("div.row.spread", {}, key, spans.length > 0 && element("label.inline", {}, "Show", span));
+  const hint =
+    "Each version's L1 distance from its baseline, and the columns that changed. Click one for its causes.";
+  const controls = element(
+    "div.row.spread",
+    {},
+    key,
+    spans.length > 0 && element("label.inline", {}, "Show", span),
+  );
   return {
     element: card("History", hint, controls, element("div.history", {}, guides, strip, dates), more, note),
     select: (version) => draw((selected = version)),
@@ -63,23 +88,38 @@ export function timelineCard(nights, moves, choose, signal) {
 }
 
 function guideRows({ top, columns }) {
-  const levels = [4, 3, 2, 1, 0].map((step) => element("span", {}, element("span", {}, significant((top * step) / 4))));
+  const levels = [4, 3, 2, 1, 0].map((step) =>
+    element("span", {}, element("span", {}, significant((top * step) / 4))),
+  );
   const name = (text) => element("div.row-name", { title: text }, element("span", {}, text));
-  return [element("div.levels", {}, levels), element("div.row-name.muted", {}, element("span", {}, "promoted")), columns.map(name)];
+  return [
+    element("div.levels", {}, levels),
+    element("div.row-name.muted", {}, element("span", {}, "promoted")),
+    columns.map(name),
+  ];
 }
 
 function nightButton({ held, night, columns: causes }, { top, columns, arrivals, selected }, choose) {
   const height = (value) => `${(100 * value) / top}%`;
   const mark = (name, lower, upper = lower) =>
     lower != null && element(`i.${name}`, { style: `bottom: ${height(lower)}; height: ${height(upper - lower)}` });
-  const marks = [mark("limit", night.threshold), mark("range", night.lower, night.upper), mark("chance", night.noise), mark("dot", night.l1 ?? 0)];
+  const marks = [
+    mark("limit", night.threshold),
+    mark("range", night.lower, night.upper),
+    mark("chance", night.noise),
+    mark("dot", night.l1 ?? 0),
+  ];
   const arrived = held.flatMap(({ version }) => arrivals.get(version) ?? []);
-  const promotion = arrived.length > 0 && element(arrived.every((move) => move.job) ? "i.key-promoted" : "i.key-by-hand");
+  const promotion =
+    arrived.length > 0 && element(arrived.every((move) => move.job) ? "i.key-promoted" : "i.key-by-hand");
   const cell = (name) => {
     if (!causes.has(name)) return element("span.cell", {}, element("i"));
     // From a p-value of 0.05 to one of 0.001.
     const strength = Math.min(Math.max(Math.log(0.05 / causes.get(name)) / Math.log(50), 0), 1);
-    const attributes = { style: `opacity: ${0.35 + 0.65 * strength}`, title: `${name}: p-value ${significant(causes.get(name), 2)}` };
+    const attributes = {
+      style: `opacity: ${0.35 + 0.65 * strength}`,
+      title: `${name}: p-value ${significant(causes.get(name), 2)}`,
+    };
     return element("span.cell", {}, element("i.blamed", attributes));
   };
   const lines = [
@@ -92,7 +132,14 @@ function nightButton({ held, night, columns: causes }, { top, columns, arrivals,
   const [label, isSelected] = [lines.filter(Boolean).join("\n"), held.some(({ version }) => version === selected)];
   return element(
     `button.night.${VERDICTS[night.verdict]?.tone ?? "plain"}`,
-    { type: "button", title: label, "aria-label": label, "aria-current": isSelected && "true", tabindex: isSelected ? 0 : -1, onclick: () => choose(night.version) },
+    {
+      type: "button",
+      title: label,
+      "aria-label": label,
+      "aria-current": isSelected && "true",
+      tabindex: isSelected ? 0 : -1,
+      onclick: () => choose(night.version),
+    },
     element("span.chart", {}, marks),
     element("span.cell", {}, promotion),
     columns.map(cell),
@@ -118,6 +165,6 @@ function timelineLegend(nights, moves, blamed) {
     nights.some((night) => night.noise != null) && ["chance", "retraining noise"],
     ["promoted", "promoted"],
     moves.some((move) => !move.job) && ["by-hand", "by hand"],
-    blamed.length > 0 && ["blamed", "a cause: the stronger, the surer"],
+    blamed.length > 0 && ["blamed", "a cause (paler if less sure)"],
   ]);
 }

@@ -8,7 +8,9 @@ export function number(text) {
   if (!ONE_NUMBER.test(text) || !Number.isFinite(Number(text.replace(",", "."))))
     throw new Error(`“${text}” is no number.`);
   if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(text))
-    throw new Error(`“${text}” can be read in two ways. Write ${text.replace(",", "")} or ${text.replace(",", ".")}.`);
+    throw new Error(
+      `“${text}” can be read in two ways. Write ${text.replace(",", "")} or ${text.replace(",", ".")}.`,
+    );
   return Number(text.replace(",", "."));
 }
 
@@ -28,7 +30,10 @@ export function jsonObject(text) {
 /** Between commas, or as a JSON list. */
 export function list(text) {
   if (text.startsWith('["')) return json(text);
-  return text.split(",").map((word) => word.trim()).filter(Boolean);
+  return text
+    .split(",")
+    .map((word) => word.trim())
+    .filter(Boolean);
 }
 
 /** `tool=symbolic, count=integer`, or JSON. */
@@ -48,11 +53,14 @@ export function event(text) {
 
 /** A comma parts two only if a name and `=` follow, so a value may hold one. */
 function assignments(text, example) {
-  return text.replace(/[,;]$/, "").split(/[,;](?=[^,;=]+=)/).map((part) => {
-    const [, name, value] = part.match(/^([^=]+)=(.+)$/) ?? [];
-    if (!name || /\s[<>!]$|^[^<]*[<>!]$/.test(name)) throw new Error(`Write “${part.trim()}” like ${example}.`);
-    return [name.trim(), value.trim()];
-  });
+  return text
+    .replace(/[,;]$/, "")
+    .split(/[,;](?=[^,;=]+=)/)
+    .map((part) => {
+      const [, name, value] = part.match(/^([^=]+)=(.+)$/) ?? [];
+      if (!name || /\s[<>!]$|^[^<]*[<>!]$/.test(name)) throw new Error(`Write “${part.trim()}” like ${example}.`);
+      return [name.trim(), value.trim()];
+    });
 }
 
 function condition(text) {
