@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import pcdist
-from tests.models import shared_path
 from tests.service.calls import endless_request, shifted_boxes, start, upload
 from tests.service.job_calls import REGRESSION, job
+from tests.shared import shared_path
 from tests.web.tab import (
     FILE_NAME,
     as_file,
