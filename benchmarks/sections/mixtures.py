@@ -27,7 +27,7 @@ PAIRS = {
 TIME_LIMIT, MARGIN = 20, 0.03
 SAMPLES = 100_000
 COMPONENTS, VARIABLES = 8, 14
-WORKERS_TOLERANCE = 0.0005
+WORKERS_TOLERANCE = 0.001
 
 
 def measure(quick: bool) -> Figures:
@@ -35,7 +35,7 @@ def measure(quick: bool) -> Figures:
         "pairs": {name: _pair(name) for name in (["gaussian_7d"] if quick else PAIRS)},
         "sampling": isolated(_sampling, threads=1),
         "likelihoods": {kind: _likelihoods(kind) for kind in ("full", "diag")},
-        "workers": [_job(workers, 0.01 if quick else WORKERS_TOLERANCE) for workers in (1, 2)],
+        "workers": [_job(workers, 0.002 if quick else WORKERS_TOLERANCE) for workers in (1, 2)],
     }
 
 
@@ -82,12 +82,13 @@ def _likelihoods(kind: str) -> Figures:
     return {"ours": median_seconds(ours, 5), "theirs": median_seconds(theirs, 5)}
 
 
-def _job(workers: int, tolerance: float) -> float:
+def _job(workers: int, tolerance: float) -> Figures:
     """A short job comes first, for the workers to load their kernels."""
     with serving(workers) as server, server.client() as http:
         pair = upload(http, *_load("plants"))
         computed(http, pair | {"time_limit": 4})
-        return timed(computed, http, pair | {"estimate_tolerance": tolerance})[1]
+        bounds, whole = (timed(computed, http, pair | {"estimate_tolerance": each})[1] for each in (2, tolerance))
+    return {"whole": whole, "sampling": whole - bounds}
 
 
 def render(figures: Figures) -> Part:
@@ -108,11 +109,12 @@ def render(figures: Figures) -> Part:
         over the threads. The estimate is that of the default settings."""
     pace = sampling["edges"] / sampling["seconds"]
     speeds = f"""On one thread, Monte Carlo on `plants` takes {rounded(pace / 1e9)} billion edges a second, draws
-        included. The baseline is the evaluation alone, in logs, as trees get it. A
-        whole job on that pair, with an estimate {WORKERS_TOLERANCE} wide, takes {duration(one)} on one worker and
-        {duration(two)} on two. {SAMPLES:,} likelihoods under {COMPONENTS} Gaussians in {VARIABLES} variables, with
-        the conversion of the model, are {times(gains["full"])} as fast as `score_samples` with full covariances,
-        and {times(gains["diag"])} with diagonal ones."""
+        included. The baseline is the evaluation alone, in logs, as trees get it. A whole job on that pair, with an
+        estimate {WORKERS_TOLERANCE} wide, takes {duration(one["whole"])} on one worker and
+        {duration(two["whole"])} on two. Its sampling is that, less a job without an estimate. {SAMPLES:,}
+        likelihoods under {COMPONENTS} Gaussians in {VARIABLES} variables, with the conversion of the model, are
+        {times(gains["full"])} as fast as `score_samples` with full covariances, and {times(gains["diag"])} with
+        diagonal ones."""
     headings = ["pair", "estimate", "certain bounds", "their time", "default settings"]
     targets = [
         *_pair_targets(pairs),
@@ -120,7 +122,7 @@ def render(figures: Figures) -> Part:
             "Monte Carlo on `plants` against evaluation in logs", 15, sampling["in_logs"] / sampling["seconds"]
         ),
         at_least("A mixture's likelihoods against scikit-learn's", 1, min(gains.values())),
-        at_least("Sampling on two workers against one", 1.7, one / two),
+        at_least("Sampling on two workers against one", 1.7, one["sampling"] / two["sampling"]),
     ]
     return Part([paragraph(method), table(headings, rows), paragraph(speeds)], targets)
 
