@@ -78,7 +78,7 @@ def test_a_matrix_tells_namesakes_apart_and_shows_what_rests_on_sampling(page, s
     page.route(f"**/jobs/{matrix['id']}", lambda route: route.fulfill(json=matrix))
     open_job(page, matrix["id"])
     names = [f"model.json ({id[:6]})" for id in ids]
-    distance = "≈ 0.199 – 0.201certainly 0.1 – 0.9Within the threshold of 0.3, by sampling"
+    distance = "≈ 0.1991 – 0.2009certainly 0.1 – 0.9Within the threshold of 0.3, by sampling"
     assert texts(card(page, "Pairs").locator("td")) == [*names, distance, "Open"]
     assert texts(page.locator(".matrix .ytick text")) == names
 
