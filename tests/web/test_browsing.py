@@ -78,7 +78,7 @@ def test_a_matrix_tells_namesakes_apart_and_shows_what_rests_on_sampling(page, s
     page.route(f"**/jobs/{matrix['id']}", lambda route: route.fulfill(json=matrix))
     open_job(page, matrix["id"])
     names = [f"model.json ({id[:6]})" for id in ids]
-    distance = "≈ 0.1991 – 0.2009certainly 0.1 – 0.9Within the threshold of 0.3, by sampling"
+    distance = "≈ 0.1991 – 0.2009certainly 0.1 – 0.9within, by sampling"
     assert texts(card(page, "Pairs").locator("td")) == [*names, distance, "Open"]
     assert texts(page.locator(".matrix .ytick text")) == names
 
@@ -114,7 +114,7 @@ def test_every_kind_of_job_has_a_readable_result_that_names_its_inputs(page, sit
         "products": (pair, [*both, "Constant0.25", "Open the circuit"]),
         "shallow": ({"circuit": q}, ["bent.json", "Open the circuit"]),
         "learn": ({"dataset": rows, "learner": "chow_liu"}, ["throws.csv", "chow_liu", "On the rows−1.386"]),
-        "refit": ({"circuit": q, "dataset": rows}, ["bent.json", "throws.csv", "before−1.674", "after−1.386"]),
+        "refit": ({"circuit": q, "dataset": rows}, ["bent.json", "throws.csv", "before−1.674", "Rows4"]),
         "expected-predictions": (
             {"circuit": p, "regression_circuit": score, "rows": [{"x1": 1}]},
             ["fair.json", "score.glc", "Output 118"],

@@ -64,7 +64,7 @@ def test_a_wide_interval_point_masses_and_many_labels(open_report):
     words = card(page, "Distance").text_content()
     assert figures(page) == {"L1 distance, by sampling": "1.08 – 1.12", "Certain bounds": "0.699 – 1.51"}
     assert "Above the threshold of 1, by sampling" in texts(page.locator(".badge"))
-    assert "The verdict rests on this estimate" in words
+    assert "so the verdict rests on the estimate" in words
     assert "certainly between 0.699 and 1.51" in words
     assert "between 54.4 and 55.6 percentage points" in words
     assert "between 1.08 and 1.12 with 99.9999999% confidence, from 5,000 samples" in words

@@ -12,14 +12,14 @@ export function distanceCard(threshold) {
     const { estimate, noise } = distance;
     const best = estimate ?? distance;
     const halved = { l1: best.l1 / 2, lower: best.lower / 2, upper: best.upper / 2 };
-    const guarantee = estimate ? "Estimated" : GUARANTEES[distance.guarantee];
+    const guarantee = !estimate && badge(GUARANTEES[distance.guarantee], "accent");
     fill(
       figures,
       headline(estimate ? "L1 distance, by sampling" : "L1 distance", valueOrRange(best, 4)),
       estimate && headline("Certain bounds", valueOrRange(distance, 4)),
       noise && headline("Retraining noise", significant(noise.median)),
       !estimate && !noise && headline("Total variation", valueOrRange(halved, 4)),
-      element("div.row", {}, verdictBadge(distance, threshold), badge(guarantee, "accent")),
+      element("div.row", {}, verdictBadge(distance, threshold), guarantee),
     );
     const marks = {
       interval: { ...distance, words: estimate ? "certain bounds" : "distance" },
@@ -30,7 +30,7 @@ export function distanceCard(threshold) {
     fill(
       words,
       element("p", {}, guaranteeWords(distance, running), " ", !estimate && meaningWords(halved)),
-      estimate && estimateNote(distance, meaningWords(halved)),
+      estimate && estimateNote(estimate, meaningWords(halved)),
       noise && element("p.note.plain", {}, noiseWords(distance)),
       !running && warningNotes(distance.warnings),
       !running && element("p.muted.small", {}, provenance(distance)),
@@ -52,7 +52,8 @@ function guaranteeWords(distance, running) {
       : `The true distance is certainly ${between}.`;
   if (running) return `${claim} The ${distance.estimate ? "estimate" : "interval"} is still closing.`;
   if (distance.converged) return claim;
-  if (distance.verdict_from_estimate) return `${claim} The threshold lies between the two.`;
+  if (distance.verdict_from_estimate)
+    return `${claim} The threshold lies between the two, so the verdict rests on the estimate.`;
   if (isDecided(distance)) return `${claim} That is enough to decide the threshold.`;
   if (distance.estimate?.converged) return `${claim} Narrower bounds were not reached, so it was also sampled.`;
   return `${claim} The work stopped before the interval was as narrow as was asked for.`;
@@ -67,12 +68,11 @@ function meaningWords({ l1, lower, upper }) {
   return `${gap} ${size} percentage points.`;
 }
 
-function estimateNote({ estimate, verdict_from_estimate }, meaning) {
+function estimateNote(estimate, meaning) {
   const range = `between ${intervalEnds(estimate).join(" and ")} with ${confidenceWords(estimate.confidence)}`;
   const source = `from ${counted(estimate.samples, "sample")} of each circuit`;
   const title = element("strong", {}, `Monte Carlo estimate: ${significant(estimate.l1)}`);
-  const basis = verdict_from_estimate && " The verdict rests on this estimate, and holds at its confidence.";
-  return element("p.note.estimated", {}, title, `, ${range}, ${source}. ${meaning}`, basis);
+  return element("p.note.estimated", {}, title, `, ${range}, ${source}. ${meaning}`);
 }
 
 function noiseWords({ lower, noise }) {

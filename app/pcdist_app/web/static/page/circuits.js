@@ -2,7 +2,7 @@
 import { breakable, button, element, errorNote, fill, table, tableRow, warningNotes } from "../drawing/dom.js";
 import { get, post, upload } from "./api.js";
 import { fileButton, link, moment, openJob, outcome, PAGE_SIZE, pager, present, title } from "./controls.js";
-import { withRewordedWarnings } from "./messages.js";
+import { optionsIn, reworded, withRewordedWarnings } from "./messages.js";
 import { checkedReference, displayName, distinctNames, referenceField } from "./names.js";
 import { CIRCUIT_FIELDS, optionsPanel } from "./options.js";
 
@@ -10,8 +10,6 @@ export async function circuitsView(view, signal) {
   const { element: status, attempt } = outcome();
   const [body, added, options] = [element("tbody"), element("div.words"), optionsPanel(CIRCUIT_FIELDS)];
   const pages = pager((offset) => attempt(() => load(offset)));
-  const start = (path, request) =>
-    attempt(async () => openJob(await post(path, { ...options.values(), label_hashes: undefined, ...request })));
   const picks = picker(start, attempt);
   const empty = element(
     "p.muted",
@@ -19,6 +17,14 @@ export async function circuitsView(view, signal) {
     "There are no circuits here. Add some, or compare two files.",
   );
   let [sent, waiting] = [Promise.resolve(), 0];
+
+  async function start(path, request, names) {
+    const job = await post(path, { ...options.values(), label_hashes: undefined, ...request }).catch((error) => {
+      options.point(optionsIn(error.detail ?? ""));
+      throw error.detail ? Object.assign(error, { message: reworded(error.detail, names) }) : error;
+    });
+    openJob(job);
+  }
 
   async function load(offset) {
     const page = await get(`circuits?offset=${offset}&limit=${PAGE_SIZE}`, signal);
@@ -68,16 +74,21 @@ async function store(file, options) {
 
 /** The picks outlast a turn of the page, and keep their order: the first is p. */
 function picker(start, attempt) {
-  const picked = new Set();
+  const picked = new Map();
   const [count, named] = [element("span.muted", { role: "status" }), element("div.row")];
-  const compare = button("Compare", () => start("l1/exact", { p: [...picked][0], q: [...picked][1] }), {
-    class: "primary",
-  });
-  const matrix = button("Distance matrix", () => start("l1/matrix", { circuits: [...picked] }));
+  const compare = button("Compare", () => attempt(comparePair), { class: "primary" });
+  const matrix = button("Distance matrix", () =>
+    attempt(() => start("l1/matrix", { circuits: [...picked.keys()] })),
+  );
   const field = referenceField("pick", {
     placeholder: "arm@deployed, or an id",
     "aria-label": "A version or an id",
   });
+
+  function comparePair() {
+    const [[p, pName], [q, qName]] = picked;
+    return start("l1/exact", { p, q }, { p: pName, q: qName });
+  }
 
   function update() {
     compare.disabled = picked.size !== 2;
@@ -87,7 +98,8 @@ function picker(start, attempt) {
 
   function checkbox(id, name) {
     const onchange = ({ target }) => {
-      picked[target.checked ? "add" : "delete"](id);
+      if (target.checked) picked.set(id, name);
+      else picked.delete(id);
       update();
     };
     return element("input", { type: "checkbox", checked: picked.has(id), "aria-label": `Pick ${name}`, onchange });
@@ -97,7 +109,7 @@ function picker(start, attempt) {
     const reference = checkedReference(field.input.value.trim());
     await get(`circuits/${reference}`);
     if (!picked.has(reference)) {
-      picked.add(reference);
+      picked.set(reference, reference);
       named.append(element("label.inline", {}, checkbox(reference, reference), reference));
     }
     field.input.value = "";

@@ -5,7 +5,7 @@ import { get } from "./api.js";
 import { link, present, title } from "./controls.js";
 import { kindOf } from "./kinds.js";
 import { reworded, withRewordedWarnings } from "./messages.js";
-import { displayName, pairNames } from "./names.js";
+import { distinctNames, pairNames } from "./names.js";
 import { watch } from "./progress.js";
 
 const ROLES = {
@@ -38,8 +38,9 @@ export async function jobView(view, signal, id) {
 function inputsCard({ files, inputs }) {
   const known = Object.entries(files);
   const list = known.length ? known : inputs.map((id) => ["input", { id }]);
-  const cells = ([place, file]) => {
-    const name = breakable(displayName(file));
+  const names = distinctNames(list.map(([, file]) => file));
+  const cells = ([place, file], row) => {
+    const name = breakable(names[row]);
     const warnings = file.warnings?.map((text) => element("span.muted.small", {}, reworded(text)));
     const role = ROLES[place] ?? place.replace(/^circuits\[(\d+)\]/, (_, at) => `Circuit ${Number(at) + 1}`);
     return [role, [file.kind === "circuit" ? link(`circuits/${file.id}`, name) : name, warnings]];

@@ -6,7 +6,7 @@ import { get, isFinished, pause, post } from "./api.js";
 import { link, moment, outcome, PAGE_SIZE, pager, present, title } from "./controls.js";
 import { cancelExplanation } from "./explaining.js";
 import { kindOf } from "./kinds.js";
-import { displayName, pairNames } from "./names.js";
+import { distinctNames } from "./names.js";
 import { statusBadge } from "./progress.js";
 
 const MOST_NAMES = 3;
@@ -97,9 +97,8 @@ function jobRow(first, cancel) {
 }
 
 function subjectOf(job) {
-  const pair = pairNames(job);
-  if (pair) return `${pair.p} ${job.kind === "product" ? "and" : "against"} ${pair.q}`;
-  const names = Object.values(job.files).map(displayName);
+  const names = distinctNames(Object.values(job.files));
+  if (kindOf(job).isPair && names.length === 2) return names.join(" against ");
   const rest = names.length > MOST_NAMES ? ` and ${names.length - MOST_NAMES} more` : "";
   return names.slice(0, MOST_NAMES).join(", ") + rest || counted(job.inputs.length, "input");
 }

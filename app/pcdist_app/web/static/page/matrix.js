@@ -1,6 +1,6 @@
 // The distances of all pairs among several circuits, as a heat map and as a list.
 import { namedTicks } from "../drawing/cells.js";
-import { button, card, element, fill, longTable, warningNotes } from "../drawing/dom.js";
+import { badge, button, card, element, fill, longTable, warningNotes } from "../drawing/dom.js";
 import { valueOrRange } from "../drawing/numbers.js";
 import { plot, plotText } from "../drawing/plot.js";
 import { legend, verdictBadge, VERDICTS } from "../drawing/scale.js";
@@ -80,6 +80,12 @@ function certainWords(distance) {
   return distance.estimate && `certainly ${valueOrRange(distance)}`;
 }
 
+function briefVerdict({ verdict, verdict_from_estimate }) {
+  if (!verdict) return null;
+  const words = verdict === "exceeds" ? "above" : verdict;
+  return badge(verdict_from_estimate ? `${words}, by sampling` : words, VERDICTS[verdict].tone);
+}
+
 function heatFigure(matrix, names, colours, width) {
   const cells = (make) =>
     names.map((_, row) => names.map((_, column) => make(entry(matrix, row, column), row, column)));
@@ -122,7 +128,7 @@ function heatFigure(matrix, names, colours, width) {
     const [x, y] = [marked.map((cell) => cell.column + 0.33), marked.map((cell) => cell.row - 0.3)];
     return { x, y, mode: "markers", marker, hoverinfo: "skip" };
   });
-  const [longest, end] = [width < 600 ? 15 : 30, names.length - 0.5];
+  const [longest, end] = [width < 600 ? 19 : 30, names.length - 0.5];
   const xaxis = { ...namedTicks(names, width / 30, { longest }), range: [-0.5, end] };
   const yaxis = { ...namedTicks(names, 25, { longest }), range: [end, -0.5], showgrid: false };
   return { data: [heat, ...marks], layout: { xaxis, yaxis } };
@@ -133,7 +139,7 @@ function pairsCard(matrix, names, open, status) {
   pairs.sort(([a, b], [c, d]) => matrix.l1[c][d] - matrix.l1[a][b]);
   const list = longTable(["p", "q", "L1", element("span.unseen", {}, "Action")], pairs, 10, ([row, column]) => {
     const distance = entry(matrix, row, column);
-    const notes = [certainWords(distance), verdictBadge(distance, matrix.threshold)].filter(Boolean);
+    const notes = [certainWords(distance), briefVerdict(distance)].filter(Boolean);
     const label = `Open ${names[row]} against ${names[column]}`;
     return [
       names[row],

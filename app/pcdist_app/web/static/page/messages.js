@@ -23,10 +23,19 @@ export const LABELS = {
   kinds: "Column kinds",
 };
 
-// Text in quotes is the user's own, and is matched only so that it is passed over.
-const TERMS =
-  /(?<!\w)(?:'[^']*'|"[^"]*")(?!\w)|`([^`]+)`|(?<=^|; )([a-z_]+)(?:\.\S+)?(?=: )|(?<=^|\s)([pq])(?=[:,;]|\.?$|\.? [^−×>=])|\b(\d{3,}) seconds/g;
-const FOR_PROGRAMS = /(?<=\. )[^.]*(?:\/v1\/|\/docs|curl|Idempotency-Key).*$/;
+const TERMS = new RegExp(
+  [
+    /(?<!\w)(?:'[^']*'|"[^"]*")(?!\w)/, // The user's own text, which is matched so that it is passed over.
+    /`([^`]+)`/,
+    /(?<=^|; )([a-z_]+)(?=\S*: (?:Input|Value|List|String) )/, // The place of a value that was refused.
+    /(?<=^|\s)([pq])(?=[:,;']|\.?$|\.? [^−×>=])/, // A side, but not in a formula.
+    /\b(\d{4,}) seconds/,
+  ]
+    .map((pattern) => pattern.source)
+    .join("|"),
+  "g",
+);
+const FOR_PROGRAMS = /(?<=\. )[^.]*(?: \/v1\/|See \/docs|With curl|Idempotency-Key).*$/;
 
 /** `names` has those of the files `p` and `q`, where they are known. */
 export function reworded(message, names = {}) {
@@ -42,13 +51,13 @@ export function reworded(message, names = {}) {
       /(\. )?`drop` (it|them|some|(?:the|those|a)\b[^.,;]*)/g,
       (_, stop, columns) => `${stop ? ". List" : "list"} ${columns} in \`drop\``,
     )
-    .replace(/ \(PCDIST_JOB_EXPIRY_SECONDS\)|Value error, /g, "")
     .replace(TERMS, (whole, ticked, place, side, seconds) => {
       if (seconds) return duration(Number(seconds));
       const term = ticked ?? place ?? side;
       if (!term) return whole;
       return ["p", "q"].includes(term) ? file(term) : label(term, Boolean(ticked));
     })
+    .replace(/ \(PCDIST_JOB_EXPIRY_SECONDS\)|Value error, /g, "")
     .trim();
 }
 

@@ -15,12 +15,12 @@ export function nightWords(night) {
   return `L1 ${significant(night.l1)}${range}${night.noise == null ? "" : `, noise ${significant(night.noise)}`}`;
 }
 
-/** `count` nights, as late as they can be while the selected one keeps some on both sides. */
+/** `count` nights with this version in their middle, or else the latest. */
 export function nightsAround(nights, version, count) {
   const at = nights.findIndex((night) => night.version === version);
-  const end =
-    at < 0 ? nights.length : Math.min(nights.length, Math.ceil((at + 1) / (count / 2) + 0.5) * (count / 2));
-  return nights.slice(Math.max(end - count, 0), Math.max(end, count));
+  const last = nights.length - count;
+  const start = at < 0 ? last : Math.max(Math.min(at - Math.floor(count / 2), last), 0);
+  return nights.slice(start, start + count);
 }
 
 /** At most `most` slots. One that holds several nights stands for the gravest, and has the causes of all. */

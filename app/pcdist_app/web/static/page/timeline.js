@@ -22,25 +22,40 @@ export function timelineCard(nights, moves, choose, signal) {
       `${count === nights.length ? "all " : ""}${counted(count, "version")}`,
     ),
   );
-  const span = element("select", { onchange: draw }, choices);
+  const span = element("select", { onchange: move }, choices);
   const [guides, strip, dates] = [
     element("div.guides"),
     element("div.nights", { onkeydown }),
     element("div.dates"),
   ];
   const [key, note] = [element("div"), element("p.muted.small")];
-  const more = button("", () => draw((columnCount *= 4)), { class: "quiet" });
+  const more = button("", showMore, { class: "quiet" });
   const arrivals = Map.groupBy(moves, (move) => move.version);
-  let [selected, columnCount, width] = [null, FIRST_COLUMNS, 0];
+  let [selected, shown, columnCount, width] = [null, nights.slice(-span.value), FIRST_COLUMNS, 0];
 
   function onkeydown({ key, target }) {
     ({ ArrowLeft: target.previousSibling, ArrowRight: target.nextSibling })[key]?.click();
   }
 
+  function select(version) {
+    selected = version;
+    if (shown.some((night) => night.version === version)) draw();
+    else move();
+  }
+
+  function move() {
+    shown = nightsAround(nights, selected, Number(span.value));
+    draw();
+  }
+
+  function showMore() {
+    columnCount *= 4;
+    draw();
+  }
+
   function draw() {
     if (!width) return;
-    const shown = nightsAround(nights, selected, Number(span.value));
-    const [slots, blamed] = [slotsOf(shown, Math.floor(width / SLOT_PIXELS)), blamedColumns(shown)];
+    const [slots, blamed] = [slotsOf(shown, Math.ceil(width / SLOT_PIXELS)), blamedColumns(shown)];
     const highest = shown.reduce(
       (most, night) => Math.max(most, night.upper, night.l1, night.noise ?? 0, 1.1 * night.threshold),
       0,
@@ -70,7 +85,11 @@ export function timelineCard(nights, moves, choose, signal) {
     if (hadFocus) strip.querySelector("[aria-current]")?.focus({ preventScroll: true });
   }
 
-  const sizes = new ResizeObserver(() => strip.clientWidth !== width && draw((width = strip.clientWidth)));
+  const sizes = new ResizeObserver(() => {
+    if (strip.clientWidth === width) return;
+    width = strip.clientWidth;
+    draw();
+  });
   sizes.observe(strip);
   signal.addEventListener("abort", () => sizes.disconnect());
   const hint =
@@ -83,7 +102,7 @@ export function timelineCard(nights, moves, choose, signal) {
   );
   return {
     element: card("History", hint, controls, element("div.history", {}, guides, strip, dates), more, note),
-    select: (version) => draw((selected = version)),
+    select,
   };
 }
 
