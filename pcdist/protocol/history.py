@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -121,6 +121,8 @@ class Check(Comparison):
     against: str = Field(description="What that version was then, such as `deployed`.")
     on: Literal["rows", "circuits"]
     threshold: float
+    variables: list[str] | None = Field(None, description="If it was on these alone.")
+    given: Any = Field(None, description="The event that it was limited to, which `condition` puts in words.")
     checked_at: datetime
 
 
@@ -150,6 +152,7 @@ class Night(Entry):
     l1: float | None = None
     lower: float | None = None
     upper: float | None = Field(None, description="What the verdict rests on: on rows, the check's `found.upper`.")
+    noise: float | None = Field(None, description="The median of the check's `noise`, if a model was learned.")
     threshold: float | None = None
     verdict: Verdict | None = None
     columns: dict[str, float] = Field(

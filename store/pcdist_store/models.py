@@ -150,7 +150,7 @@ def _brief(check: Check) -> dict[str, Any]:
     columns = {cause.variables[0]: cause.p_value for cause in sorted(check.causes, key=lambda each: -each.p_value)}
     upper = check.found.upper if check.found else check.upper
     fields = check.model_dump(include={"baseline", "l1", "lower", "threshold", "verdict"})
-    return fields | {"upper": upper, "columns": columns}
+    return fields | {"upper": upper, "noise": check.noise and check.noise.median, "columns": columns}
 
 
 def _model(name: str, fields: list[bytes], aliases: list[bytes], count: int, latest: bytes | None) -> Model:

@@ -1,5 +1,6 @@
 import pytest
 
+import pcdist
 from tests.service.calls import WAIT, shifted_boxes
 from tests.service.job_calls import finished, robot_log
 from tests.web.tab import as_file, card, figures, fits_phone, go, open_job, press, text_with, texts
@@ -7,8 +8,8 @@ from tests.web.tab import as_file, card, figures, fits_phone, go, open_job, pres
 pytestmark = pytest.mark.xdist_group("web")
 
 
-def push(site, model, file):
-    form = {"files": {"file": file}, "data": {"promote": "deployed", "threshold": 0.5}}
+def push(site, model, file, **options):
+    form = {"files": {"file": file}, "data": {"promote": "deployed", "threshold": 0.5, **options}}
     return finished(site.http.post(f"/v1/models/{model}/versions", **form, headers=WAIT))
 
 
@@ -51,6 +52,16 @@ def test_the_timeline_shows_checks_and_promotions_and_a_click_opens_the_causes(p
     assert "<b>2.csv" in card(page, "Inputs").text_content()
 
 
+def test_a_check_says_its_scope_and_the_noise_of_a_learned_model(page, site):
+    push(site, "mixed", ("old.json", as_file("", pcdist.fit(robot_log(1)))["buffer"]))
+    check = push(site, "mixed", ("new.csv", robot_log(2)), variables="x")["result"]["check"]
+    page.goto(f"{site.url}/#/models/mixed")
+    assert "Only in x." in card(page, "Version").text_content()
+    noise = figures(page)["Retraining noise"]
+    assert float(noise) == pytest.approx(check["noise"]["median"], rel=0.005)
+    assert f"noise {noise}" in page.locator(".night:has(.chance)").get_attribute("aria-label")
+
+
 def test_a_version_is_taken_wherever_an_id_is(page, site):
     for number, box in enumerate(shifted_boxes(0.4), start=1):
         push(site, "box", (f"box{number}.json", as_file("", box)["buffer"]))
@@ -80,7 +91,7 @@ def test_one_bad_night_stands_out_of_ten_thousand(page, site, pushes):
     page.route("**/versions/latest", lambda route: route.fulfill(json=pushes[2]["result"] | {"version": 10_000}))
     page.goto(f"{site.url}/#/models/arm.v2")
     page.get_by_label("Show").select_option("all 10,000 versions")
-    page.locator(".night.bad").click()
+    page.locator(".night:has(.dot.bad):has(.dot.good)").click()
     text_with(card(page, "Version"), "arm.v2@4321")
     assert page.locator(".night").count() < 120
     page.get_by_label("Show").select_option("30 versions")

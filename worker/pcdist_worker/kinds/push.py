@@ -94,7 +94,8 @@ def publish(outcome: Outcome, request: PushRequest, workspace: Workspace) -> Non
     (learned, compared), store, baseline = outcome, workspace.store, request.baseline
     check, circuits = None, [learned or request.circuit]
     if compared and baseline:
-        facts = {"baseline": baseline.version, "against": request.against, "threshold": request.threshold}
+        facts = request.model_dump(include={"against", "threshold", "variables", "given"})
+        facts["baseline"] = baseline.version
         if compared.verdict == "within" and compared.change == "undecided":
             # With so few units no change could have been seen, however wide the threshold.
             facts["verdict"] = "undecided"

@@ -27,7 +27,7 @@ const TERMS = new RegExp(
   [
     /(?<!\w)(?:'[^']*'|"[^"]*")(?!\w)/, // The user's own text, which is matched so that it is passed over.
     /`([^`]+)`/,
-    /(?<=^|; )([a-z_]+)(?=\S*: (?:Input|Value|List|String) )/, // The place of a value that was refused.
+    /(?<=^|; )([a-z_]+)(?:\.\S+)?(?=: (?:Input|Value|List|String) )/, // The place of a value that was refused.
     /(?<=^|\s)([pq])(?=[:,;']|\.?$|\.? [^−×>=])/, // A side, but not in a formula.
     /\b(\d{4,}) seconds/,
   ]

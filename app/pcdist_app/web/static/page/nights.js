@@ -23,12 +23,13 @@ export function nightsAround(nights, version, count) {
   return nights.slice(start, start + count);
 }
 
-/** At most `most` slots. One that holds several nights stands for the gravest, and has the causes of all. */
+/** At most `most` slots. One that holds several nights opens the gravest, and shows the gravest of each verdict. */
 export function slotsOf(nights, most) {
   const size = Math.ceil(nights.length / most);
   return Array.from({ length: Math.ceil(nights.length / size) }, (_, at) => {
     const held = nights.slice(at * size, (at + 1) * size);
-    return { held, night: held.reduce(graver), columns: leastPValues(held) };
+    const marked = [...Map.groupBy(held, (night) => night.verdict).values()].map((alike) => alike.reduce(graver));
+    return { held, marked, night: marked.reduce(graver), columns: leastPValues(held) };
   });
 }
 

@@ -16,11 +16,7 @@ const DAY = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short" 
 export function timelineCard(nights, moves, choose, signal) {
   const spans = SPANS.filter((count) => count < nights.length);
   const choices = [...spans, nights.length].map((count) =>
-    element(
-      "option",
-      { value: count, selected: count === Math.min(100, nights.length) },
-      `${count === nights.length ? "all " : ""}${counted(count, "version")}`,
-    ),
+    element("option", { value: count }, `${count === nights.length ? "all " : ""}${counted(count, "version")}`),
   );
   const span = element("select", { onchange: move }, choices);
   const [guides, strip, dates] = [
@@ -77,7 +73,8 @@ export function timelineCard(nights, moves, choose, signal) {
     const merged = slots[0].held.length;
     fill(
       note,
-      merged > 1 && `Each column shows the gravest of ${merged} versions, and the causes of all. `,
+      merged > 1 &&
+        `Each column holds ${merged} versions: the largest distance of each verdict, and all causes. A click opens the gravest. `,
       !blamed.length && "No check of these versions names a column as a cause.",
     );
     more.hidden = blamed.length <= columnCount;
@@ -118,16 +115,22 @@ function guideRows({ top, columns }) {
   ];
 }
 
-function nightButton({ held, night, columns: causes }, { top, columns, arrivals, selected }, choose) {
+function nightMarks(night, top) {
   const height = (value) => `${(100 * value) / top}%`;
   const mark = (name, lower, upper = lower) =>
-    lower != null && element(`i.${name}`, { style: `bottom: ${height(lower)}; height: ${height(upper - lower)}` });
-  const marks = [
+    lower != null &&
+    element(`i.${name}.${VERDICTS[night.verdict]?.tone ?? "plain"}`, {
+      style: `bottom: ${height(lower)}; height: ${height(upper - lower)}`,
+    });
+  return [
     mark("limit", night.threshold),
     mark("range", night.lower, night.upper),
     mark("chance", night.noise),
     mark("dot", night.l1 ?? 0),
   ];
+}
+
+function nightButton({ held, marked, night, columns: causes }, { top, columns, arrivals, selected }, choose) {
   const arrived = held.flatMap(({ version }) => arrivals.get(version) ?? []);
   const promotion =
     arrived.length > 0 && element(arrived.every((move) => move.job) ? "i.key-promoted" : "i.key-by-hand");
@@ -150,7 +153,7 @@ function nightButton({ held, night, columns: causes }, { top, columns, arrivals,
   ];
   const [label, isSelected] = [lines.filter(Boolean).join("\n"), held.some(({ version }) => version === selected)];
   return element(
-    `button.night.${VERDICTS[night.verdict]?.tone ?? "plain"}`,
+    "button.night",
     {
       type: "button",
       title: label,
@@ -159,7 +162,11 @@ function nightButton({ held, night, columns: causes }, { top, columns, arrivals,
       tabindex: isSelected ? 0 : -1,
       onclick: () => choose(night.version),
     },
-    element("span.chart", {}, marks),
+    element(
+      "span.chart",
+      {},
+      marked.map((each) => nightMarks(each, top)),
+    ),
     element("span.cell", {}, promotion),
     columns.map(cell),
   );
