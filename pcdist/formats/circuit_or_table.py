@@ -14,7 +14,7 @@ from pcdist.formats.recognition import refuse_foreign
 from pcdist.formats.registry import SUFFIXES
 from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
 from pcdist.formats.tables.paths import is_many
-from pcdist.formats.tables.recognition import is_json_lines, is_parquet, is_workbook
+from pcdist.formats.tables.recognition import is_json_lines, is_json_records, is_parquet, is_workbook
 from pcdist.table.table import Table
 
 _CIRCUIT_SUFFIXES = (SUFFIXES - {".txt", ""}) | {".pkl", ".pickle"}
@@ -86,4 +86,4 @@ def _is_meant_as_circuit(content: bytes) -> bool:
 
 
 def _is_surely_table(content: bytes) -> bool:
-    return is_parquet(content) or is_workbook(content) or is_json_lines(content)
+    return any(test(content) for test in (is_parquet, is_workbook, is_json_lines, is_json_records))

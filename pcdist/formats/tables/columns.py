@@ -20,7 +20,10 @@ from pcdist.formats.tables.vocabulary import Flags, Text, texts
 
 _MOST_NUMBERED_LABELS = 20
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\u200b-\u200f\ufeff]")
-_VERSION_NAME = re.compile(r"(?i)(?:.*(?:(?<!con|.in)version|firmware|revision|[\W_]ver)|[fsh]w[\W_]?rev|ver|fw)")
+_VERSION_NAME = re.compile(
+    r"(?i)(?:.*(?:(?<!con|.in)version|(?:firm|soft|hard)ware|revision|[\W_](?:ver|fw))|[fsh]w[\W_]?(?:rev|ver)?|ver"
+    r"|(?:(?:[fsh]w|os|ros|firmware|software)[\W_]?)?(?:release|build))(?:[\W_]?(?:id|no|nr|number|tag))?"
+)
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum, pl.Null)
 
 
@@ -163,7 +166,9 @@ class ColumnReader:
             )
         amounts = text.matches(f"{spellings.QUANTITY}|{spellings.PRINTED}") & ~text.matches(spellings.VERSION)
         if 2 * np.count_nonzero(amounts) > count:
-            is_measured = (amounts & text.matches(rf"[0-9][.,][0-9]|[$€£¥%]|{spellings.PRINTED}")).any()
+            # Bounds such as <7.5 are the names of bins.
+            is_exact = amounts & ~text.matches("^[<>]")
+            is_measured = (is_exact & text.matches(rf"[0-9][.,][0-9]|[$€£¥%]|{spellings.PRINTED}")).any()
             example = shown(text.first(amounts))
             if is_measured or len(np.unique(text.codes[amounts])) > _MOST_NUMBERED_LABELS:
                 raise InvalidTable(

@@ -1,4 +1,4 @@
-"""Reads JSON Lines: an object for each row."""
+"""Reads JSON with an object for each row: on a line of its own, or in one array."""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +10,8 @@ import numpy as np
 import polars as pl
 
 from pcdist.errors import InvalidTable
+from pcdist.formats.contents import decoded
+from pcdist.formats.json_text import parse_json
 from pcdist.formats.limits import Limits
 from pcdist.formats.tables.cells import Cells, check_shape, shown
 from pcdist.formats.tables.objects import record_columns
@@ -35,6 +37,15 @@ def json_lines_cells(lines: Iterator[str], limits: Limits) -> Cells:
     except pl.exceptions.PolarsError:
         raise InvalidTable("A key holds vectors on some lines, and single values on others. Mend them.") from None
     return Cells(frame.columns, frame.get_columns(), np.array(numbers))
+
+
+def json_records_cells(content: bytes, limits: Limits) -> Cells:
+    records = parse_json(decoded(content).encode(), limits)
+    for number, record in enumerate(records, start=1):
+        if not isinstance(record, dict):
+            raise InvalidTable(f"Item {number} of the array is no JSON object, but {shown(record)}. Remove it.")
+    columns = record_columns(records, limits)
+    return Cells(list(columns), list(columns.values()))
 
 
 def _record(number: int, line: str) -> dict[str, Any]:

@@ -13,12 +13,12 @@ from pcdist.formats.files import looks_like_circuit
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.formats.recognition import refuse_foreign
 from pcdist.formats.tables.cells import Cells
-from pcdist.formats.tables.json_lines import json_lines_cells
+from pcdist.formats.tables.json_lines import json_lines_cells, json_records_cells
 from pcdist.formats.tables.many_files import joined_table
 from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
 from pcdist.formats.tables.parquet import parquet_cells
 from pcdist.formats.tables.paths import is_many, log_files
-from pcdist.formats.tables.recognition import is_json_lines, is_parquet, is_workbook
+from pcdist.formats.tables.recognition import is_json_lines, is_json_records, is_parquet, is_workbook
 from pcdist.formats.tables.text import text_cells, text_encoding, text_lines
 from pcdist.formats.tables.typed import typed_table
 from pcdist.runtime.base_models import spelt_out
@@ -26,7 +26,7 @@ from pcdist.table.table import Table
 
 FilePath = str | os.PathLike[str]
 
-_KNOWN = "CSV, TSV, Parquet, JSON Lines or .xlsx"
+_KNOWN = "CSV, TSV, Parquet, JSON Lines, a JSON array of objects or .xlsx"
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old Excel workbook, or one with a password",
     b"ARROW1": "an Arrow file",
@@ -39,7 +39,6 @@ _OTHER_FORMATS = {
     b"%PDF": "a PDF",
     b"\x93NUMPY": "a NumPy array",
     b"{": "JSON",
-    b"[{": "JSON",
     b"[[": "JSON",
     b"[\n": "JSON",
     b"[\r": "JSON",
@@ -104,6 +103,8 @@ def _cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
     if is_json_lines(content):
         return json_lines_cells(text_lines(content, text_encoding(content, options)[0], options), limits)
     try:
+        if is_json_records(content):
+            return json_records_cells(content, limits)
         refuse_foreign(content)
     except InvalidFile as error:
         raise InvalidTable(str(error)) from None

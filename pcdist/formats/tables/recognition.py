@@ -20,3 +20,8 @@ def is_workbook(content: bytes) -> bool:
 def is_json_lines(content: bytes) -> bool:
     """An object that ends with its line, and another below it."""
     return bool(re.match(r"(?:\s*+(?:#|//)[^\n]*+)*+\s*+\{[^\n]*\}[ \t]*+\n\s*+\{", head_of(content)))
+
+
+def is_json_records(content: bytes) -> bool:
+    """An array of objects, as pandas and polars write one. No format of circuits begins so."""
+    return bool(re.match(r'\s*+\[\s*+\{\s*+"', head_of(content)))

@@ -45,6 +45,8 @@ AMBIGUOUS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 VERSION = r"^[0-9]+(?:\.[0-9]+)*$"
 
 WRAPPED_VECTOR = r"(?s)^(?:np\.)?(?:array|tensor)\((?:'\w', )?(\[.*,.*\])[^\[\]]*\)$"
+RECORD = r"""^\{\s*["'].*:.*\}$"""
+"""Named parts, as JSON or Python prints them."""
 WRAPPED_ELEMENT = r"np\.\w+\(([^()]*)\)"
 _ELEMENT = r"(?:np\.\w+\()?(?:[-+]?(?:\.?[0-9][0-9.e+-]*|nan|inf(?:inity)?)|none|null|true|false)"
 _ELEMENTS = rf"(?:{_ELEMENT}[\s,;()\[\]]+)*(?:{_ELEMENT})?"
@@ -64,6 +66,7 @@ def is_missing(cell: str) -> bool:
 
 def is_vector(cell: str) -> bool:
     """Of a long one only the start is looked at."""
+    cell = f"[{cell[1:-1]}]" if cell.startswith("{") and cell.endswith("}") else cell
     if not cell.endswith(("]", ")")):
         return False
     if len(cell) > _LONGEST_VALUE:

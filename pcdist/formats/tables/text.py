@@ -29,9 +29,12 @@ def text_cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
     layout = find_layout(_head(text_lines(content, encoding, options)), options, limits)
     frames: list[pl.DataFrame] = []
     measured: set[str] = set()
-    rows = 0
+    rows, emptied = 0, []
     for batch in _batches(text_lines(content, encoding, options), layout):
-        frame = _aligned(batch, layout, options)
+        is_row = pl.col("cells").list.eval(pl.element() != "").list.any() | pl.col("written")
+        batch = batch.with_columns(is_row=is_row)
+        emptied.append(batch.filter(~pl.col("is_row") & (pl.col("cells").list.len() > 1))["line"])
+        frame = _aligned(batch.filter("is_row"), layout, options)
         if not frames and len(content) > _MANY_BATCHES * BATCH_CHARACTERS:
             measured = _measurements(frame, layout, options)
         frames.append(_compacted(frame, measured) if measured else frame)
@@ -41,7 +44,18 @@ def text_cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
         return Cells([], [])
     lines, *columns = pl.concat(frames, how="vertical_relaxed").get_columns()
     _refuse_repeated_header(layout.names, columns, lines)
-    return Cells(layout.names, columns, lines.to_numpy(), layout.separator, warnings + layout.warnings)
+    warnings += layout.warnings + _emptied_warnings(pl.concat(emptied), lines)
+    return Cells(layout.names, columns, lines.to_numpy(), layout.separator, warnings)
+
+
+def _emptied_warnings(emptied: pl.Series, lines: pl.Series) -> list[str]:
+    """A spreadsheet saves a blank row as its separators, and pandas a row whose cells are all missing."""
+    if not len(among_rows := emptied.filter(emptied.is_between(lines[0], lines[-1]))):
+        return []
+    return [
+        f"{len(among_rows):,} line(s) of only separators, such as line {among_rows[0]}, were left out as blank. "
+        "If they are rows whose cells are all missing, write NA into them."
+    ]
 
 
 def _measurements(frame: pl.DataFrame, layout: Layout, options: TableOptions) -> set[str]:
@@ -176,10 +190,8 @@ def _quoted(batch: list[str], rest: Iterator[str], separator: str, line: int) ->
 def _aligned(batch: pl.DataFrame, layout: Layout, options: TableOptions) -> pl.DataFrame:
     """A column for the line and one for each name. A short row that is to be dropped has null in all of them."""
     width, cells = len(layout.names), pl.col("cells")
-    is_filled = cells.list.eval(pl.element() != "")
-    batch = batch.filter(is_filled.list.any() | pl.col("written"))
     is_short = cells.list.len() < width
-    is_long = is_filled.list.slice(width).list.any()
+    is_long = cells.list.slice(width).list.eval(pl.element() != "").list.any()
     ragged = batch.filter(is_long if options.drop_missing else is_long | is_short)
     if ragged.height:
         raise _ragged(ragged["line"][0], ragged["cells"][0].to_list(), layout)

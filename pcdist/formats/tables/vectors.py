@@ -1,13 +1,17 @@
 """Gives each element of a vector a column of its own, such as `state[3]` or `pose.x`."""
 
+import ast
+import re
 from collections.abc import Collection, Iterator
 
+import jiter
 import polars as pl
 
 from pcdist.errors import InvalidTable
 from pcdist.formats.limits import Limits
 from pcdist.formats.tables import spellings
 from pcdist.formats.tables.cells import Cells, check_shape, shown
+from pcdist.formats.tables.objects import object_column
 
 _DEEPEST_TEXT = 8
 
@@ -23,8 +27,11 @@ def flattened(cells: Cells, dropped: Collection[str], limits: Limits) -> Cells:
         series = series.alias("cells")
         limits.check("max_nesting", depth, "levels of nesting")
         if name and name not in dropped:
-            if series.dtype == pl.String and _holds_vectors(series):
+            first = _first_value(series) if series.dtype == pl.String else ""
+            if spellings.is_vector(first):
                 series = _parsed(name, series, cells)
+            elif re.match(spellings.RECORD, first):
+                series = _records(name, series, limits)
             if series.dtype.is_nested() and not is_binary(series.dtype) and (width := _width(series)):
                 check_shape(len(series), len(names) + len(waiting) + width, limits)
                 waiting += [(name + part, each, depth + 1) for part, each in _elements(series, width)][::-1]
@@ -56,16 +63,30 @@ def _elements(series: pl.Series, width: int) -> Iterator[tuple[str, pl.Series]]:
         yield element.name if element.name.startswith("[") else f".{element.name}", element
 
 
-def _holds_vectors(series: pl.Series) -> bool:
+def _first_value(series: pl.Series) -> str:
     first = (series[0] or "").strip()
     if spellings.is_missing(first):
         first = series.filter(~series.str.contains(spellings.MISSING_NUMBER)).first() or ""
-    return spellings.is_vector(first)
+    return first
+
+
+def _records(name: str, series: pl.Series, limits: Limits) -> pl.Series:
+    """Structs. If a cell is other text, it is a column of labels after all."""
+    try:
+        records = [None if spellings.is_missing(cell or "") else _record(cell) for cell in series]
+    except (ValueError, SyntaxError, TypeError, RecursionError):
+        return series
+    return object_column(name, records, limits).alias("cells")
+
+
+def _record(cell: str) -> object:
+    return ast.literal_eval(cell) if "'" in cell[:3] else jiter.from_json(cell.encode())
 
 
 def _parsed(name: str, series: pl.Series, cells: Cells) -> pl.Series:
     """Lists of numbers. Where most cells are other text, it is a column of labels after all."""
     text = series.str.strip_chars().str.replace(spellings.WRAPPED_VECTOR, "${1}")
+    text = text.str.replace_many(["{", "}"], ["[", "]"])  # As PostgreSQL and C print arrays.
     is_vector = text.str.contains(spellings.VECTOR).fill_null(False)
     strays = (~is_vector & ~text.str.contains(spellings.MISSING_NUMBER)).arg_true()
     if len(strays) > is_vector.sum():

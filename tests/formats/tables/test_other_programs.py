@@ -2,6 +2,7 @@
 
 import bz2
 import io
+import json
 import lzma
 import math
 import zipfile
@@ -42,6 +43,7 @@ SAME = {
     "JSON Lines": LINES.encode(),
     "JSON Lines with a comment": f"// Monday\n{LINES}".encode(),
     "JSON Lines from PowerShell": LINES.replace("\n", "\r\n").encode("utf-16"),
+    "JSON records": json.dumps([json.loads(line) for line in LINES.split()], indent=1).encode("utf-8-sig"),
     "R": '"x" "g"\n"1" 0.25 "left"\n"2" -1.5 "schräg"\n"7" 3 "left"\n'.encode(),
     "R with tabs and no quotes": "x\tg\n1\t0.25\tleft\n2\t-1.5\tschräg\n3\t3\tleft\n".encode(),
     "R's write.csv2": '"";"x";"g"\n"1";0,25;"left"\n"2";-1,5;"schräg"\n"3";3;"left"\n'.encode(),
@@ -99,6 +101,8 @@ def test_a_sheet_is_asked_for():
         (b"<robot>\n<link/>\n<link/>\n</robot>\n", "no table"),
         (b"x,g\n-,-\n0.5,top\n1.5,left\n", "Line 2 .* row of units"),
         (b'{"x": 1}\n{"x": 2\n{"x": 3}\n', "Line 2 is no JSON object"),
+        (b'[{"x": 1}, 2]', "Item 2 of the array is no JSON object"),
+        (b'[{"x": 1}, {"x"', "truncated"),
     ],
 )
 def test_what_is_no_table_is_refused(content, message):
@@ -175,3 +179,17 @@ def test_a_first_row_unlike_the_others_is_asked_about(header):
 
 def test_one_number_in_two_spellings_is_named():
     assert "'1.1' and '1.10', which count as one" in read("x,v\n1,1.1\n2,1.10\n").warnings[0]
+
+
+def test_lines_of_only_separators_among_the_rows_are_named():
+    table = read("x,y\n,\n1,2\n,\n\n,\n3,4\n,\n")
+    assert table.rows == 2 and "2 line(s) of only separators, such as line 4" in table.warnings[0]
+
+
+@pytest.mark.parametrize("name", ["release", "sw", "Software", "os_build", "version_no", "firmware id", "arm_fw"])
+def test_a_version_that_is_alone_in_its_log_keeps_its_zero(name):
+    assert columns(read(f"{name},x\n1.10,1\n1.10,2\n"))[name] == ["1.10", "1.10"]
+
+
+def test_the_bounds_of_bins_are_labels():
+    assert columns(read("co2,x\n<7.5,1\n>=7.5,2\n<7.5,3\n"))["co2"] == ["<7.5", ">=7.5", "<7.5"]

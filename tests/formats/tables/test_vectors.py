@@ -36,6 +36,7 @@ SAME = {
     "NumPy's scalars": printed(lambda each: list(np.array(each))),
     "ROS 2": printed(lambda each: f"array('d', {each})"),
     "wrapped": printed(lambda each: f"[{each[0]}\n {each[1]}]"),
+    "PostgreSQL": printed(lambda each: f"{{{each[0]},{each[1]}}}"),
     "tabs": printed(str, sep="\t"),
     "semicolons": printed(str, sep=";"),
 }
@@ -45,6 +46,12 @@ SAME = {
 def test_each_element_is_a_column(name):
     table = pcdist.as_table(SAME[name])
     assert columns(table) == FLAT and table.id == pcdist.as_table(FLAT).id
+
+
+@pytest.mark.parametrize("spell", [str, json.dumps])
+def test_a_printed_dict_is_a_struct(spell):
+    table = read(printed(lambda each: spell({"x": each[0], "y": each[1]})).decode())
+    assert columns(table) == {"n": FLAT["n"], "pos.x": FLAT["pos[0]"], "pos.y": FLAT["pos[1]"]}
 
 
 NESTED = [
