@@ -4,18 +4,16 @@ import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.metadata import version
 from typing import Any
 
 from redis import Redis
 from redis.exceptions import LockError, OutOfMemoryError
 
+from pcdist.version import VERSION
 from pcdist_store import blobs, codec
 from pcdist_store.heartbeat import renewing
 from pcdist_store.scripts import Script
 from pcdist_store.settings import StoreSettings
-
-VERSION = version("pcdist")
 
 Entry = tuple[str | bytes | int, ...]
 """The arguments of `put` in lua/cache.lua, or none for a value that does not fit."""

@@ -13,8 +13,9 @@ from redis.retry import Retry
 from pcdist.client.errors import JobFailed
 from pcdist.computation import Round, Shard
 from pcdist.protocol.resources import Problem
+from pcdist.version import VERSION
 from pcdist_store import codec
-from pcdist_store.cache import VERSION, Entry
+from pcdist_store.cache import Entry
 from pcdist_store.checkpoints import decoded_round
 from pcdist_store.heartbeat import renewing
 from pcdist_store.scripts import Script

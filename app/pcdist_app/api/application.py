@@ -14,6 +14,7 @@ from fastapi_offline import FastAPIOffline
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from pcdist.protocol.resources import Problem
+from pcdist.version import VERSION
 from pcdist_app.api import routes
 from pcdist_app.api.context import FrontContext
 from pcdist_app.api.guard import Guard
@@ -22,7 +23,6 @@ from pcdist_app.api.prefix import UnderPrefix
 from pcdist_app.api.problems import handle_errors
 from pcdist_app.api.webhooks import send_webhooks
 from pcdist_app.settings import Settings
-from pcdist_store.cache import VERSION
 
 # FastAPI silences this warning about its own wrappers, but our models are built later, on first use.
 warnings.filterwarnings("ignore", "The 'alias' attribute", UnsupportedFieldAttributeWarning)

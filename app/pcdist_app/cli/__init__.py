@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from pcdist.version import VERSION
 from pcdist_app.cli import compare, convert, drift, inspect, jobs, learn, models, operating, refit
 from pcdist_app.cli.exits import Guarded
 from pcdist_app.cli.flags import add_command
@@ -32,9 +33,7 @@ cli.command(hidden=True)(operating.api)
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"pcdist {version('pcdist')}", flush=True)
+        print(f"pcdist {VERSION}", flush=True)
         raise typer.Exit
 
 

@@ -111,7 +111,9 @@ def _print_result(job: "Job[Any]", result: dict[str, Any]) -> None:
         case "explain":
             wording.print_explanation(Explanation(**result))
         case "drift":
-            findings.print_drift(DriftResult(**result))
+            # 0.1.0 stored only whether it had drifted.
+            earlier = {"verdict": "changed" if result["drifted"] else "unchanged", "causes": [], "left_out": {}}
+            findings.print_drift(DriftResult(**earlier | result))
         case _:
             print_json(result)
 

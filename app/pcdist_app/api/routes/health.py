@@ -7,9 +7,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from pcdist.client.errors import Unavailable
 from pcdist.protocol.resources import Health, Readiness
+from pcdist.version import VERSION
 from pcdist_app.api.context import Front
 from pcdist_app.api.problems import documented
-from pcdist_store.cache import VERSION
 
 router = APIRouter(tags=["health"])
 
