@@ -28,6 +28,18 @@ def last_job(page, site):
     return site.http.get(f"/v1/jobs/{page.url.rpartition('/')[2]}").json()
 
 
+def drop_folder(page, target, path):
+    """No script can make the drag of a folder, so the browser does."""
+    box, browser = page.locator(target).bounding_box(), page.context.new_cdp_session(page)
+    drag = {
+        "x": box["x"] + 20,
+        "y": box["y"] + 20,
+        "data": {"items": [], "files": [str(path)], "dragOperationsMask": 1},
+    }
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, **drag})
+
+
 def test_the_example_logs_give_one_answer_with_the_planted_fault(page):
     press(page, "Try an example: Two robot logs")
     assert texts(card(page, "Answer").locator("h2")) == ["Changed"]
@@ -74,6 +86,8 @@ def test_a_side_may_be_a_folder_or_several_files(page, site, tmp_path):
         path.write_bytes(robot_log(number, rows=20))
     side(page, "p").locator("[webkitdirectory]").set_input_files(tmp_path / "monday")
     text_with(side(page, "p"), "3 files")
+    drop_folder(page, ".zone.q", tmp_path / "monday")
+    text_with(side(page, "q"), "monday3 files")
     runs = [as_file(f"run{number}.csv", robot_log(10 + number, rows=20)) for number in (10, 9, 11, 12)]
     page.locator(".zone.q input").set_input_files(runs[:2])
     text_with(side(page, "q"), "2 files")
