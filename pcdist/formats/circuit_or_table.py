@@ -86,4 +86,6 @@ def _is_meant_as_circuit(content: bytes) -> bool:
 
 
 def _is_surely_table(content: bytes) -> bool:
-    return any(test(content) for test in (is_parquet, is_workbook, is_json_lines, is_json_records))
+    # What is left of a circuit's JSON may begin with an array, but it ends as an object.
+    is_array = is_json_records(content) and content[-_TRACED_BYTES:].rstrip(b" \t\r\n\0").endswith(b"]")
+    return is_array or is_parquet(content) or is_workbook(content) or is_json_lines(content)

@@ -23,5 +23,5 @@ def is_json_lines(content: bytes) -> bool:
 
 
 def is_json_records(content: bytes) -> bool:
-    """An array of objects, as pandas and polars write one. No format of circuits begins so."""
+    """An array of objects, as pandas and polars write one."""
     return bool(re.match(r'\s*+\[\s*+\{\s*+"', head_of(content)))
