@@ -2,22 +2,25 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from pcdist.analysis.sources.logs import Logs, named_in
 from pcdist.circuit.circuit import Integers, circuit_state, restored_circuit
+from pcdist.circuit.variables import Variable
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State
 from pcdist.distance.exact import ExactL1
 from pcdist.distance.options import ExactOptions, ScopeOptions
 from pcdist.distance.result import Distance
 from pcdist.errors import InvalidQuery, blaming
 from pcdist.learn.learners import learning
-from pcdist.learn.options import JptOptions, LearnerOptions
-from pcdist.table.table import Table
+from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions
+from pcdist.table.table import OWN_VALUES, Table
 
 REAL_SPLIT = 0
 """The number of the split into the two tables themselves."""
+_MOST_UNORDERED = 64
 _UNKNOWN = Distance(l1=1.0, lower=0.0, upper=2.0, guarantee="bounded", converged=False, method="none")
 
 
@@ -79,13 +82,54 @@ class Retraining(Computation[list[Distance]]):
 def tables_to_learn(
     logs: Logs, names: Iterable[str], learner: LearnerOptions, scope: ScopeOptions
 ) -> tuple[Table, Table]:
-    """These columns, and those that the learner or the scope speak of. It raises if they cannot be learned."""
-    needed = {*names, *named_in(scope)}
-    if isinstance(learner, JptOptions):
-        needed |= {*(learner.targets or ()), *(learner.features or ())}
-    logs.p.column_numbers(sorted(needed))
-    p, q = (table.select([name for name in table.variable_index if name in needed]) for table in (logs.p, logs.q))
+    """It raises if they cannot be learned."""
+    columns = columns_to_learn(logs.p, names, learner, scope)
+    p, q = _without_rounding(logs, logs.p.select(columns), logs.q.select(columns))
+    if isinstance(learner, JptOptions | NygaOptions):
+        p, q = _with_ordered_counts(p, q)
     for side, table in (("p", p), ("q", q)):
         with blaming(f"In {side}"):
             learning(learner, table)
+    return p, q
+
+
+def columns_to_learn(
+    table: Table, names: Iterable[str], learner: LearnerOptions, scope: ScopeOptions
+) -> list[str]:
+    """These, and those that the learner or the scope speak of, in the table's order."""
+    needed = {*names, *named_in(scope)}
+    if isinstance(learner, JptOptions):
+        needed |= {*(learner.targets or ()), *(learner.features or ())}
+    table.column_numbers(sorted(needed))
+    return [name for name in table.variable_index if name in needed]
+
+
+def _without_rounding(logs: Logs, p: Table, q: Table) -> tuple[Table, Table]:
+    """Point masses at 0.3 and at 0.1 + 0.2 would not meet."""
+    left, right = p.values.copy(), q.values.copy()
+    for column, variable in enumerate(logs.variables):
+        at = p.variable_index[variable.name]
+        left[:, at], right[:, at] = logs.sides(column)
+    return replace(p, values=left), replace(q, values=right)
+
+
+def _with_ordered_counts(p: Table, q: Table) -> tuple[Table, Table]:
+    """These learners take an integer's values for unrelated labels, which suits only a few."""
+    variables = tuple(
+        Variable(each.name, "continuous")
+        if each.kind == "integer"
+        and each.name not in p.declared | q.declared
+        and len(np.union1d(left, right)) > _MOST_UNORDERED
+        else each
+        for each, left, right in zip(p.variables, p.values.T, q.values.T, strict=True)
+    )
+    if variables != p.variables:
+        p, q = (
+            replace(
+                table,
+                variables=variables,
+                warnings=tuple(each for each in table.warnings if OWN_VALUES not in each),
+            )
+            for table in (p, q)
+        )
     return p, q
