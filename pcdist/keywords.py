@@ -107,7 +107,7 @@ class DriftArguments(TableOptions, ScopeOptions, total=False):
     seed: int | None
     resplits: int
     tolerance: float
-    time_limit: float
+    time_limit: float | None
     p_kinds: dict[str, Literal["continuous", "integer", "symbolic"]] | None
     p_drop: list[str] | None
     p_drop_missing: bool | None
@@ -138,6 +138,7 @@ class PushUpload(TableOptions, ExactOptions, total=False):
     against: str | int
     promote: str | None
     keep: int | None
+    name: str | None
     label_hashes: dict[str, str | int] | None
 
 

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, StrictInt
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.analysis.sources.findings import group_kinds
@@ -12,7 +12,7 @@ from pcdist.distance.result import Verdict
 from pcdist.errors import InvalidInput
 from pcdist.formats.tables.options import TableOptions
 from pcdist.learn.options import Learner
-from pcdist.protocol.resources import ALIAS, MODEL, VERSION, Id, LabelHashes
+from pcdist.protocol.resources import ALIAS, MAX_NAME_LENGTH, MODEL, VERSION, Id, LabelHashes
 from pcdist.runtime.base_models import Options, Result
 
 DEPLOYED, LATEST, PREVIOUS, NONE = "deployed", "latest", "previous", "none"
@@ -47,10 +47,14 @@ def checked_version(version: int | str) -> str:
 
 
 Alias = Annotated[str, AfterValidator(checked_alias)]
-Which = Annotated[str | int, AfterValidator(checked_version)]
+Which = Annotated[str | StrictInt, AfterValidator(checked_version)]
 Keep = Annotated[
     int | None,
     Field(ge=0, le=10**9, description="How many versions without an alias keep their files. By default, all."),
+]
+Expected = Annotated[
+    int | None,
+    Field(ge=0, le=10**15, description="Refuse with 409 unless the alias is at this version; 0 for nowhere."),
 ]
 
 
@@ -76,6 +80,7 @@ class PushOptions(CompareOptions):
 
 
 class PushUpload(TableOptions, PushOptions):
+    name: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="For the files, in place of their own.")
     label_hashes: LabelHashes = None
 
     @property
@@ -105,13 +110,16 @@ class PushRequest(PushOptions):
     """Where `promote` stood."""
 
 
+class AliasRemoval(Options):
+    expected: Expected = None
+    version: int | None = Field(None, ge=0, le=10**15, description="Stands for `expected`, if that is not given.")
+
+
 class AliasRequest(Options):
     version: Which = Field(
         description=f"A number, an alias, `{LATEST}`, or `{PREVIOUS}` for where it stood before its last move."
     )
-    expected: int | None = Field(
-        None, ge=0, le=10**15, description="Refuse with 409 unless the alias is at this version; 0 for nowhere."
-    )
+    expected: Expected = None
 
 
 class Check(Comparison):

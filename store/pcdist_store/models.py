@@ -109,8 +109,8 @@ class Models:
         self._change("move", name, checked_alias(alias), which, "" if expected is None else expected)
         return self.get(name)
 
-    def delete_alias(self, name: str, alias: str) -> None:
-        self._change("remove_alias", name, checked_alias(alias))
+    def delete_alias(self, name: str, alias: str, expected: int | None = None) -> None:
+        self._change("remove_alias", name, checked_alias(alias), "" if expected is None else expected)
 
     def delete_version(self, name: str, which: str) -> None:
         self._change("remove_version", name, checked_version(which))

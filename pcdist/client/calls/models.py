@@ -12,6 +12,7 @@ from pcdist.errors import InvalidInput
 from pcdist.formats.tables.options import TableOptions
 from pcdist.protocol.history import (
     PREVIOUS,
+    AliasRemoval,
     AliasRequest,
     Model,
     ModelSettings,
@@ -126,8 +127,9 @@ class ModelCalls(JobCalls):
         return await self._call(Page[Move], "GET", f"{_path(model)}/moves", params=query)
 
     @operation
-    async def delete_alias(self, model: str, alias: str) -> None:
-        await self._request("DELETE", f"{_path(model)}/aliases/{checked_alias(alias)}")
+    async def delete_alias(self, model: str, alias: str, *, expected: int | None = None) -> None:
+        body = checked_body(AliasRemoval, {"expected": expected})
+        await self._request("DELETE", f"{_path(model)}/aliases/{checked_alias(alias)}", json=body)
 
 
 def _path(model: str) -> str:

@@ -198,8 +198,10 @@ function commands.move(name, alias, which, expected)
   apply_keep(name)
 end
 
-function commands.remove_alias(name, alias)
-  if call('HEXISTS', model(name, 'aliases'), alias) == 0 then return {'absent', alias} end
+function commands.remove_alias(name, alias, expected)
+  local current = call('HGET', model(name, 'aliases'), alias)
+  if not current then return {'absent', alias} end
+  if expected ~= '' and expected ~= current then return {'moved', current} end
   move(name, alias, false)
   apply_keep(name)
 end

@@ -97,6 +97,13 @@ def test_a_version_stands_wherever_an_id_does(client, http, arm):
         client.circuit(f"{arm}@{rows_only.version}")
 
 
+def test_a_version_is_learned_without_its_clock(client, arm):
+    log = {"time": [1.7e9 + row for row in range(60)], "x": [row * row % 17 / 3 for row in range(60)]}
+    version = client.push(arm, log, learner="nyga", name="Monday")
+    assert [each.name for each in client.circuit(version.circuit).variables] == ["x"]
+    assert (version.name, len(client.dataset(version.dataset).columns)) == ("Monday", 2)
+
+
 def test_a_push_in_each_form(client, http, arm):
     route, circuit = f"/v1/models/{arm}/versions", client.upload_circuit(box(arm, 0)).id
     forms = [
@@ -109,6 +116,7 @@ def test_a_push_in_each_form(client, http, arm):
     assert [(each["version"], each["circuit"]) for each in made] == [(number, circuit) for number in (1, 2, 3, 4)]
     assert made[-1] == http.get(f"{route}/4").json()
     refusal(http.post(route, files={"threshold": (None, "1")}), 422, "`circuit`", "`dataset`")
+    refusal(http.post(route, json={"promote": "deployed"}), 422, "`circuit`", "`dataset`")
     refusal(http.post(route, content=box("other", 0)), 422, f"{arm}@2", "other")
     refusal(http.post(route, content=box(arm, 0), params={"threshold": 2}), 422, "threshold")
     assert client.model(arm).versions == 4
@@ -174,7 +182,9 @@ def test_aliases_and_deletion(client, arm):
     ):
         with pytest.raises(InUse, match=arm):
             delete()
-    client.delete_alias(arm, "trial")
+    with pytest.raises(AliasMoved, match="at version 2"):
+        client.delete_alias(arm, "trial", expected=1)
+    client.delete_alias(arm, "trial", expected=2)
     client.delete_version(arm, 2)
     client.delete_circuit(second.circuit)
     assert push(client, arm, 0.9).version == 3

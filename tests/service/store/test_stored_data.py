@@ -1,12 +1,16 @@
 """A data directory of format 1, written by Redis 7.0. Never change it: it stands for those that users keep."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from pcdist.queries.expectation.predictions import expected_predictions
+from pcdist_app.cli import cli
 from pcdist_store import directory
+from pcdist_store.jobs import Submission
 from pcdist_store.settings import StoreSettings
 from pcdist_store.store import Store
 from tests.circuit_files import NATIVE, read
@@ -14,6 +18,18 @@ from tests.service.job_calls import download
 from tests.service.processes import Serve
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "data_version_1"
+DRIFT_RESULT = {
+    "distance": {"l1": 0.9, "lower": 0.9, "upper": 0.9, "guarantee": "exact", "converged": True, "method": "grid"},
+    "noise": {"median": 0.4, "lower": 0.3, "upper": 0.5},
+    "resplits": [{"l1": 0.4, "lower": 0.4, "upper": 0.4}],
+    "p_value": 0.01,
+    "significance": 0.05,
+    "drifted": True,
+    "resplit_by": "rows",
+    "units": [50, 50],
+    "seed": 1,
+}
+"""As 0.1.0 stored one."""
 
 
 def test_a_data_directory_of_version_1_is_served(tmp_path):
@@ -41,3 +57,7 @@ def test_a_data_directory_of_version_1_is_served(tmp_path):
         (job,) = http.get("/v1/jobs").json()["items"]
         assert (job["status"], job["inputs"]) == ("succeeded", [ids["fair coins"], ids["bent coins"]])
         assert (job["result"]["l1"], job["result"]["guarantee"]) == (0.75, "exact")
+
+        drift = store.jobs.create(Submission("drift", "{}", None), [], cached_result=json.dumps(DRIFT_RESULT))
+        shown = CliRunner().invoke(cli, ["jobs", "watch", drift.id, "--url", str(http.base_url)])
+        assert shown.exit_code == 1 and "yes  (p-value 0.01)" in shown.stdout

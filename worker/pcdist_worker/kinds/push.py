@@ -4,14 +4,19 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
+from pcdist.analysis.retraining import columns_to_learn
+from pcdist.analysis.sources.logs import Logs
 from pcdist.client.errors import NotFound
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State
 from pcdist.errors import blaming
+from pcdist.learn.options import LearnerOptions
+from pcdist.learn.training import Training
 from pcdist.protocol.history import DEFAULT_THRESHOLD, DEPLOYED, LATEST, NONE, Check, PushRequest
-from pcdist.protocol.requests import CompareRequest, LearnRequest
+from pcdist.protocol.requests import CompareRequest
 from pcdist_store.store import Store
 from pcdist_worker.kind import Kind, Workspace
-from pcdist_worker.kinds import compare, learn
+from pcdist_worker.kinds import compare
+from pcdist_worker.learned import StoreKeeper
 
 Outcome = tuple[str | None, Comparison | None]
 """The circuit that was learned, and the comparison."""
@@ -82,7 +87,7 @@ def build(request: PushRequest, workspace: Workspace) -> Pushing:
             workspace.load(shelf, id)  # type: ignore[misc]
     stages: dict[str, Computation[Any]] = {}
     if request.learner and request.dataset and not request.circuit:
-        stages["learning"] = learn.build(LearnRequest(dataset=request.dataset, learner=request.learner), workspace)
+        stages["learning"] = _learning(request, request.dataset, request.learner, workspace)
     if request.baseline:
         with blaming(f"With {request.model}@{request.baseline.version} as p, and the new version as q"):
             stages["checking"] = compare.build(_comparison(request), workspace)
@@ -110,6 +115,14 @@ def publish(outcome: Outcome, request: PushRequest, workspace: Workspace) -> Non
     )
     push = request.model_copy(update={"circuit": circuits[0]})
     store.models.add(workspace.job, push, check, name=named.name, files=files)
+
+
+def _learning(request: PushRequest, dataset: str, learner: LearnerOptions, workspace: Workspace) -> Training:
+    """Without the clocks and ids that a check leaves out, or tomorrow's rows would all be impossible."""
+    table = workspace.dataset(dataset)
+    kept = table.variable_index.keys() - Logs(table, table, request, request.group).left_out
+    train = table.select(columns_to_learn(table, kept, learner, request))
+    return Training(learner, {"train": train}, StoreKeeper(workspace, learner.kind, {"train": dataset}))
 
 
 def _on_rows(request: PushRequest) -> bool:

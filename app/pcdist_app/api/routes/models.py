@@ -10,6 +10,7 @@ from starlette.datastructures import UploadFile
 from pcdist.errors import InvalidInput, blaming
 from pcdist.formats.tables.options import TableOptions
 from pcdist.protocol.history import (
+    AliasRemoval,
     AliasRequest,
     Model,
     ModelSettings,
@@ -56,7 +57,7 @@ async def push_version(name: str, http: Request, form: Form, service: Service, s
     checked_model(name)
     uploads: dict[str, Upload] = {}
     ids: dict[str, Any]
-    if not is_multipart(http.headers) and (fields := await _json_fields(form.file("file"))):
+    if not is_multipart(http.headers) and (fields := await _json_fields(form.file("file"))) is not None:
         ids = {part: fields.pop(part) for part in ("circuit", "dataset") if part in fields}
         options = await form.options(PushUpload, besides=("file",), **fields)
     else:
@@ -73,19 +74,22 @@ async def push_version(name: str, http: Request, form: Form, service: Service, s
         raise InvalidInput("A version needs a `circuit`, a `dataset` or both. With curl: `-F dataset=@PATH`.")
     if "dataset" not in uploads and (unused := options.model_fields_set & TableOptions.model_fields.keys()):
         raise InvalidInput(f"`{min(unused)}` is for a log's file, but none is sent. Upload the dataset with it.")
+    if options.name and not uploads:
+        raise InvalidInput("`name` is for a file, but none is sent.")
     request = PushRequest.checked(model=name, **ids, **options.model_dump(include=set(PushOptions.model_fields)))
     return await start_job(push.kind, request, uploads=list(uploads.values()))
 
 
 async def _json_fields(file: UploadFile) -> dict[str, Any] | None:
-    """A raw body that names ids is a request, and no circuit's file."""
+    """A raw body that names ids, or has only options, is a request, and no circuit's file."""
     if (file.size or 0) <= MEBIBYTE:
         content = await file.read()
         await file.seek(0)
         with suppress(InvalidInput):
             fields = strict_json(content, "The body")
-            if isinstance(fields, dict) and any(
-                isinstance(fields.get(key), str) for key in ("circuit", "dataset")
+            if isinstance(fields, dict) and (
+                fields.keys() <= PushUpload.model_fields.keys()
+                or any(isinstance(fields.get(key), str) for key in ("circuit", "dataset"))
             ):
                 return fields
     return None
@@ -93,7 +97,7 @@ async def _json_fields(file: UploadFile) -> dict[str, Any] | None:
 
 async def _read(service: Context, form: Fields, part: str, options: PushUpload) -> Upload:
     if part != "circuit" and len(files := form.files(part)) > 1:
-        return read_log_upload(service, files, options.reading)
+        return read_log_upload(service, files, options.reading, options.name)
     file, hashes = form.file(part), options.label_hashes
     readers = {
         "circuit": partial(pack_circuit, label_hashes=hashes),
@@ -103,7 +107,7 @@ async def _read(service: Context, form: Fields, part: str, options: PushUpload) 
         ),
     }
     with blaming(f"In `{part}`"):
-        return await read_upload(service, file, readers[part])
+        return await read_upload(service, file, readers[part], options.name)
 
 
 @router.get("/models")
@@ -151,8 +155,9 @@ def move_alias(name: str, alias: str, request: AliasRequest, service: Service) -
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
-def delete_alias(name: str, alias: str, service: Service) -> None:
-    service.store.models.delete_alias(name, alias)
+def delete_alias(name: str, alias: str, service: Service, request: AliasRemoval | None = None) -> None:
+    expected = request and (request.version if request.expected is None else request.expected)
+    service.store.models.delete_alias(name, alias, expected)
 
 
 @router.get("/models/{name}/moves")
