@@ -58,6 +58,11 @@ def _label_number(variable: Variable, value: Any) -> float:
     known = isinstance(value, Label) and value in variable.label_index
     if known and isinstance(value, bool):
         known = all(label in (0, 1) or isinstance(label, str) for label in variable.labels)
+    if not known and isinstance(value, int):
+        # A network's states are text, also where they are spelt TRUE or 1.
+        spelt = [at for at, label in enumerate(variable.labels) if str(label).lower() == str(value).lower()]
+        if len(spelt) == 1:
+            return float(spelt[0])
     if not known:
         hint = " They stand in for hashes: load the circuit with `label_hashes`." if variable.hashed else ""
         raise InvalidQuery(

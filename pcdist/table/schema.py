@@ -66,6 +66,7 @@ def _with_columns_of(first: Table, table: Table, first_name: str, own_name: str)
     if names != set(first.variable_index):
         sides = ((first_name, set(first.variable_index) - names), (own_name, names - set(first.variable_index)))
         extras = "; ".join(f"only {side} has {listed(sorted(extra))}" for side, extra in sides if extra)
+        extras += f", unlike {own_name}" if names < set(first.variable_index) else ""
         raise InvalidTable(f"The tables have different columns: {extras}. Rename those columns, or `drop` them.")
     renamed = {old.name: new.name for old, new in zip(table.variables, variables, strict=True)}
     declared = frozenset(renamed[name] for name in table.declared)

@@ -142,3 +142,9 @@ def test_alarm_with_other_arcs(changes):
 def test_link_is_refused():
     with pytest.raises(pcdist.LimitExceeded, match=r"need [\d,]{9,} table cells"):
         pcdist.load(path("link"))
+
+
+@pytest.mark.parametrize(("states", "value"), [("TRUE, FALSE", True), ("1, 0", 1)])
+def test_a_state_that_is_spelt_like_a_value_is_found_by_it(states, value):
+    network = read(f"variable a {{ type discrete [ 2 ] {{ {states} }}; }} probability ( a ) {{ table 0.2, 0.8; }}")
+    assert pcdist.probability(network, {"a": value}) == pytest.approx(0.2)

@@ -91,3 +91,10 @@ def test_real_logs_need_no_options():
     assert len(pcdist.load_table(shared_path("public/logs/boreal/snow")).file_starts) == 10
     ur3 = pcdist.load_table(shared_path("public/logs/ur3"))
     assert ur3.rows == 7409 and list(ur3.left_out) == ["Timestamp"] and np.isnan(ur3.values).any()
+
+
+def test_the_file_that_lacks_a_column_is_named(tmp_path):
+    for name, text in {"a.csv": "x,y\n1,2\n", "b.csv": "x,y\n3,4\n", "c.csv": "x\n5\n"}.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(pcdist.InvalidTable, match=r"only a\.csv has 'y', unlike c\.csv"):
+        pcdist.load_table(tmp_path)
