@@ -112,7 +112,8 @@ def _print_result(job: "Job[Any]", result: dict[str, Any]) -> None:
             wording.print_explanation(Explanation(**result))
         case "drift":
             # 0.1.0 stored only whether it had drifted.
-            earlier = {"verdict": "changed" if result["drifted"] else "unchanged", "causes": [], "left_out": {}}
+            verdict = "changed" if result["drifted"] else "unchanged"
+            earlier: dict[str, Any] = {"verdict": verdict, "causes": [], "left_out": {}}
             findings.print_drift(DriftResult(**earlier | result))
         case _:
             print_json(result)

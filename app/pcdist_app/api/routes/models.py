@@ -156,7 +156,8 @@ def move_alias(name: str, alias: str, request: AliasRequest, service: Service) -
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
 def delete_alias(name: str, alias: str, service: Service, request: AliasRemoval | None = None) -> None:
-    expected = request and (request.version if request.expected is None else request.expected)
+    request = request or AliasRemoval()
+    expected = request.version if request.expected is None else request.expected
     service.store.models.delete_alias(name, alias, expected)
 
 
