@@ -103,12 +103,20 @@ def test_a_side_may_be_a_folder_or_several_files(page, site, tmp_path):
 def test_learned_models_have_their_noise_beside_their_distance(page, site):
     page.get_by_text("Options", exact=True).click()
     field(page, "learner").select_option("nyga")
-    compare(page, as_file("a.csv", robot_log(1)), as_file("b.csv", robot_log(2, shift=0.5)))
+    compare(page, as_file("a.csv", robot_log(21)), as_file("b.csv", robot_log(22, shift=0.5)))
     text_with(card(page, "Distance"), "Method")
-    noise = last_job(page, site)["result"]["noise"]["median"]
+    stored = last_job(page, site)
+    noise = stored["result"]["noise"]["median"]
     assert float(figures(page)["Retraining noise"]) == pytest.approx(noise, rel=0.005)
     go(page, "Jobs")
     assert re.fullmatch(r"L1 \S+, noise \S+", text_with(page.locator("td:nth-child(3)"), "noise"))
+
+    # As the first release stored it.
+    del stored["result"]["noise"], stored["result"]["causes"], stored["result"]["left_out"]
+    page.route(f"**/jobs/{stored['id']}", lambda route: route.fulfill(json=stored | {"files": {}}))
+    open_job(page, stored["id"])
+    text_with(card(page, "Distance"), "the noise of retraining was not measured")
+    assert texts(page.locator("h1")) == ["p a.csv against q b.csv"]
 
 
 def test_a_drift_job_is_drawn_like_a_comparison(page, site):

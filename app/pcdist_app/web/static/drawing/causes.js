@@ -5,7 +5,7 @@ import { massesPlot } from "./marginals.js";
 import { significant } from "./numbers.js";
 
 export function columnCards({ change, causes = [], left_out = {} }) {
-  const unnamed = change === "changed" && card("What changed", "No single cause stands out from chance.");
+  const unnamed = change === "changed" && card("What changed", "The test names no single cause.");
   return [causes.length ? causesCard(causes) : unnamed, leftOutCard(Object.entries(left_out))];
 }
 

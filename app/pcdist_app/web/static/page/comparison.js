@@ -8,6 +8,9 @@ import { CHANGES } from "../drawing/sources.js";
 import { isFinished, post } from "./api.js";
 import { cancelExplanation, explanationArea } from "./explaining.js";
 
+const NO_NOISE =
+  "A learned model is compared, and the noise of retraining was not measured. It may be all of this.";
+
 export function comparisonResult(first, area, signal) {
   const { request } = first;
   const [card, noEstimate] = [distanceCard(request?.threshold), element("div")];
@@ -17,6 +20,8 @@ export function comparisonResult(first, area, signal) {
     if (cancelled && !isFinished(first)) cancelExplanation(job.id);
     if (!job.result || (job.result.found && !isFinished(job))) return;
     const result = { p: request?.p, q: request?.q, ...job.result };
+    if (request?.datasets?.length && !result.found && !result.noise)
+      result.warnings = [...result.warnings, NO_NOISE];
     if (!result.found) card.show(result, { running: !isFinished(job) });
     if (!area.hasChildNodes()) {
       const answer = result.found

@@ -5,7 +5,7 @@ import { get } from "./api.js";
 import { link, present, title } from "./controls.js";
 import { kindOf } from "./kinds.js";
 import { reworded, withRewordedWarnings } from "./messages.js";
-import { distinctNames, pairNames } from "./names.js";
+import { distinctNames, pairNames, withFiles } from "./names.js";
 import { watch } from "./progress.js";
 
 const ROLES = {
@@ -19,7 +19,7 @@ const ROLES = {
 const NOT_KEPT = "The request was too long to keep, so any choice of variables is not shown.";
 
 export async function jobView(view, signal, id) {
-  const job = await get(`jobs/${id}`, signal);
+  const job = await get(`jobs/${id}`, signal).then(withFiles);
   const { name, doing, result, isPair } = kindOf(job);
   const names = pairNames(job);
   const [scope, progress, area] = [element("p.muted"), element("div"), element("div.stack")];
@@ -35,9 +35,8 @@ export async function jobView(view, signal, id) {
   await watch(job, progress, { signal, doing, onChange });
 }
 
-function inputsCard({ files, inputs }) {
-  const known = Object.entries(files);
-  const list = known.length ? known : inputs.map((id) => ["input", { id }]);
+function inputsCard({ files }) {
+  const list = Object.entries(files);
   const names = distinctNames(list.map(([, file]) => file));
   const cells = ([place, file], row) => {
     const name = breakable(names[row]);

@@ -1,12 +1,12 @@
 // The list of jobs, kept up to date.
 import { breakable, button, element, errorNote, fill, table, tableRow } from "../drawing/dom.js";
 import { scopeWords } from "../drawing/heading.js";
-import { counted, duration } from "../drawing/numbers.js";
+import { duration } from "../drawing/numbers.js";
 import { get, isFinished, pause, post } from "./api.js";
 import { link, moment, outcome, PAGE_SIZE, pager, present, title } from "./controls.js";
 import { cancelExplanation } from "./explaining.js";
 import { kindOf } from "./kinds.js";
-import { distinctNames } from "./names.js";
+import { distinctNames, withFiles } from "./names.js";
 import { statusBadge } from "./progress.js";
 
 const MOST_NAMES = 3;
@@ -63,7 +63,8 @@ export async function jobsView(view, signal) {
 function jobRow(first, cancel) {
   const [state, result, seconds] = ["span", "span", "span.muted"].map((tag) => element(tag));
   const { name, summary } = kindOf(first);
-  const subject = element("span.muted.small", {}, breakable(subjectOf(first)));
+  const subject = element("span.muted.small");
+  withFiles(first).then((job) => fill(subject, breakable(subjectOf(job))));
   const stop = button("Cancel", () => cancel(first), { class: "quiet" });
   let whole;
 
@@ -100,5 +101,5 @@ function subjectOf(job) {
   const names = distinctNames(Object.values(job.files));
   if (kindOf(job).isPair && names.length === 2) return names.join(" against ");
   const rest = names.length > MOST_NAMES ? ` and ${names.length - MOST_NAMES} more` : "";
-  return names.slice(0, MOST_NAMES).join(", ") + rest || counted(job.inputs.length, "input");
+  return names.slice(0, MOST_NAMES).join(", ") + rest;
 }

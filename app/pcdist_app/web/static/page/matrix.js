@@ -6,12 +6,12 @@ import { plot, plotText } from "../drawing/plot.js";
 import { legend, verdictBadge, VERDICTS } from "../drawing/scale.js";
 import { isFinished, post } from "./api.js";
 import { openJob, outcome } from "./controls.js";
-import { distinctNames, jobFile, uploadId } from "./names.js";
+import { distinctNames, uploadId } from "./names.js";
 
 const CELL_WIDTH_FOR_TEXT = 60;
 const SYMBOLS = { exceeds: "triangle-up", undecided: "diamond" };
 
-export function matrixResult({ request }, area) {
+export function matrixResult({ request, files: inputs }, area) {
   const { circuits, ...options } = request ?? {};
   const { element: status, attempt } = outcome();
   const hint = element("span");
@@ -34,7 +34,7 @@ export function matrixResult({ request }, area) {
     );
     if (area.hasChildNodes()) heat.draw();
     else {
-      files = matrix.circuits.map((id, at) => jobFile(job, `circuits[${at}]`, id));
+      files = matrix.circuits.map((id, at) => inputs[`circuits[${at}]`] ?? { id });
       names = distinctNames(files);
       const limit = `the threshold${options.threshold == null ? "" : ` of ${options.threshold}`}`;
       const key =

@@ -3,7 +3,6 @@ import { duration } from "../drawing/numbers.js";
 
 export const LABELS = {
   tolerance: "Tolerance",
-  estimate_tolerance: "Estimate tolerance",
   threshold: "Threshold",
   time_limit: "Time limit",
   variables: "Variables",

@@ -16,15 +16,26 @@ export function distinctNames(files) {
   });
 }
 
-/** The input at a place of the request. A job from before jobs kept their files has only its id. */
-export function jobFile({ files, request }, place, id = request?.[place]) {
-  return files[place] ?? (id && { id, kind: "circuit" });
+/** A job from before jobs kept their files gets the names under which its inputs are stored. */
+export async function withFiles(job) {
+  const { files, kind, request, inputs } = job;
+  if (Object.keys(files).length) return job;
+  const places = Object.entries(request ?? { input: inputs }).flatMap(([field, value]) =>
+    Array.isArray(value) ? value.map((id, at) => [`${field}[${at}]`, id]) : [[field, value]],
+  );
+  async function lookUp([place, id]) {
+    const isTable =
+      kind === "drift" || [...(request?.datasets ?? []), "dataset", "validation", "test"].includes(place);
+    const { name } = await get(`${isTable ? "datasets" : "circuits"}/${id}`).catch(() => ({}));
+    return [place, { id, name, kind: isTable ? "dataset" : "circuit" }];
+  }
+  const found = await Promise.all(places.filter(([, id]) => inputs.includes(id)).map(lookUp));
+  return { ...job, files: Object.fromEntries(found) };
 }
 
 /** `{ p, q }`, for a job that compares two things. */
-export function pairNames(job) {
-  const [p, q] = ["p", "q"].map((side) => jobFile(job, side));
-  return q ? { p: displayName(p), q: displayName(q) } : undefined;
+export function pairNames({ files: { p, q } }) {
+  return q && { p: displayName(p), q: displayName(q) };
 }
 
 /** The id under which another job gets this file's name, and not that of the first with the same content. */

@@ -107,12 +107,8 @@ function guideRows({ top, columns }) {
   const levels = [4, 3, 2, 1, 0].map((step) =>
     element("span", {}, element("span", {}, significant((top * step) / 4))),
   );
-  const name = (text) => element("div.row-name", { title: text }, element("span", {}, text));
-  return [
-    element("div.levels", {}, levels),
-    element("div.row-name.muted", {}, element("span", {}, "promoted")),
-    columns.map(name),
-  ];
+  const name = (text) => element("div.row-name", { title: text }, text);
+  return [element("div.levels", {}, levels), element("div.row-name.muted", {}, "promoted"), columns.map(name)];
 }
 
 function nightMarks(night, top) {
