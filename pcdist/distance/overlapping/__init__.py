@@ -1,1 +1,1 @@
-"""Certain bounds for overlapping mixtures in many variables. docs/general-methods.md has the arguments."""
+"""Certain bounds for overlapping mixtures in many variables. docs/methods.md has the arguments."""

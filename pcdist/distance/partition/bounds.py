@@ -1,7 +1,7 @@
 """Kernels that bound the integral of |p − q| over a box, and choose where to cut the box.
 
 A density is always taken times the box's volume, so that it is in the unit of a mass and its mean over the
-box is the box's mass. docs/general-methods.md has the argument for each bound.
+box is the box's mass. docs/methods.md has the argument for each bound.
 """
 
 import math
