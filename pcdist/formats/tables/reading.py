@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import Unpack
@@ -11,7 +12,7 @@ from pcdist.errors import InvalidFile, InvalidTable, blaming
 from pcdist.formats.contents import decompressed, file_bytes
 from pcdist.formats.files import looks_like_circuit
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits
-from pcdist.formats.recognition import refuse_foreign
+from pcdist.formats.recognition import head_of, refuse_foreign
 from pcdist.formats.tables.cells import Cells
 from pcdist.formats.tables.json_lines import json_lines_cells, json_records_cells
 from pcdist.formats.tables.many_files import joined_table
@@ -117,5 +118,7 @@ def _refuse_other_formats(content: bytes) -> None:
     for start, description in _OTHER_FORMATS.items():
         if content[:100].removeprefix(codecs.BOM_UTF8).lstrip().startswith(start):
             raise InvalidTable(f"The file seems to be {description}. Save the table as {_KNOWN}.")
+    if re.match(r'(?:\s*+(?:#|//|```)[^\n]*+)++\s*+(?:\[\s*+)?\{\s*+"', head_of(content)):
+        raise InvalidTable("The file seems to be JSON below a comment or a code fence. Remove those lines.")
     if looks_like_circuit(content):
         raise InvalidTable("The file holds a circuit, and no table. If it is one after all, set `separator`.")

@@ -101,6 +101,7 @@ def test_a_sheet_is_asked_for():
         (b"<robot>\n<link/>\n<link/>\n</robot>\n", "no table"),
         (b"x,g\n-,-\n0.5,top\n1.5,left\n", "Line 2 .* row of units"),
         (b'{"x": 1}\n{"x": 2\n{"x": 3}\n', "Line 2 is no JSON object"),
+        (b'// Monday\n[\n{"x": 1, "y": 2},\n{"x": 3, "y": 4}\n]', "JSON below a comment"),
         (b'[{"x": 1}, 2]', "Item 2 of the array is no JSON object"),
         (b'[{"x": 1}, {"x"', "truncated"),
     ],
