@@ -58,6 +58,12 @@ def test_a_rejected_version_is_not_the_next_baseline(client, arm):
         push(client, arm, 0, against="feild")
 
 
+def test_nor_is_it_before_the_first_promotion(client, arm):
+    client.push(arm, box(arm, 0))
+    versions = [push(client, arm, at) for at in (0.6, 0.6, 0.1)]
+    assert [(each.check.baseline, each.promoted) for each in versions] == [(1, False), (1, False), (1, True)]
+
+
 def test_a_check_that_could_not_have_fired_promotes_nothing(client, arm):
     logs = [
         {"x": [at + row / 7 % 1 for row in range(60)], "day": ["2026-01-01"] * 30 + ["2026-01-02"] * 30}

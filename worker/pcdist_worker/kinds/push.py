@@ -18,6 +18,8 @@ from pcdist_worker.kind import Kind, Workspace
 from pcdist_worker.kinds import compare
 from pcdist_worker.learned import StoreKeeper
 
+_SEARCHED_VERSIONS = 1000
+
 Outcome = tuple[str | None, Comparison | None]
 """The circuit that was learned, and the comparison."""
 
@@ -69,7 +71,7 @@ def pin(request: PushRequest, store: Store) -> PushRequest:
         against = LATEST
     elif against in (DEPLOYED, request.promote) and against not in aliases:
         # A version that failed its check must not become the next one's baseline, if there is a better one.
-        against = request.promote if request.promote in aliases else LATEST
+        against = request.promote if request.promote in aliases else _unaliased_baseline(request, store)
     checked = model and model.versions and request.against != NONE
     threshold = model.threshold if model else DEFAULT_THRESHOLD
     pinned = {
@@ -79,6 +81,13 @@ def pin(request: PushRequest, store: Store) -> PushRequest:
         "threshold": threshold if request.threshold is None else request.threshold,
     }
     return request.model_copy(update=pinned)
+
+
+def _unaliased_baseline(request: PushRequest, store: Store) -> str:
+    """For a promotion, the newest version that has not failed its check."""
+    nights = store.models.timeline(request.model, 0, _SEARCHED_VERSIONS).nights if request.promote else []
+    passed = [night for night in nights if night.verdict in (None, "within")]
+    return str(passed[0].version) if passed and passed[0] is not nights[0] else LATEST
 
 
 def build(request: PushRequest, workspace: Workspace) -> Pushing:
