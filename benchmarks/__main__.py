@@ -14,6 +14,8 @@ from benchmarks.timing import timed
 
 USUAL = [
     "peer",
+    "changes",
+    "logs",
     "psdd",
     "networks",
     "mixtures",

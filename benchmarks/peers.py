@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import venv
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.answers import ROOT
@@ -23,6 +24,13 @@ def ask_peer(release: str, task: str, runs: int, *arguments: object) -> Figures:
     if reply.returncode:
         raise RuntimeError(f"probabilistic-model {release} failed at {task}:\n{reply.stderr[-3000:]}")
     return json.loads(reply.stdout.splitlines()[-1]) | {"release": release}
+
+
+def ask_evidently(*pairs: Sequence[Path]) -> list[Figures]:
+    """For each pair of CSV files, what evidently_script.py reports."""
+    script, files = SCRIPT.with_name("evidently_script.py"), [file for pair in pairs for file in pair]
+    command = [str(word) for word in (_python("evidently", ["evidently.txt"]), "-P", script, *files)]
+    return json.loads(subprocess.check_output(command, env=os.environ | {"DO_NOT_TRACK": "1"}).splitlines()[-1])
 
 
 def peer_packages() -> Path:

@@ -143,6 +143,10 @@ AT = np.arange(400)
         ("c", lambda night, random: random.permutation(400 * night + AT)),
         ("c", lambda night, random: [f"{each:x}" for each in random.integers(2**62, size=400)]),
         ("c", lambda night, random: np.full(400, np.nan)),
+        ("c", lambda night, random: 5000 * night + np.cumsum(random.exponential(size=400))),
+        ("Versuch", lambda night, random: 8 * night + AT // 50),
+        ("job_id", lambda night, random: [f"job-{night}-{each}" for each in AT // 5]),
+        ("source_file", lambda night, random: [f"night{night}.bag"] * 400),
         ("timeStamp", lambda night, random: random.random(400) + night),
         ("t", lambda night, random: night + np.cumsum(random.exponential(size=400))),
         ("request_id", lambda night, random: random.integers(2**40, size=400)),
@@ -168,6 +172,8 @@ def test_what_only_counts_rows_is_left_out_unless_it_is_named(name, column):
         ("c", lambda random: 20 + AT / 100 + 0.05 * random.normal(size=400)),
         ("c", lambda random: np.sort(random.normal(size=400))),
         ("c", lambda random: AT // 150),
+        ("T_motor", lambda random: 40 - 10 * np.exp(-AT / 200)),
+        ("tool_id", lambda random: [f"tool{random.integers(99)}"] * 400),
         ("ticks", lambda random: random.normal(0, 1e7, 400).astype(int)),
         ("cycle_time", lambda random: np.repeat(random.random(20), 20)),
         ("task_index", lambda random: np.repeat(random.integers(3, size=20), 20)),
@@ -213,6 +219,13 @@ def test_two_single_trajectories_are_undecided_unless_they_are_far_apart():
     p, q = ({"a": np.cumsum(side["a"]), "episode": np.zeros(1000, int)} for side in normal(0))
     assert pcdist.compare(p, q | {"a": q["a"] + 50}).change == "undecided"
     assert pcdist.compare(p, q | {"a": q["a"] + 5000}).change == "changed"
+
+
+def test_a_file_is_an_episode_also_beside_a_single_file(tmp_path):
+    for number, side in enumerate(normal(0, 200)):
+        pl.DataFrame(side).write_csv(tmp_path / f"{number}.csv")
+    result = pcdist.compare(tmp_path, normal(1, 200)[0])
+    assert (result.units, result.change) == ((2, 1), "undecided")
 
 
 def test_few_units_allow_no_narrow_answer():

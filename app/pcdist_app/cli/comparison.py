@@ -41,8 +41,12 @@ class Question:
 
     def answer(self, compared: Comparison | None, estimate: Callable[..., Distance]) -> Distance:
         """Sampling is between models, so it has no part in an answer about two sources."""
-        if compared and (compared.found or not self.sampling):
+        if compared and not self.sampling:
             return compared
+        if compared and compared.found:
+            unused = {"samples", "estimator"} & (self.sampling.model_fields_set if self.sampling else set())
+            advice = ["Two tables are compared by their rows. To sample two models of them, name a --learner."]
+            return compared.model_copy(update={"warnings": compared.warnings + advice * bool(unused)})
         sampled = estimate(**dict(self.sampling or {}))
         return compared.model_copy(update=dict(sampled)) if compared and compared.noise else sampled
 

@@ -15,12 +15,14 @@ _FEWEST_UNNAMED = 20
 _SERIAL = {"index", "idx", "id", "uid", "uuid", "guid", "key", "no", "nr", "num", "number", "name", "serial"}
 _EPISODES = {"episode", "ep", "rollout", "trajectory", "traj", "demo", "demonstration"}
 _RUNS = _EPISODES | {"run", "trial", "cycle", "session", "mission", "lap", "recording", "attempt", "take", "bag"}
+_FILES = {"file", "filename", "path", "uuid", "guid"}
+_LOGS = {"log", "job", "request", "message", "night", "batch"}
 _DATES = {"date", "day", "night", "week", "datum", "datetime", "epoch", "created"}
 _STAMPS = {"stamp", "timestamp"}
-_TIMES = _DATES | _STAMPS | {"time", "t", "ts", "clock", "sec", "secs", "seconds", "elapsed", "uptime", "zeit"}
+_TIMES = _DATES | _STAMPS | {"time", "ts", "clock", "sec", "secs", "seconds", "elapsed", "uptime", "zeit"}
 _COUNTS = _SERIAL | {"row", "seq", "sequence", "frame", "step", "sample", "counter", "iteration"}
 _READINGS = re.compile(
-    r"temp.*|volt.*|batt.*|soc|press.*|humid.*|wear|level|pos|position|pose|angle|joint|yaw|theta|heading|alt.*"
+    r"t|temp.*|volt.*|batt.*|soc|press.*|humid.*|wear|level|pos|position|pose|angle|joint|yaw|theta|heading|alt.*"
     r"|height|depth|speed|vel.*|force|torque|current|state|action|task|label|class|mode|x|y|z"
 )
 """What may rise as steadily as a clock does."""
@@ -45,6 +47,8 @@ def bookkeeping(*tables: Table) -> dict[str, str]:
         reasons = [_reason(variable, values) for values in present]
         if reasons and all(reasons):
             found[variable.name] = str(reasons[0])
+        elif len(present) == 2 and (reason := _reason_across(variable, *present)):
+            found[variable.name] = reason
     return found
 
 
@@ -66,7 +70,8 @@ def _has_episodes(column: Floats, *, in_order: bool) -> bool:
 
 
 def _reason(variable: Variable, values: Floats) -> str | None:
-    words = _words(variable.name)
+    # A capital T, or a t beside a subject, is as often a temperature.
+    words = {"time"} if re.fullmatch(r"t([\W_]*[mnuµ]?s(ec)?\W*)?", variable.name) else _words(variable.name)
     subject = words - _SERIAL
     constant = values.min() == values.max()
     if len(subject) == 1 and subject <= _RUNS | _DATES and variable.labels != (False, True):
@@ -79,13 +84,29 @@ def _reason(variable: Variable, values: Floats) -> str | None:
         return "an id: nearly every row has a label of its own" if is_unique else None
     if words & _STAMPS or _are_dates(values) or (_is_epoch(values) and (words & _TIMES or _counts_up(values))):
         return "a clock"
-    if any(map(_READINGS.fullmatch, words)) and not words & (_TIMES - {"t"}):
+    if any(map(_READINGS.fullmatch, words)) and not words & _TIMES:
         return None
     if words & (_TIMES | _COUNTS) and _counts_up(values):
         return "a clock" if words & _TIMES else "a counter"
     if len(values) >= _FEWEST_UNNAMED and _ticks(values):
         return "a clock or a counter: it rises in equal steps"
     return "an id: every row has a number of its own" if _is_id(values, named=bool(words & _COUNTS)) else None
+
+
+def _reason_across(variable: Variable, p: Floats, q: Floats) -> str | None:
+    """What only the two tables together give away: one goes on where the other ends, or they share no id."""
+    words = _words(variable.name)
+    if variable.labels:
+        is_named = bool(words & _FILES) or bool(words & _SERIAL and words - _SERIAL <= _RUNS | _LOGS)
+        are_many = bool(words & _SERIAL) and len(np.unique(p)) >= _FEWEST_UNNAMED
+        return "an id: the tables share none" if (is_named or are_many) and not np.isin(p, q).any() else None
+    first, second = (p, q) if p[0] < q[0] else (q, p)
+    if first[-1] > second[0] or any(map(_READINGS.fullmatch, words)):
+        return None
+    steps = np.diff(np.concatenate([first, second]) / 2) * 2
+    if np.isin(steps, (0, 1)).all() and min(np.ptp(p), np.ptp(q)) >= 3:
+        return "a counter: it goes on where the other table ends"
+    return "a clock: it rises with every row" if len(steps) >= 5 * _FEWEST_UNNAMED and (steps > 0).all() else None
 
 
 def _steps(values: Floats) -> Floats:

@@ -16,6 +16,7 @@ from pcdist.analysis.sources.logs import Logs
 from pcdist.analysis.sources.scores.battery import Battery
 from pcdist.analysis.sources.units import Dealing, View, dealing
 from pcdist.computation import Computation, Report, Round, Shard, State
+from pcdist.runtime.blas import serial_blas
 
 CELLS_PER_SECOND = 600_000
 """A cautious guess, by which a time limit becomes a number of rows. A clock would vary the answer."""
@@ -46,6 +47,7 @@ class Examination(Computation[Findings]):
     def dealing(self) -> Dealing:
         return dealing(self._logs, self._options.significance, self._options.block_length)
 
+    @serial_blas()
     def start(self) -> Round:
         # Up to 2^53, a seed survives any JSON reader.
         seed = secrets.randbits(53) if self._options.seed is None else self._options.seed
@@ -58,6 +60,7 @@ class Examination(Computation[Findings]):
             shards += [Shard(task | {"first": first, "next": first, "end": end}) for first, end in pairwise(ends)]
         return Round({"stage": "sums", "seed": seed}, shards)
 
+    @serial_blas()
     def advance(self, state: State, seconds: float) -> Shard:
         if state["stage"] == "sums":
             return self._summed(state, time.perf_counter() + seconds)

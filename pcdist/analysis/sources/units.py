@@ -136,7 +136,7 @@ def _episodes(logs: Logs) -> tuple[Integers, Integers] | None:
     Two logs of one episode each are a question about those two, which their rows must answer.
     """
     p, q = (_episode_of_row(table, logs.group, by_value=logs.group_is_named) for table in (logs.p, logs.q))
-    if logs.group is None and not (logs.p.file_starts and logs.q.file_starts):
+    if logs.group is None and not (logs.p.file_starts or logs.q.file_starts):
         return None
     return (p, q) if logs.group_is_named or p.any() or q.any() else None
 
