@@ -105,7 +105,8 @@ def test_it_survives_files_and_checkpoints(tmp_path):
 
 
 def test_a_file_of_version_2_keeps_its_id():
-    assert pcdist.load(Path(__file__).with_name("version_2.json")).id == "9aca7a38576e2ee5c1b91b3ed2d0245b"
+    file = Path(__file__).parents[1] / "fixtures" / "version_2.json"
+    assert pcdist.load(file).id == "9aca7a38576e2ee5c1b91b3ed2d0245b"
 
 
 def test_a_diagonal_covariance_is_a_product_in_a_file_of_version_1(tmp_path):

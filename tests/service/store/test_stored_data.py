@@ -1,12 +1,19 @@
-"""A data directory of format 1, written by Redis 7.0. Never change it: it stands for those that users keep."""
+"""Data of format 1, which Redis 7.0 can read. Never change it: it stands for what users keep.
+
+Release 0.1.0 wrote `data_version_1`. Release 0.2.0 wrote `data_version_1_models`, and its backup.
+"""
 
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+import pcdist
+from pcdist.client import Client
 from pcdist.queries.expectation.predictions import expected_predictions
 from pcdist_app.cli import cli
 from pcdist_store import directory
@@ -15,9 +22,9 @@ from pcdist_store.settings import StoreSettings
 from pcdist_store.store import Store
 from tests.circuit_files import NATIVE, read
 from tests.service.job_calls import download
-from tests.service.processes import Serve
+from tests.service.processes import PCDIST, Serve, environment
 
-FIXTURE = Path(__file__).parents[2] / "fixtures" / "data_version_1"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 DRIFT_RESULT = {
     "distance": {"l1": 0.9, "lower": 0.9, "upper": 0.9, "guarantee": "exact", "converged": True, "method": "grid"},
     "noise": {"median": 0.4, "lower": 0.3, "upper": 0.5},
@@ -33,7 +40,7 @@ DRIFT_RESULT = {
 
 
 def test_a_data_directory_of_version_1_is_served(tmp_path):
-    shutil.copytree(FIXTURE, tmp_path / "data")
+    shutil.copytree(FIXTURES / "data_version_1", tmp_path / "data")
     with Serve(tmp_path, workers=0) as service:
         http, store = service.http, Store(StoreSettings(redis_url=directory.redis_url(service.data)))
         routes = ("circuits", "datasets", "regression-circuits")
@@ -61,3 +68,34 @@ def test_a_data_directory_of_version_1_is_served(tmp_path):
         drift = store.jobs.create(Submission("drift", "{}", None), [], cached_result=json.dumps(DRIFT_RESULT))
         shown = CliRunner().invoke(cli, ["jobs", "watch", drift.id, "--url", str(http.base_url)])
         assert shown.exit_code == 1 and "yes  (p-value 0.01)" in shown.stdout
+
+
+def copy_directory(data):
+    shutil.copytree(FIXTURES / "data_version_1_models", data)
+
+
+def restore_backup(data):
+    command = [*PCDIST, "restore", FIXTURES / "version_1.backup", "--data-dir", data]
+    subprocess.run(command, env=environment(), check=True)
+
+
+@pytest.mark.parametrize("fill", [copy_directory, pytest.param(restore_backup, marks=pytest.mark.slow)])
+def test_named_models_missing_cells_and_multivariate_gaussians_are_served(tmp_path, fill):
+    fill(tmp_path / "data")
+    with Serve(tmp_path, workers=0) as service, Client(service.url) as client:
+        model = client.model("arm")
+        assert (model.aliases, model.keep, model.threshold) == ({"deployed": 1, "candidate": 2}, 30, 0.4)
+        moves = [(move.alias, move.version) for move in client.moves("arm").items]
+        assert moves == [("candidate", 2), ("deployed", 1)]
+
+        friday, monday = client.history("arm").items
+        assert (monday.name, monday.promoted, monday.check) == ("monday", True, None)
+        assert (friday.promoted, friday.check.baseline, friday.check.verdict) == (False, 1, "exceeds")
+        assert [cause.variables for cause in friday.check.causes] == [["x"]]
+
+        table = pcdist.as_table(client.download_dataset("arm@deployed", format="parquet"))
+        assert (table.id, table.rows) == (monday.dataset, 120)
+        assert np.argwhere(np.isnan(table.values)).tolist() == [[0, 0], [1, 1]]
+
+        gaussian = pcdist.load(FIXTURES / "version_2.json").id
+        assert download(service.http, gaussian).id == gaussian
