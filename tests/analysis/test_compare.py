@@ -178,3 +178,12 @@ def test_the_name_chooses_the_error_for_a_file_that_is_neither(tmp_path):
 def test_the_models_of_requests_import_nothing_heavy():
     code = "import sys, pcdist.protocol.requests; print({'numba', 'scipy', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_two_circuits_are_compared_without_what_tables_need():
+    code = (
+        "import sys, pcdist, pcdist.examples; folder = pcdist.examples.__path__[0]; "
+        "pcdist.compare(f'{folder}/robot_before.json', f'{folder}/robot_after.json'); "
+        "print({'polars', 'scipy.fft', 'sklearn', 'pcdist.learn.learners'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

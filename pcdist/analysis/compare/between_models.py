@@ -1,4 +1,4 @@
-"""The certain distance between two models. A table is first learned from."""
+"""The certain distance between two models, of which one or both are first learned from a table."""
 
 import math
 from dataclasses import replace
@@ -46,9 +46,6 @@ class BetweenModels(Computation[Comparison]):
             p, q = tables_to_learn(
                 self._logs, self._logs.p.variable_index.keys() - self._logs.left_out, self._learner, options
             )
-        elif isinstance(p, Circuit) and isinstance(q, Circuit):
-            self.time_limit = options.time_limit
-            self._exact_l1 = ExactL1(p, q, options, work_limit_seconds=work_limit_seconds)
         elif isinstance(p, Table) and isinstance(q, Circuit):
             p = typed_like(q, p, options)
         elif isinstance(p, Circuit) and isinstance(q, Table):
@@ -57,12 +54,9 @@ class BetweenModels(Computation[Comparison]):
         self._given = {name: side for name, side in sides.items() if isinstance(side, Circuit)}
         self._tables = {name: side for name, side in sides.items() if isinstance(side, Table)}
         self._learners = {name: self._learning(name) for name in self._tables}
-        if self._tables:
-            check_scope(p, q, options)
+        check_scope(p, q, options)
 
     def start(self) -> Round:
-        if not self._tables:
-            return self._exact({}).start(learned={}, noise=None)
         return Round({}, [Shard({"side": name, "nested": None, "progress": 0.0}) for name in self._tables])
 
     def advance(self, state: State, seconds: float) -> Shard:
@@ -94,9 +88,8 @@ class BetweenModels(Computation[Comparison]):
         if "noise" not in current.summary:
             return Report(_LEARNED + (_RETRAINED - _LEARNED) * self._retraining.report(current).progress, None)
         progress, distance, sufficient = self._exact(current.summary["learned"]).report(current)
-        before = _RETRAINED if self._tables else 0.0
         return Report(
-            before + (1 - before) * progress,
+            _RETRAINED + (1 - _RETRAINED) * progress,
             None if distance is None else self._comparison(distance, current.summary),
             sufficient,
         )
@@ -158,4 +151,4 @@ class BetweenModels(Computation[Comparison]):
                 for side in "pq"
             )
             self._exact_l1 = ExactL1(p, q, self._options, work_limit_seconds=self._work_limit)
-        return Nested(self._exact_l1, None if self._tables else math.inf)
+        return Nested(self._exact_l1)

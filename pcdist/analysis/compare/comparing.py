@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any, Unpack
 
 from pcdist import keywords
-from pcdist.analysis.compare.between_models import BetweenModels
+from pcdist.analysis.compare.between_circuits import BetweenCircuits
 from pcdist.analysis.compare.comparison import CompareArguments, CompareOptions, Comparison
-from pcdist.analysis.compare.sides import matched
 from pcdist.analysis.sources.findings import group_kinds
 from pcdist.bridge.sides import Side, read_sides
+from pcdist.circuit.circuit import Circuit
 from pcdist.computation import Computation, Report, run
 from pcdist.distance.exact import WORK_LIMIT_SECONDS
 from pcdist.learn.keeper import Keeper, MemoryKeeper
@@ -45,9 +45,14 @@ def comparing(
     work_limit_seconds: float = WORK_LIMIT_SECONDS,
 ) -> Computation[Comparison]:
     """The circuits that it learns on its way go to the `keeper`."""
+    if isinstance(p, Circuit) and isinstance(q, Circuit):
+        return BetweenCircuits(p, q, options, work_limit_seconds)
+    # These take half a second to import, which two circuits do not wait for.
+    from pcdist.analysis.compare.between_models import BetweenModels
+    from pcdist.analysis.compare.between_sources import BetweenSources
+    from pcdist.analysis.compare.sides import matched
+
     p, q = matched(p, q, options)
     if isinstance(p, Table) and isinstance(q, Table) and options.learner is None:
-        from pcdist.analysis.compare.between_sources import BetweenSources  # Two circuits do not wait for this.
-
         return BetweenSources(p, q, options, keeper or MemoryKeeper())
     return BetweenModels(p, q, options, keeper or MemoryKeeper(), work_limit_seconds)

@@ -19,8 +19,6 @@ from pcdist.table.table import Table, listed
 
 def matched(p: Side, q: Side, options: ScopeOptions) -> tuple[Side, Side]:
     """Both over the same names, a table without the clocks and ids that only it has."""
-    if isinstance(p, Circuit) and isinstance(q, Circuit):
-        return p, q
     p, q = (
         for_side(side, other, options) if isinstance(side, Table) else side for side, other in ((p, q), (q, p))
     )
