@@ -60,7 +60,7 @@ def monte_carlo(samples: str, *paths: str) -> Work:
 def learning(path: str, leaf_share: str, quantile_rows: str, improvement: str) -> Work:
     """The work gives the number of leaves."""
     import numpy as np
-    import pandas as pd  # type: ignore[import-untyped]
+    import pandas as pd
     from probabilistic_model.learning.jpt.jpt import JointProbabilityTree
     from probabilistic_model.learning.jpt.variables import infer_variables_from_dataframe
 
