@@ -19,9 +19,12 @@ from pcdist_app.settings import Settings
 from pcdist_worker.compiling import warm_kernels
 from pcdist_worker.logs import configure_logs
 
+# What is loaded here lives to the end, and searching it for cycles would slow the start.
+gc.disable()
 app = described_app()
 warm_kernels()
 gc.freeze()
+gc.enable()
 
 
 def serve(pipe: Connection, settings: Settings) -> None:

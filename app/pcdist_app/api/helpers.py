@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, NamedTuple
@@ -47,6 +48,11 @@ class Head(NamedTuple):
     headers: list[tuple[bytes, bytes]]
     fault: str = ""
     """The traceback, if the request met a fault of ours."""
+
+
+def begin_loading() -> None:
+    """Start the process that helpers are forks of, without waiting for it. It takes as long as the API itself."""
+    forkserver.ensure_running()
 
 
 def out_of_memory(settings: Settings) -> TooLarge:

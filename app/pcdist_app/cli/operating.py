@@ -65,6 +65,10 @@ def worker(
 
 def api(descriptor: int) -> None:
     """Run the API on an inherited socket. This is what `pcdist serve` starts."""
+    from pcdist_app.api.helpers import begin_loading
+
+    begin_loading()
+
     from pcdist_app.api.server import run_api
 
     run_api(_settings(), socket.socket(fileno=descriptor))
