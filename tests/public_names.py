@@ -49,17 +49,22 @@ def current():
 
 
 def documented(names, root=PROMISES.parents[2]):
-    """A Python member or parameter is a promise only if the manual shows it. A field of a result always is."""
-    words = set(
-        re.findall(r"\w+", " ".join(page.read_text() for page in [root / "README.md", *root.glob("docs/*.md")]))
-    )
+    """A Python member or parameter is a promise only if the manual shows it as code. A result's field is."""
+    pages = [root / "README.md", root / "CHANGELOG.md", *root.glob("docs/*.md")]
+    manual = "\n".join(page.read_text() for page in pages)
+    code = " ".join(text for _, text in re.findall(r"(`+)(.*?)\1", manual, re.DOTALL))
+    words = set(re.findall(r"\w+", code))
 
     def is_promise(place, name):
         if not place.startswith("pcdist.") or place in ("pcdist.client", *MODULES):
             return True
         owner = pkgutil.resolve_name(place.removesuffix("()"))
-        needed = {name, re.findall(r"\w+", place)[-1]} if place.endswith("()") else {name}
-        return name in getattr(owner, "model_fields", ()) or needed <= words
+        if name in getattr(owner, "model_fields", ()):
+            return True
+        owner_name = re.findall(r"\w+", place)[-1]
+        if place.endswith("()") and inspect.isclass(owner) and f"{owner_name}(" not in code:
+            return False
+        return {name, owner_name} <= words
 
     return {each for each in names if is_promise(*each)}
 
