@@ -1,5 +1,6 @@
 import gc
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # The libraries make many objects that live to the end, and searching them for cycles takes seconds.
@@ -15,3 +16,13 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+GROUPS = {"web": {"browser"}, "service": {"service", "http", "make_api"}}
+"""Fixtures that take seconds to start. The tests of each group run in one process, which starts them once."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if groups := [group for group, fixtures in GROUPS.items() if fixtures & set(item.fixturenames)]:
+            item.add_marker(pytest.mark.xdist_group(groups[0]))

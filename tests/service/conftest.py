@@ -83,7 +83,7 @@ def make_api(make_settings):
 
 
 def pytest_configure(config):
-    # An API in a thread logs to pytest. pytest also resets the filter that app/api.py sets.
+    # An API in a thread logs to pytest. pytest also resets the filter that api/application.py sets.
     structlog.configure(
         processors=[structlog.stdlib.render_to_log_kwargs], logger_factory=structlog.stdlib.LoggerFactory()
     )

@@ -22,7 +22,7 @@ from tests.web.tab import (
     traces,
 )
 
-pytestmark = pytest.mark.xdist_group("web")
+pytestmark = pytest.mark.slow
 
 
 def box(start):

@@ -24,8 +24,6 @@ from tests.web.tab import (
     traces,
 )
 
-pytestmark = pytest.mark.xdist_group("web")
-
 DROP = """(zone, files) => {
   const dataTransfer = new DataTransfer();
   for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
@@ -43,6 +41,7 @@ def shown_interval(page):
     return tuple(map(float, re.search(r"certainly between (\S+) and (\S+)\. ", words).groups()))
 
 
+@pytest.mark.slow
 def test_the_example_asks_for_the_key_and_fits_a_phone(tab, site):
     page = tab.open(f"{site.url}/")
     page.set_viewport_size({"width": 360, "height": 700})
@@ -84,6 +83,7 @@ def test_dropped_files_are_compared_and_their_names_stay_text(page):
     text_with(page.locator(".map .ytitle"), re.compile("^n$"))
 
 
+@pytest.mark.slow
 def test_options_also_hold_for_the_explanation_of_a_reopened_result(page):
     compare(page, *awkward_files(), variables=f"n, {VARIABLE}", threshold="0,3", given="n=0,5..1")
     card(page, "Distance").wait_for()
@@ -98,6 +98,7 @@ def test_options_also_hold_for_the_explanation_of_a_reopened_result(page):
     assert text_with(page.locator("td:nth-child(3)"), "L1 0.400") == f"L1 0.400{scope}"
 
 
+@pytest.mark.slow
 def test_the_interval_closes_past_an_outage_and_cancelling_keeps_it(tab, page, site):
     page.route("**/events", lambda route: route.fulfill(status=503), times=1)
     compare(page, *(as_file(f"{seed}.json", mixture(seed, 50)) for seed in (1, 2)))
@@ -118,6 +119,7 @@ def test_the_interval_closes_past_an_outage_and_cancelling_keeps_it(tab, page, s
     tab.forgive(503)
 
 
+@pytest.mark.slow
 def test_an_explanation_ends_with_its_comparison_and_a_second_one_outlasts_a_reload(page, site):
     request = endless_request(site.http)
     # No real explanation lasts as long as a test needs it to.
@@ -165,6 +167,7 @@ def test_what_is_typed_is_read_as_the_command_reads_it(page):
     assert page.evaluate(read, ["x=0,2..0,4; y=0,001"]) == [{"x": {"min": 0.2, "max": 0.4}, "y": 0.001}]
 
 
+@pytest.mark.slow
 def test_files_that_come_during_an_upload_are_kept(tab, page):
     p, q = awkward_files()
     page.route("**/v1/compare", lambda route: None, times=1)
@@ -175,6 +178,7 @@ def test_files_that_come_during_an_upload_are_kept(tab, page):
     assert texts(page.locator(".zone-text")) == [FILE_NAME, "newer.json"]
 
 
+@pytest.mark.slow
 def test_an_outage_is_told_until_it_is_over(tab, page):
     page.route("**/v1/**", lambda route: route.abort())
     compare(page, *awkward_files())
@@ -190,6 +194,7 @@ def test_an_outage_is_told_until_it_is_over(tab, page):
     tab.forgive("ERR_FAILED")
 
 
+@pytest.mark.slow
 def test_without_keys_or_workers_a_job_waits(tab, make_api):
     page = tab.open(f"{make_api().base_url}/")
     compare(page, *(as_file("box.json", box) for box in shifted_boxes()))

@@ -5,8 +5,6 @@ from tests.service.calls import WAIT, shifted_boxes
 from tests.service.job_calls import finished, robot_log
 from tests.web.tab import as_file, card, figures, fits_phone, go, open_job, press, text_with, texts
 
-pytestmark = pytest.mark.xdist_group("web")
-
 
 def push(site, model, file, **options):
     form = {"files": {"file": file}, "data": {"promote": "deployed", "threshold": 0.5, **options}}
@@ -52,6 +50,7 @@ def test_the_timeline_shows_checks_and_promotions_and_a_click_opens_the_causes(p
     assert "<b>2.csv" in card(page, "Inputs").text_content()
 
 
+@pytest.mark.slow
 def test_a_check_says_its_scope_and_the_noise_of_a_learned_model(page, site):
     push(site, "mixed", ("old.json", as_file("", pcdist.fit(robot_log(1)))["buffer"]))
     check = push(site, "mixed", ("new.csv", robot_log(2)), variables="x")["result"]["check"]
@@ -62,6 +61,7 @@ def test_a_check_says_its_scope_and_the_noise_of_a_learned_model(page, site):
     assert f"noise {noise}" in page.locator(".night:has(.chance)").get_attribute("aria-label")
 
 
+@pytest.mark.slow
 def test_a_version_is_taken_wherever_an_id_is(page, site):
     for number, box in enumerate(shifted_boxes(0.4), start=1):
         push(site, "box", (f"box{number}.json", as_file("", box)["buffer"]))
@@ -83,6 +83,7 @@ def test_a_version_is_taken_wherever_an_id_is(page, site):
     assert texts(page.locator("h1")) == ["box1.json"]
 
 
+@pytest.mark.slow
 def test_one_bad_night_stands_out_of_ten_thousand(page, site, pushes):
     good, bad, _ = site.http.get("/v1/models/arm.v2/timeline").json()["nights"]
     nights = [(bad if version == 4321 else good) | {"version": version} for version in range(10_000, 0, -1)]

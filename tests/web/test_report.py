@@ -8,8 +8,6 @@ from pcdist.analysis.compare.comparison import Comparison
 from pcdist.distance.result import Distance
 from tests.web.tab import awkward_pair, card, check_awkward_result, figures, fits_phone, hover_lines, texts, traces
 
-pytestmark = pytest.mark.xdist_group("web")
-
 BROKEN_WORDS = """(scope) => {
   const [walker, broken] = [document.createTreeWalker(scope, NodeFilter.SHOW_TEXT), []];
   for (let node; (node = walker.nextNode()); ) {
@@ -33,6 +31,7 @@ def test_the_report_stands_alone_and_names_stay_text(open_report):
     assert page.title() == f"{p_name} and {q_name} · pcdist"
 
 
+@pytest.mark.slow
 def test_a_wide_interval_point_masses_and_many_labels(open_report):
     labels = tuple(f"label {number}" for number in range(100))
 
@@ -78,6 +77,7 @@ def test_a_wide_interval_point_masses_and_many_labels(open_report):
     assert {"= 0.25", "= 0.75"} <= set(texts(page.locator(".map .xtick text")))
 
 
+@pytest.mark.slow
 def test_the_report_says_what_was_asked_and_copes_with_no_difference(open_report):
     p, q = awkward_pair()
     scope = {"variables": ["n"], "given": {"x": {"min": 0.5}}}
@@ -90,6 +90,7 @@ def test_the_report_says_what_was_asked_and_copes_with_no_difference(open_report
     assert texts(page.locator("h2")) == ["Variables", "Regions", "Marginals"]
 
 
+@pytest.mark.slow
 def test_sources_show_their_causes_and_no_distance_of_their_circuits(open_report):
     labels = [f"gripper_with_{number}_soft_fingers holding transparent <b>containers</b>" for number in range(8)]
     edges, tools = {"title": "x", "edges": [0, 1, 2, 3]}, {"title": "tool", "labels": ["a", "b"]}

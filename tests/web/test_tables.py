@@ -20,8 +20,6 @@ from tests.web.tab import (
     traces,
 )
 
-pytestmark = pytest.mark.xdist_group("web")
-
 
 def last_job(page, site):
     page.wait_for_url("**/jobs/*")
@@ -56,6 +54,7 @@ def test_the_example_logs_give_one_answer_with_the_planted_fault(page):
     assert re.fullmatch(r"Changed, L1 at least 1\.\d+", text_with(page.locator("td:nth-child(3)"), "Changed"))
 
 
+@pytest.mark.slow
 def test_an_error_opens_the_field_of_its_file_and_a_job_keeps_its_own_names(tab, page, site):
     text = robot_log(1, grasps=("links", "rückwärts")).decode()
     upload_table(site.http, text.encode(), name="first.csv")
@@ -78,6 +77,7 @@ def test_an_error_opens_the_field_of_its_file_and_a_job_keeps_its_own_names(tab,
     assert "windows.csv" in warning
 
 
+@pytest.mark.slow
 def test_a_side_may_be_a_folder_or_several_files(page, site, tmp_path):
     for number, name in enumerate(
         ["ep10.csv", "ep2.csv", "ep1.csv", "meta/tasks.csv", ".hidden.csv", "notes.txt"]
@@ -100,6 +100,7 @@ def test_a_side_may_be_a_folder_or_several_files(page, site, tmp_path):
     assert [site.http.get(f"/v1/datasets/{files[name]['id']}").json()["rows"] for name in "pq"] == [60, 80]
 
 
+@pytest.mark.slow
 def test_learned_models_have_their_noise_beside_their_distance(page, site):
     page.get_by_text("Options", exact=True).click()
     field(page, "learner").select_option("nyga")
@@ -119,6 +120,7 @@ def test_learned_models_have_their_noise_beside_their_distance(page, site):
     assert texts(page.locator("h1")) == ["p a.csv against q b.csv"]
 
 
+@pytest.mark.slow
 def test_a_drift_job_is_drawn_like_a_comparison(page, site):
     def drift(rows):
         logs = {"p": robot_log(1, rows=rows), "q": robot_log(2, rows=rows, shift=0.5)}

@@ -14,8 +14,6 @@ from tests.random_circuits import random_circuit
 from tests.service.calls import exact, refusal, shifted_boxes, upload, upload_pair
 from tests.shared import shared_path
 
-pytestmark = pytest.mark.xdist_group("service")
-
 
 def test_a_circuit_has_one_id_however_it_is_sent(http):
     circuit = shifted_boxes()[0]

@@ -37,8 +37,6 @@ FILES["gzip"] = gzip.compress(FILES["native"], mtime=0)
 FILES["regression"], FILES["table"] = REGRESSION, robot_log(0, rows=8)
 OPERATIONS = [(method, path) for path, methods in DOCUMENT["paths"].items() for method in methods]
 
-pytestmark = pytest.mark.xdist_group("service")
-
 
 def test_the_document_is_current():
     assert described_app().openapi() == DOCUMENT, "Run `pcdist openapi > openapi/openapi.json`."
@@ -80,6 +78,7 @@ def real_values(http, path):
 
 
 @pytest.mark.parametrize(("method", "path"), OPERATIONS)
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault(service, schema, method, path):
     """Half of the cases get real ids and files, or few would get past the first check of their route."""
     http, operation = service.http, schema[path][method]

@@ -12,8 +12,6 @@ from tests.service.api.test_contract import EFFORT, mutated
 from tests.service.calls import refusal
 from tests.service.job_calls import robot_log, upload_table
 
-pytestmark = pytest.mark.xdist_group("service")
-
 CLEAN = b"x,tries,grasp\n0.5,1,top\n1.25,2,left\n2.5,2,top\n"
 
 

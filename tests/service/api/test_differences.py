@@ -21,8 +21,6 @@ from tests.service.calls import (
 )
 from tests.service.job_calls import REGRESSION, bits, download, job, result, robot_log, upload_table
 
-pytestmark = pytest.mark.xdist_group("service")
-
 
 def gaussian(mean):
     builder = CircuitBuilder([Variable("x", "continuous")])

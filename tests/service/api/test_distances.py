@@ -8,8 +8,6 @@ from tests.random_circuits import random_circuit
 from tests.service.calls import WAIT, exact, mixture, refusal, shifted_boxes, upload, upload_pair
 from tests.shared import shared_path
 
-pytestmark = pytest.mark.xdist_group("service")
-
 
 def test_the_robot_pair_of_the_thesis(http):
     files = {side: shared_path(f"models/pm6/thesis_robot_{side}.json").read_bytes() for side in "pq"}

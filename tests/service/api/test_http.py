@@ -7,8 +7,6 @@ import pytest
 from pcdist.formats.writing import write_circuit
 from tests.service.calls import WAIT, refusal, shifted_boxes, upload_pair
 
-pytestmark = pytest.mark.xdist_group("service")
-
 
 @pytest.mark.parametrize(
     ("headers", "status"),

@@ -13,8 +13,6 @@ from tests.service.calls import WAIT, endless_request, exact, job_when, refusal,
 from tests.service.job_calls import result, upload_table
 from tests.service.processes import eventually
 
-pytestmark = pytest.mark.xdist_group("service")
-
 
 @pytest.fixture
 def endless(http):

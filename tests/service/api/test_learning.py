@@ -12,8 +12,6 @@ from pcdist_worker.runner import Runner
 from tests.service.calls import WAIT, job_when, refusal, shifted_boxes, upload, upload_pair
 from tests.service.job_calls import bits, download, finished, job, result, robot_log, upload_table
 
-pytestmark = pytest.mark.xdist_group("service")
-
 
 def compare(http, p, q, **fields):
     return http.post("/v1/compare", files={"p": p, "q": q}, data=fields, headers=WAIT)

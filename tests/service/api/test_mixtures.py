@@ -9,9 +9,10 @@ from tests.service.job_calls import download, result, robot_log, upload_table
 def test_a_job_gives_the_estimate_of_the_library(http):
     mixture = random_mixture(0, 3, 4, spread=0.5)
     p, q = mixture.circuit(), mixture.moved(0, 0.2).circuit()
-    pair, here = upload_pair(http, [p, q]), pcdist.l1(p, q)
+    pair, here = upload_pair(http, [p, q]), pcdist.l1(p, q, estimate_tolerance=0.01)
     assert download(http, pair["p"]).id == p.id
-    assert exact(http, pair)["result"]["estimate"] == here.estimate.model_dump(mode="json")
+    there = exact(http, pair | {"estimate_tolerance": 0.01})["result"]
+    assert there["estimate"] == here.estimate.model_dump(mode="json")
     gated = exact(http, pair | {"threshold": 0.97 * here.l1})["result"]
     assert (gated["verdict"], gated["verdict_from_estimate"]) == ("exceeds", True)
 

@@ -17,8 +17,6 @@ from pcdist_worker.runner import Runner
 from tests.service.calls import WAIT, refusal
 from tests.service.job_calls import finished, robot_log
 
-pytestmark = pytest.mark.xdist_group("service")
-
 
 @pytest.fixture
 def arm():

@@ -9,8 +9,6 @@ from pcdist.client import AsyncClient
 from tests.service.calls import WAIT, refusal, start, upload_pair
 from tests.service.job_calls import finished, job, robot_log
 
-pytestmark = pytest.mark.xdist_group("service")
-
 
 @pytest.fixture
 def files():

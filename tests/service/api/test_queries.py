@@ -6,8 +6,6 @@ import pcdist
 from pcdist import CircuitBuilder, Variable
 from tests.service.calls import mixture, refusal, upload
 
-pytestmark = pytest.mark.xdist_group("service")
-
 
 def robot():
     """A quarter is `left` with x in [0, 2], and the rest is `top` with x in [1, 1.5]."""

@@ -19,8 +19,6 @@ from pcdist_app.cli import cli
 from tests.service.calls import endless_request, shifted_boxes
 from tests.service.job_calls import REGRESSION
 
-pytestmark = pytest.mark.xdist_group("service")
-
 BEFORE, AFTER, OLD_LOG, NEW_LOG = (
     pcdist.examples.path(f"robot_{name}") for name in ("before.json", "after.json", "before.csv", "after.csv")
 )

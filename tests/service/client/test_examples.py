@@ -14,8 +14,6 @@ import pytest
 import pcdist
 from benchmarks.robot_logs import arm_log
 
-pytestmark = pytest.mark.xdist_group("service")
-
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
@@ -55,6 +53,7 @@ def test_the_nightly_step(run_example, client, tmp_path):
     assert "x" in client.timeline(model).nights[1].columns
 
 
+@pytest.mark.slow
 def test_the_estimators_are_set_beside_the_exact_value(run_example, tmp_path):
     plot = tmp_path / "plot.svg"
     status, printed = run_example("evaluate_estimators.py", plot, "--sizes", 100, 3000, "--seeds", 2)

@@ -12,7 +12,7 @@ import pytest
 from tests.service.calls import endless_request, exact, job_when, mixture, start, upload_pair
 from tests.service.processes import Command, Serve, eventually, is_gone, send
 
-pytestmark = [pytest.mark.xdist_group("crashes"), pytest.mark.slow]
+pytestmark = pytest.mark.slow
 
 SETTINGS = {"slice_seconds": 0.05, "reconcile_seconds": 0.1, "lease_seconds": 1}
 VARIABLES = 24
