@@ -83,6 +83,8 @@ def collapse(circuit: Circuit, leaves: Shares) -> Collapsed:
 
 
 def _appended(columns: list[np.ndarray], rows: list) -> list[np.ndarray]:
+    if not rows:
+        return columns
     extra = np.array(rows, np.float64).reshape(-1, len(columns)).T
     return [np.append(column, more.astype(column.dtype)) for column, more in zip(columns, extra, strict=True)]
 

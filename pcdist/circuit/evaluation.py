@@ -30,6 +30,7 @@ GROUP_ROWS = 4096
 FLOW_ROWS = 64
 """Fewer rows than this do not repay a pass over every node."""
 PROBED_ROWS = 16
+"""A power of two, so that halving gives equal groups."""
 DENSE_EDGES_PER_VISIT = 40
 """Dense evaluation takes this many edges in the time of one visit, and at least one of any leaf."""
 
@@ -93,13 +94,12 @@ def _is_dense(circuit: Circuit) -> bool:
     operations = leaf_operations(circuit)
     if (operations[operations >= 0] == BELLS).all():
         return True
-    work, visits = _empty_work(circuit, 1), 0
-    for row in sample_rows(circuit, PROBED_ROWS, np.random.default_rng(0)):
-        _evaluate(_plan(circuit), work, 1, row[np.newaxis], np.empty(1, np.int64), np.empty(1))
-        visited = work.nodes["first"] < work.nodes["last"]
-        visits += np.where(circuit.graph.kind == SUM, 1, np.diff(circuit.graph.start) + 1)[visited].sum()
+    work, rows = _empty_work(circuit, PROBED_ROWS), sample_rows(circuit, PROBED_ROWS, np.random.default_rng(0))
+    group = _evaluate(_plan(circuit), work, len(rows), rows, np.empty(len(rows), np.int64), np.empty(len(rows)))
+    costs = np.where(circuit.graph.kind == SUM, 1, np.diff(circuit.graph.start) + 1)
+    visits = costs @ (work.nodes["last"] - work.nodes["first"]) / group
     steps = circuit.edges + np.diff(circuit.points.start)[operations == INDICATE].sum()
-    return steps / DENSE_EDGES_PER_VISIT + np.count_nonzero(operations == LEAF_LOG) < visits / PROBED_ROWS
+    return steps / DENSE_EDGES_PER_VISIT + np.count_nonzero(operations == LEAF_LOG) < visits
 
 
 def _empty_work(circuit: Circuit, group: int) -> _Work:

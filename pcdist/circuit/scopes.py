@@ -1,6 +1,5 @@
 """Which variables lie below each node."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +19,13 @@ def scopes(circuit: Circuit) -> Scopes:
     graph = circuit.graph
     masks = [1 << index for index in range(len(circuit.variables))]
     numbers = {mask: number for number, mask in enumerate(masks)}
-    of_node, child = graph.variable.tolist(), graph.child.tolist()
-    for node, (kind, (first, last)) in enumerate(
-        zip(graph.kind.tolist(), pairwise(graph.start.tolist()), strict=True)
-    ):
+    of_node, child, start = graph.variable.tolist(), graph.child.tolist(), graph.start.tolist()
+    inner = np.flatnonzero(graph.kind != LEAF)
+    for node, kind in zip(inner.tolist(), graph.kind[inner].tolist(), strict=True):
         if kind == SUM:
-            of_node[node] = of_node[child[first]]
-        elif kind != LEAF:
-            mask = sum(masks[of_node[below]] for below in child[first:last])
+            of_node[node] = of_node[child[start[node]]]
+        else:
+            mask = sum([masks[of_node[below]] for below in child[start[node] : start[node + 1]]])
             of_node[node] = numbers.setdefault(mask, len(masks))
             if of_node[node] == len(masks):
                 masks.append(mask)

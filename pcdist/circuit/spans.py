@@ -7,7 +7,7 @@ from pcdist.circuit.circuit import Integers
 
 def owners(start: Integers) -> Integers:
     """For each entry, the list that holds it."""
-    return np.repeat(np.arange(len(start) - 1), np.diff(start))
+    return np.arange(len(start) - 1).repeat(start[1:] - start[:-1])
 
 
 def starts(owner: Integers, lists: int) -> Integers:

@@ -6,7 +6,6 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats
 from pcdist.distance.spectrum.curves import Curves
-from pcdist.distance.spectrum.enumeration import list_sizes
 from pcdist.distance.spectrum.outline import Outline, overlap_bounds
 from pcdist.distance.spectrum.parts import Parts
 from pcdist.distance.spectrum.tasks import Tasks
@@ -44,8 +43,8 @@ def first_knowledge(outline: Outline) -> Knowledge:
 
 def exact_seconds(parts: Parts) -> tuple[Floats, Floats]:
     """The cost of enumerating each part, and its number of sweeps."""
+    left, right, sweeps = parts.lists
     with np.errstate(over="ignore"):
-        left, right, sweeps = list_sizes(parts.spectrum, parts.nodes, parts.term)
         # Sorted lists are built again for every few sweeps, and an outer atom is read from the top each time.
         per_atom = PER_LISTED_ATOM + PER_SWEPT_ATOM * sweeps
         seconds = (left + right) * per_atom + sweeps * 20 * PER_LISTED_ATOM
@@ -120,4 +119,6 @@ def _periods(outline: Outline, allowed: Floats) -> Floats:
         plain = 2 * np.log1p((outline.p + outline.q) / allowed)
         tilted = np.log(4 * (outline.p_tilted + outline.q_tilted) / allowed) / 1.5
     needed = np.fmin(plain, np.maximum(tilted, 2))
-    return np.maximum(np.minimum(needed, 1.25 * np.maximum(outline.high, -outline.low)), SHORTEST_PERIOD)
+    # The series is as loose at r = ±period as at 0, so the period ends a little beyond the last ratio.
+    reach = np.maximum(outline.high, -outline.low)
+    return np.maximum(np.minimum(needed, reach + 0.25 * np.minimum(reach, 1)), SHORTEST_PERIOD)

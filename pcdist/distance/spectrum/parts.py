@@ -8,6 +8,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.pairing.pairs import Shape
+from pcdist.distance.spectrum.enumeration import list_sizes
 from pcdist.distance.spectrum.outline import ATOMS, SIZE, Outline, last_terms_outline
 from pcdist.distance.spectrum.terms import Spectrum
 
@@ -24,6 +25,8 @@ class Parts(NamedTuple):
     outline: Outline
     size: Floats
     """The terms that one pass over a part reads."""
+    lists: Floats
+    """The `list_sizes` of its enumeration."""
 
 
 class _Term(NamedTuple):
@@ -69,7 +72,8 @@ def balanced_parts(parts: Parts) -> Parts:
 
 def _parts(spectrum: Spectrum, nodes: Floats, first: int, last: int) -> Parts:
     outline = Outline(*(column[: last - first] for column in last_terms_outline(spectrum, nodes, first)))
-    return Parts(spectrum, nodes, np.arange(first, last), outline, np.minimum(outline.size, len(spectrum.p)))
+    terms, size = np.arange(first, last), np.minimum(outline.size, len(spectrum.p))
+    return Parts(spectrum, nodes, terms, outline, size, list_sizes(spectrum, nodes, terms))
 
 
 def _read(spectrum: Spectrum, term: int) -> _Term:

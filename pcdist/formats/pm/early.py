@@ -43,7 +43,7 @@ _INTEGERS = TypeAdapter(list[StrictInt])
 
 def is_early(node: Any) -> bool:
     return isinstance(node, dict) and (
-        any(key in node for key in _UNITS)
+        not node.keys().isdisjoint(_UNITS)
         or ("variable" in node and str(node.get("type")).endswith("Distribution"))
     )
 
