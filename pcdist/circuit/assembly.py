@@ -50,12 +50,16 @@ def assemble(
         Points(_starts(points), *_columns(points, len(Point._fields))),
         Intervals(_starts(intervals), lower, upper, mass, location, scale, closed.astype(int) & finite_ends),
         warnings,
-        {node: matrix + 0.0 for node, matrix in enumerate(matrices) if _is_correlated(matrix)},
+        {
+            node: matrix + 0.0
+            for node, matrix in enumerate(matrices)
+            if matrix is not None and _is_correlated(matrix)
+        },
     )
 
 
-def _is_correlated(covariance: Floats | None) -> bool:
-    return covariance is not None and int(np.count_nonzero(covariance)) > len(covariance)
+def _is_correlated(covariance: Floats) -> bool:
+    return int(np.count_nonzero(covariance)) > len(covariance)
 
 
 def _depth_first(nodes: Sequence[Node], root: int) -> list[int]:

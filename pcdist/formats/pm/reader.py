@@ -36,7 +36,7 @@ PARAMETERS = {
 class Edges(NamedTuple):
     children: dict[str, Sequence[str]]
     weights: dict[str, list[Any]]
-    """None stands for an edge without a weight."""
+    """Of the nodes that have children. None stands for an edge without a weight."""
     logarithmic: bool
 
 
@@ -71,18 +71,19 @@ def read_document(document: dict[str, Any], known_hashes: Mapping[str, int], lim
     limits.check("max_variables", len(found.variables), "variables")
     builder = CircuitBuilder(found.variables)
     built: dict[str, int] = {}
-    for name in order:
-        if name not in leaves and name not in normals:
-            children = [built[child] for child in edges.children[name]]
-            built[name] = _add_inner(builder, name, class_name(nodes[name]["type"]), children, edges)
-        elif edges.children[name]:
+    for name in edges.weights:
+        if name in leaves or name in normals:
             raise InvalidCircuit(f"At node {name}: it is a leaf, but has children.")
+    for name in order:
+        if leaf := leaves.get(name):
+            built[name] = _add_leaf(builder, name, leaf, found)
         elif name in normals:
             variables, mean, covariance = normals[name]
             names = [each["name"] for each in variables]
             built[name] = builder.multivariate_gaussian(names, mean, covariance, name=name)
         else:
-            built[name] = _add_leaf(builder, name, leaves[name], found)
+            children = [built[child] for child in edges.children[name]]
+            built[name] = _add_inner(builder, name, class_name(nodes[name]["type"]), children, edges)
     return builder.build(built[order[-1]], warnings=found.warnings)
 
 
@@ -120,6 +121,8 @@ def _stored_nodes(graph: dict[str, Any], limits: Limits) -> tuple[dict[str, Any]
     if not isinstance(stored := graph[key], dict):
         raise InvalidFile(f"At `{key}`: it must map ids to nodes.")
     limits.check("max_nodes", len(stored), "nodes")
+    if key == "index_to_node_map":
+        return stored, None
     rewritten = {name: early.modernised(name, node) for name, node in stored.items() if early.is_early(node)}
     stored |= rewritten
     return stored, KeyStyle(hashes=False, certain=True) if rewritten else None
