@@ -77,7 +77,7 @@ def _walk(p: Circuit, q: Circuit, largest: int, *, stop_at_overlap: bool) -> Ste
     pieces = joint_pieces(p, q)
     joint = joint_graph(p, q, pieces)
     margin = 2 * (len(pieces.mass) + len(joint.kind)) + 16
-    capacity = min(8 * margin + 64 * len(joint.shortlisted), largest)
+    capacity = min(2 * margin + 64 * len(joint.shortlisted), largest)
     while True:
         tables, scratch = empty_tables(capacity, margin), empty_scratch(joint, capacity, margin)
         while (ending := walk(joint, tables, scratch, capacity, stop_at_overlap)) == PAUSED:

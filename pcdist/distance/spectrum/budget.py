@@ -11,14 +11,14 @@ from pcdist.distance.spectrum.parts import Parts
 from pcdist.distance.spectrum.tasks import Tasks
 
 # Rough costs in seconds. They steer the plan, and never the validity of a bound.
-PER_TERM_AND_FREQUENCY = 1e-9
+PER_TERM_AND_FREQUENCY = 5e-10
 PER_CURVE_AND_FREQUENCY = 3e-7
 PER_LISTED_ATOM = 1.5e-8
 PER_SWEPT_ATOM = 3e-9
 
 SHORTEST_PERIOD = 1e-2
 """Rounding grows as the period shrinks."""
-FEWEST_FREQUENCIES = 32
+FEWEST_FREQUENCIES = 64
 MOST_STEPS = 2.0**52
 
 

@@ -9,17 +9,25 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.pairing.pairs import Shape
 from pcdist.distance.spectrum.curves import Curves, curve_transforms
 from pcdist.distance.spectrum.terms import Spectrum
 from pcdist.runtime.kernel import inner_kernel, kernel
+from pcdist.runtime.lanes import LANES, Lanes, filled, if_equal, if_less, load, store
 
 SHORT_BLOCK, LONG_BLOCK = 256, 1024
-"""Frequencies that are evaluated together. A block is two rows: the real and the imaginary parts."""
+"""Frequencies that are evaluated together. In a block, each LANES of them have a real and an imaginary row."""
 FEW_SLOTS = 64
-"""Long blocks spare most of the sines and the short loops, as long as they all fit in the cache."""
+"""Long blocks spare most of the sines, as long as they all fit in the cache."""
+
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float64)[np.newaxis]
+_LANE_BITS = (np.arange(LANES) >> np.arange(LANES.bit_length() - 1)[:, np.newaxis] & 1).astype(np.float64)
+
+Complex = tuple[Lanes, Lanes]
+"""The real and the imaginary parts."""
 
 
 class Series(NamedTuple):
@@ -61,38 +69,46 @@ def transform(spectrum: Spectrum, curves: Curves, step: float, count: int) -> Fl
     if root < 0:
         return np.zeros(count)
     nodes = _schedule(spectrum.shape, program, root)
-    blocks = np.empty((_allocate(spectrum.shape, program, root, nodes) + 2, 2, count))
+    blocks = np.empty((_allocate(spectrum.shape, program, root, nodes) + 1, 2 * _groups(count), LANES))
     _transform(spectrum, program, nodes, root, (0, count, 0), step, _curve_rows(curves, 0, count, step), blocks)
-    return blocks[-1, 0]
+    return blocks[-1, ::2].ravel()[:count]
 
 
 def _empty_program(spectrum: Spectrum) -> Program:
     return Program(*np.zeros((len(Program._fields), len(spectrum.shape.start)), np.int64))
 
 
+@register_jitable
+def _groups(frequencies: int) -> int:
+    return (frequencies + LANES - 1) // LANES
+
+
 def _curve_rows(curves: Curves, first: int, last: int, step: float) -> Floats:
-    """The transform of each curve, as a real and an imaginary row."""
+    """The transform of each curve, as one block."""
     if not len(curves.lower):
-        return np.empty((0, 2, 0))
+        return np.empty((0, 0, LANES))
     values = curve_transforms(curves, np.arange(first, last, dtype=np.float64) * np.float64(step))
-    return np.stack([values.real, values.imag], axis=1)
+    groups = np.pad(values, [(0, 0), (0, (first - last) % LANES)]).reshape(len(values), -1, LANES)
+    return np.stack([groups.real, groups.imag], axis=2).reshape(len(values), -1, LANES)
 
 
 @kernel
 def _sum_series(spectrum: Spectrum, series: Series, program: Program, curves: Floats, sums: Floats) -> None:
-    blocks = np.empty((0, 2, 0))
+    blocks, block_size = np.empty((0, 0, LANES)), 0
     for task in range(len(series.term)):
         term, step = series.term[task], 2 * math.pi / series.period[task]
         nodes = _schedule(spectrum.shape, program, term)
         slots = _allocate(spectrum.shape, program, term, nodes)
-        if len(blocks) < slots + 2:
-            blocks = np.empty((2 * slots + 2, 2, LONG_BLOCK if slots <= FEW_SLOTS else SHORT_BLOCK))
-        for first in range(series.first[task], series.last[task], blocks.shape[2]):
-            size, offset = min(blocks.shape[2], series.last[task] - first), first - series.first[task]
+        if len(blocks) <= slots:
+            block_size = LONG_BLOCK if slots <= FEW_SLOTS else SHORT_BLOCK
+            blocks = np.empty((2 * slots + 1, 2 * _groups(block_size), LANES))
+        for first in range(series.first[task], series.last[task], block_size):
+            size, offset = min(block_size, series.last[task] - first), first - series.first[task]
             _transform(spectrum, program, nodes, term, (first, size, offset), step, curves, blocks)
-            lower, upper = _weigh(series, task, first, size, blocks[-1], blocks[-2])
-            sums[0, task] += lower
-            sums[1, task] += upper
+            _weigh(series, task, first, size, blocks[-1])
+            for lane in range(LANES):
+                sums[0, task] += blocks[-1, 0, lane]
+                sums[1, task] += blocks[-1, 1, lane]
 
 
 @inner_kernel
@@ -155,59 +171,52 @@ def _transform(
         target = blocks[program.slot[node] if at < nodes else -1]
         begin, end = (shape.start[node], shape.start[node + 1]) if at < nodes else (root, root + 1)
         for term in range(begin, end):
-            value = target if term == begin else blocks[-2]
-            if spectrum.curve[term] < 0:
-                height = math.sqrt(spectrum.p[term]) * math.sqrt(spectrum.q[term])
-                _wave(value, height, spectrum.low[term] * step, first, size)
-            else:
-                for index in range(size):
-                    value[0, index] = curves[spectrum.curve[term], 0, offset + index]
-                    value[1, index] = curves[spectrum.curve[term], 1, offset + index]
-            for place in range(shape.factor_start[term], shape.factor_start[term + 1]):
-                _multiply(value, blocks[program.slot[shape.factor[place]]], size)
-            if term != begin:
-                _add(target, value, size)
+            height, curve = math.sqrt(spectrum.p[term]) * math.sqrt(spectrum.q[term]), spectrum.curve[term]
+            wave, turn = _wave(height, spectrum.low[term] * step, first)
+            for row in range(0, 2 * _groups(size), 2):
+                value = wave if curve < 0 else _read(curves[curve], 2 * offset // LANES + row)
+                for place in range(shape.factor_start[term], shape.factor_start[term + 1]):
+                    value = _times(value, _read(blocks[program.slot[shape.factor[place]]], row))
+                real, imaginary = value
+                if term != begin:
+                    real, imaginary = real + load(target, row), imaginary + load(target, row + 1)
+                store(target, row, real)
+                store(target, row + 1, imaginary)
+                wave = _times(wave, turn)
 
 
-@inner_kernel
-def _wave(block: Floats, height: float, angle: float, first: int, size: int) -> None:
-    """height × exp(i × angle × k) for k from `first`. Each doubling turns a copy of what is there."""
-    real, imaginary = block[0], block[1]
-    real[0], imaginary[0] = height, 0.0
+@register_jitable(forceinline=True)
+def _read(block: Floats, row: int) -> Complex:
+    return load(block, row), load(block, row + 1)
+
+
+@register_jitable(forceinline=True)
+def _times(left: Complex, right: Complex) -> Complex:
+    return left[0] * right[0] - left[1] * right[1], left[0] * right[1] + left[1] * right[0]
+
+
+@register_jitable(forceinline=True)
+def _wave(height: float, angle: float, first: int) -> tuple[Complex, Complex]:
+    """height × exp(i × angle × k) for LANES values of k from `first`, and the factor that gives the next ones.
+
+    Each bit of a lane's number turns it by its own multiple of the angle.
+    """
+    wave = filled(height), filled(0.0)
     if first:
-        real[0], imaginary[0] = height * math.cos(angle * first), height * math.sin(angle * first)
+        wave = filled(height * math.cos(angle * first)), filled(height * math.sin(angle * first))
     cosine, sine = math.cos(angle), math.sin(angle)
-    done = 1
-    while done < size:
-        next_real, next_imaginary = real[done:], imaginary[done:]
-        for index in range(min(done, size - done)):
-            x, y = real[index], imaginary[index]
-            next_real[index], next_imaginary[index] = x * cosine - y * sine, x * sine + y * cosine
+    for bit in range(len(_LANE_BITS)):
+        chosen = load(_LANE_BITS, bit)
+        wave = _times(wave, (if_less(0.0, chosen, cosine, 1.0), chosen * sine))
         cosine, sine = cosine * cosine - sine * sine, 2 * cosine * sine
-        done *= 2
+    return wave, (filled(cosine), filled(sine))
 
 
 @inner_kernel
-def _multiply(block: Floats, factor: Floats, size: int) -> None:
-    real, imaginary, factor_real, factor_imaginary = block[0], block[1], factor[0], factor[1]
-    for index in range(size):
-        x, y, cosine, sine = real[index], imaginary[index], factor_real[index], factor_imaginary[index]
-        real[index], imaginary[index] = x * cosine - y * sine, x * sine + y * cosine
+def _weigh(series: Series, task: int, first: int, size: int, block: Floats) -> None:
+    """Leave Σ weight(k) × Re φ(k) of both series in the block's first two rows, as a sum for each lane.
 
-
-@inner_kernel
-def _add(block: Floats, other: Floats, size: int) -> None:
-    for row in range(2):
-        target, source = block[row], other[row]
-        for index in range(size):
-            target[index] += source[index]
-
-
-@inner_kernel
-def _weigh(
-    series: Series, task: int, first: int, size: int, values: Floats, angles: Floats
-) -> tuple[float, float]:
-    """Σ weight(k) × Re φ(k) for both series. With s = k / count and λ = period / (2 × count), the weights are
+    With s = k / count and λ = period / (2 × count), the weights are
 
     lower: [(1 − s) sinh(λ/2) cos(πs) + λ/(2π) sin(πs) cosh(λ/2)] / [sinh²(λ/2) + sin²(πs)] / count
     upper: [(1 − s) sinh(λ/2) cosh(λ/2) + λ/(2π) sin(πs) cos(πs)] / [sinh²(λ/2) + sin²(πs)] / count
@@ -217,11 +226,15 @@ def _weigh(
     count, tied = series.frequencies[task], series.tied[task]
     half = series.period[task] / (4 * count)
     sinh, cosh, slope = math.sinh(half), math.cosh(half), half / math.pi
-    _wave(angles, 1.0, math.pi / count, first, size)
-    lower = upper = 0.0
-    for index in range(size):
-        cosine, sine, rest = angles[0, index], angles[1, index], (count - first - index) * (sinh / count)
-        value = (values[0, index] - tied) / (sinh * sinh + sine * sine) * (2.0 if first + index else 1.0)
+    wave, turn = _wave(1.0, math.pi / count, first)
+    lower = upper = filled(0.0)
+    for group in range(_groups(size)):
+        (cosine, sine), k = wave, load(_LANE_NUMBERS, 0) + float(first + group * LANES)
+        rest = (float(count) - k) * (sinh / count)
+        value = (load(block, 2 * group) - tied) / (sinh * sinh + sine * sine) * if_equal(k, 0.0, 1.0, 2.0)
+        value = if_less(k, float(first + size), value, 0.0)
         lower += value * (rest * cosine + slope * sine * cosh)
         upper += value * (rest * cosh + slope * sine * cosine)
-    return lower / count, upper / count
+        wave = _times(wave, turn)
+    store(block, 0, lower / float(count))
+    store(block, 1, upper / float(count))

@@ -122,16 +122,17 @@ class SpectrumL1(Computation[Bounds]):
         stuck = known.gap > 0.95 * previous_gap and known.gap < 100 * FINEST_WIDTH
         if known.gap <= wanted or stuck:
             return self._enumeration(bounds) if demanded else _ended(bounds)
-        tasks, share = self._next_tasks(known, 0.8 * wanted)
+        tasks, share = self._next_tasks(known, 0.8 * wanted, guessing=math.isinf(previous_gap))
         if demanded and self.exact_seconds < 100 * tasks.seconds:
             return self._enumeration(bounds)
         summary = {"known": list(known), "exact": False, "share": 0.0 if demanded else share}
         return self._round(summary, bounds, tasks)
 
-    def _next_tasks(self, known: Knowledge, gap: float) -> tuple[Tasks, float]:
+    def _next_tasks(self, known: Knowledge, gap: float, *, guessing: bool) -> tuple[Tasks, float]:
         """Straight to `gap` if that is quick, and otherwise a step towards it, which also corrects the plan."""
+        quick = 2 * SHARD_SECONDS if guessing else CHUNK_SECONDS
         last = tasks = refining_tasks(self.parts, self.curves, known, gap)
-        while tasks.seconds > 4 * SHARD_SECONDS and known.gap > 100 * gap:
+        while tasks.seconds > quick and known.gap > 100 * gap:
             tasks = refining_tasks(self.parts, self.curves, known, gap := 64 * gap)
         return tasks, tasks.seconds / max(last.seconds, tasks.seconds, 1e-300)
 
