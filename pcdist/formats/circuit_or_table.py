@@ -5,7 +5,7 @@ import re
 from pathlib import PurePath
 
 from pcdist.circuit.circuit import Circuit
-from pcdist.errors import InvalidFile, InvalidTable
+from pcdist.errors import InvalidFile, InvalidTable, blaming
 from pcdist.formats.contents import decompressed, file_bytes
 from pcdist.formats.files import looks_like_circuit, read_circuit
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits
@@ -42,12 +42,11 @@ def load_circuit_or_table(
 
         return load_table(path, limits=limits, **dict(table))
     try:
-        data = file_bytes(path, limits)
-        return read_circuit_or_table(data, name=name, label_hashes=label_hashes, table=table, limits=limits)
+        with blaming(name):
+            data = file_bytes(path, limits)
+            return read_circuit_or_table(data, name=name, label_hashes=label_hashes, table=table, limits=limits)
     except OSError as error:
         raise InvalidFile(f"{name} cannot be read: {error.strerror}.") from None
-    except InvalidFile as error:
-        raise type(error)(f"{name}: {error}") from None
 
 
 def read_circuit_or_table(

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -81,6 +81,10 @@ class ColumnReader:
             return self._words(name, text, present)
         if kind is None and not is_plain and not text.matches(r"(?i)[\d∞]|inf").any() and present.any():
             return self._labels(name, text)
+        return self._mostly_numbers(name, text, present, kind)
+
+    def _mostly_numbers(self, name: str, text: Text, present: Flags, kind: Kind | None) -> Column | None:
+        """A column with digits. If most of its cells are no numbers after all, they are dates or labels."""
         mark = self._marks.of(name, text)
         values = text.numbers(mark)
         is_number = ~np.isnan(values)
@@ -107,26 +111,20 @@ class ColumnReader:
         1.1 and 1.10 may as well be measurements that somebody typed, so they are only named.
         """
         if written_whole:
-            rows = text.matches(r"^[0-9]+$")
-            is_suspect = bool(text.matches(r"^0[0-9]").any())
-        else:
-            is_suspect = len(set(values[:100].tolist())) <= _MOST_NUMBERED_LABELS
-            rows = text.matches(r"^[0-9]+\.[1-9][0-9]?$") if is_suspect else np.zeros(0, bool)
-        if not is_suspect:
+            if text.matches(r"^0[0-9]").any() and (both := _twins(text, values, r"^[0-9]+$")):
+                self.warnings.append(
+                    f"Column {name!r} has {both}, so it was read as labels. "
+                    "For numbers, make it integer in `kinds`."
+                )
+                return True
             return False
-        lengths = text.vocabulary.lengths[text.codes[rows]]
-        order = np.lexsort((lengths, values[rows]))
-        twins = np.flatnonzero((np.diff(values[rows][order]) == 0) & (np.diff(lengths[order]) > 0))
-        if len(twins):
-            codes = text.codes[rows][order[twins[0] : twins[0] + 2]]
-            both = " and ".join(shown(text.vocabulary.texts[int(code)]) for code in codes)
+        are_few = len(set(values[:100].tolist())) <= _MOST_NUMBERED_LABELS
+        if are_few and (both := _twins(text, values, r"^[0-9]+\.[1-9][0-9]?$")):
             self.warnings.append(
-                f"Column {name!r} has {both}, so it was read as labels. For numbers, make it integer in `kinds`."
-                if written_whole
-                else f"Column {name!r} has {both}, which count as one number. For versions, make it symbolic in "
-                "`kinds`."
+                f"Column {name!r} has {both}, which count as one number. "
+                "For versions, make it symbolic in `kinds`."
             )
-        return written_whole and len(twins) > 0
+        return False
 
     def _numeric(self, name: str, values: Floats, kind: Kind | None, *, written_whole: bool) -> Column:
         if kind == "continuous" or not (kind or written_whole):
@@ -186,15 +184,10 @@ class ColumnReader:
         words = [unicodedata.normalize("NFC", word) for word in words]
         index = {label: at for at, label in enumerate(sorted(set(words)))}
         values[present] = np.array([index[word] for word in words])[position]
-        seen: dict[str, str] = {}
-        for label in index:
-            folded = _INVISIBLE.sub("", unicodedata.normalize("NFKC", label)).casefold().rstrip(".")
-            if (first := seen.setdefault(" ".join(folded.split()), label)) != label:
-                self.warnings.append(
-                    f"Column {name!r} has the labels {shown(first)} and {shown(label)}, which differ only in "
-                    "spelling, but count as two."
-                )
-                break
+        if alike := _alike_labels(index):
+            self.warnings.append(
+                f"Column {name!r} has the labels {alike}, which differ only in spelling, but count as two."
+            )
         if (spanning := text.matches("\n")).any():
             place = self.cells.place(spanning.argmax())
             self.warnings.append(f"Column {name!r}, {place}: a label spans several lines. Is a quote misplaced?")
@@ -237,10 +230,34 @@ class ColumnReader:
         cure = "Mend the cell or set `decimal`; if the column holds labels, make it symbolic in `kinds`."
         if self.cells.lines is not None:
             cure += " A row of units or totals, or a repeated header, belongs in `skip_lines`."
-            cure += " If this is the header, list the title above it there." * int(row == 0)
+            if row == 0:
+                cure += " If this is the header, list the title above it there."
         return InvalidTable(
             f"Column {name!r}, {self.cells.place(row)}: {shown(text.first(strays))} is not a number. {cure}"
         )
+
+
+def _alike_labels(labels: Iterable[str]) -> str | None:
+    """Two that a reader would take for one, as a message quotes them."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        folded = _INVISIBLE.sub("", unicodedata.normalize("NFKC", label)).casefold().rstrip(".")
+        if (first := seen.setdefault(" ".join(folded.split()), label)) != label:
+            return f"{shown(first)} and {shown(label)}"
+    return None
+
+
+def _twins(text: Text, values: Floats, pattern: str) -> str | None:
+    """Two cells of this pattern that differ in length but not in value, as a message quotes them."""
+    rows = text.matches(pattern)
+    codes, values = text.codes[rows], values[rows]
+    lengths = text.vocabulary.lengths[codes]
+    order = np.lexsort((lengths, values))
+    found = np.flatnonzero((np.diff(values[order]) == 0) & (np.diff(lengths[order]) > 0))
+    if not len(found):
+        return None
+    pair = codes[order[found[0] : found[0] + 2]]
+    return " and ".join(shown(text.vocabulary.texts[int(code)]) for code in pair)
 
 
 def _truth_values(text: Text) -> Floats:

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from itertools import pairwise
-from typing import NamedTuple
 
 from pcdist.errors import InvalidTable
 from pcdist.formats.tables.cells import shown
+from pcdist.formats.tables.separators import Record
 from pcdist.formats.tables.spellings import is_missing, is_value
 
 _ASK_HEADER = "Set `header` to true or false."
@@ -14,11 +14,6 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?")
 _DASHES = ("-", "--", "–", "—")
 _COMPARED_ROWS = 200
-
-
-class Record(NamedTuple):
-    line: int
-    cells: list[str]
 
 
 def holds_values(cells: list[str]) -> bool:
@@ -29,7 +24,10 @@ def holds_values(cells: list[str]) -> bool:
 def find_header(
     rows: list[Record], width: int, used: list[int], typed: list[int], known: bool | None
 ) -> tuple[int | None, list[str]]:
-    """The header's index among the rows, and what the reader should know of that choice."""
+    """The header's index among the rows, and what the reader should know of that choice.
+
+    `used` are the columns that have any cells, and `typed` those of numbers, dates or booleans.
+    """
     # Titles leave cells empty. So does a header, but only above an index.
     needed = [column for column in used if column] or used
     is_full = (all(_cell(row, column) for column in needed) and not any(row.cells[width:]) for row in rows)
@@ -84,13 +82,22 @@ def _above_values(rows: list[Record], typed: list[int]) -> tuple[bool, list[str]
         raise InvalidTable(f"Line {first.line} may be a row, or a header that numbers the columns. {_ASK_HEADER}")
     if not words and (_counts_years(rows, typed) or _stands_apart(rows[:_COMPARED_ROWS], typed)):
         if len(typed) > 1 and all(map(_YEAR.fullmatch, cells)):
-            return True, [f"Line {first.line} was read as the header. If it is a row, set `header` to false."]
+            return _guessed_header(first)
         raise InvalidTable(
             f"Line {first.line} may be a header or a row: it has numbers or dates such as {shown(cells[0])}, but "
             f"they are unlike those below. {_ASK_HEADER}"
         )
-    if words or all(_recurs(rows, column) for column in set(range(len(first.cells))) - set(typed)):
-        return bool(words), []
+    if words:
+        return True, []
+    label_columns = set(range(len(first.cells))) - set(typed)
+    return (False, []) if all(_recurs(rows, column) for column in label_columns) else _guessed_row(first)
+
+
+def _guessed_header(first: Record) -> tuple[bool, list[str]]:
+    return True, [f"Line {first.line} was read as the header. If it is a row, set `header` to false."]
+
+
+def _guessed_row(first: Record) -> tuple[bool, list[str]]:
     return False, [f"Line {first.line} was read as a row. If it names the columns, set `header` to true."]
 
 
@@ -106,11 +113,14 @@ def _numbers_columns(rows: list[Record]) -> bool:
 
 def _counts_years(rows: list[Record], typed: list[int]) -> bool:
     """Whether the first row has three or more years in a row, and the second has not."""
-    counts = [
-        all(map(_YEAR.fullmatch, cells)) and {int(b) - int(a) for a, b in pairwise(cells)} in ({1}, {-1})
-        for cells in ([_cell(row, column) for column in typed] for row in rows[:2])
-    ]
-    return len(typed) > 2 and counts == [True, False]
+
+    def counts(row: Record) -> bool:
+        cells = [_cell(row, column) for column in typed]
+        if not all(map(_YEAR.fullmatch, cells)):
+            return False
+        return {int(right) - int(left) for left, right in pairwise(cells)} in ({1}, {-1})
+
+    return len(typed) > 2 and len(rows) > 1 and counts(rows[0]) and not counts(rows[1])
 
 
 def _stands_apart(rows: list[Record], typed: list[int]) -> bool:
@@ -150,13 +160,13 @@ def _above_words(rows: list[Record], used: list[int]) -> tuple[bool, list[str]]:
     first = rows[0]
     recurring = [column for column in used if _recurs(rows, column)]
     if not recurring:
-        return True, [f"Line {first.line} was read as the header. If it is a row, set `header` to false."]
+        return _guessed_header(first)
     if len(recurring) < len(used):
         raise InvalidTable(
             f"Line {first.line} may be a header or a row: {shown(first.cells[recurring[0]])} occurs again in its "
             f"column, but not all of its cells do. {_ASK_HEADER}"
         )
-    return False, [f"Line {first.line} was read as a row. If it names the columns, set `header` to true."]
+    return _guessed_row(first)
 
 
 def _recurs(rows: list[Record], column: int) -> bool:

@@ -15,12 +15,13 @@ from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.formats.recognition import head_of, refuse_foreign
 from pcdist.formats.tables.cells import Cells
 from pcdist.formats.tables.json_lines import json_lines_cells, json_records_cells
+from pcdist.formats.tables.lines import text_encoding, text_lines
 from pcdist.formats.tables.many_files import joined_table
 from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
 from pcdist.formats.tables.parquet import parquet_cells
 from pcdist.formats.tables.paths import is_many, log_files
 from pcdist.formats.tables.recognition import is_json_lines, is_json_records, is_parquet, is_workbook
-from pcdist.formats.tables.text import text_cells, text_encoding, text_lines
+from pcdist.formats.tables.text import text_cells
 from pcdist.formats.tables.typed import typed_table
 from pcdist.runtime.base_models import spelt_out
 from pcdist.table.table import Table

@@ -1,7 +1,5 @@
 """Cuts delimited text into cells, a batch of lines at a time, and remembers the line of each row."""
 
-import io
-import json
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -11,15 +9,16 @@ import polars as pl
 from pcdist.errors import InvalidTable
 from pcdist.formats.limits import Limits
 from pcdist.formats.tables.cells import Cells, check_shape, shown
-from pcdist.formats.tables.layout import Layout, find_layout, records
+from pcdist.formats.tables.layout import Layout, find_layout
+from pcdist.formats.tables.lines import text_encoding, text_lines
 from pcdist.formats.tables.options import TableOptions
+from pcdist.formats.tables.separators import records
 from pcdist.formats.tables.spellings import AMBIGUOUS, is_value
 
 BATCH_CHARACTERS = 1 << 22
 _MANY_BATCHES = 8
 _HEAD_CHARACTERS = 1 << 18
 _HEAD_LINES = 1000
-_LONGEST_LINE = 1 << 22
 _SCHEMA = pl.Schema({"line": pl.Int64(), "cells": pl.List(pl.String)})
 
 
@@ -73,13 +72,16 @@ def _compacted(frame: pl.DataFrame, measured: set[str]) -> pl.DataFrame:
     """Text takes five times the memory of a number. A batch with any other cell makes its column text again."""
     lines, *columns = frame.get_columns()
     for at, text in enumerate(columns):
-        numbers = text.cast(pl.Float64, strict=False) if text.name in measured else None
-        is_plain = numbers is not None and (
-            not numbers.has_nulls() or (text.filter(numbers.is_null()) == "").all()
-        )
+        numbers = _plain_numbers(text) if text.name in measured else None
         # Text that stays is copied, or it would keep all of the batch's alive.
-        columns[at] = numbers if numbers is not None and is_plain else text + ""
+        columns[at] = text + "" if numbers is None else numbers
     return pl.DataFrame([lines, *columns])
+
+
+def _plain_numbers(text: pl.Series) -> pl.Series | None:
+    """None unless each cell is a number or empty."""
+    numbers = text.cast(pl.Float64, strict=False)
+    return numbers if not numbers.has_nulls() or (text.filter(numbers.is_null()) == "").all() else None
 
 
 def _refuse_repeated_header(names: list[str], columns: list[pl.Series], lines: pl.Series) -> None:
@@ -91,36 +93,6 @@ def _refuse_repeated_header(names: list[str], columns: list[pl.Series], lines: p
         if not len(rows := rows.filter(column.gather(rows) == name)):
             return
     raise InvalidTable(f"The header is repeated on line {lines[rows[0]]}. List that line in `skip_lines`.")
-
-
-def text_encoding(content: bytes, options: TableOptions) -> tuple[str, list[str]]:
-    """Unicode shows itself. `encoding` may be meant for another file, and would garble it."""
-    found = json.detect_encoding(content)
-    if not found.startswith("utf-8") or options.encoding.startswith("utf") or content.isascii():
-        return found, []
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return options.encoding, []
-    return found, [f"The file is UTF-8 and was read as such, though `encoding` is {options.encoding}."]
-
-
-def text_lines(content: bytes, encoding: str, options: TableOptions) -> Iterator[str]:
-    """Every line, and a blank one in place of each that is to be skipped."""
-    skipped = set(options.skip_lines)
-    stream = io.TextIOWrapper(io.BytesIO(content), encoding)
-    try:
-        for number, line in enumerate(iter(lambda: stream.readline(_LONGEST_LINE), ""), start=1):
-            if len(line) == _LONGEST_LINE:
-                raise InvalidTable(f"Line {number} is longer than {_LONGEST_LINE:,} characters. Is this a table?")
-            if "\0" in line:
-                raise InvalidTable(f"Line {number} holds a NUL character. Remove it. Is this a table?")
-            yield "\n" if number in skipped else line
-    except UnicodeError:
-        raise InvalidTable(
-            f"The file is neither Parquet nor {encoding.removesuffix('-sig')} text. Save it as CSV in UTF-8, "
-            "or set `encoding`: cp1252 is what Windows writes in Western Europe."
-        ) from None
 
 
 def _taken(lines: Iterator[str], characters: int) -> list[str]:

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from pcdist.circuit.variables import Kind, Variable
 from pcdist.errors import InvalidTable
@@ -15,14 +14,14 @@ from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.formats.tables.cells import Cells, shown
 from pcdist.formats.tables.columns import Column, ColumnReader
 from pcdist.formats.tables.options import TableOptions
+from pcdist.formats.tables.totals import refuse_totals
 from pcdist.formats.tables.vectors import flattened, is_binary
 from pcdist.table.table import OWN_VALUES, Table, listed, no_such_columns, no_values, spell_gap, starts_among
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
-_TOTAL = re.compile(r"(?i)(?:(?:grand |sub)?totals?|sum|summe|gesamt):?")
-_MEAN = re.compile(r"(?i)(?:average|avg|mean|mittelwert):?")
 _DATE_NAME = re.compile(r"(?i)date|day|time|datum")
-_FOOTER_ROWS = 3
+_COUNTS = "only whole numbers, but written as decimals, so continuous. Counts should be integer in `kinds`."
+_SERIAL_DATES = "perhaps dates as a spreadsheet numbers them, read as numbers. If so, use `drop`."
 _MOST_WARNINGS = 20
 
 
@@ -39,19 +38,22 @@ def table_with_gaps(cells: Cells, options: TableOptions, limits: Limits) -> Tabl
     cells = flattened(cells._replace(names=names), set(options.drop), limits)
     declared = _declared_kinds(options.kinds, cells.names)
     reader = ColumnReader(cells, options.model_copy(update={"kinds": cells.typing.kinds | declared}))
-    chosen = _chosen(cells, reader.options, reader)
+    chosen = _chosen(reader)
     columns = dict(reader.read(chosen))
     if not columns:
         raise InvalidTable(" ".join(["No column is left to learn from.", *reader.warnings[:3]]))
     if cells.separator:
-        _refuse_totals(cells, columns, reader.options)
+        refuse_totals(cells, columns, reader.options)
         columns = _as_flags(columns, reader.options)
     values = np.stack([column.values for column in columns.values()], axis=1)
     # Adding zero turns -0.0 into 0.0.
     values += 0.0
     inferred = {name: column for name, column in columns.items() if name not in reader.options.kinds}
     present = np.isfinite(values)
-    first_gaps = zip(columns, np.ravel(present.all(axis=0)), present.argmin(axis=0).tolist(), strict=True)
+    gaps = zip(columns, present.argmin(axis=0).tolist(), np.ravel(present.all(axis=0)), strict=True)
+    first_gaps = {
+        name: _first_gap(cells, chosen[name], columns[name], row) for name, row, full in gaps if not full
+    }
     return Table(
         tuple(Variable(name, column.kind, column.labels) for name, column in columns.items()),
         values,
@@ -59,7 +61,7 @@ def table_with_gaps(cells: Cells, options: TableOptions, limits: Limits) -> Tabl
         reader.left_out,
         frozenset(columns.keys() & {*declared, *cells.typing.declared}),
         tuple(cells.typing.file_starts),
-        {name: _first_gap(cells, chosen[name], columns[name], row) for name, full, row in first_gaps if not full},
+        first_gaps,
     )
 
 
@@ -120,8 +122,9 @@ def _first_gap(cells: Cells, series: pl.Series, column: Column, row: int) -> str
     return f"{spell_gap(cells.place(row), column.values[row])} ({shown(cell) if cell else 'empty'}{cure})"
 
 
-def _chosen(cells: Cells, options: TableOptions, reader: ColumnReader) -> dict[str, pl.Series]:
+def _chosen(reader: ColumnReader) -> dict[str, pl.Series]:
     """The columns by name, without an index and those that are dropped."""
+    cells, options = reader.cells, reader.options
     chosen, counts = {}, Counter(cells.names)
     meant = {key: _meant(key, counts) for key in options.drop}
     if unknown := sorted(key for key in meant if not meant[key]):
@@ -153,44 +156,6 @@ def _is_blank(series: pl.Series) -> bool:
     return not (series.dtype.is_nested() or is_binary(series.dtype)) and (series.cast(pl.String) == "").all()
 
 
-def _refuse_totals(cells: Cells, columns: dict[str, Column], options: TableOptions) -> None:
-    """A last row that is labelled as a total, or that holds the sums of the others, is no observation."""
-    rows = cells.rows
-    numeric = [column.values for column in columns.values() if not column.labels]
-    found = [rows - 1] if _ends_with_sums(numeric) else []
-    for name, series in zip(cells.names, cells.columns, strict=True):
-        is_numeric = name in columns and not columns[name].labels
-        if is_numeric or series.dtype != pl.String or options.kinds.get(name) == "symbolic":
-            continue
-        for row in range(max(rows - _FOOTER_ROWS, 1), rows):
-            cell = series[row] or ""
-            is_summary = _TOTAL.fullmatch(cell) or (_MEAN.fullmatch(cell) and _holds_a_mean(numeric, row))
-            if is_summary and (series == cell).sum() == 1:
-                found.append(row)
-    if found:
-        raise InvalidTable(
-            f"{cells.place(min(found)).capitalize()} seems to hold totals, not an observation. "
-            "List it in `skip_lines`; if it is an observation, move it away from the end."
-        )
-
-
-def _holds_a_mean(columns: list[NDArray[np.float64]], row: int) -> bool:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return any(np.isclose(np.nansum(values[:row]) / row, values[row], rtol=0.02, atol=0) for values in columns)
-
-
-def _ends_with_sums(columns: list[NDArray[np.float64]]) -> bool:
-    """A column of small whole numbers may end with its sum by chance, so that counts only with enough terms."""
-    filled = [values for values in columns if np.isfinite(values[-1])]
-    terms = 0
-    for values in filled:
-        with np.errstate(over="ignore", invalid="ignore"):
-            if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4, atol=0):
-                return False
-        terms += max(int(np.count_nonzero(np.nan_to_num(values[:-1]))) - 1, 0) if values[-1] else 0
-    return terms >= 4
-
-
 def _as_flags(columns: dict[str, Column], options: TableOptions) -> dict[str, Column]:
     """A file of nothing but zeros and ones is integer, even if it was saved from an array of floats."""
     for each in columns.values():
@@ -201,26 +166,22 @@ def _as_flags(columns: dict[str, Column], options: TableOptions) -> dict[str, Co
 
 def _doubts(columns: dict[str, Column]) -> Iterator[str]:
     """Inferred kinds that the user may not have meant."""
-    for applies, advice in (
-        (
-            _holds_counts,
-            "only whole numbers, but written as decimals, so continuous. Counts should be integer in `kinds`.",
-        ),
-        (_identifies_rows, OWN_VALUES),
-        (_holds_serial_dates, "perhaps dates as a spreadsheet numbers them, read as numbers. If so, use `drop`."),
-    ):
-        if names := [name for name, column in columns.items() if applies(name, column)]:
+    counts = [name for name, column in columns.items() if _holds_counts(column)]
+    ids = [name for name, column in columns.items() if _identifies_rows(column)]
+    dates = [name for name, column in columns.items() if _holds_serial_dates(name, column)]
+    for names, advice in ((counts, _COUNTS), (ids, OWN_VALUES), (dates, _SERIAL_DATES)):
+        if names:
             yield f"Column {listed(names, 5)}: {advice}"
 
 
-def _holds_counts(name: str, column: Column) -> bool:
+def _holds_counts(column: Column) -> bool:
     values = column.values[np.isfinite(column.values)]
-    return column.kind == "continuous" and bool(
-        len(values) and ((values == np.rint(values)) & (abs(values) < 2**53)).all()
-    )
+    if column.kind != "continuous" or not len(values):
+        return False
+    return bool(((values == np.rint(values)) & (abs(values) < 2**53)).all())
 
 
-def _identifies_rows(name: str, column: Column) -> bool:
+def _identifies_rows(column: Column) -> bool:
     head = column.values[:5000]
     head = head[~np.isnan(head)]
     return column.kind != "continuous" and len(head) >= 30 and 2 * len(np.unique(head)) > len(head)

@@ -1,0 +1,40 @@
+"""The lines of a table that is text."""
+
+import io
+import json
+from collections.abc import Iterator
+
+from pcdist.errors import InvalidTable
+from pcdist.formats.tables.options import TableOptions
+
+LONGEST_LINE = 1 << 22
+
+
+def text_encoding(content: bytes, options: TableOptions) -> tuple[str, list[str]]:
+    """Unicode shows itself. `encoding` may be meant for another file, and would garble it."""
+    found = json.detect_encoding(content)
+    if not found.startswith("utf-8") or options.encoding.startswith("utf") or content.isascii():
+        return found, []
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return options.encoding, []
+    return found, [f"The file is UTF-8 and was read as such, though `encoding` is {options.encoding}."]
+
+
+def text_lines(content: bytes, encoding: str, options: TableOptions) -> Iterator[str]:
+    """Every line, and a blank one in place of each that is to be skipped."""
+    skipped = set(options.skip_lines)
+    stream = io.TextIOWrapper(io.BytesIO(content), encoding)
+    try:
+        for number, line in enumerate(iter(lambda: stream.readline(LONGEST_LINE), ""), start=1):
+            if len(line) == LONGEST_LINE:
+                raise InvalidTable(f"Line {number} is longer than {LONGEST_LINE:,} characters. Is this a table?")
+            if "\0" in line:
+                raise InvalidTable(f"Line {number} holds a NUL character. Remove it. Is this a table?")
+            yield "\n" if number in skipped else line
+    except UnicodeError:
+        raise InvalidTable(
+            f"The file is neither Parquet nor {encoding.removesuffix('-sig')} text. Save it as CSV in UTF-8, "
+            "or set `encoding`: cp1252 is what Windows writes in Western Europe."
+        ) from None
