@@ -57,8 +57,8 @@ def start_of(data: bytes) -> bytes:
     return data[:_HEAD_BYTES]
 
 
-def head_of(content: bytes) -> str:
-    return codecs.decode(content[:_HEAD_BYTES], json.detect_encoding(content), "replace").replace("\r", "\n")
+def head_of(content: bytes, size: int = _HEAD_BYTES) -> str:
+    return codecs.decode(content[:size], json.detect_encoding(content), "replace").replace("\r", "\n")
 
 
 def starts_with(head: str, record: str) -> bool:

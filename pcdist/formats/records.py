@@ -15,7 +15,9 @@ from pcdist.formats.limits import Limits
 
 _RECORD = re.compile(r"(?:\s++|c.*+)*+(.*)")
 """It skips blank lines and comments itself, so that millions of them cost next to nothing."""
-_NAME_COMMENT = re.compile(r'c variable ([0-9]{1,9}) is ("(?:[^"\\\r\n]|\\.)*+")[ \t]*+(?=[\r\n])')
+_NAME_COMMENT = re.compile(
+    r'c[ \t]++variable[ \t]++([0-9]{1,9})[ \t]++is[ \t]++("(?:[^"\\\r\n]|\\.)*+")[ \t]*+(?![^\r\n])'
+)
 _CUT = "Is the file truncated?"
 
 Add = Callable[["Record", str], int]

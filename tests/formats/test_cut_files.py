@@ -56,6 +56,11 @@ def test_other_comments_name_nothing():
     assert read('c variable 1 is "speed" in m/s\nc the basic variable 2 is "load"\n' + PSDD).id == read(PSDD).id
 
 
+def test_a_name_comment_may_have_any_spacing_and_end_the_file():
+    circuit = read(f'c\tvariable  1 is "speed"\npsdd 3\n{LEFT}c variable 2 is "load"')
+    assert set(circuit.variable_index) == {"speed", "load"}
+
+
 def test_a_jpc_header_without_a_count():
     assert read(JPC.replace("jpc 7", "jpc")).id == read(JPC).id
 

@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeInt
 from pcdist.circuit.circuit import Integers
 from pcdist.circuit.variables import Kind
 from pcdist.formats.limits import Limits
+from pcdist.formats.tables.spellings import Mark
 from pcdist.runtime.base_models import Options
 from pcdist.table.table import Table
 
@@ -45,6 +46,8 @@ class Cells(NamedTuple):
     separator: str | None = None
     warnings: Sequence[str] = ()
     typing: Typing = Typing()
+    decimal: Mark | None = None
+    """The mark of its numbers, if the reader knows it."""
 
     @property
     def rows(self) -> int:

@@ -223,7 +223,7 @@ class ColumnReader:
 
     @cached_property
     def _marks(self) -> DecimalMarks:
-        return DecimalMarks(self.cells, self.options.decimal, self.warnings)
+        return DecimalMarks(self.cells, self.options.decimal or self.cells.decimal, self.warnings)
 
     def _stray(self, name: str, text: Text, strays: Flags) -> InvalidTable:
         row = strays.argmax()

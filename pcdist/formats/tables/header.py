@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from pcdist.errors import InvalidTable
 from pcdist.formats.tables.cells import shown
@@ -32,6 +32,8 @@ def find_header(
     needed = [column for column in used if column] or used
     is_full = (all(_cell(row, column) for column in needed) and not any(row.cells[width:]) for row in rows)
     at = next((at for at, full in enumerate(is_full) if full), 0)
+    if (header := _header_far_above(rows[: at + 1], typed)) is not None:
+        return header, []
     first = rows[at]
     if at and typed and first.cells[0] and all(is_value(_cell(first, column)) for column in typed):
         above = rows[at - 1]
@@ -49,6 +51,21 @@ def find_header(
     return (at if is_header else None), warnings
 
 
+def _header_far_above(rows: list[Record], typed: list[int]) -> int | None:
+    """The last of these is the first row to fill all columns, but perhaps only by a note beside the table."""
+    with_values = takewhile(lambda row: any(is_value(_cell(row, column)) for column in typed), reversed(rows))
+    count = len(list(with_values))
+    if not 1 < count < len(rows):
+        return None
+    above = rows[-count - 1]
+    is_header = sum(map(bool, above.cells)) > 1 and _has_words(above, typed) and not _has_words(rows[-1], typed)
+    return len(rows) - count - 1 if is_header else None
+
+
+def _has_words(row: Record, typed: list[int]) -> bool:
+    return not all(is_missing(cell) or is_value(cell) for cell in (_cell(row, column) for column in typed))
+
+
 def refuse_units(rows: list[Record], typed: list[int]) -> None:
     """A row of units may have nothing but dashes above the numbers, which would pass for missing cells."""
     if len(rows) > 2 and not any(map(is_value, rows[0].cells)):
@@ -58,10 +75,6 @@ def refuse_units(rows: list[Record], typed: list[int]) -> None:
                 f"Line {rows[0].line} has only dashes above the numbers, and seems to be a row of units. List it "
                 "in `skip_lines`; if it is an observation, empty those cells."
             )
-
-
-def _has_words(row: Record, typed: list[int]) -> bool:
-    return not all(is_missing(_cell(row, column)) for column in typed)
 
 
 def _above_values(rows: list[Record], typed: list[int]) -> tuple[bool, list[str]]:

@@ -13,10 +13,10 @@ from pcdist.formats.tables.header import find_header, holds_values, refuse_units
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.other_text import refuse_other_text
 from pcdist.formats.tables.separators import (
-    COMMENT,
     SEPARATORS,
     Record,
     find_separator,
+    is_remark,
     records,
     refuse_joined_cells,
     refuse_split_decimals,
@@ -37,7 +37,7 @@ class Layout(NamedTuple):
 def find_layout(head: Sequence[str], options: TableOptions, limits: Limits) -> Layout:
     """`head` is the file's first lines, with those that are to be skipped made blank."""
     declared = _DECLARATION.fullmatch(head[0]) if head else None
-    preamble = list(takewhile(lambda line: not line.strip() or COMMENT.match(line), head[bool(declared) :]))
+    preamble = list(takewhile(is_remark, head[bool(declared) :]))
     start = bool(declared) + len(preamble)
     separator = options.separator or (declared[1] if declared else find_separator(head[start:], options))
     rows = [record for record in records(head[start:], separator, start + 1) if any(record.cells)]
@@ -65,7 +65,11 @@ def find_layout(head: Sequence[str], options: TableOptions, limits: Limits) -> L
     if at:
         warnings.append(f"The lines above the header on line {rows[at].line} were skipped as a title.")
     first_line = rows[at].line + 1 + sum(cell.count("\n") for cell in rows[at].cells)
-    return Layout(separator, _trimmed(rows[at].cells), first_line, warnings)
+    names = _trimmed(rows[at].cells)
+    if separator == " ":
+        # Those who part columns by spaces also write the header as a comment, such as `#x y`.
+        names[0] = re.sub(r"^[#%]+(?=\w)", "", names[0])
+    return Layout(separator, names, first_line, warnings)
 
 
 def _has_row_names(rows: list[Record], width: int, head: Sequence[str], separator: str) -> bool:
@@ -85,7 +89,10 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _commented_names(preamble: list[str], separator: str, width: int) -> list[str] | None:
     """NumPy and MATLAB's users write the header as the last comment, not always with the rows' separator."""
-    last = next((line.lstrip("#%") for line in reversed(preamble) if line.strip()), "")
+    last = next((line for line in reversed(preamble) if line.strip()), "")
     own = next((each for each in (separator, *SEPARATORS) if each in last and each != " "), " ")
-    names = next(records([last], own), Record(0, [])).cells
+    names = next(records([last.lstrip("#%")], own), Record(0, [])).cells
+    if names and not names[0]:
+        # In a spreadsheet, the mark alone names a column.
+        names = [last.split()[0], *names[1:]] if len(names) == width else names[1:]
     return names if len(names) == width > 1 and all(names) and not any(map(is_value, names)) else None

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 from pcdist.errors import InvalidTable
 from pcdist.formats.tables.options import TableOptions
-
-LONGEST_LINE = 1 << 22
+from pcdist.formats.tables.recognition import LONGEST_LINE
 
 
 def text_encoding(content: bytes, options: TableOptions) -> tuple[str, list[str]]:

@@ -98,10 +98,9 @@ def _cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
     if is_parquet(content):
         return parquet_cells(content, limits)
     if is_workbook(content):
-        from pcdist.formats.tables.workbook import SEPARATOR, sheet_text  # Its library is slow to import.
+        from pcdist.formats.tables.workbook import workbook_cells  # Its library is slow to import.
 
-        as_text = options.model_copy(update={"separator": SEPARATOR, "encoding": "utf-8"})
-        return text_cells(sheet_text(content, options, limits), as_text, limits)
+        return workbook_cells(content, options, limits)
     if is_json_lines(content):
         return json_lines_cells(text_lines(content, text_encoding(content, options)[0], options), limits)
     try:

@@ -4,12 +4,12 @@ import re
 
 from pcdist.formats.recognition import head_of
 
-PARQUET_MAGIC = b"PAR1"
+LONGEST_LINE = 1 << 22
 
 
 def is_parquet(content: bytes) -> bool:
     """A CSV file may well begin with a column called PAR1, but it holds no NUL."""
-    return content.startswith(PARQUET_MAGIC) and b"\0" in content[:4096]
+    return content.startswith(b"PAR1") and b"\0" in content[:4096]
 
 
 def is_workbook(content: bytes) -> bool:
@@ -19,7 +19,8 @@ def is_workbook(content: bytes) -> bool:
 
 def is_json_lines(content: bytes) -> bool:
     """An object that ends with its line, and another below it."""
-    return bool(re.match(r"(?:\s*+(?:#|//)[^\n]*+)*+\s*+\{[^\n]*\}[ \t]*+\n\s*+\{", head_of(content)))
+    head = head_of(content, LONGEST_LINE)
+    return bool(re.match(r"(?:\s*+(?:#|//)[^\n]*+)*+\s*+\{[^\n]++(?<=[} \t])\n\s*+\{", head))
 
 
 def is_json_records(content: bytes) -> bool:

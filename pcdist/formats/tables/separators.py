@@ -13,12 +13,17 @@ from pcdist.formats.tables.spellings import is_value, is_vector
 
 SEPARATORS = ["\t", ";", "|", ","]
 """The comma is last, because it may be a decimal mark between any of the others."""
-COMMENT = re.compile(r"[#%]+(?:\s|$)")
+_COMMENT = re.compile(r"[#%]+(?:\s|$)")
 
 
 class Record(NamedTuple):
     line: int
     cells: list[str]
+
+
+def is_remark(line: str) -> bool:
+    """A blank line or a comment."""
+    return not line.strip() or bool(_COMMENT.match(line))
 
 
 def records(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Record]:
@@ -51,7 +56,7 @@ def find_separator(lines: Sequence[str], options: TableOptions) -> str:
 
 def _is_parted_by_spaces(lines: Sequence[str]) -> bool:
     """Labels hold spaces too, so a space separates only where it parts numbers."""
-    rows = [[cell.strip('"') for cell in line.split()] for line in lines if line.strip()]
+    rows = [[cell.strip('"') for cell in line.split()] for line in lines if not is_remark(line)]
     if not rows or any(is_vector(line.strip('" \n')) for line in lines[-3:]):
         return False
     if not all(len(cells) > 1 and any(map(is_value, cells)) for cells in rows[len(rows) // 2 :]):

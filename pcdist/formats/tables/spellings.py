@@ -22,17 +22,23 @@ _FALSE = "false falsch faux falso onwaar fałsz nepravda falskt usann falsk epä
 TRUTHS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
 """In lower case, in the languages of spreadsheets."""
 
-_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_MONTH = (
+    r"(?:jan|ene|gen|f[eé][bv]|m[aä]r|mrt|a[pbv]r|ma[iyg]|mei|ju[nli]|giu|lug|aug|ago|août|se[pt]|o[cktu]t|nov"
+    r"|d[eéi][cz])[a-z]{0,7}\.?"
+)
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
 _DAY = (
     r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.](?:[0-9]{4}|[0-9]{2})"
-    rf"|[0-9]{{1,2}}\.?[- ]{_MONTH}[- ][0-9]{{2,4}}|{_MONTH} [0-9]{{1,2}},? [0-9]{{4}}"
+    rf"|[0-9]{{1,2}}\.?[-/ ]{_MONTH}[-/ ][0-9]{{2,4}}|{_MONTH} [0-9]{{1,2}},? [0-9]{{4}}"
+    rf"|[0-9]{{4}}-{_MONTH}-[0-9]{{1,2}}|[0-9]{{4}}年[0-9]{{1,2}}月[0-9]{{1,2}}日"
 )
 _ZONE = r"(?: ?(?:z|utc|gmt))?(?: ?[+-][0-9:]{1,5})?(?: (?-i:[A-Z]{3,5})| ?\[?[a-z]+/[a-z_/]+\]?| \([a-z ]+\))?"
-_TIME = rf"[0-9]{{1,2}}:[0-9]{{2}}(?::[0-9]{{2}}(?:[.,:][0-9]+)?)?(?: ?[ap]m)?{_ZONE}"
+_TIME = rf"[0-9]{{1,2}}:[0-9]{{2}}(?::[0-9]{{2}}(?:[.,:][0-9]+)?)?(?:\s?[ap]\.?m\.?)?{_ZONE}"
+_DURATION = r"-?[0-9]+ days?,? \+?[0-9]{1,2}:[0-9]{2}:[0-9.]{2,12}"
+"""As pandas and Python print one."""
 DATE = (
-    rf"(?i)^(?:{_WEEKDAY}(?:{_DAY})(?:,?[-t_ ] ?{_TIME}|[-t_ ][0-9]{{2}}[-.][0-9]{{2}}[-.][0-9.]{{2,12}}z?)?"
-    rf"|{_TIME}|{_WEEKDAY}{_MONTH} +[0-9]{{1,2}} {_TIME}(?: [0-9]{{4}})?"
+    rf"(?i)^(?:{_WEEKDAY}(?:{_DAY})(?:,?[-t_ /:] ?{_TIME}|[-t_ ][0-9]{{2}}[-.][0-9]{{2}}[-.][0-9.]{{2,12}}z?)?"
+    rf"|{_TIME}|{_DURATION}|{_WEEKDAY}{_MONTH} +[0-9]{{1,2}} {_TIME}(?: [0-9]{{4}})?"
     r"|(?:19|20)[0-9]{2}[01][0-9][0-3][0-9][-t_ ][0-9]{6}(?:\.[0-9]+)?z?)$"
 )
 

@@ -49,6 +49,9 @@ SAME = {
     "R's write.csv2": '"";"x";"g"\n"1";0,25;"left"\n"2";-1,5;"schräg"\n"3";3;"left"\n'.encode(),
     "MATLAB": ("% Monday\n% " + CLEAN.replace(",", " ")).encode(),
     "MATLAB with commas": ("% x g\n" + CLEAN[4:]).encode(),
+    "MATLAB without a space": ("%" + CLEAN.replace(",", " ")).encode(),
+    "gnuplot": ("#\t" + CLEAN.replace(",", "\t")).encode(),
+    "JSON Lines that are long": LINES.replace("{", "{" + " " * 300_000, 1).encode(),
     "workbook": workbook(log=ROWS),
     "workbook with a title": workbook(
         note=[["windy"], ["and wet"]], log=[["Monday"], [], *ROWS, [], [None, None]]
@@ -67,6 +70,28 @@ def test_they_give_the_clean_table(name):
 def test_a_workbook_may_hold_numbers_as_text():
     content = workbook(log=[["x", "y"], [0.125, "1,250"], [1.125, "2,500"]])
     assert columns(pcdist.as_table(content, decimal=",")) == {"x": [0.125, 1.125], "y": [1.25, 2.5]}
+
+
+def test_text_in_a_workbook_does_not_change_its_stored_numbers():
+    content = workbook(log=[["x", "y"], [1.234, "1,5"], [2.345, 1.125], [3.456, "2,250"]])
+    assert columns(pcdist.as_table(content)) == {"x": [1.234, 2.345, 3.456], "y": [1.5, 1.125, 2.25]}
+    with pytest.raises(pcdist.InvalidTable, match=r"'1,250'.*Set `decimal`"):
+        pcdist.as_table(workbook(log=[["x", "y"], [0.5, "1,250"], [1.5, "2,500"]]))
+
+
+def test_a_column_may_be_called_as_a_comment_begins():
+    assert columns(pcdist.as_table(workbook(log=[["#", "x"], [1, 0.5], [2, 1.5]]))) == {
+        "#": [1, 2],
+        "x": [0.5, 1.5],
+    }
+
+
+@pytest.mark.parametrize("header", [None, True])
+def test_a_note_beside_the_table_is_named_by_its_line(header):
+    rows = [["x", "y"], *([row / 8, row / 4] for row in range(8))]
+    rows[6] += [None, "checked"]
+    with pytest.raises(pcdist.InvalidTable, match=r"Line 7 .* lack a name"):
+        pcdist.as_table(workbook(log=rows), header=header)
 
 
 def test_a_measurement_may_have_the_name_of_a_version():
@@ -99,6 +124,9 @@ def test_a_sheet_is_asked_for():
         (b"int main() {\n  int x = 1;\n  return x;\n}\n", "no table"),
         (b"# Title\n\n- one thing\n- another\n", "no table"),
         (b"<robot>\n<link/>\n<link/>\n</robot>\n", "no table"),
+        (b"header:\n  seq: 1\nx: 0.5\n---\n" * 4, "no table"),
+        (b"2024-01-01 10:00:00,123 INFO arm moved\n2024-01-01 10:00:01,456 WARNING arm is hot\n", "no table"),
+        (b"x y\n0.5 1.5\n2.5 3.5\n# end\n", "line 4: '#' is not a number"),
         (b"x,g\n-,-\n0.5,top\n1.5,left\n", "Line 2 .* row of units"),
         (b'{"x": 1}\n{"x": 2\n{"x": 3}\n', "Line 2 is no JSON object"),
         (b'// Monday\n[\n{"x": 1, "y": 2},\n{"x": 3, "y": 4}\n]', "JSON below a comment"),
@@ -138,6 +166,13 @@ def test_other_spellings_of_missing(cell):
         "Mon, 01 Jan 2024 10:00:00 GMT",
         "2024-01-01_10-00-00",
         "20240101T100000Z",
+        "1/5/2024, 3:04:05\u202fPM",
+        "2024/01/05/10:00:00.123",
+        "05/Jan/2024:10:00:00 +0000",
+        "2024-Jan-05 10:00:00",
+        "5 février 2024",
+        "2024年1月5日",
+        "0 days 00:00:01.500000",
     ],
 )
 def test_other_spellings_of_dates(moment):
