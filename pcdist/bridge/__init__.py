@@ -1,1 +1,1 @@
-"""Live objects of probabilistic-model and random-events, which are imported only when they are needed."""
+"""Other libraries' live objects: models, events and frames. A library is imported only when it is needed."""

@@ -115,9 +115,11 @@ def _variables(nodes: list[_Node]) -> tuple[list[Variable], list[str]]:
             (real if kind == "Gaussian" else whole).add(variable)
     real |= midpoints - whole
     guessed = sorted(names - real - whole)
-    warning = f"The histograms of {listed(guessed)} have only whole breaks, so these are read as integers."
     variables = [Variable(name, "continuous" if name in real else "integer") for name in names - {""}]
-    return variables, [warning] * bool(guessed)
+    if not guessed:
+        return variables, []
+    warning = f"The histograms of {listed(guessed)} have only whole breaks, so these are read as integers."
+    return variables, [warning]
 
 
 class _Parser:
@@ -187,7 +189,8 @@ class _Parser:
         bracket, weighted = _Bracket(tokens.line, name), tokens.take() == "SumNode"
         tokens.expect("(")
         while tokens.last != ")":
-            bracket.weights += [self._weight()] if weighted else []
+            if weighted:
+                bracket.weights.append(self._weight())
             bracket.wanted.append(self._name())
             tokens.expect(",", ")")
         tokens.expect("{")
@@ -252,5 +255,8 @@ class _Parser:
 def _fits(kind: str, numbers: tuple[tuple[float, ...], ...]) -> bool:
     if kind == "Histogram":
         return len(numbers[0]) == len(numbers[1]) + 1 and all(low < high for low, high in pairwise(numbers[0]))
-    single = all(len(each) == 1 for each in numbers)
-    return kind == "Categorical" or (single and (kind == "Gaussian" or 0 <= numbers[0][0] <= 1))
+    if kind == "Gaussian":
+        return all(len(each) == 1 for each in numbers)
+    if kind == "Bernoulli":
+        return len(numbers[0]) == 1 and 0 <= numbers[0][0] <= 1
+    return True

@@ -16,12 +16,7 @@ from pcdist.circuit.leaves import Interval, Leaf
 from pcdist.circuit.pairing.joint import Pieces
 from pcdist.circuit.pairing.pairs import Pairing, Shape
 from pcdist.distance.overlapping.cells import Bins
-from pcdist.distance.overlapping.normals import (
-    STANDARD,
-    as_normal,
-    independent_factors,
-    normal_likeness,
-)
+from pcdist.distance.overlapping.normals import STANDARD, as_normal, independent_factors, normal_likeness
 from pcdist.distance.overlapping.regions import Group, Region
 from pcdist.distance.overlapping.transport import transport
 from pcdist.runtime.pausing import Steps
@@ -79,11 +74,12 @@ class Matching:
         else:
             sides = self._regions[scope].sides
             alpha, beta = shares[0] * sides[0].weights[p, :, None], shares[1] * sides[1].weights[q]
-        places = np.nonzero((alpha > 0) & (beta > 0) & (group >= 0))
-        return list(map(Choice, *(each.tolist() for each in (*places, alpha[places], beta[places]))))
+        p_terms, q_terms = places = np.nonzero((alpha > 0) & (beta > 0) & (group >= 0))
+        columns = p_terms.tolist(), q_terms.tolist(), alpha[places].tolist(), beta[places].tolist()
+        return list(map(Choice, *columns))
 
     def pairing(self) -> Steps[Pairing | None]:
-        """None if it would be too large."""
+        """None if it would be too large. The pairs are found downwards, and then written upwards."""
         wanted: dict[int, dict[tuple[int, int], list[Choice]]] = defaultdict(dict, {self._root: {(0, 0): []}})
         halves: dict[int, dict[tuple[int, int], list[tuple[int, int, int]]]] = {}
         terms = 0
@@ -93,7 +89,7 @@ class Matching:
                 choices += self.choices(scope, *bundles)
                 if (terms := terms + len(choices)) > MOST_TERMS:
                     return None
-            pairs = dict.fromkeys(choice[:2] for choices in wanted[scope].values() for choice in choices)
+            pairs = dict.fromkeys((each.p, each.q) for choices in wanted[scope].values() for each in choices)
             halves[scope] = {pair: self._halves(scope, *pair) for pair in pairs}
             for half, p, q in chain.from_iterable(halves[scope].values()):
                 wanted[half].setdefault((p, q), [])
@@ -105,7 +101,8 @@ class Matching:
                 for pair, below in halves[scope].items()
             }
             for bundles, choices in wanted[scope].items():
-                nodes[scope, *bundles] = written.node([_edge(*each[2:], factors[each[:2]]) for each in choices])
+                edges = [_edge(each.alpha, each.beta, factors[each.p, each.q]) for each in choices]
+                nodes[scope, *bundles] = written.node(edges)
         return written.pairing(nodes[self._root, 0, 0])
 
     def _halves(self, scope: int, p_term: int, q_term: int) -> list[tuple[int, int, int]]:
@@ -189,7 +186,8 @@ class _Written:
             return None
         p, q, factors = zip(*self._terms, strict=True)
         lower, upper, mass, location, scale, closed = np.array(p + q).T.copy()
-        lists = self._start, np.cumsum([0, *map(len, factors)]), list(chain.from_iterable(factors))
-        shape, terms = Shape(*(np.array(each, np.int32) for each in lists)), np.arange(len(p), dtype=np.int32)
+        factor_start, all_factors = np.cumsum([0, *map(len, factors)]), list(chain.from_iterable(factors))
+        shape = Shape(*(np.array(each, np.int32) for each in (self._start, factor_start, all_factors)))
+        terms = np.arange(len(p), dtype=np.int32)
         pieces = Pieces(mass, lower, upper, location, scale, closed.astype(np.int64))
         return Pairing(shape, np.full(len(self._start) - 1, -1, np.int32), terms, terms + len(p), pieces)

@@ -17,9 +17,7 @@ from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.distance.bounds import Bounds, between
 from pcdist.distance.overlapping.cells import Bins, slabs
 from pcdist.distance.overlapping.clusters import clustered, contrast, total_difference
-from pcdist.distance.overlapping.normals import (
-    as_normal,
-)
+from pcdist.distance.overlapping.normals import as_normal
 from pcdist.distance.overlapping.regions import Region
 
 CONTEXTS = 96
@@ -54,13 +52,15 @@ class Merging(Computation[Bounds]):
         for done in range(state["done"], len(self._order)):
             scope = self._order[done]
             halves = [stack.pop()[:, columns] for _, columns in reversed(self._halves(scope))]
-            left, right = halves or [np.ones_like((finest := self._finest(scope)[0])[:1]), finest]
+            if halves:
+                left, right = halves
+            else:
+                right = self._finest(scope)[0]
+                left = np.ones_like(right[:1])
             if scope == self._order[-1]:
                 signed = self._mixed(scope, np.array([[1.0, -1.0]]), downwards=True)
                 return Shard({"lower": total_difference(left * signed, right)}, finished=True)
-            size = round(state["size"] ** min(scope.bit_count() / FULL_SIZE_VARIABLES, 1) ** 0.45)
-            size = min(max(size, FIRST_SIZE), math.isqrt(MOST_STEPS // (TRIAL_STEPS * left.shape[1])))
-            size = max(min(size, MOST_STEPS // (left.size * len(right))), 2)
+            size = _affordable_size(state["size"], scope.bit_count(), left, right)
             cells = clustered(left, right, self._contexts[scope], self._p_terms(scope), size)
             stack.append(self._mixed(scope, cells))
             if time.perf_counter() >= deadline:
@@ -152,12 +152,11 @@ class Merging(Computation[Bounds]):
         return self._outside(inside)
 
     def _outside(self, inside: dict[int, Floats]) -> dict[int, Floats]:
+        """From the root down: what multiplies each region's terms, given the value of each region's bundles."""
         bundles, terms = {self._order[-1]: np.ones_like(inside[self._order[-1]])}, {}
         for scope in reversed(self._order):
-            terms[scope], halves = (
-                _normalised(self._mixed(scope, bundles.pop(scope), downwards=True)),
-                self._halves(scope),
-            )
+            terms[scope] = _normalised(self._mixed(scope, bundles.pop(scope), downwards=True))
+            halves = self._halves(scope)
             for (half, columns), (other, others) in zip(halves, reversed(halves), strict=True):
                 bundles[half] = np.zeros_like(inside[half])
                 np.add.at(bundles[half].T, columns, (terms[scope] * inside[other][:, others]).T)
@@ -166,6 +165,14 @@ class Merging(Computation[Bounds]):
 
 def _round(size: int, lower: float) -> Round:
     return Round({"size": size, "lower": lower}, [Shard({"size": size, "done": 0, "stack": []})])
+
+
+def _affordable_size(full_size: int, variables: int, left: Floats, right: Floats) -> int:
+    """How many cells a region gets, whose halves have these."""
+    wanted = max(round(full_size ** min(variables / FULL_SIZE_VARIABLES, 1) ** 0.45), FIRST_SIZE)
+    most_to_find = math.isqrt(MOST_STEPS // (TRIAL_STEPS * left.shape[1]))
+    most_to_fill = MOST_STEPS // (left.size * len(right))
+    return max(min(wanted, most_to_find, most_to_fill), 2)
 
 
 def _normalised(rows: Floats) -> Floats:

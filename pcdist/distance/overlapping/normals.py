@@ -35,7 +35,9 @@ def _bell(circuit: Circuit, node: int) -> Normal:
 
 def normal_likeness(p: list[Normal], q: list[Normal]) -> Steps[Floats]:
     """Bhattacharyya coefficients. Where whole covariances cost too much, each variable is a block of its own."""
-    means, matrices = (np.array([normal[field] for normal in p + q])[:, None] for field in (1, 2))
+    # The axes are [Gaussian, block, variable, variable].
+    means = np.array([normal.mean for normal in p + q])[:, None]
+    matrices = np.array([normal.covariance for normal in p + q])[:, None]
     if len(p) * len(q) * matrices[0].size > MOST_NORMAL_ENTRIES:
         means, matrices = means[:, 0, :, None], np.diagonal(matrices[:, 0], axis1=1, axis2=2)[..., None, None]
     own, logs = np.linalg.slogdet(matrices)[1], []

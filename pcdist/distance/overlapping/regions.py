@@ -13,9 +13,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Integers
 from pcdist.circuit.scopes import scopes
-from pcdist.distance.overlapping.normals import (
-    is_normal,
-)
+from pcdist.distance.overlapping.normals import is_normal
 from pcdist.runtime.pausing import Steps, pausable
 
 Bundle = tuple[int, ...]
@@ -66,10 +64,11 @@ def common_regions(p: Circuit, q: Circuit) -> Steps[dict[int, Region] | None]:
         bundles = wanted.pop(scope)
         mixtures = [[reader.terms(each) for each in own] for reader, own in zip(readers, bundles, strict=True)]
         terms = [list(dict.fromkeys(term for mixture in own for term in mixture)) for own in mixtures]
-        if max(map(len, terms + mixtures)) > MOST_TERMS:
+        widest = max(map(len, terms + mixtures))
+        if widest > MOST_TERMS:
             return None
         groups = []
-        readers[0].steps += max(map(len, terms + mixtures)) ** 2 // TERM_PAIRS_PER_STEP
+        readers[0].steps += widest**2 // TERM_PAIRS_PER_STEP
         for chosen, halves in _groups(readers, terms):
             if sum(reader.steps for reader in readers) > MOST_STEPS:
                 return None
@@ -78,8 +77,9 @@ def common_regions(p: Circuit, q: Circuit) -> Steps[dict[int, Region] | None]:
                 if half not in wanted:
                     wanted[half] = [{}, {}]
                     heappush(waiting, (-half.bit_count(), half))
-                numbers = map(_Reader.numbered, readers, terms, chosen, wanted[half], (half, half))
-                groups[-1].halves.append(Half(half, list(numbers)))
+                sides = zip(readers, terms, chosen, wanted[half], strict=True)
+                numbers = [reader.numbered(own, some, known, half) for reader, own, some, known in sides]
+                groups[-1].halves.append(Half(half, numbers))
         mixes = any(own != list(each) for own, each in zip(terms, bundles, strict=True))
         regions[scope] = Region(list(map(_side, terms, mixtures)), groups, mixes)
     return regions
@@ -109,7 +109,8 @@ class _Reader:
         return self._members[node]
 
     def terms(self, bundle: Bundle) -> dict[Bundle, float]:
-        terms, sums = defaultdict(float), defaultdict(float)  # type: ignore[var-annotated]
+        """With their weights. Sums are opened parents first, so that a shared one is opened once."""
+        terms, sums = defaultdict[Bundle, float](float), defaultdict[Bundle, float](float)
         (sums if self._is_sum(bundle) else terms)[bundle] = 1.0
         while sums:
             (node,) = top = max(sums)

@@ -14,10 +14,7 @@ from scipy.special import ndtr
 from pcdist.circuit.circuit import LEAF, Circuit, Floats
 from pcdist.circuit.multivariate import Normal
 from pcdist.distance.overlapping.matching import Choice
-from pcdist.distance.overlapping.normals import (
-    as_normal,
-    is_normal,
-)
+from pcdist.distance.overlapping.normals import as_normal, is_normal
 from pcdist.distance.overlapping.regions import Bundle, Region
 from pcdist.distance.resolution import tail_error
 from pcdist.runtime.pausing import Steps
@@ -61,10 +58,11 @@ def visible_excess(p: Circuit, q: Circuit, root: Region, choices: list[Choice]) 
         return math.inf
     trust = 1 - 1e-10 - tail_error(p) - tail_error(q)
     differences = [_difference(p_parts[i], q_parts[j], alpha, beta, trust) for i, j, alpha, beta in choices]
-    for number, parts in enumerate((p_parts, q_parts)):
-        left = root.sides[number].weights[0].copy()
-        for choice in choices:
-            left[int(choice[number])] -= choice[2 + number]
+    p_left, q_left = (side.weights[0].copy() for side in root.sides)
+    for choice in choices:
+        p_left[choice.p] -= choice.alpha
+        q_left[choice.q] -= choice.beta
+    for parts, left in ((p_parts, p_left), (q_parts, q_left)):
         differences += [_difference(parts[at], parts[at], left[at], 0, 0) for at in np.flatnonzero(left > 1e-15)]
     if len(differences) > MOST_PAIRS or len(differences) ** 2 * p_parts[0].normal.covariance.size > MOST_ENTRIES:
         return math.inf

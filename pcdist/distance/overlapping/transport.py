@@ -31,10 +31,8 @@ def transport(p: Floats, q: Floats, likeness: Floats) -> tuple[Floats, Floats]:
         alpha = _scaled(beta * squares, p, 3)
     kept = (alpha > SLIGHT * p) | (beta > SLIGHT * q)
     alpha, beta = _scaled(alpha * kept, p, 3), _scaled(beta * kept, q, 2)
-    split, whole = (
-        (each * likeness).sum(axis=(2, 3), keepdims=True)
-        for each in (np.sqrt(alpha * beta), np.sqrt(p * q) * assigned)
-    )
+    split = (np.sqrt(alpha * beta) * likeness).sum(axis=(2, 3), keepdims=True)
+    whole = (scores * assigned).sum(axis=(2, 3), keepdims=True)
     better = 1 - split < 0.95 * (1 - whole) - 1e-14
     return np.where(better, alpha, p * assigned), np.where(better, beta, q * assigned)
 

@@ -70,7 +70,7 @@ def _text(sheet: Any, limits: Limits) -> tuple[str, set[str]]:
     """A line of equally many cells for each row, and the distinct cells that are stored as text."""
     file = io.StringIO()
     writer = csv.writer(file, delimiter=_SEPARATOR, lineterminator="\n")
-    widths, texts = [], set[str]()
+    widths, texts = list[int](), set[str]()
     for row in sheet.iter_rows(values_only=True):
         if len(widths) == _LAST_ROW:
             raise ValueError("past the last row that a sheet can have")
