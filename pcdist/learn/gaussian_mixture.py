@@ -18,6 +18,7 @@ from pcdist.circuit.variables import Variable
 from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.errors import InvalidTable, LimitExceeded
 from pcdist.learn.options import GaussianMixtureOptions
+from pcdist.learn.refit.widths import CONSTANT_SCALE
 from pcdist.table.table import Table
 
 MOST_NUMBERS = 500
@@ -94,7 +95,8 @@ class GaussianMixtureLearning(Computation[Circuit]):
     def _scales(self) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
             constant = np.ptp(self._values, axis=0) == 0
-            return np.where(constant, np.maximum(np.abs(self._centres), 1), self._values.std(axis=0))
+            of_constants = CONSTANT_SCALE / math.sqrt(FLOOR) * np.maximum(np.abs(self._centres), 1)
+            return np.where(constant, of_constants, self._values.std(axis=0))
 
     @cached_property
     def _labels(self) -> np.ndarray:
@@ -118,31 +120,30 @@ class GaussianMixtureLearning(Computation[Circuit]):
         numbers = int(self._numeric.sum())
         parameters = size * (1 + numbers * (numbers + 3) / 2 + (self._label_counts - 1).sum()) - 1
         bic = float(parameters * math.log(len(rows)) - 2 * len(rows) * likelihood)
-        state = state | (
-            {"best": list(mixture), "bic": bic, "misses": 0}
-            if bic < state["bic"]
-            else {"misses": state["misses"] + 1}
-        )
+        if bic < state["bic"]:
+            state = state | {"best": list(mixture), "bic": bic, "misses": 0}
+        else:
+            state = state | {"misses": state["misses"] + 1}
         # A component with no more rows than numbers has no covariance to speak of.
         most = min(options.max_components, len(rows) // (2 * numbers + 2))
         if options.components or size >= most or state["misses"] == PATIENCE:
-            return state | {"passes": FINAL_PASSES * (len(rows) < self._table.rows)}
+            return state | {"passes": FINAL_PASSES if len(rows) < self._table.rows else 0}
         return state | {"size": min(size + max(size // 5, 1), most)}
 
     def _first(self, size: int, rows: np.ndarray) -> _Mixture:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.mixture import GaussianMixture
 
-        tables = self._random().uniform(1, 1 + (not self._numeric.any()), (self._label_counts.sum(), size))
+        shape = self._label_counts.sum(), size
         if not self._numeric.any():
-            return _Mixture(
-                np.full(size, 1 / size), np.empty((size, 0)), np.empty((size, 0, 0)), self._shares(tables)
-            )
+            # Equal components would stay equal.
+            tables = self._shares(self._random().uniform(1, 2, shape))
+            return _Mixture(np.full(size, 1 / size), np.empty((size, 0)), np.empty((size, 0, 0)), tables)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             model = GaussianMixture(size, reg_covar=FLOOR, n_init=STARTS, random_state=self._options.seed)
             model.fit((self._values[rows] - self._centres) / self._scales)
-        return _Mixture(model.weights_, model.means_, model.covariances_, self._shares(tables))
+        return _Mixture(model.weights_, model.means_, model.covariances_, self._shares(np.ones(shape)))
 
     def _improved(self, mixture: _Mixture, rows: np.ndarray | slice) -> tuple[_Mixture, float]:
         """One step of EM, and the mean log-likelihood before it."""
@@ -192,6 +193,7 @@ class GaussianMixtureLearning(Computation[Circuit]):
 def _log_parts(mixture: _Mixture, numbers: Floats, labels: np.ndarray) -> Floats:
     """[row, component]: the log of its weight times its density."""
     variables = np.arange(numbers.shape[1])
-    densities = [Normal(variables, *each).log_density(numbers) for each in zip(*mixture[1:3], strict=True)]
+    moments = zip(mixture.means, mixture.covariances, strict=True)
+    densities = [Normal(variables, mean, covariance).log_density(numbers) for mean, covariance in moments]
     tables = np.log(mixture.tables)
     return sum((tables[column] for column in labels.T), np.log(mixture.weights) + np.transpose(densities))

@@ -24,6 +24,17 @@ def with_one_precision(tables: Sequence[Table]) -> list[Table]:
     return [_with_narrow(table, narrow) for table in tables]
 
 
+def at_points(values: Floats, points: Floats) -> Floats:
+    """The values, of which each that is one of the points in the other precision becomes that point."""
+    points = np.unique(points)
+    nearest = points[np.searchsorted(_narrowed(points), _narrowed(values)).clip(max=len(points) - 1)]
+    is_same = (_narrowed(values) == nearest) | (values == _narrowed(nearest))
+    is_same &= np.isfinite(values) & ~np.isin(values, points)
+    pairs = np.append(values[is_same], nearest[is_same])
+    is_spelling = _is_spelling(pairs[pairs != _narrowed(pairs)])
+    return np.where(is_same & is_spelling, nearest, values)
+
+
 def _mixes_widths(columns: list[Floats]) -> bool:
     """Halves and whole numbers fit into 32 bits too, but are no sign of them."""
     fitting = [values for values in columns if np.array_equal(_narrowed(values), values, equal_nan=True)]

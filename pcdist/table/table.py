@@ -157,6 +157,8 @@ def _translated(column: Floats, own: Variable, wanted: Variable) -> Floats:
         index = wanted.label_index
         by_text = {str(label).casefold(): at for label, at in index.items()}
         has_words = isinstance(wanted.labels[-1], str)
+        # pandas writes the whole numbers of a column with gaps as decimals.
+        by_text = {f"{text}.0": at for text, at in by_text.items() if text.lstrip("-").isdecimal()} | by_text
         found = [
             index.get(cell, -1 if isinstance(cell, str) and has_words else by_text.get(str(cell).casefold(), -1))
             for cell in cells

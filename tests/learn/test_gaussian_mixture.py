@@ -57,6 +57,27 @@ def test_units_do_not_matter_and_checkpoints_change_nothing():
     assert pcdist.mean_log_likelihood(pcdist.fit(scaled, options), scaled) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("name", ["constant", "copy", "idle", "flag", "one mode"])
+def test_refitting_on_its_own_rows_changes_little(name):
+    x, y = np.random.default_rng(0).normal(size=(2, 600))
+    moving = np.arange(600) % 2
+    other = {"constant": x * 0 + 0.3, "copy": 2 * x, "idle": y * moving, "flag": moving, "one mode": moving * 0}
+    rows = {"x": x, "other": other[name]}
+    for kept in (rows, {"other": other[name]}):
+        learned = pcdist.fit(kept, "gaussian_mixture", components=2)
+        assert pcdist.estimate_l1(learned, pcdist.refit(learned, kept), samples=2000, seed=0).l1 < 0.2
+
+
+@pytest.mark.parametrize(("value", "noise"), [(1013.0, 1.0), (0.0, 0.001), (0.0, 0.5)])
+def test_a_sensor_that_sticks_is_far_from_a_live_one(value, noise):
+    alive = pcdist.fit(
+        {"x": np.random.default_rng(0).normal(value, noise, 2000)}, "gaussian_mixture", components=1
+    )
+    stuck = {"x": np.full(2000, value)}
+    assert pcdist.l1(alive, pcdist.refit(alive, stuck)).lower > 1.8
+    assert pcdist.l1(alive, pcdist.fit(stuck, "gaussian_mixture", components=1)).lower > 1.8
+
+
 def test_too_few_rows_are_named():
     with pytest.raises(pcdist.InvalidTable, match="at least 5 rows"):
         pcdist.fit({"x": [0.5, 1.5]}, "gaussian_mixture", components=5)

@@ -52,6 +52,31 @@ def test_the_old_parameters_are_the_prior_and_stay_where_no_row_comes():
     assert likelihood(refitted, x1=1, x2=1) == pytest.approx(2 * 0.3 / 5 * 0.8)
 
 
+@pytest.mark.parametrize(
+    ("labels", "cells"), [("NA, EU, US", "NA NA EU US"), ("1, 2, 3", "1.0 1.0 2.0 3.0"), ("1, 2, 3", "1 1 2 3 NA")]
+)
+def test_labels_that_look_like_gaps_or_were_saved_as_decimals(labels, cells):
+    circuit = read(BIF.replace("<5, 5-12, 12+", labels))
+    table = "x1,x2\n" + "".join(f"yes,{cell}\n" for cell in cells.split())
+    refitted = pcdist.refit(circuit, table.encode(), pseudocount=NO_PRIOR)
+    assert likelihood(refitted, x2=labels.split(",")[0]) == pytest.approx(0.5, abs=0.01)
+    assert not any("impossible" in warning for warning in refitted.warnings)
+
+
+def test_a_constant_meets_its_point_mass_in_either_precision():
+    decimal, binary = ({"x": np.full(3, 0.1, width)} for width in (np.float64, np.float32))
+    for first, second in ((decimal, binary), (binary, decimal)):
+        circuit = pcdist.fit(first)
+        assert pcdist.refit(circuit, second).id == circuit.id
+
+
+def test_an_infinite_cell_is_impossible_under_a_multivariate_gaussian():
+    builder = CircuitBuilder(PLANE)
+    circuit = builder.build(builder.multivariate_gaussian(["x", "y"], [0, 0], [[1, 0.5], [0.5, 1]]))
+    refitted = pcdist.refit(circuit, {"x": [0.5, np.inf, 1.5, 0.1], "y": [0.2, 0.0, 0.3, 1.5]})
+    assert refitted.warnings[0].startswith("1 of 4 rows")
+
+
 def test_labels_that_look_like_numbers_are_read_as_the_circuit_has_them():
     circuit = read(BIF.replace("<5, 5-12, 12+", "<7.5, 7.5, >7.5"))
     refitted = pcdist.refit(circuit, b"x1,x2\nyes,<7.5\nno,>7.5\nno,7.5\nno,>7.5\n", pseudocount=NO_PRIOR)

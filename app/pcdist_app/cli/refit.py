@@ -28,7 +28,8 @@ def refit(
     from pcdist.formats.files import load
     from pcdist.formats.tables.reading import load_table
     from pcdist.learn.refit.options import RefitOptions
-    from pcdist.learn.refit.refitting import Refitting, declared_kinds
+    from pcdist.learn.refit.refitting import Refitting
+    from pcdist.learn.refit.rows import declared_kinds
     from pcdist_app.cli.work import check_output, run_with_bar
 
     check_output(output, [circuit, table, validation])

@@ -29,7 +29,7 @@ def no_counts(circuit: Circuit) -> Counts:
 
 def add_counts(circuit: Circuit, rows: Floats, counts: Counts) -> tuple[Floats, int]:
     """Returns each row's log-likelihood, and about how many rows need EM, since they have a choice or a gap."""
-    logs, hidden = np.full(len(rows), np.nan), 0
+    logs, hidden = np.where(np.isinf(rows).any(axis=1), -np.inf, np.nan), 0
     if flow_evaluator(circuit):
         hidden = _add_shared_flows(circuit, rows, counts, logs)
     rest = rows[left := np.isnan(logs)]
@@ -56,14 +56,15 @@ def _add_shared_flows(circuit: Circuit, rows: Floats, counts: Counts, logs: Floa
     sums = routed.parameter_sums(parts)
     if len(shares) > 1:
         # The circuit lists each component in turn, and then its root, into which the components' may be merged.
-        below = len(sums) - (merged := len(circuit.children(circuit.root)) // len(shares)) * (merged > 1)
-        sums = np.append(sums[:below].T, sums[below:].T if merged > 1 else parts.sum(axis=0))
+        merged = len(circuit.children(circuit.root)) // len(shares)
+        own, at_root = (sums[:-merged].T, sums[-merged:].T) if merged > 1 else (sums.T, parts.sum(axis=0))
+        sums = np.append(own, at_root)
     graph, point_start = circuit.graph, circuit.points.start
     edges = np.flatnonzero((graph.kind == SUM)[owners(graph.start)] & _is_choice(graph.start))
     points = np.flatnonzero(_is_choice(point_start))
-    is_edge = np.argsort(np.append(owners(graph.start)[edges], owners(point_start)[points]), kind="stable") < len(
-        edges
-    )
+    # The sums come in the order of their nodes.
+    nodes = np.append(owners(graph.start)[edges], owners(point_start)[points])
+    is_edge = np.argsort(nodes, kind="stable") < len(edges)
     counts.edges[edges] += sums.ravel()[is_edge]
     counts.pieces[points, 0] += sums.ravel()[~is_edge]
     return int(done.sum()) if len(shares) > 1 else 0

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 from typing import Unpack
 
 import numpy as np
@@ -15,12 +16,13 @@ from pcdist.bridge.tables import TableLike, as_table
 from pcdist.circuit.circuit import Circuit, Floats, point_variables
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.spans import owners
-from pcdist.circuit.variables import Kind
 from pcdist.computation import Computation, Report, Round, Shard, State, Value, run
 from pcdist.errors import InvalidTable
 from pcdist.learn.refit.counting import Counts, add_counts, no_counts
 from pcdist.learn.refit.options import RefitOptions, Refitted
 from pcdist.learn.refit.parameters import maximised
+from pcdist.learn.refit.rows import circuit_rows, declared_kinds
+from pcdist.learn.refit.widths import narrow_scales, with_kept_widths
 from pcdist.runtime.base_models import spelt_out
 from pcdist.table.table import Table, listed
 
@@ -59,15 +61,6 @@ def refit(
     return run(Refitting(old, read(data), held, checked, lambda new, _: new), progress)
 
 
-def declared_kinds(circuit: Circuit) -> dict[str, Kind]:
-    """For reading a table: labels such as `<7.5` would otherwise be taken for damaged numbers."""
-    return {
-        variable.name: "symbolic"
-        for variable in circuit.variables
-        if any(isinstance(label, str) and not label[:1].isalpha() for label in variable.labels)
-    }
-
-
 class Refitting(Computation[Value]):
     """A round is one pass over the rows: it scores the summary's `parameters`, and counts for the next ones.
 
@@ -83,8 +76,8 @@ class Refitting(Computation[Value]):
         present: Callable[[Circuit, Refitted], Value],
     ) -> None:
         self._old, self._options, self._present, self._warnings = circuit, options, present, train.warnings
-        self._rows = train.rows_for(circuit.variables)
-        self._held = self._rows[:0] if validation is None else validation.rows_for(circuit.variables)
+        self._rows = circuit_rows(circuit, train)
+        self._held = self._rows[:0] if validation is None else circuit_rows(circuit, validation)
         self._latest: tuple[State, Circuit] = ({}, circuit)
 
     def start(self) -> Round:
@@ -129,7 +122,8 @@ class Refitting(Computation[Value]):
         summary["unsettled"] = not settled and iterations == self._options.max_iterations
         if iterations and (settled or summary["unsettled"]):
             return Round(summary)
-        current, counts = self._circuit(state["parameters"]), Counts(*state["counts"])
+        current = self._circuit(state["parameters"])
+        counts = with_kept_widths(current, Counts(*state["counts"]), self._old, self._narrow)
         # Where EM has much to do, its counts lean to the old parameters already.
         damped = self._options.pseudocount is None and state["hidden"] < explained / 2
         following = maximised(current, counts, self._old, self._options.pseudocount or 1.0, damped=damped)
@@ -141,7 +135,9 @@ class Refitting(Computation[Value]):
             passes = len(summary["scores"]) + current.shards[0].state["done"] / (len(self._rows) + len(self._held))
             return Report(passes / (self._options.max_iterations + 1), None)
         warnings = [self._unexplained(summary)] if summary["unexplained"] else []
-        warnings += [UNSETTLED] * summary["unsettled"] + list(self._warnings)
+        if summary["unsettled"]:
+            warnings.append(UNSETTLED)
+        warnings += self._warnings
         circuit = replace(self._circuit(summary["parameters"]), warnings=tuple(warnings))
         refitted = Refitted(
             circuit=circuit.id,
@@ -151,6 +147,10 @@ class Refitting(Computation[Value]):
             warnings=warnings,
         )
         return Report(1.0, self._present(circuit, refitted))
+
+    @cached_property
+    def _narrow(self) -> Floats:
+        return narrow_scales(self._old, self._rows)
 
     def _pass(self, summary: State, circuit: Circuit) -> Round:
         sums = {"done": 0, "total": 0.0, "held_total": 0.0, "unexplained": 0, "shown": [], "hidden": 0}
