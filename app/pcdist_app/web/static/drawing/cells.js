@@ -17,7 +17,8 @@ function edgeNames({ edges, kind }) {
 
 /** For hover text, safe for plotly. */
 export function cellNames(axis) {
-  const [edges, name] = [edgeNames(axis), plotText(axis.variable, 40)];
+  const edges = edgeNames(axis);
+  const name = plotText(axis.variable, 40);
   const bins = edges.slice(1).map((end, at) => `${edges[at]} ≤ ${name} &lt; ${end}`);
   return [...bins, ...axis.values.map((value) => `${name} = ${plotText(value, 60)}`)];
 }

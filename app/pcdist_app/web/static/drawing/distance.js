@@ -7,7 +7,9 @@ const GUARANTEES = { exact: "Exact", bounded: "Certain bounds", statistical: "St
 
 /** `show` may be called again and again. */
 export function distanceCard(threshold) {
-  const [figures, words, scale] = [element("div.figures"), element("div.words"), distanceScale(threshold)];
+  const figures = element("div.figures");
+  const words = element("div.words");
+  const scale = distanceScale(threshold);
   function show(distance, { running = false } = {}) {
     const { estimate, noise } = distance;
     const best = estimate ?? distance;

@@ -23,15 +23,10 @@ export function explanationCards(explanation, { fetchMap, beneath } = {}) {
 
 function learnedNote({ found, noise }) {
   if (!found && !noise) return null;
-  const [heading, words] = found
-    ? [
-        "For illustration",
-        "Two models of one shape, fitted to the rows. They also show differences that are only chance.",
-      ]
-    : [
-        "Where the models differ",
-        `All of this includes the noise of retraining, about ${significant(noise.median)} in L1.`,
-      ];
+  const heading = found ? "For illustration" : "Where the models differ";
+  const words = found
+    ? "Two models of one shape, fitted to the rows. They also show differences that are only chance."
+    : `All of this includes the noise of retraining, about ${significant(noise.median)} in L1.`;
   return element("header.divider", {}, element("h2", {}, heading), element("p.muted", {}, words));
 }
 

@@ -32,14 +32,16 @@ function axisChoice(map, variables, fetchMap, area) {
 }
 
 export function mapPlot(map) {
-  const [columns, rows] = [cellNames(map.x), cellNames(map.y)];
+  const columns = cellNames(map.x);
+  const rows = cellNames(map.y);
   const hovertext = rows.map((row, y) =>
     columns.map((column, x) => `${column}<br>${row}<br>p: ${percent(map.p[y][x])}<br>q: ${percent(map.q[y][x])}`),
   );
   // The floor keeps rounding errors between equal circuits from showing in full colour.
   const largest = map.difference.flat().reduce((most, value) => Math.max(most, Math.abs(value)), 1e-9);
   return plot(`A map of p − q over ${map.x.variable} and ${map.y.variable}`, (colours, width) => {
-    const [x, y] = [cellBorders(map.x, width / 30), cellBorders(map.y, 20)];
+    const x = cellBorders(map.x, width / 30);
+    const y = cellBorders(map.y, 20);
     const title = (axis) => ({ text: plotText(axis.variable, 40), standoff: 10 });
     const heat = {
       type: "heatmap",

@@ -89,7 +89,8 @@ function bars(marginal, colours, width) {
 
 /** Bins as filled steps, and point masses as pins. */
 function outlines(marginal, colours) {
-  const [{ edges, values }, bins] = [marginal, binCount(marginal)];
+  const { edges, values } = marginal;
+  const bins = binCount(marginal);
   const steps = SIDES.map((side) => ({
     x: edges.flatMap((edge) => [edge, edge]),
     y: [0, ...marginal[side].slice(0, bins).flatMap((mass) => [mass, mass]), 0],

@@ -76,7 +76,9 @@ class Plot extends HTMLElement {
     } catch (error) {
       return this.replaceWith(errorNote(error));
     }
-    const [style, width, height] = [getComputedStyle(this), this.clientWidth, this.clientHeight];
+    const style = getComputedStyle(this);
+    const width = this.clientWidth;
+    const height = this.clientHeight;
     if (!width) return;
     const colours = Object.fromEntries(COLOUR_NAMES.map((name) => [name, style.getPropertyValue(`--${name}`)]));
     const { data, layout } = this.figure(colours, width);

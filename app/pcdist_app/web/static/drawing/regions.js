@@ -34,7 +34,8 @@ function conditionWords({ variable, values }, condition) {
   }
   if (typeof condition !== "object") return `${variable} = ${condition}`;
   const spelt = (end) => String(end).replace(/^-/, "−");
-  const [lower, upper] = [condition.min ?? condition.above, condition.max ?? condition.below];
+  const lower = condition.min ?? condition.above;
+  const upper = condition.max ?? condition.below;
   if ((lower ?? upper) === undefined) return `any ${variable}`;
   if (upper === undefined) return `${variable} ${"min" in condition ? "≥" : ">"} ${spelt(lower)}`;
   const before = lower === undefined ? "" : `${spelt(lower)} ${"min" in condition ? "≤" : "<"} `;

@@ -11,10 +11,8 @@ const SCALE_TICKS = ["0 identical", "0.5", "1", "1.5", "no overlap 2"];
 export function verdictBadge({ verdict, verdict_from_estimate }, threshold) {
   if (!verdict) return null;
   const { words, tone } = VERDICTS[verdict];
-  const [number, basis] = [
-    threshold == null ? "" : ` of ${threshold}`,
-    verdict_from_estimate ? ", by sampling" : "",
-  ];
+  const number = threshold == null ? "" : ` of ${threshold}`;
+  const basis = verdict_from_estimate ? ", by sampling" : "";
   return badge(`${words} the threshold${number}${basis}`, tone);
 }
 

@@ -16,9 +16,11 @@ export async function call(path, { headers, ...options } = {}) {
     const response = await fetch(`v1/${path}`, { ...options, headers: signed(key, headers) }).catch((error) => {
       throw options.signal?.aborted ? error : Object.assign(new Error(UNREACHABLE), { cured: recovery() });
     });
-    if (response.status !== 401) accepted.dispatchEvent(new Event("key"));
-    else if (await askForKey(key)) continue;
-    else throw keyRefusal();
+    if (response.status === 401) {
+      if (await askForKey(key)) continue;
+      throw keyRefusal();
+    }
+    accepted.dispatchEvent(new Event("key"));
     if (response.ok) return response;
     throw await problemOf(response);
   }
@@ -46,13 +48,16 @@ function keyRefusal() {
 
 /** Ends when the service answers again. All who wait for that share one probe. */
 function recovery() {
-  const probe = () => fetch(`v1/${CHEAP_CALL}`, { headers: signed(storedKey()) }).catch(() => {});
-  return (recovering ??= (async () => {
-    do await pause(RECONNECT_MILLISECONDS);
-    while (!((await probe())?.status < 500));
-    recovering = null;
-    return "The service answers again. Try once more.";
-  })());
+  recovering ??= untilAnswered().finally(() => (recovering = null));
+  return recovering;
+}
+
+async function untilAnswered() {
+  for (;;) {
+    await pause(RECONNECT_MILLISECONDS);
+    const response = await fetch(`v1/${CHEAP_CALL}`, { headers: signed(storedKey()) }).catch(() => null);
+    if (response && response.status < 500) return "The service answers again. Try once more.";
+  }
 }
 
 export async function get(path, signal) {
@@ -76,7 +81,7 @@ export async function upload(path, fields, files, signal) {
   return call(path, { method: "POST", body, signal });
 }
 
-/** So would a file that was saved anew since it was chosen. */
+/** Sending a file that was saved anew since it was chosen would look like a broken connection. */
 async function readable(file) {
   await file
     .slice(0, 1)

@@ -72,11 +72,11 @@ async function deleteCircuit(circuit) {
 
 /** The refusal begins with the job or the version that needs the circuit. */
 function inUse({ status, detail }, name) {
-  const [, job, version] = (status === 409 && detail.match(/^(?:Job (\w+)|(\S+@\d+)) /)) || [];
-  if (!job && !version) return null;
-  const [message, action] = job
-    ? [`A job still needs ${name}. Wait for it, or cancel it.`, link(`jobs/${job}`, "Open that job")]
-    : [`A model's version needs ${name}.`, link(`models/${version}`, `Open ${version}`)];
+  const needer = status === 409 && detail.match(/^(?:Job (\w+)|(\S+@\d+)) /);
+  if (!needer) return null;
+  const [, job, version] = needer;
+  const message = job ? `A job still needs ${name}. Wait for it, or cancel it.` : `A model's version needs ${name}.`;
+  const action = job ? link(`jobs/${job}`, "Open that job") : link(`models/${version}`, `Open ${version}`);
   return Object.assign(new Error(message), { action });
 }
 

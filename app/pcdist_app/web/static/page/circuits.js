@@ -8,7 +8,9 @@ import { CIRCUIT_FIELDS, optionsPanel } from "./options.js";
 
 export async function circuitsView(view, signal) {
   const { element: status, attempt } = outcome();
-  const [body, added, options] = [element("tbody"), element("div.words"), optionsPanel(CIRCUIT_FIELDS)];
+  const body = element("tbody");
+  const added = element("div.words");
+  const options = optionsPanel(CIRCUIT_FIELDS);
   const pages = pager((offset) => attempt(() => load(offset)));
   const picks = picker(start, attempt);
   const empty = element(
@@ -16,7 +18,8 @@ export async function circuitsView(view, signal) {
     { hidden: true },
     "There are no circuits here. Add some, or compare two files.",
   );
-  let [sent, waiting] = [Promise.resolve(), 0];
+  let sent = Promise.resolve();
+  let waiting = 0;
 
   async function start(path, request, names) {
     const job = await post(path, { ...options.values(), label_hashes: undefined, ...request }).catch((error) => {
@@ -75,7 +78,8 @@ async function store(file, options) {
 /** The picks outlast a turn of the page, and keep their order: the first is p. */
 function picker(start, attempt) {
   const picked = new Map();
-  const [count, named] = [element("span.muted", { role: "status" }), element("div.row")];
+  const count = element("span.muted", { role: "status" });
+  const named = element("div.row");
   const compare = button("Compare", () => attempt(comparePair), { class: "primary" });
   const matrix = button("Distance matrix", () =>
     attempt(() => start("l1/matrix", { circuits: [...picked.keys()] })),

@@ -27,11 +27,9 @@ export function compareView(view) {
 
 function compareForm() {
   const sides = [formSide("p", "Before", take), formSide("q", "After", take)];
-  const [options, notice, { element: status, attempt }] = [
-    optionsPanel(COMPARE_FIELDS),
-    element("div"),
-    outcome(),
-  ];
+  const options = optionsPanel(COMPARE_FIELDS);
+  const notice = element("div");
+  const { element: status, attempt } = outcome();
   let sending = new AbortController();
   let isPair = false;
 

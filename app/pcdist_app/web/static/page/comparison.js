@@ -13,7 +13,8 @@ const NO_NOISE =
 
 export function comparisonResult(first, area, signal) {
   const { request } = first;
-  const [card, noEstimate] = [distanceCard(request?.threshold), element("div")];
+  const card = distanceCard(request?.threshold);
+  const noEstimate = element("div");
   let cancelled;
   return async (job) => {
     cancelled = job.status === "cancelled";

@@ -25,7 +25,8 @@ function noiseCard({ distance, resplits, resplit_by, block_length }) {
   const distances = resplits.map((resplit) => resplit.l1);
   const end = 1.08 * Math.max(distance.l1, ...distances, 1e-6);
   const figure = (colours) => {
-    const [xbins, marker] = [{ start: 0, end, size: end / HISTOGRAM_BINS }, { color: colours.muted }];
+    const xbins = { start: 0, end, size: end / HISTOGRAM_BINS };
+    const marker = { color: colours.muted };
     const line = { color: colours.accent, width: 3 };
     const label = {
       x: distance.l1,

@@ -22,7 +22,9 @@ export async function jobView(view, signal, id) {
   const job = await get(`jobs/${id}`, signal).then(withFiles);
   const { name, doing, result, isPair } = kindOf(job);
   const names = pairNames(job);
-  const [scope, progress, area] = [element("p.muted"), element("div"), element("div.stack")];
+  const scope = element("p.muted");
+  const progress = element("div");
+  const area = element("div.stack");
   const show = result(job, area, signal);
   function onChange(state) {
     // A version says the scope of its own check.

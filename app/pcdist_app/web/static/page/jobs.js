@@ -15,8 +15,11 @@ const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
 const HEADINGS = ["Job", "Status", "Result", "Computing", "Created"];
 
 export async function jobsView(view, signal) {
-  let [offset, rows] = [0, new Map()];
-  const [body, trouble, { element: status, attempt }] = [element("tbody"), element("div"), outcome()];
+  let offset = 0;
+  let rows = new Map();
+  const body = element("tbody");
+  const trouble = element("div");
+  const { element: status, attempt } = outcome();
   const choices = [element("option", { value: "" }, "all"), STATUSES.map((name) => element("option", {}, name))];
   const filter = element("select", { onchange: () => turn(0) }, choices);
   const pages = pager(turn);

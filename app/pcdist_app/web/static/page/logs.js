@@ -39,8 +39,13 @@ export function droppedLogs({ items }) {
 
 async function filesIn(entry) {
   if (entry.isFile) return [{ file: await new Promise(entry.file.bind(entry)), path: entry.fullPath.slice(1) }];
-  const [reader, entries] = [entry.createReader(), []];
+  const reader = entry.createReader();
+  const entries = [];
   // A folder is read in batches, of which the last is empty.
-  for (let batch; (batch = await new Promise(reader.readEntries.bind(reader))).length;) entries.push(...batch);
+  let batch;
+  do {
+    batch = await new Promise(reader.readEntries.bind(reader));
+    entries.push(...batch);
+  } while (batch.length > 0);
   return (await Promise.all(entries.map(filesIn))).flat();
 }

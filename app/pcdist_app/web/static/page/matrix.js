@@ -52,14 +52,9 @@ export function matrixResult({ request, files: inputs }, area) {
 
 /** One pair, with the fields of a Distance. */
 function entry(matrix, row, column) {
-  const [l1, lower, upper, least, most, verdict] = [
-    "l1",
-    "lower",
-    "upper",
-    "estimate_lower",
-    "estimate_upper",
-    "verdicts",
-  ].map((name) => matrix[name]?.[row][column]);
+  const cell = (name) => matrix[name]?.[row][column];
+  const [l1, lower, upper, verdict] = ["l1", "lower", "upper", "verdicts"].map(cell);
+  const [least, most] = ["estimate_lower", "estimate_upper"].map(cell);
   const estimate = (least > lower || most < upper) && { l1, lower: least, upper: most };
   const isInside = lower <= matrix.threshold && matrix.threshold < upper;
   return {
@@ -125,10 +120,12 @@ function heatFigure(matrix, names, colours, width) {
       line: { color: colours.card, width: size / 8 },
     };
     // In the corner, where they leave room for the number.
-    const [x, y] = [marked.map((cell) => cell.column + 0.33), marked.map((cell) => cell.row - 0.3)];
+    const x = marked.map((cell) => cell.column + 0.33);
+    const y = marked.map((cell) => cell.row - 0.3);
     return { x, y, mode: "markers", marker, hoverinfo: "skip" };
   });
-  const [longest, end] = [width < 600 ? 19 : 30, names.length - 0.5];
+  const longest = width < 600 ? 19 : 30;
+  const end = names.length - 0.5;
   const xaxis = { ...namedTicks(names, width / 30, { longest }), range: [-0.5, end] };
   const yaxis = { ...namedTicks(names, 25, { longest }), range: [end, -0.5], showgrid: false };
   return { data: [heat, ...marks], layout: { xaxis, yaxis } };

@@ -16,7 +16,8 @@ export async function modelView(view, signal, reference) {
     ["", `/timeline?limit=${MOST_NIGHTS}`].map((part) => get(`models/${name}${part}`, signal)),
   );
   nights.reverse();
-  const [area, { element: status, attempt }] = [element("div.stack"), outcome()];
+  const area = element("div.stack");
+  const { element: status, attempt } = outcome();
   const timeline = nights.length > 0 && timelineCard(nights, moves, choose, signal);
   let asked;
 

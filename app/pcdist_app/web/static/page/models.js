@@ -8,7 +8,8 @@ import { aliasBadges, nightWords } from "./nights.js";
 
 export async function modelsView(view, signal) {
   const { element: status, attempt } = outcome();
-  const [body, pages] = [element("tbody"), pager((offset) => attempt(() => load(offset)))];
+  const body = element("tbody");
+  const pages = pager((offset) => attempt(() => load(offset)));
   const list = table(["Model", "Latest check", "Aliases", "Last push"], body);
   const command = `pcdist models push arm tonight.csv --promote deployed --url ${location.href.split("/#")[0]}`;
   const words = "There are no models yet. Push each night's log under one name, and its history grows here.";
@@ -22,7 +23,8 @@ export async function modelsView(view, signal) {
   async function load(offset) {
     const page = await get(`models?offset=${offset}&limit=${PAGE_SIZE}`, signal);
     fill(body, page.items.map(modelRow));
-    [list.hidden, empty.hidden] = [page.total === 0, page.total > 0];
+    list.hidden = page.total === 0;
+    empty.hidden = page.total > 0;
     pages.show(page);
   }
 

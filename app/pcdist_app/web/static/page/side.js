@@ -8,7 +8,9 @@ import { tablePanel } from "./options.js";
 
 /** `take(side, find, adding)` is called with a function that gives the logs that the user brought. */
 export function formSide(name, label, take) {
-  const [text, hint, table] = [element("span.zone-text"), element("small"), tablePanel(name)];
+  const text = element("span.zone-text");
+  const hint = element("small");
+  const table = tablePanel(name);
   const chosen = (adding) => (files) => take(side, () => files.map(fileLog), adding);
   const onchange = () => {
     chosen(false)([...input.files]);

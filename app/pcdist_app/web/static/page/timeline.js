@@ -19,18 +19,21 @@ export function timelineCard(nights, moves, choose, signal) {
     element("option", { value: count }, `${count === nights.length ? "all " : ""}${counted(count, "version")}`),
   );
   const span = element("select", { onchange: move }, choices);
-  const [guides, strip, dates] = [
-    element("div.guides"),
-    element("div.nights", { onkeydown }),
-    element("div.dates"),
-  ];
-  const [key, note] = [element("div"), element("p.muted.small")];
+  const guides = element("div.guides");
+  const strip = element("div.nights", { onkeydown });
+  const dates = element("div.dates");
+  const key = element("div");
+  const note = element("p.muted.small");
   const more = button("", showMore, { class: "quiet" });
   const arrivals = Map.groupBy(moves, (move) => move.version);
-  let [selected, shown, columnCount, width] = [null, nights.slice(-span.value), FIRST_COLUMNS, 0];
+  let selected = null;
+  let shown = nights.slice(-span.value);
+  let columnCount = FIRST_COLUMNS;
+  let width = 0;
 
   function onkeydown({ key, target }) {
-    ({ ArrowLeft: target.previousSibling, ArrowRight: target.nextSibling })[key]?.click();
+    if (key === "ArrowLeft") target.previousSibling?.click();
+    if (key === "ArrowRight") target.nextSibling?.click();
   }
 
   function select(version) {
@@ -51,7 +54,8 @@ export function timelineCard(nights, moves, choose, signal) {
 
   function draw() {
     if (!width) return;
-    const [slots, blamed] = [slotsOf(shown, Math.ceil(width / SLOT_PIXELS)), blamedColumns(shown)];
+    const slots = slotsOf(shown, Math.ceil(width / SLOT_PIXELS));
+    const blamed = blamedColumns(shown);
     const highest = shown.reduce(
       (most, night) => Math.max(most, night.upper, night.l1, night.noise ?? 0, 1.1 * night.threshold),
       0,
@@ -147,7 +151,8 @@ function nightButton({ held, marked, night, columns: causes }, { top, columns, a
     night.promoted && "Promoted",
     Object.keys(night.columns).join(", "),
   ];
-  const [label, isSelected] = [lines.filter(Boolean).join("\n"), held.some(({ version }) => version === selected)];
+  const label = lines.filter(Boolean).join("\n");
+  const isSelected = held.some(({ version }) => version === selected);
   return element(
     "button.night",
     {
