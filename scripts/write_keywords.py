@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -32,20 +34,34 @@ def spelt(annotation: Any) -> str:
     return annotation.__name__ if annotation.__module__ == "builtins" else "Any"
 
 
-def keywords() -> str:
+def used_options() -> dict[str, set[str]]:
+    """Each NAME, and the options that some function takes by position too, and so names itself."""
     sources = "".join(path.read_text("utf-8") for path in Path(pcdist.__file__).parent.rglob("*.py"))
-    modules = [vars(module) for name, module in sorted(sys.modules.items()) if re.match(r"pcdist\.(?!keyw)", name)]
-    uses = re.findall(r"def \w+\(([^()]*)Unpack\[keywords\.(\w+)\]", sources)
-    names = sorted({name for _, name in uses})
-    models = {name: next(module[name] for module in modules if name in module) for name in names}
+    used = defaultdict(set)
+    for parameters, name in re.findall(r"def \w+\(([^()]*)Unpack\[keywords\.(\w+)\]", sources):
+        used[name].update(re.findall(r"(\w+): ", parameters))
+    return used
+
+
+def options_called(name: str) -> type[Options]:
+    modules = (module for path, module in sorted(sys.modules.items()) if re.match(r"pcdist\.(?!keywords)", path))
+    return next(vars(module)[name] for module in modules if name in vars(module))
+
+
+def nearest_bases(model: type[Options], among: Collection[type[Options]]) -> list[type[Options]]:
+    above = [each for each in model.__mro__[1:] if each in among]
+    return [base for base in above if not any(base in other.__mro__[1:] for other in above)]
+
+
+def keywords() -> str:
+    used = used_options()
+    models = {name: options_called(name) for name in sorted(used)}
     text = HEAD
-    for name, model in sorted(models.items(), key=lambda item: len(getattr(item[1], "__mro__", ()))):
-        above = [each for each in getattr(model, "__mro__", ())[1:] if each in models.values()]
-        bases: list[type[Options]] = [a for a in above if not any(issubclass(b, a) for b in above if b is not a)]
-        inherited = {field for base in bases for field in base.model_fields}
-        # A function may take an option by position too, and then names it itself.
-        inherited |= {key for before, used in uses if used == name for key in re.findall(r"(\w+): ", before)}
-        own = {key: field for key, field in declared_fields(model).items() if key not in inherited}
+    # A base has the shorter ancestry, and so comes first.
+    for name, model in sorted(models.items(), key=lambda item: len(item[1].__mro__)):
+        bases = nearest_bases(model, models.values())
+        left_out = used[name] | {field for base in bases for field in base.model_fields}
+        own = {key: field for key, field in declared_fields(model).items() if key not in left_out}
         lines = [f"{key}: {spelt(field.annotation)}" for key, field in own.items()] or ["pass"]
         text += f"\n\nclass {name}({', '.join(base.__name__ for base in bases) or 'TypedDict'}, total=False):\n"
         text += "".join(f"    {line}\n" for line in lines)

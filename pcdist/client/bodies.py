@@ -13,6 +13,9 @@ from pcdist.errors import InvalidInput, InvalidQuery
 from pcdist.protocol.resources import ID_OR_VERSION
 from pcdist.runtime.base_models import Options
 
+_NULL_IS_A_VALUE = ("time_limit", "seed")
+"""For any other option of a form, null means the same as leaving it out."""
+
 
 def checked_body(model: type[Options], options: Mapping[str, Any], **placeholders: Any) -> dict[str, Any]:
     """The options that were given, so that the service's defaults apply to the rest.
@@ -24,7 +27,8 @@ def checked_body(model: type[Options], options: Mapping[str, Any], **placeholder
 
 
 def form_fields(body: Mapping[str, Any]) -> dict[str, str]:
-    return {name: value if isinstance(value, str) else json.dumps(value) for name, value in body.items()}
+    sent = {name: value for name, value in body.items() if value is not None or name in _NULL_IS_A_VALUE}
+    return {name: value if isinstance(value, str) else json.dumps(value) for name, value in sent.items()}
 
 
 def checked_id(id: object) -> str:

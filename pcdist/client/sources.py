@@ -51,7 +51,9 @@ class File(NamedTuple):
 def id_of(reference: Reference) -> str:
     if isinstance(reference, Learned | Refitted | NewCircuit):
         return reference.circuit
-    return reference.upload_id or reference.id if isinstance(reference, Stored) else reference
+    if isinstance(reference, Stored):
+        return reference.upload_id or reference.id
+    return reference
 
 
 def stored_id(source: Any) -> str | None:
@@ -74,8 +76,8 @@ def is_file(source: Any) -> bool:
 
 def is_table(source: Any) -> bool:
     """A single file may be one too, which only its content tells."""
-    traits = ("columns", "__array__", "rows_for")
-    return isinstance(source, Mapping | list | tuple) or is_many(source) or any(hasattr(source, t) for t in traits)
+    has_rows = any(hasattr(source, trait) for trait in ("columns", "__array__", "rows_for"))
+    return has_rows or isinstance(source, Mapping | list | tuple) or is_many(source)
 
 
 def is_read_by_service(source: Any) -> bool:

@@ -1,4 +1,4 @@
-"""The bodies of the routes that compute, and the results that only the service gives."""
+"""The bodies of requests, and the results that only the service gives."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -11,20 +11,12 @@ from pcdist.analysis.matrix.distance_matrix import MAX_CIRCUITS, MatrixOptions
 from pcdist.circuit.variables import Label
 from pcdist.distance.divergences.quantities import DivergenceOptions
 from pcdist.distance.higher_density.event import MAX_BOXES, HigherDensityOptions
-from pcdist.distance.monte_carlo.models import SEEDS, SupportSummary
-from pcdist.distance.options import ScopeOptions
+from pcdist.distance.monte_carlo.models import SEEDS, MonteCarloOptions, SupportSummary
+from pcdist.distance.options import ExactOptions, ScopeOptions
 from pcdist.formats.tables.options import TableOptions
 from pcdist.learn.options import JptOptions, Learner
 from pcdist.learn.refit.options import RefitOptions
-from pcdist.protocol.resources import (
-    MAX_NAME_LENGTH,
-    CompareForm,
-    Id,
-    Pair,
-    Stored,
-    UploadOptions,
-    VariableDetails,
-)
+from pcdist.protocol.resources import MAX_NAME_LENGTH, Id, LabelHashes
 from pcdist.queries.answers import MAX_PRODUCTS, ShallowOptions
 from pcdist.runtime.base_models import Conditioned, ExtendedFloat, Options, Result
 
@@ -57,18 +49,37 @@ Rows = Annotated[
 Name = Annotated[str | None, Field(max_length=MAX_NAME_LENGTH, description="For the new circuit.")]
 
 
+class UploadOptions(Options):
+    name: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="By default the file's name.")
+
+
+class CircuitUpload(UploadOptions):
+    label_hashes: LabelHashes = None
+
+
 class DatasetUpload(TableOptions, UploadOptions):
     pass
 
 
-class RegressionCircuitDetails(Stored):
-    variables: list[VariableDetails]
-    nodes: int
-    outputs: int = Field(description="How many scores it gives for a row.")
+class Pair(Options):
+    p: Id
+    q: Id
 
 
-class CompareUpload(CompareArguments, CompareForm):
+class ExactRequest(ExactOptions, Pair):
+    pass
+
+
+class MonteCarloRequest(MonteCarloOptions, Pair):
+    pass
+
+
+class CompareUpload(CompareArguments):
     """The options for tables apply to each side that is one."""
+
+    label_hashes: LabelHashes = None
+    p_label_hashes: LabelHashes = None
+    q_label_hashes: LabelHashes = None
 
 
 class CompareRequest(CompareOptions, Pair):

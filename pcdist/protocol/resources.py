@@ -1,4 +1,4 @@
-"""What the HTTP API takes and gives. Both ends use these models, so they import nothing heavy."""
+"""Ids, errors, stored objects and jobs, as the HTTP API gives them."""
 
 import re
 from datetime import datetime
@@ -8,10 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from pcdist import errors
 from pcdist.circuit.variables import Kind, Label
-from pcdist.distance.monte_carlo.models import MonteCarloOptions
-from pcdist.distance.options import ExactOptions
 from pcdist.queries.answers import Properties
-from pcdist.runtime.base_models import Options, Result
+from pcdist.runtime.base_models import Result
 
 Item = TypeVar("Item")
 
@@ -114,6 +112,12 @@ class DatasetDetails(Stored):
     rows: int
 
 
+class RegressionCircuitDetails(Stored):
+    variables: list[VariableDetails]
+    nodes: int
+    outputs: int = Field(description="How many scores it gives for a row.")
+
+
 class JobFile(Result):
     """A job's input, as it was called and read for that job."""
 
@@ -147,33 +151,6 @@ class Job(Result, Generic[Item]):
     @property
     def finished(self) -> bool:
         return self.status not in ("queued", "running")
-
-
-class UploadOptions(Options):
-    name: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="By default the file's name.")
-
-
-class CircuitUpload(UploadOptions):
-    label_hashes: LabelHashes = None
-
-
-class CompareForm(ExactOptions):
-    label_hashes: LabelHashes = None
-    p_label_hashes: LabelHashes = None
-    q_label_hashes: LabelHashes = None
-
-
-class Pair(Options):
-    p: Id
-    q: Id
-
-
-class ExactRequest(ExactOptions, Pair):
-    pass
-
-
-class MonteCarloRequest(MonteCarloOptions, Pair):
-    pass
 
 
 class Health(Result):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 from pydantic_core import to_json
@@ -38,22 +39,13 @@ class Models:
         self, job: str, push: PushRequest, check: Check | None, *, name: str | None, files: Iterable[str]
     ) -> None:
         """Make the version and end its job in one step. `files` are the keys of the objects that it holds."""
-        ids = {"circuit": push.circuit, "dataset": push.dataset}
-        texts = ids | push.model_dump(include={"against", "promote", "expected", "keep"})
-        texts |= {"baseline": push.baseline and push.baseline.job, "files": " ".join(files)}
-        texts |= {"seconds": check.seconds if check else 0}
-        options = {key: "" if value is None else str(value) for key, value in texts.items()}
-        # Only a first version passes without a check. lua/models.lua sees to it that it is the first.
-        passed = check.verdict == "within" if check else push.against != NONE
         entry = {"name": name, "created_at": datetime.now(UTC)}
-        record = {key: id and plain_ids(id) for key, id in ids.items()}
+        ids = {"circuit": push.circuit, "dataset": push.dataset}
+        record = entry | {part: id and plain_ids(id) for part, id in ids.items()}
         record |= {"model": push.model, "job": job, "promote": push.promote}
-        brief = _brief(check) if check else {}
-        alarm = b""
-        if check and check.verdict == "exceeds":
-            alarm = to_json({"model": push.model, **brief, "causes": [cause.text for cause in check.causes]})
-        encoded = map(to_json, (options | {"passed": passed}, entry | record, entry | brief, check))
-        self._script("add", job, push.model, *encoded, alarm)
+        night = entry | (_brief(check) if check else {})
+        encoded = map(to_json, (_orders(push, check, files), record, night, check))
+        self._script("add", job, push.model, *encoded, _alarm(push.model, check))
 
     def files(self, reference: str) -> Baseline:
         """Those of NAME@VERSION."""
@@ -99,18 +91,16 @@ class Models:
         return Timeline.model_validate_json(self._call("timeline", name, offset, limit))
 
     def configure(self, name: str, settings: ModelSettings) -> Model:
-        given = settings.model_dump(exclude_unset=True).items()
-        self._call(
-            "configure", name, *(word for key, value in given for word in (key, "" if value is None else value))
-        )
+        given = settings.model_dump(exclude_unset=True)
+        self._call("configure", name, *map(_word, chain.from_iterable(given.items())))
         return self.get(name)
 
     def move(self, name: str, alias: str, which: int | str, expected: int | None) -> Model:
-        self._change("move", name, checked_alias(alias), which, "" if expected is None else expected)
+        self._change("move", name, checked_alias(alias), which, _word(expected))
         return self.get(name)
 
     def delete_alias(self, name: str, alias: str, expected: int | None = None) -> None:
-        self._change("remove_alias", name, checked_alias(alias), "" if expected is None else expected)
+        self._change("remove_alias", name, checked_alias(alias), _word(expected))
 
     def delete_version(self, name: str, which: str) -> None:
         self._change("remove_version", name, checked_version(which))
@@ -145,12 +135,37 @@ class Models:
         return NotFound(f"There is no {name}@{which}. The model's aliases are: {aliases}.")
 
 
+def _orders(push: PushRequest, check: Check | None, files: Iterable[str]) -> dict[str, Any]:
+    """What the script acts on. Lua compares texts, of which the empty one stands for none."""
+    values = push.model_dump(include={"circuit", "dataset", "against", "promote", "expected", "keep"})
+    values["baseline"] = push.baseline.job if push.baseline else None
+    values["files"] = " ".join(files)
+    values["seconds"] = check.seconds if check else 0
+    # Only a first version passes without a check. The script sees to it that it is the first.
+    passed = check.verdict == "within" if check else push.against != NONE
+    return {name: str(_word(value)) for name, value in values.items()} | {"passed": passed}
+
+
+def _alarm(model: str, check: Check | None) -> bytes:
+    """The data of the event `check.exceeded`, or nothing."""
+    if check is None or check.verdict != "exceeds":
+        return b""
+    return to_json({"model": model, **_brief(check), "causes": [cause.text for cause in check.causes]})
+
+
 def _brief(check: Check) -> dict[str, Any]:
     """A Night's fields."""
-    columns = {cause.variables[0]: cause.p_value for cause in sorted(check.causes, key=lambda each: -each.p_value)}
-    upper = check.found.upper if check.found else check.upper
-    fields = check.model_dump(include={"baseline", "l1", "lower", "threshold", "verdict"})
-    return fields | {"upper": upper, "noise": check.noise and check.noise.median, "columns": columns}
+    # A column's least p-value comes last, and stays.
+    weakest_first = sorted(check.causes, key=lambda cause: -cause.p_value)
+    return check.model_dump(include={"baseline", "l1", "lower", "threshold", "verdict"}) | {
+        "upper": check.found.upper if check.found else check.upper,
+        "noise": check.noise.median if check.noise else None,
+        "columns": {cause.variables[0]: cause.p_value for cause in weakest_first},
+    }
+
+
+def _word(value: str | float | None) -> str | float:
+    return "" if value is None else value
 
 
 def _model(name: str, fields: list[bytes], aliases: list[bytes], count: int, latest: bytes | None) -> Model:

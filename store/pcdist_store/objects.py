@@ -6,8 +6,7 @@ from typing import Any
 from pcdist.circuit.circuit import Circuit, Graph, Intervals, Points
 from pcdist.circuit.regression import RegressionCircuit
 from pcdist.circuit.variables import Variable
-from pcdist.protocol.requests import RegressionCircuitDetails
-from pcdist.protocol.resources import CircuitDetails, DatasetDetails
+from pcdist.protocol.resources import CircuitDetails, DatasetDetails, RegressionCircuitDetails
 from pcdist.queries.properties import properties
 from pcdist.table.table import Table
 from pcdist_store.shelf import ObjectKind

@@ -1,4 +1,4 @@
-"""What a kind of job is. Each lives in a module of worker/kinds, as `kind`."""
+"""What a kind of job is. Each lives in a module of kinds/, as `kind`."""
 
 import json
 from collections.abc import Callable, Iterable

@@ -53,20 +53,20 @@ class Submitter:
 
     def _resolved(self, request: Request) -> Request:
         """With ids for its NAME@VERSIONs. A request may name its fields for datasets, in `datasets`."""
+        dataset_fields = getattr(request, "datasets", _DATASETS)
 
         def resolved(field: str, value: Any) -> Any:
             if isinstance(value, list):
                 return [resolved(field, item) for item in value]
-            shelf = (
-                self._store.datasets if field in getattr(request, "datasets", _DATASETS) else self._store.circuits
-            )
+            shelf = self._store.datasets if field in dataset_fields else self._store.circuits
             return shelf.resolved(value) if isinstance(value, VersionName) else value
 
         return request.model_copy(update={field: resolved(field, value) for field, value in request})
 
     def _file(self, id: str, uploads: Sequence[Upload]) -> JobFile | None:
         for upload in uploads:
-            if id in (upload.id, (packed := upload.packed).id):
+            packed = upload.packed
+            if id in (upload.id, packed.id):
                 return JobFile(id=packed.id, kind=packed.kind, name=upload.name or None, warnings=packed.warnings)
         for kind, shelf in self._store.shelves.items():
             if shelf.has(id):

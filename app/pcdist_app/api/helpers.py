@@ -8,13 +8,12 @@ import asyncio
 import multiprocessing
 import signal
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import anyio
 import psutil
@@ -167,7 +166,7 @@ class _Helper:
 
     def kill(self) -> None:
         self._killed = True
-        with suppress(AttributeError):  # It has not started yet.
+        if self._process.pid is not None:
             self._process.kill()
 
 
@@ -177,8 +176,9 @@ def _serve(pipe: Connection, settings: Settings) -> None:
 
 
 def _response(head: Head, reply: IO[bytes]) -> Response:
-    size, _ = reply.tell(), reply.seek(0)
-    content: Any = _chunks(reply)
+    size = reply.tell()
+    reply.seek(0)
+    content = _chunks(reply)
     response = Response(b"".join(content)) if size <= CHUNK_BYTES else StreamingResponse(content)
     response.status_code, response.raw_headers = head.status, head.headers
     return response

@@ -23,6 +23,7 @@ class UnderPrefix:
             await send(message)
 
         if scope["type"] == "http":
-            stripped = not f"{scope['path']}/".startswith(f"{self._prefix}/")
-            scope = {**scope, "root_path": self._prefix, "path": self._prefix * stripped + scope["path"]}
+            path = scope["path"]
+            has_prefix = f"{path}/".startswith(f"{self._prefix}/")
+            scope = {**scope, "root_path": self._prefix, "path": path if has_prefix else self._prefix + path}
         await self._app(scope, receive, send_prefixed)

@@ -2,6 +2,8 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from fastapi import Response
 from starlette.datastructures import UploadFile
@@ -9,7 +11,6 @@ from starlette.datastructures import UploadFile
 from pcdist.client.errors import TooLarge
 from pcdist.errors import LimitExceeded
 from pcdist.formats.contents import decompressed
-from pcdist.formats.limits import Limits
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.reading import read_log
 from pcdist.protocol.resources import MAX_NAME_LENGTH, Stored
@@ -23,11 +24,10 @@ from pcdist_worker.kind import Upload
 async def read_upload(service: Context, file: UploadFile, reader: Reader, name: str | None = None) -> Upload:
     """`reader` is a function of readers.py, with its options bound by `partial`."""
     limits = service.settings.limits
-    content = _unpacked(await file.read(), limits)
-    try:
+    with _naming_settings(TooLarge):
+        content = decompressed(await file.read(), limits)
+    with _naming_settings(LimitExceeded):
         packed = reader(content, limits)
-    except LimitExceeded as error:
-        raise LimitExceeded(_with_setting(error)) from None
     return Upload(packed, name or (file.filename or "")[:MAX_NAME_LENGTH])
 
 
@@ -37,16 +37,14 @@ def read_log_upload(
     """One table from many files. It is called after their folder, or else after the first."""
     names = [(file.filename or f"file {number}")[-MAX_NAME_LENGTH:] for number, file in enumerate(files, start=1)]
     contents = (file.file.read() for file in files)
-    try:
+    with _naming_settings(LimitExceeded):
         table = read_log(zip(names, contents, strict=True), options, service.settings.limits)
-    except LimitExceeded as error:
-        raise LimitExceeded(_with_setting(error)) from None
-    folder = posixpath.commonprefix(names).partition("/")
-    own = folder[0] if all(folder[:2]) else f"{names[0]} and {len(names) - 1:,} more"
+    folder, slash, _ = posixpath.commonprefix(names).partition("/")
+    own = folder if folder and slash else f"{names[0]} and {len(names) - 1:,} more"
     return Upload(DATASET.pack(table), name or own[-MAX_NAME_LENGTH:])
 
 
-async def store_upload(service: Context, upload: Upload, response: Response) -> Stored:
+def store_upload(service: Context, upload: Upload, response: Response) -> Stored:
     """Stores it, and makes the response a 201 if it is new, and a 200 if not."""
     store, packed = service.store, upload.packed
     store.check_room(UPLOAD_SHARE, len(packed.data))
@@ -56,14 +54,13 @@ async def store_upload(service: Context, upload: Upload, response: Response) -> 
     return details
 
 
-def _unpacked(data: bytes, limits: Limits) -> bytes:
-    try:
-        return decompressed(data, limits)
-    except LimitExceeded as error:
-        raise TooLarge(_with_setting(error)) from None
-
-
-def _with_setting(error: LimitExceeded) -> str:
+@contextmanager
+def _naming_settings(kind: type[LimitExceeded]) -> Iterator[None]:
     """The library names a limit as its option, and the service as its setting."""
-    message = str(error).replace("`max_bytes`", "`max_decompressed_bytes`")
-    return re.sub(r"`(max_\w+)`", lambda match: f"{match[0]} (PCDIST_{match[1].upper()})", message)
+    try:
+        yield
+    except LimitExceeded as error:
+        message = str(error).replace("`max_bytes`", "`max_decompressed_bytes`")
+        raise kind(
+            re.sub(r"`(max_\w+)`", lambda match: f"{match[0]} (PCDIST_{match[1].upper()})", message)
+        ) from None

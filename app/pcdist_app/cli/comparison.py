@@ -41,13 +41,15 @@ class Question:
 
     def answer(self, compared: Comparison | None, estimate: Callable[..., Distance]) -> Distance:
         """Sampling is between models, so it has no part in an answer about two sources."""
-        if compared and not self.sampling:
+        if self.sampling is None:
+            assert compared
             return compared
         if compared and compared.found:
-            unused = {"samples", "estimator"} & (self.sampling.model_fields_set if self.sampling else set())
-            advice = ["Two tables are compared by their rows. To sample two models of them, name a --learner."]
-            return compared.model_copy(update={"warnings": compared.warnings + advice * bool(unused)})
-        sampled = estimate(**dict(self.sampling or {}))
+            if not self.sampling.model_fields_set & {"samples", "estimator"}:
+                return compared
+            advice = "Two tables are compared by their rows. To sample two models of them, name a --learner."
+            return compared.model_copy(update={"warnings": [*compared.warnings, advice]})
+        sampled = estimate(**dict(self.sampling))
         return compared.model_copy(update=dict(sampled)) if compared and compared.noise else sampled
 
 

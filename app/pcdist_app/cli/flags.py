@@ -34,6 +34,8 @@ AsJson = Annotated[bool, option(None, "Print JSON, for programs.", None, "--json
 LabelHashes = Annotated[
     str | None, option(None, "For labels that probabilistic-model saved as hashes.", "JSON|FILE")
 ]
+Limit = Annotated[int, option(None, "The most to show.", "N")]
+Offset = Annotated[int, option(None, "How many to skip.", "N")]
 ScopeFlags = Annotated[Typed, Declared("pcdist.distance.options:ScopeOptions", "What is compared")]
 _COMMON_SETTINGS = ("min_samples_per_leaf", "min_samples_per_quantile", "max_splits")
 
@@ -101,7 +103,7 @@ class ServiceFlags:
         return Client(self.url, api_key=self.api_key)
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+def _flattened(command: Callable[..., None]) -> Callable[..., None]:
     """The command as typer needs it, with one parameter for each flag."""
     flags: dict[str, inspect.Parameter] = {}
     call = _spread(command, flags)
@@ -137,7 +139,7 @@ def add_command(cli: typer.Typer, command: Callable[..., None], name: str | None
     class Deferred(TyperCommand):
         def full(self) -> Any:
             single = typer.Typer(add_completion=False)
-            single.command(self.name)(with_groups(command))
+            single.command(self.name)(_flattened(command))
             return typer.main.get_command(single)
 
         def make_context(self, *arguments: Any, **more: Any) -> Any:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from pcdist_app.cli.exits import verdict_status
-from pcdist_app.cli.flags import AsJson, ServiceFlags, option, with_groups
+from pcdist_app.cli.exits import EXCEEDS, UNDECIDED
+from pcdist_app.cli.flags import AsJson, Limit, Offset, ServiceFlags, add_command, option
+from pcdist_app.cli.models import print_version, push_status
 from pcdist_app.cli.output import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
@@ -15,18 +16,12 @@ if TYPE_CHECKING:
 JobId = Annotated[str, typer.Argument(metavar="ID")]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
-jobs = typer.Typer(
-    help="The jobs of the service at --url, at PCDIST_URL, or else at http://127.0.0.1:8000.", no_args_is_help=True
-)
 
-
-@jobs.command("list")
-@with_groups
 def list_jobs(
     *,
     status: Annotated[Status | None, option(None, "Only these.", case_sensitive=False)] = None,
-    limit: Annotated[int, option(None, "The most to show.", "N")] = 20,
-    offset: Annotated[int, option(None, "How many to skip.", "N")] = 0,
+    limit: Limit = 20,
+    offset: Offset = 0,
     as_json: AsJson = False,
     service: ServiceFlags,
 ) -> None:
@@ -41,16 +36,12 @@ def list_jobs(
     say(f"{len(rows):,} of {page.total:,}")
 
 
-@jobs.command()
-@with_groups
 def show(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
     """A job as it is now, with its best result so far."""
     with service.client() as client:
         _print_job(client.job(id), as_json)
 
 
-@jobs.command()
-@with_groups
 def watch(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
     """Wait for a job, and show it. Ctrl-C leaves it running.
 
@@ -58,27 +49,27 @@ def watch(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
     """
     with service.client() as client:
         result: dict[str, Any] = client.wait(id)
-        _print_job(client.job(id), as_json)
-    raise typer.Exit(verdict_status(_verdict(result)))
+        job = client.job(id)
+    _print_job(job, as_json)
+    raise typer.Exit(_exit_status(job.kind, result))
 
 
-@jobs.command()
-@with_groups
 def cancel(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
     """End a job at once. It keeps its best result."""
     with service.client() as client:
         _print_job(client.cancel(id), as_json)
 
 
-def _verdict(result: dict[str, Any]) -> str | None:
-    """A matrix passes only if every pair does, and a push only if it has moved the alias that it named."""
-    if "promoted" in result:
-        held = result["promote"] and not result["promoted"]
-        return _verdict(result["check"] or {}) or ("undecided" if held else None)
+def _exit_status(kind: str, result: dict[str, Any]) -> int:
+    """A matrix passes only if every pair does."""
+    from pcdist.protocol.history import Version
+
+    if kind == "push":
+        return push_status(Version(**result))
     verdicts = {result.get("verdict"), *chain.from_iterable(result.get("verdicts") or ())}
     if result.get("drifted") or "exceeds" in verdicts:
-        return "exceeds"
-    return "undecided" if "undecided" in verdicts else None
+        return EXCEEDS
+    return UNDECIDED if "undecided" in verdicts else 0
 
 
 def _print_job(job: "Job[Any]", as_json: bool) -> None:
@@ -91,7 +82,7 @@ def _print_job(job: "Job[Any]", as_json: bool) -> None:
     if job.result is not None:
         say()
         _print_result(job, job.result)
-        warn(job.result.get("warnings", ()))
+        warn((job.result.get("check") or job.result).get("warnings", ()))
 
 
 def _print_result(job: "Job[Any]", result: dict[str, Any]) -> None:
@@ -100,6 +91,7 @@ def _print_result(job: "Job[Any]", result: dict[str, Any]) -> None:
     from pcdist.analysis.explain.explanation import Explanation
     from pcdist.analysis.matrix.distance_matrix import DistanceMatrix
     from pcdist.distance.result import Distance
+    from pcdist.protocol.history import Version
     from pcdist_app.cli import findings, wording
 
     match job.kind:
@@ -108,6 +100,8 @@ def _print_result(job: "Job[Any]", result: dict[str, Any]) -> None:
             findings.print_comparison(distance, (job.request or {}).get("threshold"))
         case "l1-matrix":
             wording.print_matrix(DistanceMatrix(**result))
+        case "push":
+            print_version(Version(**result))
         case "explain":
             wording.print_explanation(Explanation(**result))
         case "drift":
@@ -125,3 +119,12 @@ def _state(job: "Job[Any]") -> str:
 
 def _created(job: "Job[Any]") -> str:
     return f"{job.created_at.astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+jobs = typer.Typer(
+    help="The jobs of the service at --url, at PCDIST_URL, or else at http://127.0.0.1:8000.", no_args_is_help=True
+)
+add_command(jobs, list_jobs, "list")
+add_command(jobs, show)
+add_command(jobs, watch)
+add_command(jobs, cancel)

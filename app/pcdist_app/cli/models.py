@@ -13,6 +13,8 @@ from pcdist_app.cli.flags import (
     AsJson,
     LabelHashes,
     LearnerFlags,
+    Limit,
+    Offset,
     ScopeFlags,
     ServiceFlags,
     TableFlags,
@@ -26,8 +28,6 @@ if TYPE_CHECKING:
     from pcdist.protocol.history import Model, Version
 
 Name = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name, such as arm.")]
-Limit = Annotated[int, option(None, "The most to show.", "N")]
-Offset = Annotated[int, option(None, "How many to skip.", "N")]
 
 
 def push(
@@ -60,18 +60,13 @@ def push(
         options |= scope | tables.typed | without_none(learner=learning.options(), label_hashes=hashes)
         with service.client() as client:
             version = client.push(model, log, circuit=circuit, idempotency_key=idempotency_key, **options)
-        check = version.check
-        held = version.promote is not None and not version.promoted
-        status = verdict_status(check.verdict if check else None) or (UNDECIDED if held else 0)
+        status, check = push_status(version), version.check
         record(status, [_outcome(version), *(findings.reasons(check) if check else ())])
     if as_json:
         print_json(version)
     else:
-        say(_outcome(version))
-        if check:
-            say()
-            findings.print_comparison(check, check.threshold)
-            warn(check.warnings)
+        print_version(version)
+        warn(check.warnings if check else ())
     raise typer.Exit(status)
 
 
@@ -120,6 +115,22 @@ def promote(
         print_json(moved)
     else:
         say(f"{model}@{alias} is version {moved.aliases.get(alias)}.")
+
+
+def push_status(version: "Version") -> int:
+    """A push passes only if it has moved the alias that it named."""
+    if version.check and (status := verdict_status(version.check.verdict)):
+        return status
+    return UNDECIDED if version.promote and not version.promoted else 0
+
+
+def print_version(version: "Version") -> None:
+    from pcdist_app.cli import findings
+
+    say(_outcome(version))
+    if version.check:
+        say()
+        findings.print_comparison(version.check, version.check.threshold)
 
 
 def _outcome(version: "Version") -> str:

@@ -66,7 +66,7 @@ def print_distance(
     rows.append(("Method", f"{distance.method}{draws}, {distance.seconds:.3g} s"))
     if distance.verdict:
         words = _VERDICTS[distance.verdict].format("the threshold" if threshold is None else threshold)
-        rows.append(("Verdict", words + ", by sampling" * distance.verdict_from_estimate))
+        rows.append(("Verdict", f"{words}, by sampling" if distance.verdict_from_estimate else words))
     print_table(rows)
 
 
@@ -101,11 +101,8 @@ def _sampled(matrix: DistanceMatrix, row: int, column: int) -> str:
     if not (matrix.estimate_lower and matrix.estimate_upper):
         return ""
     ends = matrix.estimate_lower[row][column], matrix.estimate_upper[row][column]
-    return (
-        ""
-        if ends == (matrix.lower[row][column], matrix.upper[row][column])
-        else f"; by sampling {interval(*ends)}"
-    )
+    certain = matrix.lower[row][column], matrix.upper[row][column]
+    return "" if ends == certain else f"; by sampling {interval(*ends)}"
 
 
 def _value_or_interval(lower: float, upper: float) -> str:

@@ -18,8 +18,9 @@ from pcdist_app.settings import Settings
 from pcdist_app.status_line import status_line
 
 _PROBE_SECONDS = 0.25
-_PCDIST = [sys.executable, "-P", "-m", "pcdist_app.cli"]
-"""-P keeps the working directory off the import path: users have their own `app` and `worker`."""
+_PCDIST = [sys.executable, "-m", "pcdist_app.cli"]
+_SAFE_PATH = {"PYTHONSAFEPATH": "1"}
+"""Keeps the working directory off the import path of each child, and of the processes that it starts."""
 
 
 def launch(settings: Settings) -> bool:
@@ -51,21 +52,21 @@ def _follow_start(supervisor: Supervisor, settings: Settings, host: str, port: i
     if sys.stderr.isatty():
         print("Ready. Ctrl-C stops it.", file=sys.stderr, flush=True)
     if settings.compile_ahead:
-        environment = {**os.environ, "PYTHONSAFEPATH": "1"}
-        supervisor.start(Child("compiler", ["nice", "-n", "19", *_PCDIST, "warm"], environment, once=True))
+        command = ["nice", "-n", "19", *_PCDIST, "warm"]
+        supervisor.start(Child("compiler", command, os.environ | _SAFE_PATH, once=True))
 
 
 def _is_ready(host: str, port: int, *, needs_worker: bool) -> bool:
     with suppress(OSError, HTTPException), closing(HTTPConnection(host, port, timeout=1)) as connection:
         connection.request("GET", "/readyz")
         reply = connection.getresponse()
-        return reply.status == 200 and json.load(reply)["workers"] >= needs_worker
+        return reply.status == 200 and (json.load(reply)["workers"] > 0 or not needs_worker)
     return False
 
 
 def _children(settings: Settings, redis_url: str, listener: socket.socket) -> list[Child]:
     # The URL may hold a password, so it stays out of the command line.
-    given = {"PCDIST_REDIS_URL": redis_url, "PCDIST_HOST": settings.host, "PYTHONSAFEPATH": "1"}
+    given = {"PCDIST_REDIS_URL": redis_url, "PCDIST_HOST": settings.host, **_SAFE_PATH}
     if not settings.redis_url:
         given["PCDIST_REDIS_DIR"] = str(settings.data_dir)
     environment, descriptor = {**os.environ, **given}, listener.fileno()

@@ -24,8 +24,8 @@ from pcdist.errors import InvalidInput
 from pcdist.formats.tables.options import SideOptions, naming_side
 from pcdist.protocol import requests
 from pcdist.protocol.omission import without_none
-from pcdist.protocol.requests import CompareUpload
-from pcdist.protocol.resources import ExactRequest, Job, MonteCarloRequest
+from pcdist.protocol.requests import CompareUpload, ExactRequest, MonteCarloRequest
+from pcdist.protocol.resources import Job
 from pcdist.runtime.base_models import Options, spelt_out
 
 
@@ -51,11 +51,7 @@ class DistanceCalls(StorageCalls, JobCalls):
                 parts += [(side, file.part(side)) for file in await self._files(source, own)]
             if sources.is_read_by_service(source):
                 body |= {f"{side}_{name}": value for name, value in own.items()}
-        # Only for these is null another thing than absent.
-        fields = form_fields(
-            {key: value for key, value in body.items() if value is not None or key in ("time_limit", "seed")}
-        )
-        return await self._start(Comparison, "/v1/compare", files=parts, data=fields)
+        return await self._start(Comparison, "/v1/compare", files=parts, data=form_fields(body))
 
     @job_operation
     @spelt_out(ExactOptions)

@@ -53,7 +53,8 @@ class ModelCalls(JobCalls):
         if id := sources.stored_id(circuit):
             parts.append(("circuit", (None, id)))
         elif circuit is not None:
-            parts.append(("circuit", (await self._compute(lambda: sources.circuit_file(circuit))).part("circuit")))
+            file = await self._compute(lambda: sources.circuit_file(circuit))
+            parts.append(("circuit", file.part("circuit")))
         if id := sources.stored_id(dataset):
             parts.append(("dataset", (None, id)))
         elif dataset is not None:
@@ -65,10 +66,7 @@ class ModelCalls(JobCalls):
                 body = {name: value for name, value in body.items() if name not in TableOptions.model_fields}
         if not parts:
             raise InvalidInput("A version needs a `dataset`, a `circuit` or both.")
-        fields = form_fields(
-            {key: value for key, value in body.items() if value is not None or key == "time_limit"}
-        )
-        return await self._start(Version, path, key=idempotency_key, files=parts, data=fields)
+        return await self._start(Version, path, key=idempotency_key, files=parts, data=form_fields(body))
 
     @operation
     async def models(self, *, offset: int = 0, limit: int = 100) -> Page[Model]:

@@ -12,8 +12,15 @@ from pcdist.client.sources import CircuitSource, File, FileSource, Reference, Ta
 from pcdist.formats.recognition import looks_like_regression
 from pcdist.formats.tables.options import TableFormat
 from pcdist.protocol.omission import without_none
-from pcdist.protocol.requests import DatasetUpload, RegressionCircuitDetails
-from pcdist.protocol.resources import CircuitDetails, CircuitUpload, DatasetDetails, LabelHashes, Page, Stored
+from pcdist.protocol.requests import CircuitUpload, DatasetUpload
+from pcdist.protocol.resources import (
+    CircuitDetails,
+    DatasetDetails,
+    LabelHashes,
+    Page,
+    RegressionCircuitDetails,
+    Stored,
+)
 from pcdist.runtime.base_models import spelt_out
 
 if TYPE_CHECKING:
@@ -136,10 +143,10 @@ class StorageCalls(Connection):
     async def _upload(
         self, model: type[Details], path: str, files: list[File], body: Mapping[str, Any]
     ) -> Details:
-        fields = form_fields(without_none(**body))
         parts = [("file", file.part("unnamed")) for file in files]
-        details = await self._call(model, "POST", path, files=parts, data=fields)
-        return details.model_copy(update={"warnings": [*dict.fromkeys([*files[0].warnings, *details.warnings])]})
+        details = await self._call(model, "POST", path, files=parts, data=form_fields(body))
+        warnings = dict.fromkeys([*files[0].warnings, *details.warnings])
+        return details.model_copy(update={"warnings": list(warnings)})
 
     async def _page(
         self, model: type[Details], path: str, name: str | None, offset: int, limit: int

@@ -1,7 +1,7 @@
 """The L1 distance of two circuits, exact or within a tolerance."""
 
 from pcdist.distance.exact import ExactL1
-from pcdist.protocol.resources import ExactRequest
+from pcdist.protocol.requests import ExactRequest
 from pcdist_worker.kind import Kind, Workspace
 
 

@@ -11,7 +11,7 @@ from pcdist.computation import Computation, Nested, Report, Round, Shard, State
 from pcdist.errors import blaming
 from pcdist.learn.options import LearnerOptions
 from pcdist.learn.training import Training
-from pcdist.protocol.history import DEFAULT_THRESHOLD, DEPLOYED, LATEST, NONE, Check, PushRequest
+from pcdist.protocol.history import DEPLOYED, LATEST, NONE, Baseline, Check, Model, PushRequest
 from pcdist.protocol.requests import CompareRequest
 from pcdist_store.store import Store
 from pcdist_worker.kind import Kind, Workspace
@@ -65,35 +65,39 @@ def pin(request: PushRequest, store: Store) -> PushRequest:
     try:
         model = store.models.get(request.model)
     except NotFound:
-        model = None
-    aliases, against = model.aliases if model else {}, str(request.against)
-    if not (model and model.versions):
-        against = LATEST
-    elif against in (DEPLOYED, request.promote) and against not in aliases:
-        # A version that failed its check must not become the next one's baseline, if there is a better one.
-        against = request.promote if request.promote in aliases else _unaliased_baseline(request, store)
-    checked = model and model.versions and request.against != NONE
-    threshold = model.threshold if model else DEFAULT_THRESHOLD
+        model = Model(name=request.model, created_at=datetime.now(UTC), versions=0, aliases={})
+    against = _against(request, model, store)
+    is_checked = model.versions > 0 and against != NONE
     pinned = {
         "against": against,
-        "baseline": store.models.files(f"{request.model}@{against}") if checked else None,
-        "expected": aliases.get(request.promote or "", 0),
-        "threshold": threshold if request.threshold is None else request.threshold,
+        "baseline": store.models.files(f"{model.name}@{against}") if is_checked else None,
+        "expected": model.aliases.get(request.promote or "", 0),
+        "threshold": model.threshold if request.threshold is None else request.threshold,
     }
     return request.model_copy(update=pinned)
 
 
-def _unaliased_baseline(request: PushRequest, store: Store) -> str:
-    """For a promotion, the newest version that has not failed its check."""
-    nights = store.models.timeline(request.model, 0, _SEARCHED_VERSIONS).nights if request.promote else []
+def _against(request: PushRequest, model: Model, store: Store) -> str:
+    """What was asked for, or what stands in for an alias that is not set yet."""
+    if not model.versions:
+        return LATEST
+    if request.against not in (DEPLOYED, request.promote) or request.against in model.aliases:
+        return str(request.against)
+    if request.promote is None:
+        return LATEST
+    if request.promote in model.aliases:
+        return request.promote
+    # A version that failed its check must not become the baseline of a promotion, if there is a better one.
+    nights = store.models.timeline(model.name, 0, _SEARCHED_VERSIONS).nights
     passed = [night for night in nights if night.verdict in (None, "within")]
     return str(passed[0].version) if passed and passed[0] is not nights[0] else LATEST
 
 
 def build(request: PushRequest, workspace: Workspace) -> Pushing:
-    for shelf, id in ((workspace.store.circuits, request.circuit), (workspace.store.datasets, request.dataset)):
-        if id:
-            workspace.load(shelf, id)  # type: ignore[misc]
+    if request.circuit:
+        workspace.circuit(request.circuit)
+    if request.dataset:
+        workspace.dataset(request.dataset)
     stages: dict[str, Computation[Any]] = {}
     if request.learner and request.dataset and not request.circuit:
         stages["learning"] = _learning(request, request.dataset, request.learner, workspace)
@@ -105,25 +109,29 @@ def build(request: PushRequest, workspace: Workspace) -> Pushing:
 
 def publish(outcome: Outcome, request: PushRequest, workspace: Workspace) -> None:
     """The store ends the job in the step that makes the version, so that no crash or retry makes two."""
-    (learned, compared), store, baseline = outcome, workspace.store, request.baseline
-    check, circuits = None, [learned or request.circuit]
-    if compared and baseline:
-        facts = request.model_dump(include={"against", "threshold", "variables", "given"})
-        facts["baseline"] = baseline.version
-        if compared.verdict == "within" and compared.change == "undecided":
-            # With so few units no change could have been seen, however wide the threshold.
-            facts["verdict"] = "undecided"
-        on = "rows" if _on_rows(request) else "circuits"
-        check = Check.model_validate(dict(compared) | facts | {"on": on, "checked_at": datetime.now(UTC)})
-        # The circuits that were learned for the check draw its plots.
-        circuits += [getattr(check, side) for side in _comparison(request).datasets]
-    files = [store.circuits.key(id) for id in circuits if id]
-    files += [store.datasets.key(request.dataset)] if request.dataset else []
-    named = (
-        store.datasets.details(request.dataset) if request.dataset else store.circuits.details(str(circuits[0]))
-    )
-    push = request.model_copy(update={"circuit": circuits[0]})
+    learned, compared = outcome
+    store, circuit, dataset = workspace.store, learned or request.circuit, request.dataset
+    check = _check(compared, request) if compared else None
+    # The circuits that were learned for the check draw its plots.
+    drawn = [getattr(check, side) for side in _comparison(request).datasets] if check else []
+    files = [store.circuits.key(id) for id in (circuit, *drawn) if id]
+    if dataset:
+        files.append(store.datasets.key(dataset))
+    named = store.datasets.details(dataset) if dataset else store.circuits.details(str(circuit))
+    push = request.model_copy(update={"circuit": circuit})
     store.models.add(workspace.job, push, check, name=named.name, files=files)
+
+
+def _check(compared: Comparison, request: PushRequest) -> Check:
+    assert request.baseline
+    facts = request.model_dump(include={"against", "threshold", "variables", "given"})
+    facts["baseline"] = request.baseline.version
+    facts["on"] = "rows" if _on_rows(request) else "circuits"
+    facts["checked_at"] = datetime.now(UTC)
+    if compared.verdict == "within" and compared.change == "undecided":
+        # With so few units no change could have been seen, however wide the threshold.
+        facts["verdict"] = "undecided"
+    return Check.model_validate(dict(compared) | facts)
 
 
 def _learning(request: PushRequest, dataset: str, learner: LearnerOptions, workspace: Workspace) -> Training:
@@ -141,9 +149,10 @@ def _on_rows(request: PushRequest) -> bool:
 def _comparison(request: PushRequest) -> CompareRequest:
     """On the rows if both have them. Otherwise a side without a circuit is learned from."""
     assert request.baseline
-    on_rows, sides = _on_rows(request), {"p": request.baseline, "q": request}
-    datasets = [side for side, files in sides.items() if on_rows or not files.circuit]  # type: ignore[attr-defined]
-    ids = {side: getattr(files, "dataset" if side in datasets else "circuit") for side, files in sides.items()}
+    on_rows = _on_rows(request)
+    sides: dict[str, Baseline | PushRequest] = {"p": request.baseline, "q": request}
+    datasets = [side for side, files in sides.items() if on_rows or not files.circuit]
+    ids = {side: files.dataset if side in datasets else files.circuit for side, files in sides.items()}
     unnamed = {"learner"} if on_rows else set()
     options = request.model_dump(include=CompareOptions.model_fields.keys() - unnamed)
     return CompareRequest.checked(**ids, **options, datasets=datasets)

@@ -6,7 +6,8 @@ from fastapi import Response
 
 from pcdist.formats.registry import WRITERS
 from pcdist.formats.writing import Format, write_circuit
-from pcdist.protocol.resources import CircuitDetails, CircuitUpload, Page, Stored
+from pcdist.protocol.requests import CircuitUpload
+from pcdist.protocol.resources import CircuitDetails, Page, Stored
 from pcdist_app.api.context import Service
 from pcdist_app.api.forms import Form, form_body
 from pcdist_app.api.readers import pack_circuit
@@ -28,7 +29,7 @@ async def upload_circuit(form: Form, service: Service, response: Response) -> St
     file = form.file("file")
     options = await form.options(CircuitUpload, besides=("file",))
     reader = partial(pack_circuit, label_hashes=options.label_hashes)
-    return await store_upload(service, await read_upload(service, file, reader, options.name), response)
+    return store_upload(service, await read_upload(service, file, reader, options.name), response)
 
 
 @router.get("/circuits")

@@ -33,7 +33,7 @@ async def compare_files(form: Form, service: Service, start_job: StartJob) -> Re
     In place of a file, a side may be an id or a model's version, or be repeated for a log's files.
     If the request is refused, neither file is stored. Learning does not count towards `time_limit`.
     """
-    ids = {side: id for side in _FILES if ID.fullmatch(id := form.text(side)) or "@" in id[1:]}
+    ids = {side: form.text(side) for side in _FILES if _is_stored(form.text(side))}
     files = {side: form.files(side) for side in _FILES if side not in ids}
     options = await form.options(CompareUpload, besides=(*_FILES,))
     for side in ids:
@@ -51,6 +51,11 @@ async def compare_files(form: Form, service: Service, start_job: StartJob) -> Re
         **options.model_dump(include=set(CompareOptions.model_fields)),
     )
     return await start_job(compare.kind, request, uploads=list(uploads.values()))
+
+
+def _is_stored(text: str) -> bool:
+    """A leading @ is a path that was meant for curl to read, and no version."""
+    return bool(ID.fullmatch(text)) or "@" in text[1:]
 
 
 def _kinds(service: Context, id: str) -> set[str]:

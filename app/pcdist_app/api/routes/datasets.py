@@ -37,7 +37,7 @@ async def upload_dataset(form: Form, service: Service, response: Response) -> St
         upload = read_log_upload(service, files, options, options.name)
     else:
         upload = await read_upload(service, files[0], partial(pack_dataset, options=options), options.name)
-    return await store_upload(service, upload, response)
+    return store_upload(service, upload, response)
 
 
 @router.get("/datasets")

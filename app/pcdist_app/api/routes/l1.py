@@ -7,7 +7,7 @@ from fastapi import Response
 from pcdist.distance.monte_carlo.estimate import estimate_l1, expected_seconds
 from pcdist.distance.result import Distance
 from pcdist.errors import LimitExceeded
-from pcdist.protocol.resources import ExactRequest, MonteCarloRequest
+from pcdist.protocol.requests import ExactRequest, MonteCarloRequest
 from pcdist_app.api.context import Service
 from pcdist_app.api.job_requests import StartJob, job_route
 from pcdist_app.api.routing import api_router
@@ -26,10 +26,10 @@ async def exact(request: ExactRequest, start_job: StartJob) -> Response:
 @router.post("/l1/monte-carlo")
 def monte_carlo(request: MonteCarloRequest, service: Service) -> Distance:
     """An estimate of L1 for any two circuits, with a confidence interval."""
-    if (request.samples or 0) > (most := service.settings.max_samples):
+    settings = service.settings
+    if (request.samples or 0) > (most := settings.max_samples):
         raise LimitExceeded(f"`samples` is over {most:,}, which is the limit (PCDIST_MAX_SAMPLES).")
     p, q = service.store.circuits.load(request.p), service.store.circuits.load(request.q)
-    settings = service.settings
     if (expected := expected_seconds(p, q, request)) > settings.max_request_seconds:
         raise LimitExceeded(
             f"These samples would take about {expected:.2g} seconds, and the limit for a request is "

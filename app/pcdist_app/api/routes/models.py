@@ -1,6 +1,5 @@
 """Named models: their versions, checks and aliases."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
 
@@ -37,6 +36,7 @@ router = api_router("models")
 
 Which = Annotated[str, Path(description="A number, an alias or `latest`.")]
 
+_PARTS = ("circuit", "dataset")
 _FILES = {
     "circuit": "A circuit's file, or its id.",
     "dataset": "A log's files, or its id.",
@@ -56,20 +56,17 @@ async def push_version(name: str, http: Request, form: Form, service: Service, s
     """
     checked_model(name)
     uploads: dict[str, Upload] = {}
-    ids: dict[str, Any]
     if not is_multipart(http.headers) and (fields := await _json_fields(form.file("file"))) is not None:
-        ids = {part: fields.pop(part) for part in ("circuit", "dataset") if part in fields}
+        ids = {part: fields.pop(part) for part in _PARTS if part in fields}
         options = await form.options(PushUpload, besides=("file",), **fields)
     else:
         options = await form.options(PushUpload, besides=(*_FILES,))
-        ids = {part: id for part in ("circuit", "dataset") if (id := form.text(part))}
-        for part in (part for part in _FILES if form.has_files(part)):
-            upload = await _read(service, form, part, options)
-            if upload.packed.kind in ids:
-                raise InvalidInput(
-                    f"`file` holds a {upload.packed.kind}, and `{upload.packed.kind}` is given too."
-                )
-            uploads[upload.packed.kind], ids[upload.packed.kind] = upload, upload.id
+        ids = {part: id for part in _PARTS if (id := form.text(part))}
+        for field in filter(form.has_files, _FILES):
+            upload = await _read(service, form, field, options)
+            if (part := upload.packed.kind) in ids:
+                raise InvalidInput(f"`file` holds a {part}, and `{part}` is given too.")
+            uploads[part], ids[part] = upload, upload.id
     if not any(ids.values()):
         raise InvalidInput("A version needs a `circuit`, a `dataset` or both. With curl: `-F dataset=@PATH`.")
     if "dataset" not in uploads and (unused := options.model_fields_set & TableOptions.model_fields.keys()):
@@ -82,17 +79,18 @@ async def push_version(name: str, http: Request, form: Form, service: Service, s
 
 async def _json_fields(file: UploadFile) -> dict[str, Any] | None:
     """A raw body that names ids, or has only options, is a request, and no circuit's file."""
-    if (file.size or 0) <= MEBIBYTE:
-        content = await file.read()
-        await file.seek(0)
-        with suppress(InvalidInput):
-            fields = strict_json(content, "The body")
-            if isinstance(fields, dict) and (
-                fields.keys() <= PushUpload.model_fields.keys()
-                or any(isinstance(fields.get(key), str) for key in ("circuit", "dataset"))
-            ):
-                return fields
-    return None
+    if (file.size or 0) > MEBIBYTE:
+        return None
+    content = await file.read()
+    await file.seek(0)
+    try:
+        fields = strict_json(content, "The body")
+    except InvalidInput:
+        return None
+    if not isinstance(fields, dict):
+        return None
+    names_ids = any(isinstance(fields.get(part), str) for part in _PARTS)
+    return fields if names_ids or fields.keys() <= PushUpload.model_fields.keys() else None
 
 
 async def _read(service: Context, form: Fields, part: str, options: PushUpload) -> Upload:

@@ -8,6 +8,7 @@ from pydantic_core import to_json
 
 from pcdist.circuit.circuit import Circuit, Floats
 from pcdist.circuit.sampling import sample_rows
+from pcdist.circuit.variables import Variable
 from pcdist.distance.monte_carlo.batches import new_seed, seconds_per_sample
 from pcdist.errors import LimitExceeded
 from pcdist.protocol.requests import (
@@ -32,6 +33,7 @@ from pcdist_worker.rows import check_row_count
 router = api_router("queries")
 
 _QUICK_EDGE_VISITS = 100_000_000
+_NUMBER_WIDTH = 24
 
 
 @router.post("/circuits/{id}/log-likelihood")
@@ -71,10 +73,7 @@ def mode(id: str, service: Service, request: ModeRequest | None = None) -> Mode:
 
 def _written(circuit: Circuit, rows: Floats, most_bytes: int) -> Iterator[bytes]:
     """The rows of `pcdist.sample`, in batches that are small however long the names and labels are."""
-    widest = sum(
-        len(each.name) + max((len(str(x)) for x in each.labels), default=24) for each in circuit.variables
-    )
-    step, size = 1 + MEBIBYTE // widest, 0
+    step, size = 1 + MEBIBYTE // sum(map(_width, circuit.variables)), 0
     for at in range(0, len(rows), step):
         yield (batch := to_json(decode_rows(circuit, rows[at : at + step]))[1:-1])
         if (size := size + len(batch) + 1) > most_bytes:
@@ -82,6 +81,11 @@ def _written(circuit: Circuit, rows: Floats, most_bytes: int) -> Iterator[bytes]
                 f"These rows would take over {most_bytes:,} bytes, which is the limit (PCDIST_MAX_REPLY_BYTES). "
                 f"About {at:,} fit: use several requests."
             )
+
+
+def _width(variable: Variable) -> int:
+    """About the most characters that it takes in a row."""
+    return len(variable.name) + max((len(str(label)) for label in variable.labels), default=_NUMBER_WIDTH)
 
 
 def _check_rows(service: Context, circuit: Circuit, count: int) -> None:

@@ -2,8 +2,8 @@
 
 from fastapi import Response
 
-from pcdist.protocol.requests import ExpectedPredictionsRequest, RegressionCircuitDetails
-from pcdist.protocol.resources import Page, Stored, UploadOptions
+from pcdist.protocol.requests import ExpectedPredictionsRequest, UploadOptions
+from pcdist.protocol.resources import Page, RegressionCircuitDetails, Stored
 from pcdist.queries.answers import ExpectedPredictions
 from pcdist_app.api.context import Service
 from pcdist_app.api.forms import Form, form_body
@@ -28,7 +28,7 @@ async def upload_regression_circuit(form: Form, service: Service, response: Resp
     file = form.file("file")
     options = await form.options(UploadOptions, besides=("file",))
     upload = await read_upload(service, file, pack_regression_circuit, options.name)
-    return await store_upload(service, upload, response)
+    return store_upload(service, upload, response)
 
 
 @router.get("/regression-circuits")
