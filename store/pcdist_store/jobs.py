@@ -14,7 +14,7 @@ from pcdist.protocol.resources import Job, JobFile, JobStatus, Page
 from pcdist_store.checkpoints import Checkpoints
 from pcdist_store.scripts import Script
 from pcdist_store.settings import StoreSettings
-from pcdist_store.shelf import not_found, plain_ids
+from pcdist_store.shelf import not_found, with_plain_ids
 
 CHANGES_CHANNEL = "jobs:changes"
 """Carries the id of each job whose record has changed."""
@@ -34,7 +34,7 @@ class Submission(NamedTuple):
     @property
     def fingerprint(self) -> str:
         """The order of an object's keys does not count, nor do the names of files."""
-        request = json.dumps(json.loads(plain_ids(self.asked or self.request)), sort_keys=True)
+        request = json.dumps(with_plain_ids(json.loads(self.asked or self.request)), sort_keys=True)
         return hashlib.sha256(f"{self.kind} {request}".encode()).hexdigest()
 
     @property
@@ -163,8 +163,8 @@ def _record(words: list[bytes]) -> JobRecord:
     result = raw.pop(b"result", b"null")
     fields: dict[str, Any] = {name.decode(): value.decode() for name, value in raw.items()}
     fields["inputs"] = [key.partition(":")[2] for key in fields["inputs"].split()]
-    if "request" in fields:
-        fields["request"] = plain_ids(fields["request"])
     for name in fields.keys() & {"request", "error", "files"}:
         fields[name] = json.loads(fields[name], parse_constant=str)
+    if fields.get("request"):
+        fields["request"] = with_plain_ids(fields["request"])
     return JobRecord(Job.model_validate(fields), result)

@@ -28,7 +28,7 @@ from pcdist.protocol.history import (
 )
 from pcdist.protocol.resources import Page
 from pcdist_store.scripts import Script
-from pcdist_store.shelf import plain_ids
+from pcdist_store.shelf import plain_id
 
 
 class Models:
@@ -41,7 +41,7 @@ class Models:
         """Make the version and end its job in one step. `files` are the keys of the objects that it holds."""
         entry = {"name": name, "created_at": datetime.now(UTC)}
         ids = {"circuit": push.circuit, "dataset": push.dataset}
-        record = entry | {part: id and plain_ids(id) for part, id in ids.items()}
+        record = entry | {part: id and plain_id(id) for part, id in ids.items()}
         record |= {"model": push.model, "job": job, "promote": push.promote}
         night = entry | (_brief(check) if check else {})
         encoded = map(to_json, (_orders(push, check, files), record, night, check))

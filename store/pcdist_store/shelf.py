@@ -70,9 +70,20 @@ def not_found(kind: str, id: str) -> NotFound:
     return NotFound(f"There is no {kind} {id!r}. Upload it to /v1/{kind}s, and use the `id` of the reply.")
 
 
-def plain_ids(text: str) -> str:
-    """With the id in place of each upload id."""
-    return ID.sub(r"\1", text)
+def plain_id(id: str) -> str:
+    """Without the token of an upload id."""
+    return match[1] if (match := ID.fullmatch(id)) else id
+
+
+def with_plain_ids(request: dict[str, Any]) -> dict[str, Any]:
+    """Ids are fields, or items of lists. Events and rows lie deeper, and their labels may look like ids."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list):
+            return [plain(item) for item in value]
+        return plain_id(value) if isinstance(value, str) else value
+
+    return {field: plain(value) for field, value in request.items()}
 
 
 def digests(redis: Redis, keys: Iterable[str]) -> list[str]:
@@ -157,7 +168,7 @@ class Shelf(Generic[Value, Details]):
         return self._redis.zcard(f"index:{self.kind.name}")
 
     def delete(self, id: str) -> None:
-        outcome = self._script("delete", self.kind.name, plain_ids(self.resolved(id)))
+        outcome = self._script("delete", self.kind.name, plain_id(self.resolved(id)))
         if isinstance(outcome, bytes) and b"@" in outcome:
             raise InUse(f"{outcome.decode()} needs {self.kind.name} {id}. Delete that version, or set `keep`.")
         if isinstance(outcome, bytes):
@@ -168,7 +179,7 @@ class Shelf(Generic[Value, Details]):
     def key(self, id: str) -> str:
         if ":" in id:
             raise not_found(self.kind.name, id)
-        return f"{self.kind.name}:{plain_ids(id)}"
+        return f"{self.kind.name}:{plain_id(id)}"
 
     def _recall(self, digest: str) -> Value | None:
         with self._lock:
@@ -182,10 +193,10 @@ class Shelf(Generic[Value, Details]):
 
     def _details(self, id: str, record: list[Any]) -> Details:
         details, first_name, created_at, upload = record
-        fields = json.loads(details) | {"id": plain_ids(id), "created_at": float(created_at)}
+        fields = json.loads(details) | {"id": plain_id(id), "created_at": float(created_at)}
         first_name = first_name and first_name.decode()
         name, warnings = json.loads(upload) if upload else (first_name, fields.get("warnings", []))
-        upload_id = f"{plain_ids(id)}-{_token(name, warnings)}"
+        upload_id = f"{plain_id(id)}-{_token(name, warnings)}"
         own = {"upload_id": upload_id, "name": name or first_name, "warnings": warnings}
         return self.kind.details.model_validate(fields | own)
 

@@ -8,7 +8,7 @@ from pcdist.protocol.resources import JobFile
 from pcdist.runtime.base_models import Options, Result
 from pcdist_store.cache import Entry, content_key
 from pcdist_store.checkpoints import Checkpoint
-from pcdist_store.shelf import digests, plain_ids
+from pcdist_store.shelf import digests, with_plain_ids
 from pcdist_store.store import Store
 from pcdist_worker.kind import Workspace
 
@@ -25,8 +25,8 @@ class CachedResult(NamedTuple):
 
 def result_key(kind: str, request: Options, files: Mapping[str, JobFile]) -> str:
     """A result repeats the warnings of its files, but not their names."""
-    asked = json.dumps(request.model_dump(exclude={"time_limit"}), sort_keys=True)
-    return content_key(kind, plain_ids(asked), [file.warnings for file in files.values()])
+    asked = json.dumps(with_plain_ids(request.model_dump(exclude={"time_limit"})), sort_keys=True)
+    return content_key(kind, asked, [file.warnings for file in files.values()])
 
 
 class Results:

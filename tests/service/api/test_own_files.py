@@ -5,6 +5,7 @@ import uuid
 
 import pytest
 
+from pcdist import CircuitBuilder, Variable
 from pcdist.client import AsyncClient
 from tests.service.calls import WAIT, refusal, start, upload_pair
 from tests.service.job_calls import finished, job, robot_log
@@ -88,3 +89,20 @@ def test_lists_are_filtered_by_name_and_kind(make_api):
     assert [each["id"] for each in http.get("/v1/jobs?kind=exact-l1&status=queued").json()["items"]] == [exact]
     assert http.get("/v1/jobs?kind=learn&status=failed").json()["total"] == 0
     refusal(http.get("/v1/jobs?kind=exact"), 422, "kind", "exact-l1")
+
+
+def test_a_label_that_looks_like_an_upload_id_stays_whole(http):
+    spans = tuple(f"{'a' * 32}-{digit * 16}" for digit in "12")
+
+    def circuit(starts):
+        builder = CircuitBuilder([Variable("span", "symbolic", spans), Variable("x", "continuous")])
+        parts = [
+            builder.product([builder.discrete("span", {span: 1}), builder.uniform("x", start, start + 1)])
+            for span, start in zip(spans, starts, strict=True)
+        ]
+        return builder.build(builder.sum(parts, [0.5, 0.5]))
+
+    pair = upload_pair(http, [circuit((0, 0)), circuit((0, 0.5))])
+    jobs = [job(http, "l1/exact", **pair, given={"span": span}) for span in spans]
+    assert [each["result"]["l1"] for each in jobs] == pytest.approx([0, 1])
+    assert tuple(each["request"]["given"]["span"] for each in jobs) == spans
