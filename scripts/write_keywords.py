@@ -48,9 +48,14 @@ def options_called(name: str) -> type[Options]:
     return next(vars(module)[name] for module in modules if name in vars(module))
 
 
+def ancestors(model: Any) -> tuple[type, ...]:
+    """A union, such as that of the learners' options, has none."""
+    return model.__mro__[1:] if isinstance(model, type) else ()
+
+
 def nearest_bases(model: type[Options], among: Collection[type[Options]]) -> list[type[Options]]:
-    above = [each for each in model.__mro__[1:] if each in among]
-    return [base for base in above if not any(base in other.__mro__[1:] for other in above)]
+    above = [each for each in ancestors(model) if each in among]
+    return [base for base in above if not any(base in ancestors(other) for other in above)]
 
 
 def keywords() -> str:
@@ -58,7 +63,7 @@ def keywords() -> str:
     models = {name: options_called(name) for name in sorted(used)}
     text = HEAD
     # A base has the shorter ancestry, and so comes first.
-    for name, model in sorted(models.items(), key=lambda item: len(item[1].__mro__)):
+    for name, model in sorted(models.items(), key=lambda item: len(ancestors(item[1]))):
         bases = nearest_bases(model, models.values())
         left_out = used[name] | {field for base in bases for field in base.model_fields}
         own = {key: field for key, field in declared_fields(model).items() if key not in left_out}

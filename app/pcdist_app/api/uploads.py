@@ -61,6 +61,5 @@ def _naming_settings(kind: type[LimitExceeded]) -> Iterator[None]:
         yield
     except LimitExceeded as error:
         message = str(error).replace("`max_bytes`", "`max_decompressed_bytes`")
-        raise kind(
-            re.sub(r"`(max_\w+)`", lambda match: f"{match[0]} (PCDIST_{match[1].upper()})", message)
-        ) from None
+        message = re.sub(r"`(max_\w+)`", lambda match: f"{match[0]} (PCDIST_{match[1].upper()})", message)
+        raise kind(message) from None

@@ -49,7 +49,7 @@ def watch(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
     """
     with service.client() as client:
         result: dict[str, Any] = client.wait(id)
-        job = client.job(id)
+        job: Job[Any] = client.job(id)
     _print_job(job, as_json)
     raise typer.Exit(_exit_status(job.kind, result))
 

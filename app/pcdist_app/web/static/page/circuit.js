@@ -75,7 +75,9 @@ function inUse({ status, detail }, name) {
   const needer = status === 409 && detail.match(/^(?:Job (\w+)|(\S+@\d+)) /);
   if (!needer) return null;
   const [, job, version] = needer;
-  const message = job ? `A job still needs ${name}. Wait for it, or cancel it.` : `A model's version needs ${name}.`;
+  const message = job
+    ? `A job still needs ${name}. Wait for it, or cancel it.`
+    : `A model's version needs ${name}.`;
   const action = job ? link(`jobs/${job}`, "Open that job") : link(`models/${version}`, `Open ${version}`);
   return Object.assign(new Error(message), { action });
 }
