@@ -16,7 +16,7 @@ class StoreKeeper:
 
     def keep(self, circuit: Circuit, source: str) -> None:
         dataset = self._workspace.store.datasets.details(self._datasets[source])
-        name = self._name or f"{self._learner} of {dataset.name or dataset.id}"
+        name = self._name or f"{self._learner} of {dataset.name or dataset.id[:8]}"
         self._workspace.save_circuit(circuit, name)
 
     def circuit(self, id: str) -> Circuit:

@@ -52,6 +52,7 @@ export function comparisonSummary(result) {
     method === "rows"
       ? lower > 0 && `L1 at least ${significant(lower, 3, "floor")}`
       : `L1 ${valueOrRange(estimate ?? result)}${estimate ? " by sampling" : ""}`;
-  const parts = [CHANGES[change]?.words, size, size && noise && `noise ${significant(noise.median)}`];
+  const retraining = method !== "rows" && noise && `noise ${significant(noise.median)}`;
+  const parts = [CHANGES[change]?.words, size, retraining];
   return parts.filter(Boolean).join(", ");
 }

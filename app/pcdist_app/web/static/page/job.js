@@ -37,12 +37,14 @@ export async function jobView(view, signal, id) {
   await watch(job, progress, { signal, doing, onChange });
 }
 
-function inputsCard({ files }) {
+function inputsCard({ kind, files }) {
   const list = Object.entries(files);
   const names = distinctNames(list.map(([, file]) => file));
+  const note = (text) => element("span.muted.small", {}, reworded(text));
   const cells = ([place, file], row) => {
     const name = breakable(names[row]);
-    const warnings = file.warnings?.map((text) => element("span.muted.small", {}, reworded(text)));
+    // A version's check tells those warnings that bear on it.
+    const warnings = kind !== "push" && file.warnings?.map(note);
     const role = ROLES[place] ?? place.replace(/^circuits\[(\d+)\]/, (_, at) => `Circuit ${Number(at) + 1}`);
     return [role, [file.kind === "circuit" ? link(`circuits/${file.id}`, name) : name, warnings]];
   };

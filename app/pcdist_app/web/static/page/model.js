@@ -52,7 +52,8 @@ export async function modelView(view, signal, reference) {
       button(check && check.verdict !== "within" ? "Deploy anyway" : "Deploy", () =>
         attempt(() => deploy(version)),
       );
-    return element("div.row", {}, deploying, step("Earlier", nights[at - 1]), step("Later", nights[at + 1]));
+    const steps = element("div.row", {}, step("Earlier", nights[at - 1]), step("Later", nights[at + 1]));
+    return element("div.row", {}, deploying, steps);
   }
 
   async function deploy(version) {

@@ -57,7 +57,8 @@ function fateWords({ promote, promoted, stale, check, has_files }) {
   return `Not promoted to ${promote}, since ${reason}.${dropped}`;
 }
 
-export function versionSummary({ model, version, promoted, check }) {
-  const parts = [`${model}@${version}${promoted ? ", promoted" : ""}`, check && comparisonSummary(check)];
+export function versionSummary({ model, version, promote, promoted, check }) {
+  const fate = promoted ? ", promoted" : ", not promoted";
+  const parts = [`${model}@${version}${promote ? fate : ""}`, check && comparisonSummary(check)];
   return parts.filter(Boolean).join(" · ");
 }
