@@ -1,12 +1,13 @@
 """Requests that bring files: as the raw body or as multipart, with options in fields or in the query."""
 
+import re
 from collections.abc import AsyncIterator
 from functools import cache
 from tempfile import SpooledTemporaryFile
 from typing import Annotated, Any, TypeVar, cast
 
 from fastapi import Depends, Request
-from starlette.datastructures import ImmutableMultiDict, UploadFile
+from starlette.datastructures import ImmutableMultiDict, QueryParams, UploadFile
 
 from pcdist.errors import InvalidInput
 from pcdist.runtime.base_models import Options
@@ -16,6 +17,7 @@ from pcdist_store.settings import MEBIBYTE
 Model = TypeVar("Model", bound=Options)
 
 FILE_SCHEMA = {"type": "string", "format": "binary"}
+_URL_ENCODED = "application/x-www-form-urlencoded"
 _MAX_FILES, _MAX_FIELDS = 20_000, 1000
 
 
@@ -104,7 +106,17 @@ async def _fields(request: Request) -> AsyncIterator[Fields]:
         async for chunk in request.stream():
             await file.write(chunk)
         await file.seek(0)
-        yield Fields([*query, ("file", file)])
+        yield Fields([*query, *await _body_fields(file, request)])
+
+
+async def _body_fields(body: UploadFile, request: Request) -> list[Any]:
+    """A form of only ids and options may come URL-encoded. But curl gives that type to any file too."""
+    if request.headers.get("content-type", "").startswith(_URL_ENCODED) and (body.size or 0) <= MEBIBYTE:
+        content = await body.read()
+        await body.seek(0)
+        if re.fullmatch(rb"\w+=[^\n\r]*", content):
+            return QueryParams(content.decode(errors="replace")).multi_items()
+    return [("file", body)]
 
 
 Form = Annotated[Fields, Depends(_fields, scope="function")]

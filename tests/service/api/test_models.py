@@ -49,6 +49,16 @@ def test_only_a_version_within_the_threshold_is_promoted(client, arm):
     assert [(move.previous, move.version) for move in timeline.moves] == [(2, 4), (1, 2), (None, 1)]
 
 
+def test_a_form_of_only_ids_may_be_url_encoded(http, client, arm):
+    for at in (0, 0.1):
+        client.push(arm, box(arm, at))
+    compared = finished(http.post("/v1/compare", data={"p": f"{arm}@1", "q": f"{arm}@2"}, headers=WAIT))
+    assert compared["result"]["l1"] == pytest.approx(0.2)
+    form = {"circuit": f"{arm}@1", "promote": "deployed"}
+    pushed = finished(http.post(f"/v1/models/{arm}/versions", data=form, headers=WAIT))
+    assert (pushed["result"]["version"], pushed["result"]["promoted"]) == (3, True)
+
+
 def test_a_rejected_version_is_not_the_next_baseline(client, arm):
     versions = [push(client, arm, at, promote="field") for at in (0, 0.6, 0.6)]
     assert (versions[2].check.baseline, versions[2].promoted) == (1, False)

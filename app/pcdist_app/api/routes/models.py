@@ -56,7 +56,8 @@ async def push_version(name: str, http: Request, form: Form, service: Service, s
     """
     checked_model(name)
     uploads: dict[str, Upload] = {}
-    if not is_multipart(http.headers) and (fields := await _json_fields(form.file("file"))) is not None:
+    has_raw_body = not is_multipart(http.headers) and form.has_files("file")
+    if has_raw_body and (fields := await _json_fields(form.file("file"))) is not None:
         ids = {part: fields.pop(part) for part in _PARTS if part in fields}
         options = await form.options(PushUpload, besides=("file",), **fields)
     else:
