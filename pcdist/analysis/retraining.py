@@ -47,10 +47,10 @@ class Retraining(Computation[list[Distance]]):
         deadline = time.perf_counter() + seconds
         models, nested = state["models"], state["nested"]
         while len(models) < 2:
-            nested, (_, model, _) = Nested(learning(self._learner, self._part(state["number"], len(models)))).step(
-                nested, seconds
-            )
-            models = models if nested or model is None else [*models, circuit_state(model)]
+            learner = Nested(learning(self._learner, self._part(state["number"], side=len(models))))
+            nested, (_, model, _) = learner.step(nested, seconds)
+            if not nested and model is not None:
+                models = [*models, circuit_state(model)]
             if (seconds := deadline - time.perf_counter()) <= 0:
                 return Shard(state | {"models": models, "nested": nested})
         try:
@@ -71,11 +71,13 @@ class Retraining(Computation[list[Distance]]):
         return Report(1.0, [Distance.model_validate(state["distance"]) for state in current.summary["shards"]])
 
     def _part(self, number: int, side: int) -> Table:
+        """The rows that a split deals to p (side 0) or to q (side 1)."""
         if number == REAL_SPLIT:
             return self._tables[side]
         (p, q), unit = self._tables, self._unit_of_row
-        to_q = np.random.default_rng([self._seed, number]).permutation(unit.max() + 1) > unit[: p.rows].max()
-        from_p, from_q = np.split(to_q[unit] == side, [p.rows])
+        last_of_p = unit[: p.rows].max()
+        unit_in_q = np.random.default_rng([self._seed, number]).permutation(unit.max() + 1) > last_of_p
+        from_p, from_q = np.split(unit_in_q[unit] == side, [p.rows])
         return Table(p.variables, np.concatenate([p.values[from_p], q.values[from_q]]))
 
 
@@ -115,21 +117,18 @@ def _without_rounding(logs: Logs, p: Table, q: Table) -> tuple[Table, Table]:
 
 def _with_ordered_counts(p: Table, q: Table) -> tuple[Table, Table]:
     """These learners take an integer's values for unrelated labels, which suits only a few."""
-    variables = tuple(
-        Variable(each.name, "continuous")
-        if each.kind == "integer"
-        and each.name not in p.declared | q.declared
-        and len(np.union1d(left, right)) > _MOST_UNORDERED
-        else each
-        for each, left, right in zip(p.variables, p.values.T, q.values.T, strict=True)
-    )
-    if variables != p.variables:
-        p, q = (
-            replace(
-                table,
-                variables=variables,
-                warnings=tuple(each for each in table.warnings if OWN_VALUES not in each),
-            )
-            for table in (p, q)
-        )
-    return p, q
+    declared = p.declared | q.declared
+    counts = {
+        variable.name
+        for variable, in_p, in_q in zip(p.variables, p.values.T, q.values.T, strict=True)
+        if variable.kind == "integer"
+        and variable.name not in declared
+        and len(np.union1d(in_p, in_q)) > _MOST_UNORDERED
+    }
+    return (_as_continuous(p, counts), _as_continuous(q, counts)) if counts else (p, q)
+
+
+def _as_continuous(table: Table, names: set[str]) -> Table:
+    variables = (Variable(each.name, "continuous") if each.name in names else each for each in table.variables)
+    warnings = (warning for warning in table.warnings if OWN_VALUES not in warning)
+    return replace(table, variables=tuple(variables), warnings=tuple(warnings))

@@ -7,9 +7,9 @@ from functools import cached_property
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.analysis.compare.sides import check_scope, typed_like
 from pcdist.analysis.retraining import Retraining, tables_to_learn
+from pcdist.analysis.sources.dealing import dealing
 from pcdist.analysis.sources.findings import Noise
 from pcdist.analysis.sources.logs import Logs
-from pcdist.analysis.sources.units import dealing
 from pcdist.bridge.sides import Side
 from pcdist.circuit.circuit import Circuit
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State
@@ -31,7 +31,7 @@ _NOISE_TOLERANCE, _NOISE_SECONDS = 0.005, 2.0
 class BetweenModels(Computation[Comparison]):
     """A round that learns from each table, one that retrains for the noise, and then those of ExactL1.
 
-    The time limit is for the last alone.
+    A round's summary has `learned` after the first, and `noise` after the second. The time limit is for the last.
     """
 
     def __init__(
@@ -43,9 +43,8 @@ class BetweenModels(Computation[Comparison]):
         self._logs: Logs | None = None
         if isinstance(p, Table) and isinstance(q, Table):
             self._logs = Logs(p, q, options, options.group)
-            p, q = tables_to_learn(
-                self._logs, self._logs.p.variable_index.keys() - self._logs.left_out, self._learner, options
-            )
+            names = self._logs.p.variable_index.keys() - self._logs.left_out
+            p, q = tables_to_learn(self._logs, names, self._learner, options)
         elif isinstance(p, Table) and isinstance(q, Circuit):
             p = typed_like(q, p, options)
         elif isinstance(p, Circuit) and isinstance(q, Table):
@@ -68,13 +67,10 @@ class BetweenModels(Computation[Comparison]):
         if "noise" in finished.summary:
             return self._exact(finished.summary["learned"]).gather(finished)
         if "learned" in finished.summary:
-            learned, distances = (
-                finished.summary["learned"],
-                self._retraining.conclude(self._retraining.gather(finished), 0),
-            )
-            return self._exact(learned).start(
-                learned=learned, noise=Noise.of([each.l1 for each in distances]).model_dump()
-            )
+            learned = finished.summary["learned"]
+            distances = self._retraining.conclude(self._retraining.gather(finished), 0)
+            noise = Noise.of([distance.l1 for distance in distances])
+            return self._exact(learned).start(learned=learned, noise=noise.model_dump())
         learned = {shard.state["side"]: shard.state["learned"] for shard in finished.shards}
         if sum(table.rows for table in self._tables.values()) > 1:
             return self._retraining.start(learned=learned)
@@ -82,17 +78,13 @@ class BetweenModels(Computation[Comparison]):
 
     def report(self, current: Round) -> Report[Comparison]:
         if "learned" not in current.summary:
-            return Report(
-                _LEARNED * sum(shard.state["progress"] for shard in current.shards) / len(current.shards), None
-            )
+            learning_progress = sum(shard.state["progress"] for shard in current.shards) / len(current.shards)
+            return Report(_LEARNED * learning_progress, None)
         if "noise" not in current.summary:
             return Report(_LEARNED + (_RETRAINED - _LEARNED) * self._retraining.report(current).progress, None)
         progress, distance, sufficient = self._exact(current.summary["learned"]).report(current)
-        return Report(
-            _RETRAINED + (1 - _RETRAINED) * progress,
-            None if distance is None else self._comparison(distance, current.summary),
-            sufficient,
-        )
+        comparison = None if distance is None else self._comparison(distance, current.summary)
+        return Report(_RETRAINED + (1 - _RETRAINED) * progress, comparison, sufficient)
 
     def conclude(self, last: Round, seconds: float) -> Comparison:
         return self._comparison(self._exact(last.summary["learned"]).conclude(last, seconds), last.summary)
@@ -100,11 +92,11 @@ class BetweenModels(Computation[Comparison]):
     def _comparison(self, distance: Distance, summary: State) -> Comparison:
         ids = {side: circuit.id for side, circuit in self._given.items()}
         ids |= {side: learned["id"] for side, learned in summary["learned"].items()}
-        left_out = (
-            self._logs.left_out
-            if self._logs
-            else {name: why for table in self._tables.values() for name, why in table.left_out.items()}
-        )
+        if self._logs:
+            left_out = self._logs.left_out
+        else:
+            (table,) = self._tables.values()
+            left_out = dict(table.left_out)
         return Comparison(**dict(distance), **ids, noise=summary["noise"], left_out=left_out)
 
     def _learning(self, side: str) -> Computation[Circuit]:
@@ -124,12 +116,12 @@ class BetweenModels(Computation[Comparison]):
     @cached_property
     def _retraining(self) -> Nested[list[Distance]]:
         """Two tables are dealt anew. A single one is dealt into halves."""
-        options, (first, *others) = self._options, self._tables.values()
-        p, q = (
-            (first, others[0])
-            if others
-            else (first.take(slice(first.rows // 2)), first.take(slice(first.rows // 2, None)))
-        )
+        options = self._options
+        if len(self._tables) == 2:
+            p, q = self._tables.values()
+        else:
+            (table,) = self._tables.values()
+            p, q = table.take(slice(table.rows // 2)), table.take(slice(table.rows // 2, None))
         logs = self._logs or Logs(p, q, ScopeOptions(variables=list(p.variable_index)))
         units = dealing(logs, options.significance, options.block_length).views[0].of_row
         is_quick = (

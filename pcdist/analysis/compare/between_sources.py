@@ -50,16 +50,17 @@ class BetweenSources(Computation[Comparison]):
         if current.shards:
             return Report(_EXAMINING_SHARE, None)
         findings = Findings.model_validate(current.summary["findings"])
-        fields = dict(
-            findings.distance(self._options.confidence, event_text(self._options.given))
-        ) | findings.model_dump(exclude={"resplits"})
-        fields["verdict"] = verdict(findings.found.lower, findings.found.upper, self._options.threshold)
-        fields["converged"] = self._examination.uses_all_rows
-        return Report(1.0, Comparison(**fields, **current.summary["ids"]))
+        return Report(1.0, self._comparison(findings, current.summary["ids"]))
 
     def conclude(self, last: Round, seconds: float) -> Comparison:
+        # Another process may have kept the circuits. Asking for them tells the keeper that they are ours.
         for id in last.summary["ids"].values():
-            self._keeper.circuit(
-                id
-            )  # Another process may have kept it, and this tells the keeper that it is ours.
+            self._keeper.circuit(id)
         return super().conclude(last, seconds).model_copy(update={"seconds": seconds})
+
+    def _comparison(self, findings: Findings, ids: dict[str, str]) -> Comparison:
+        distance = findings.distance(self._options.confidence, event_text(self._options.given))
+        fields = dict(distance) | findings.model_dump(exclude={"resplits"}) | ids
+        fields["verdict"] = verdict(findings.found.lower, findings.found.upper, self._options.threshold)
+        fields["converged"] = self._examination.uses_all_rows
+        return Comparison(**fields)

@@ -68,27 +68,28 @@ class Drift(Computation[DriftResult]):
         return Round(retraining.summary | {"findings": findings.model_dump()}, retraining.shards)
 
     def report(self, current: Round) -> Report[DriftResult]:
-        progress, result, _ = self._stage(current.summary).report(current)
         if "retraining" in current.summary:
-            findings = Findings.model_validate(current.summary["findings"])
-            return Report(
-                _ROWS_SHARE + (1 - _ROWS_SHARE) * progress,
-                result and self._result(findings, result[0], result[1:]),
-            )
-        if result is None:
+            return self._retraining_report(current)
+        progress, findings, _ = Nested(self._examination).report(current)
+        if findings is None:
             return Report(progress * (_ROWS_SHARE if self._modelled else 1), None)
-        dealt = [Resplit(l1=each, lower=0.0, upper=2.0) for each in result.resplits]
-        return Report(
-            1.0,
-            self._result(
-                result, result.distance(self._options.confidence, event_text(self._options.given)), dealt
-            ),
-        )
+        distance = findings.distance(self._options.confidence, event_text(self._options.given))
+        resplits = [Resplit(l1=l1, lower=0.0, upper=2.0) for l1 in findings.resplits]
+        return Report(1.0, self._result(findings, distance, resplits))
 
     def conclude(self, last: Round, seconds: float) -> DriftResult:
         return super().conclude(last, seconds).model_copy(update={"seconds": seconds})
 
+    def _retraining_report(self, current: Round) -> Report[DriftResult]:
+        progress, distances, _ = self._stage(current.summary).report(current)
+        if distances is None:
+            return Report(_ROWS_SHARE + (1 - _ROWS_SHARE) * progress, None)
+        real, *dealt = distances
+        resplits = [Resplit(l1=each.l1, lower=each.lower, upper=each.upper) for each in dealt]
+        return Report(1.0, self._result(Findings.model_validate(current.summary["findings"]), real, resplits))
+
     def _stage(self, state: State) -> Nested[Any]:
+        """The states of retraining have its seed under that name."""
         options = self._options
         if "retraining" not in state:
             return Nested(self._examination)
@@ -103,9 +104,7 @@ class Drift(Computation[DriftResult]):
         numbers = range(options.resplits + 1)
         return Nested(Retraining(self._modelled, units, options.learner, exact, numbers, state["retraining"]))
 
-    def _result(
-        self, findings: Findings, distance: Distance, resplits: list[Distance] | list[Resplit]
-    ) -> DriftResult:
+    def _result(self, findings: Findings, distance: Distance, resplits: list[Resplit]) -> DriftResult:
         shared = findings.model_dump(include=DriftResult.model_fields.keys() - {"resplits", "warnings"})
         return DriftResult(
             **shared,
@@ -114,7 +113,7 @@ class Drift(Computation[DriftResult]):
             distance=distance,
             significance=self._options.significance,
             noise=Noise.of([each.l1 for each in resplits]),
-            resplits=[Resplit(l1=each.l1, lower=each.lower, upper=each.upper) for each in resplits],
+            resplits=resplits,
             condition=event_text(self._options.given),
             warnings=list(dict.fromkeys([*findings.warnings, *distance.warnings])),
         )

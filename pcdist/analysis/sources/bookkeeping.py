@@ -30,10 +30,11 @@ _READINGS = re.compile(
 
 def episode_column(p: Table, q: Table) -> str | None:
     """The first column that is named like an episode's number, and that behaves like one in both tables."""
-    named = [(name, words) for name in p.variable_index if len(words := _words(name) - _SERIAL) == 1]
-    for names in (_EPISODES, _RUNS):
-        for name in (name for name, words in named if words <= names):
-            if all(_has_episodes(_column(table, name), in_order=names is _RUNS) for table in (p, q)):
+    subjects = {name: _words(name) - _SERIAL for name in p.variable_index}
+    for known in (_EPISODES, _RUNS):
+        named = (name for name, subject in subjects.items() if len(subject) == 1 and subject <= known)
+        for name in named:
+            if all(_has_episodes(_column(table, name), in_order=known is _RUNS) for table in (p, q)):
                 return name
     return None
 
@@ -64,24 +65,37 @@ def _has_episodes(column: Floats, *, in_order: bool) -> bool:
     """A `run` that comes back to its earlier values is a switch. The rows of an `episode` may be shuffled."""
     column = np.nan_to_num(column, nan=-np.inf)
     distinct, stretches = len(np.unique(column)), 1 + int((column[1:] != column[:-1]).sum())
-    return distinct < len(column) and (
-        not in_order or (distinct >= min(stretches, 5) and 2 * stretches <= len(column))
-    )
+    if in_order:
+        return distinct >= min(stretches, 5) and 2 * stretches <= len(column)
+    return distinct < len(column)
 
 
 def _reason(variable: Variable, values: Floats) -> str | None:
     # A capital T, or a t beside a subject, is as often a temperature.
     words = {"time"} if re.fullmatch(r"t([\W_]*[mnuµ]?s(ec)?\W*)?", variable.name) else _words(variable.name)
+    reason_of_kind = _label_reason(values) if variable.labels else _number_reason(words, values)
+    return _run_reason(variable, words, values) or reason_of_kind
+
+
+def _run_reason(variable: Variable, words: set[str], values: Floats) -> str | None:
+    """For a column that is named after a run or a day."""
     subject = words - _SERIAL
-    constant = values.min() == values.max()
-    if len(subject) == 1 and subject <= _RUNS | _DATES and variable.labels != (False, True):
-        if (constant and not words.isdisjoint(_SERIAL)) or (subject <= _DATES and _rises(values)):
-            return "names the log or its day"
-        if variable.kind != "continuous" and len(np.unique(values)) >= _FEWEST_UNNAMED:
-            return "numbers the episodes"
-    if variable.labels:
-        is_unique = len(values) >= _FEWEST_UNNAMED and len(np.unique(values)) > 0.9 * len(values)
-        return "an id: nearly every row has a label of its own" if is_unique else None
+    if len(subject) != 1 or not subject <= _RUNS | _DATES or variable.labels == (False, True):
+        return None
+    is_constant_id = bool(words & _SERIAL) and values.min() == values.max()
+    if is_constant_id or (subject <= _DATES and _rises(values)):
+        return "names the log or its day"
+    if variable.kind != "continuous" and len(np.unique(values)) >= _FEWEST_UNNAMED:
+        return "numbers the episodes"
+    return None
+
+
+def _label_reason(values: Floats) -> str | None:
+    is_unique = len(values) >= _FEWEST_UNNAMED and len(np.unique(values)) > 0.9 * len(values)
+    return "an id: nearly every row has a label of its own" if is_unique else None
+
+
+def _number_reason(words: set[str], values: Floats) -> str | None:
     if words & _STAMPS or _are_dates(values) or (_is_epoch(values) and (words & _TIMES or _counts_up(values))):
         return "a clock"
     if any(map(_READINGS.fullmatch, words)) and not words & _TIMES:
@@ -123,10 +137,8 @@ def _rises(values: Floats) -> bool:
 def _counts_up(values: Floats) -> bool:
     """It may start anew with each episode, and some rows may be out of order."""
     steps = _steps(values)
-    back = int((steps < 0).sum())
-    return len(steps) >= min(len(values) - 1, 5) and back <= (
-        len(steps) / 4 if len(steps) >= 40 else len(steps) // 10
-    )
+    allowed_back = len(steps) / 4 if len(steps) >= 40 else len(steps) // 10
+    return len(steps) >= min(len(values) - 1, 5) and int((steps < 0).sum()) <= allowed_back
 
 
 def _ticks(values: Floats) -> bool:
@@ -135,7 +147,9 @@ def _ticks(values: Floats) -> bool:
     if len(steps) < _FEWEST_UNNAMED / 2 or not _counts_up(values):
         return False
     relative = steps / np.median(steps)
-    return float(np.mean(abs(relative - 1) < 0.3)) >= 0.8 and not ((relative < 0) & (relative > -3)).any()
+    is_even = np.mean(abs(relative - 1) < 0.3) >= 0.8
+    has_small_steps_back = ((relative < 0) & (relative > -3)).any()
+    return bool(is_even and not has_small_steps_back)
 
 
 def _is_epoch(values: Floats) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcdist.analysis.sources import column_changes, phrases
 from pcdist.analysis.sources.evidence import Evidence
@@ -30,6 +31,7 @@ class _Fault:
     witness: Floats
     """For each bundle, the probe's scores in the direction in which they moved."""
     companions: list[int]
+    """Columns whose own change this fault accounts for."""
 
     @property
     def columns(self) -> list[int]:
@@ -44,34 +46,37 @@ class Causes:
         self._generator, self._in_q = generator, units.bundle_in_q
 
     def listed(self, p_values: Floats, significance: float) -> list[Cause]:
-        prices = self._evidence.log_shares[:, 0]
-        plainness = np.array([probe.kind.plainness for probe in self._battery.probes])
-        merits = (self._evidence.of(self._in_q[None])[:, 0] - prices) * plainness + prices
-        surviving = np.flatnonzero(p_values <= significance)
+        """The strongest first. `p_values` are those of all probes."""
+        merits, surviving = self._merits(), np.flatnonzero(p_values <= significance)
         faults: list[_Fault] = []
-        for at in surviving[np.argsort(-merits[surviving], kind="stable")].tolist():
-            probe = self._battery.probes[at]
-            if self._repeats(probe, merits[at], faults):
+        for number in surviving[np.argsort(-merits[surviving], kind="stable")].tolist():
+            probe, merit = self._battery.probes[number], merits[number]
+            if self._repeats(probe, merit, faults):
                 continue
             witness = self._witness(probe)
             if leader := self._explaining(witness, faults):
                 if probe.kind.marginal and probe.columns[0] not in leader.columns:
                     leader.companions.append(probe.columns[0])
             elif len(faults) < MOST_CAUSES:
-                faults.append(_Fault(probe, self._described(probe), float(p_values[at]), merits[at], witness, []))
+                faults.append(_Fault(probe, self._described(probe), float(p_values[number]), merit, witness, []))
         return [self._cause(fault) for fault in sorted(faults, key=lambda fault: fault.p_value)]
+
+    def _merits(self) -> Floats:
+        """Each probe's evidence, with its strength weighed by how plain its words are."""
+        prices = self._evidence.log_shares[:, 0]
+        plainness = np.array([probe.kind.plainness for probe in self._battery.probes])
+        return (self._evidence.of_one(self._in_q) - prices) * plainness + prices
 
     def _repeats(self, probe: Probe, merit: float, faults: list[_Fault]) -> bool:
         """A column has one cause, and another for its gaps. A fault also upsets whatever is fitted around it."""
         if probe.kind.marginal:
-            alike = (
-                each for each in faults if (each.probe.kind is probes.MISSING) == (probe.kind is probes.MISSING)
-            )
-            return any(probe.columns[0] in each.columns for each in alike)
+            is_gap = probe.kind is probes.MISSING
+            alike = [fault for fault in faults if (fault.probe.kind is probes.MISSING) == is_gap]
+            return any(probe.columns[0] in fault.columns for fault in alike)
         related = set().union(*(self._battery.related[column] for column in probe.columns))
-        near = [each for each in faults if not related.isdisjoint(each.columns)]
+        near = [fault for fault in faults if not related.isdisjoint(fault.columns)]
         if probe.kind is probes.OFFSET:
-            return any(probe.columns[0] in each.columns or merit < each.merit / 3 for each in near)
+            return any(probe.columns[0] in fault.columns or merit < fault.merit / 3 for fault in near)
         return bool(near)
 
     def _witness(self, probe: Probe) -> Floats:
@@ -82,13 +87,11 @@ class Causes:
         """The fault that accounts for most of a witness's move, by how the two go together within each table."""
         if not faults or len(witness) < 10:
             return None
-        both = np.array([witness, *(fault.witness for fault in faults)])
-        p, q = (both[:, side].mean(axis=1, keepdims=True) for side in (~self._in_q, self._in_q))
-        within = both - np.where(self._in_q, q, p)
-        lengths = np.linalg.norm(within, axis=1, keepdims=True) + 1e-12
-        within, moves = within / lengths, ((q - p) / lengths)[:, 0]
-        linked = 1 + np.flatnonzero(abs(within[1:] @ within[0]) > min(3.5 / math.sqrt(len(witness)), 0.9))
-        accounted = np.linalg.lstsq(within[linked].T, within[0], rcond=1e-3)[0] * moves[linked]
+        within, moves = _within_and_moves(np.array([witness, *(fault.witness for fault in faults)]), self._in_q)
+        chance = min(3.5 / math.sqrt(len(witness)), 0.9)
+        linked = 1 + np.flatnonzero(abs(within[1:] @ within[0]) > chance)
+        slopes = np.linalg.lstsq(within[linked].T, within[0], rcond=1e-3)[0]
+        accounted = slopes * moves[linked]
         return faults[linked[accounted.argmax()] - 1] if accounted.sum() > moves[0] / 3 else None
 
     def _described(self, probe: Probe) -> Description:
@@ -102,12 +105,20 @@ class Causes:
     @cached_property
     def _joint(self) -> JointChanges:
         most = max(_SAMPLED_CELLS // len(self._battery.columns), 500)
-        return JointChanges(self._battery, self._units.take(self._units.sample(most, self._generator)))
+        return JointChanges(self._battery, self._units.thinned(most, self._generator))
 
     def _cause(self, fault: _Fault) -> Cause:
         columns, text, plot = fault.description
-        own, others = (
-            [self._battery.variables[column].name for column in each] for each in (columns, fault.companions)
-        )
-        text += f"; {phrases.joined(others)} changed with it" if others and len(own) == 1 else ""
+        own = [self._battery.variables[column].name for column in columns]
+        others = [self._battery.variables[column].name for column in fault.companions]
+        if others and len(own) == 1:
+            text += f"; {phrases.joined(others)} changed with it"
         return Cause(variables=own + others, text=text, p_value=fault.p_value, plot=plot)
+
+
+def _within_and_moves(series: Floats, in_q: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """Each series less its own table's mean, scaled to length 1; and q's mean less p's, on that scale."""
+    p, q = (series[:, side].mean(axis=1, keepdims=True) for side in (~in_q, in_q))
+    within = series - np.where(in_q, q, p)
+    lengths = np.linalg.norm(within, axis=1, keepdims=True) + 1e-12
+    return within / lengths, ((q - p) / lengths)[:, 0]

@@ -1,4 +1,7 @@
-"""Says how one column has changed, from all its rows."""
+"""Says how one column has changed, from all its rows.
+
+Values are halved before they are subtracted, here and in the plots, so that the largest floats do not overflow.
+"""
 
 import math
 from typing import NamedTuple
@@ -15,6 +18,7 @@ from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Variable
 
 _FEW_ROWS = (0.005, 0.1)
+"""The least and the largest share of rows that are spoken of as outliers."""
 _GAP_NAMES = {"nan": "missing", "inf": "infinite", "-inf": "minus infinity"}
 
 
@@ -51,15 +55,15 @@ def described(probe: Probe, column: Column) -> tuple[str, CausePlot]:
 
 def centre(values: Floats) -> float:
     """The mean of the middle eight tenths, which outliers do not move."""
-    return float(values.clip(*np.quantile(values / 2, [0.1, 0.9]) * 2).dot(np.full(len(values), 1 / len(values))))
+    least, most = np.quantile(values / 2, [0.1, 0.9]) * 2
+    return float(values.clip(least, most).dot(np.full(len(values), 1 / len(values))))
 
 
 def deviation(values: Floats) -> float:
     """The standard deviation, with the outer hundredths drawn in."""
     least, most = np.quantile(values / 2, [0.01, 0.99])
-    return float(
-        (most - least) * ((values.clip(2 * least, 2 * most) / 2 - least) / ((most - least) or 1)).std() * 2
-    )
+    from_0_to_1 = (values.clip(2 * least, 2 * most) / 2 - least) / ((most - least) or 1)
+    return float((most - least) * from_0_to_1.std() * 2)
 
 
 def _sentence(probe: Probe, column: Column) -> str:
@@ -96,7 +100,8 @@ def _tail(column: Column, least: float, most: float) -> tuple[str, CausePlot]:
 
 def _outliers(column: Column) -> tuple[str, CausePlot] | None:
     """A few rows far beyond all of the other table move the level and the spread, though the others stay."""
-    for own, other in (sides := column.sides, sides[::-1]):
+    p, q = column.sides
+    for own, other in ((p, q), (q, p)):
         least, most = float(other.min()) - _width(other), float(other.max()) + _width(other)
         below, above = np.mean(own < least), np.mean(own > most)
         others_stay = _width(own) < 1.3 * _width(other) and abs(centre(own) - centre(other)) < _width(other) / 4
@@ -126,23 +131,27 @@ def _value(column: Column, value: float) -> str:
 
 
 def _most_changed(p: Floats, q: Floats) -> float:
-    """By χ². Where one value gains what another loses, it is the rarer one."""
+    """By χ². Where one value gains what another loses, it is the rarer one, and above all a new one."""
     distinct, position = np.unique(np.concatenate([p, q]), return_inverse=True)
     before, after = (
         np.bincount(side, minlength=len(distinct)) / len(side) for side in np.split(position, [len(p)])
     )
-    return float(distinct[((after - before) ** 2 / (after + before) * (1 + (before == 0))).argmax()])
+    squares = (after - before) ** 2 / (after + before)
+    return float(distinct[np.where(before == 0, 2 * squares, squares).argmax()])
 
 
 def _fullest_stretch(p: Floats, q: Floats) -> tuple[float, float]:
     """Where q has most rows more than p, for the stretch's size."""
     pooled = np.sort(np.concatenate([p, q]))
     knots = np.unique(pooled[np.linspace(0, len(pooled) - 1, BINS + 1).astype(int)])
-    before, after = (
-        (np.searchsorted(side, knots, "right")[None] - np.searchsorted(side, knots, "left")[:, None]) / len(side)
-        for side in map(np.sort, (p, q))
-    )
-    first, last = np.unravel_index(
-        np.triu((after - before) / np.sqrt(abs(after + before) + 0.05)).argmax(), after.shape
-    )
+    before, after = _stretch_shares(p, knots), _stretch_shares(q, knots)
+    gains = np.triu((after - before) / np.sqrt(abs(after + before) + 0.05))
+    first, last = np.unravel_index(gains.argmax(), gains.shape)
     return float(knots[first]), float(knots[last])
+
+
+def _stretch_shares(values: Floats, knots: Floats) -> Floats:
+    """First knots by last knots: the share of the values from the one to the other."""
+    ordered = np.sort(values)
+    below, until = np.searchsorted(ordered, knots, "left"), np.searchsorted(ordered, knots, "right")
+    return (until[None] - below[:, None]) / len(values)

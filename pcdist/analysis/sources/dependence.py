@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
@@ -10,11 +11,27 @@ from pcdist.circuit.circuit import Floats
 
 _LAGS = 10
 _STANDARD_ERRORS = 4.5
+"""A correlation at one of the first lags must be this far from 0 to be believed."""
 _EXAMINED_ROWS = 50_000
 _COMMON_LABELS = 3
+_TELLING_TIMES = 50
+"""A table that lasts this many autocorrelation times tells them reliably."""
 _BATCHES = 16
 _WANDERING = 2.6
 """The means of 16 batches vary this many times more than they should in one column in a thousand."""
+
+
+class _Side(NamedTuple):
+    """One table's part of a column."""
+
+    length: int
+    signals: list[Floats]
+    time: float
+
+    @classmethod
+    def of(cls, values: Floats, *, symbolic: bool) -> Self:
+        signals = list(_signals(values[:_EXAMINED_ROWS], symbolic=symbolic))
+        return cls(len(values), signals, max(map(_autocorrelation_time, signals), default=1.0))
 
 
 def memory(p: Floats, q: Floats, *, symbolic: bool) -> float:
@@ -23,14 +40,12 @@ def memory(p: Floats, q: Floats, *, symbolic: bool) -> float:
     One source has one memory. Where only one table seems to have a long one, something began or ended within that
     table, and that must not be taken for the source's habit.
     """
-    signals = [list(_signals(side[:_EXAMINED_ROWS], symbolic=symbolic)) for side in (p, q)]
-    times = [max(map(_autocorrelation_time, side), default=1.0) for side in signals]
-    calm = int(times[1] < times[0])
-    time = times[1 - calm]
-    if len((p, q)[calm]) >= 50 * max(times[calm], 2):
-        if times[calm] > 1:
-            time = min(time, 2 * times[calm])
-        elif time > 1 and not any(map(_depends_throughout, signals[1 - calm])):
+    calm, slow = sorted((_Side.of(values, symbolic=symbolic) for values in (p, q)), key=lambda side: side.time)
+    time = slow.time
+    if calm.length >= _TELLING_TIMES * max(calm.time, 2):
+        if calm.time > 1:
+            time = min(time, 2 * calm.time)
+        elif time > 1 and not any(map(_depends_throughout, slow.signals)):
             time = 1.0
     wanders = not symbolic and all(_batch_ratio(side) > _WANDERING * time for side in (p, q))
     return math.inf if wanders else time
@@ -63,16 +78,22 @@ def _autocorrelation_time(signal: Floats) -> float:
     if near.max() <= chance:
         return 1.0
     # In a sparse column, a few chance neighbours make a correlation far beyond its standard error.
-    evident = np.flatnonzero(near > chance + 2 / np.count_nonzero(signal != np.median(signal))) + 1
-    if not len(evident):
+    off_median = np.count_nonzero(signal != np.median(signal))
+    evident_lags = 1 + np.flatnonzero(near > chance + 2 / off_median)
+    if not len(evident_lags):
         return 1.0
-    size = next_fast_len(2 * rows, real=True)
-    covariance = irfft(np.abs(rfft(centred, size)) ** 2, size)[: rows - rows % 2]
-    pairs = (covariance[0::2] + covariance[1::2]) / covariance[0]
+    pairs = _paired_autocorrelations(centred)
     # Interleaved logs have no correlation between neighbours, so the sum runs at least to the last evident lag.
-    least = evident[-1] // 2 + 1
-    end = least + int(np.append(pairs[least:] <= 0, True).argmax())
+    fewest_pairs = evident_lags[-1] // 2 + 1
+    end = fewest_pairs + int(np.append(pairs[fewest_pairs:] <= 0, True).argmax())
     return max(2 * float(pairs[:end].clip(0).sum()) - 1, 1 + float(near.max()))
+
+
+def _paired_autocorrelations(centred: Floats) -> Floats:
+    """The sums for the lags 0 and 1, 2 and 3, and so on."""
+    size = next_fast_len(2 * len(centred), real=True)
+    covariances = irfft(np.abs(rfft(centred, size)) ** 2, size)[: len(centred) // 2 * 2]
+    return (covariances[0::2] + covariances[1::2]) / covariances[0]
 
 
 def _batches(signal: Floats) -> Floats:
@@ -93,6 +114,7 @@ def _batch_ratio(column: Floats) -> float:
     column = column[np.isfinite(column)]
     if len(column) < _BATCHES * _LAGS:
         return 1.0
+    # Halves, so that no difference overflows.
     least, most = np.quantile(column[:: 1 + len(column) // 2000] / 2, [0.02, 0.98])
     if least == most:
         return 1.0

@@ -16,7 +16,7 @@ from pcdist.analysis.sources.scores.margins import NumberScores
 from pcdist.analysis.sources.scores.probes import Probe, Singles
 from pcdist.analysis.sources.scores.residuals import FEW_TERMS, Regression, degree_for
 from pcdist.analysis.sources.units import Units
-from pcdist.circuit.circuit import Floats
+from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.variables import Variable
 
 _NAMED = 3
@@ -30,12 +30,20 @@ class Description(NamedTuple):
     plot: CausePlot
 
 
+class _Local(NamedTuple):
+    """Each row's numbers as its own cell sees them, and that cell: NaN and -1 where a number is missing."""
+
+    numbers: Floats
+    cell: Integers
+
+
 class JointChanges:
     def __init__(self, battery: Battery, sample: Units) -> None:
         self._battery, self._rows, self._in_q = battery, sample.rows, sample.in_q
         self._batch = battery.batch(sample.rows)
 
     def described(self, probe: Probe) -> Description:
+        """In the words of the probe's kind or, where the sample is too small for those, in general ones."""
         describe = {
             probes.OFFSET: self._residual,
             probes.SCATTER: self._residual,
@@ -45,41 +53,34 @@ class JointChanges:
             probes.NOVELTY: self._novelty,
             probes.CLUSTER_SHARE: self._cluster_share,
             probes.CLUSTER_WIDTH: self._cluster_width,
-        }.get(probe.kind)
-        return (describe and describe(probe)) or self._diffuse(probe)
+        }.get(probe.kind, self._diffuse)
+        return describe(probe) or self._diffuse(probe)
 
     def _residual(self, probe: Probe) -> Description | None:
         """The regression is fitted anew with the sides known, since the first has taken in a part of the fault."""
         (scores, target), column = probe.detail, probe.columns[0]
         inputs = self._batch.inputs(scores.columns, scores.labels, self._in_q.astype(np.float32))
         degree = degree_for(len(scores.columns), inputs.numbers.shape[1], FEW_TERMS)
-        residuals = Regression(scores.columns, inputs, scores.regression.cells, degree).residuals(inputs)[0][
-            target
-        ]
+        residuals, _ = Regression(scores.columns, inputs, scores.regression.cells, degree).residuals(inputs)
         name, margin = self._name(column), self._battery.margins[column]
         assert isinstance(margin, NumberScores) and inputs.side is not None
         variable = Variable(f"{name}, less what the other columns imply", "continuous")
-        found = Column(variable, residuals.astype(float) * margin.scale, inputs.side > 0)
-        p, q = found.sides
+        residual = Column(variable, residuals[target].astype(float) * margin.scale, inputs.side > 0)
+        p, q = residual.sides
         if not (len(p) and len(q)):
             return None
-        if (
-            probe.kind is probes.SCATTER
-            and deviation(p)
-            and abs(centre(q) - centre(p)) < abs(deviation(q) - deviation(p))
-        ):
-            text = (
-                f"{name} scatters {phrases.factor(deviation(q) / deviation(p))} about what the other columns imply"
-            )
+        shift, before, after = centre(q) - centre(p), deviation(p), deviation(q)
+        if probe.kind is probes.SCATTER and before and abs(shift) < abs(after - before):
+            text = f"{name} scatters {phrases.factor(after / before)} about what the other columns imply"
         else:
-            text = f"{name} is {phrases.direction(centre(q) - centre(p))} than the other columns imply"
-        return Description([column], text, found.plot())
+            text = f"{name} is {phrases.direction(shift)} than the other columns imply"
+        return Description([column], text, residual.plot())
 
     def _coupling(self, probe: Probe) -> Description | None:
         pair, where = list(probe.columns), ""
         if probe.kind is probes.LOCAL_COUPLING and (len(probe.detail[0].cells.means) > 1):
             clusters = probe.detail[0]
-            rows = self._local(clusters)[0][np.searchsorted(clusters.columns, pair)]
+            rows = self._local(clusters).numbers[np.searchsorted(clusters.columns, pair)]
             where = "" if self._is_alike_in_all_cells(clusters, pair) else " within a cluster"
         else:
             rows = np.array([self._batch.margins[column].standard for column in pair])
@@ -107,7 +108,7 @@ class JointChanges:
 
     def _novelty(self, probe: Probe) -> Description | None:
         clusters = probe.detail[0]
-        local = self._local(clusters)[0]
+        local = self._local(clusters).numbers
         novel = (self._scores(probe)[0] > 0.5) & np.isfinite(local[0])
         before, after = self._shares(novel)
         own = local[:, novel & (self._in_q == (after > before))]
@@ -124,7 +125,8 @@ class JointChanges:
         return Description(columns, text, Column(variable, distances, self._in_q[complete]).plot(0.001))
 
     def _cluster_share(self, probe: Probe) -> Description | None:
-        inside = self._local(probe.detail[0])[1] == probe.detail[1]
+        clusters, cluster = probe.detail
+        inside = self._local(clusters).cell == cluster
         if not inside.any():
             return None
         columns = self._telling(inside.astype(np.float32))[:2]
@@ -162,28 +164,25 @@ class JointChanges:
     def _scores(self, probe: Probe) -> Singles:
         return self._battery.scores(self._rows, np.sort(probe.scores))
 
-    def _local(self, clusters: ClusterScores) -> tuple[Floats, NDArray[np.int64]]:
-        """Each row's numbers as its own cell sees them, and that cell: NaN and -1 where a number is missing."""
+    def _local(self, clusters: ClusterScores) -> _Local:
         rows, complete = self._batch.numbers(clusters.columns)
         local, cell = np.full((len(rows), len(complete)), np.nan), np.full(len(complete), -1)
         cell[complete] = clusters.cells.of(rows)
         local[:, complete] = clusters.cells.standardised(rows, cell[complete])
-        return local, cell
+        return _Local(local, cell)
 
     def _is_alike_in_all_cells(self, clusters: ClusterScores, columns: list[int]) -> bool:
-        at = np.searchsorted(clusters.columns, columns)
-        return bool(
-            (clusters.cells.means[:, at].std(axis=0) < clusters.cells.deviations[:, at].mean(axis=0) / 2).all()
-        )
+        places = np.searchsorted(clusters.columns, columns)
+        between_cells = clusters.cells.means[:, places].std(axis=0)
+        within_cells = clusters.cells.deviations[:, places].mean(axis=0)
+        return bool((between_cells < within_cells / 2).all())
 
     def _telling(self, witness: Singles, among: tuple[int, ...] = ()) -> list[int]:
         """The columns that tell most about a number."""
         columns, centred = np.array(among or range(len(self._batch.margins))), witness - witness.mean()
         bases = (self._batch.margins[column].basis for column in columns)
-        return _leading(
-            columns,
-            np.array([((basis @ centred) ** 2 / ((basis**2).sum(axis=1) + 1e-6)).sum() for basis in bases]),
-        )
+        explained = [((basis @ centred) ** 2 / ((basis**2).sum(axis=1) + 1e-6)).sum() for basis in bases]
+        return _leading(columns, np.array(explained))
 
     def _where(self, columns: list[int], rows: NDArray[np.bool_]) -> str:
         return " and ".join(
@@ -208,7 +207,7 @@ class JointChanges:
         return phrases.joined([self._name(column) for column in columns])
 
 
-def _leading(columns: NDArray[np.int64], weights: Floats) -> list[int]:
+def _leading(columns: Integers, weights: Floats) -> list[int]:
     """The heaviest few, down to half the weight of the first."""
     order = np.argsort(-weights, kind="stable")[:_NAMED]
     return columns[order[weights[order] >= weights[order[0]] / 2]].tolist()

@@ -1,6 +1,6 @@
 """Two tables as one pool of rows, in the columns that say something about their sources."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
 
@@ -22,6 +22,7 @@ from pcdist.table.table import OWN_VALUES, Table
 ROUNDING = 1e-12
 """Values of a column with few values that are this close, relatively, are one."""
 _FEW_VALUES, _EXAMINED_ROWS = 64, 2000
+_EPISODE_REASON = "tells the episodes apart"
 
 
 class Logs:
@@ -29,33 +30,23 @@ class Logs:
 
     def __init__(self, p: Table, q: Table, scope: ScopeOptions, group: str | None = None) -> None:
         self.warnings = [
-            f"{side}: {each}"
+            f"{side}: {warning}"
             for side, table in (("p", p), ("q", q))
-            for each in table.warnings
-            if not each.endswith(OWN_VALUES)
+            for warning in table.warnings
+            if not warning.endswith(OWN_VALUES)
         ]
-        self._scope, declared = scope, p.declared | q.declared
         self.p, self.q = joint_schema([for_side(p, q, scope), for_side(q, p, scope)], ("p", "q"))
+        if group:
+            self.p.column_numbers([group])  # It raises if there is no such column.
+            if group in (scope.variables or ()):
+                raise InvalidInput(f"The `group` column {group!r} is left out of the comparison; compare others.")
         self.group_is_named = group is not None
         self.group = group or episode_column(self.p, self.q)
         """The column that tells episodes apart."""
-        if group:
-            self.p.column_numbers([group])
-            if group in (scope.variables or ()):
-                raise InvalidInput(f"The `group` column {group!r} is left out of the comparison; compare others.")
-        reasons = bookkeeping(self.p, self.q) | self._empty()
-        reasons |= {self.group: "tells the episodes apart"} if self.group else {}
-        kept = declared - {group} | set(scope.variables or ())
-        self.left_out = {**self.p.left_out, **self.q.left_out} | {
-            name: reasons[name] for name in reasons if name not in kept
-        }
-        names = set(scope.variables or self.p.variable_index.keys() - self.left_out.keys())
-        if not names:
-            reasons_given = "; ".join(f"{name!r} is left out ({why})" for name, why in self.left_out.items())
-            raise InvalidTable(f"No column is left to compare: {reasons_given}. To keep one, name it in `kinds`.")
-        self._columns = np.array(self.p.column_numbers(sorted(names, key=name_order)))
+        self.left_out = self._left_out(kept=(p.declared | q.declared) - {group} | set(scope.variables or ()))
+        self._columns = self._compared_columns(scope)
         self.variables = tuple(self.p.variables[column] for column in self._columns)
-        self.chosen = np.concatenate([self._given(side) for side in "pq"])
+        self.chosen = np.concatenate([_given_rows(self.p, "p", scope), _given_rows(self.q, "q", scope)])
         """For each row, whether `given` holds."""
 
     def rows(self, rows: Integers, columns: Sequence[int] | Integers) -> Floats:
@@ -96,30 +87,22 @@ class Logs:
         heads = [table.values[:: 1 + table.rows // _EXAMINED_ROWS, self._columns] for table in (self.p, self.q)]
         return [_roundings(np.unique(column[np.isfinite(column)])) for column in np.concatenate(heads).T]
 
-    def _empty(self) -> dict[str, str]:
+    def _left_out(self, kept: Set[str]) -> dict[str, str]:
         empty = np.isnan(self.p.values).all(axis=0) & np.isnan(self.q.values).all(axis=0)
-        return {self.p.variables[column].name: "empty in both tables" for column in np.flatnonzero(empty)}
+        reasons = bookkeeping(self.p, self.q)
+        reasons |= {self.p.variables[column].name: "empty in both tables" for column in np.flatnonzero(empty)}
+        if self.group:
+            reasons[self.group] = _EPISODE_REASON
+        unread = {**self.p.left_out, **self.q.left_out}
+        return unread | {name: reason for name, reason in reasons.items() if name not in kept}
 
-    def _given(self, side: str) -> NDArray[np.bool_]:
-        table: Table = getattr(self, side)
-        if self._scope.given is None:
-            return np.ones(table.rows, bool)
-        circuit, chosen = stand_in(table.variables), np.zeros(table.rows, bool)
-        for box in event_boxes(circuit, self._scope.given):
-            inside = np.ones(table.rows, bool)
-            for variable, spans in box.items():
-                values = table.values[:, table.variable_index[circuit.variables[variable].name]]
-                inside &= np.logical_or.reduce(
-                    [
-                        (values >= start if from_side == BEFORE else values > start)
-                        & (values <= end if to_side == AFTER else values < end)
-                        for (start, from_side), (end, to_side) in spans
-                    ]
-                )
-            chosen |= inside
-        if not chosen.any():
-            raise InvalidQuery(f"In {side}: `given` holds in no row. For a continuous column, give a range.")
-        return chosen
+    def _compared_columns(self, scope: ScopeOptions) -> Integers:
+        """In the order of their names, so that the tables' own order changes no answer."""
+        names = set(scope.variables or self.p.variable_index.keys() - self.left_out.keys())
+        if not names:
+            reasons = "; ".join(f"{name!r} is left out ({reason})" for name, reason in self.left_out.items())
+            raise InvalidTable(f"No column is left to compare: {reasons}. To keep one, name it in `kinds`.")
+        return np.array(self.p.column_numbers(sorted(names, key=name_order)))
 
 
 def stand_in(variables: Sequence[Variable]) -> Circuit:
@@ -148,18 +131,39 @@ def for_side(table: Table, other: Table | Circuit, scope: ScopeOptions) -> Table
         return table
     own = table.select(extra)
     reasons = dict.fromkeys(extra, "only one side has it") if scope.variables else bookkeeping(own)
-    reasons |= {episode: "tells the episodes apart"} if (episode := episode_column(own, own)) else {}
+    if episode := episode_column(own, own):
+        reasons[episode] = _EPISODE_REASON
     narrowed = table.select([name for name in table.variable_index if name not in reasons])
     return replace(narrowed, left_out={**table.left_out, **reasons})
 
 
+def _given_rows(table: Table, side: str, scope: ScopeOptions) -> NDArray[np.bool_]:
+    if scope.given is None:
+        return np.ones(table.rows, bool)
+    circuit, chosen = stand_in(table.variables), np.zeros(table.rows, bool)
+    for box in event_boxes(circuit, scope.given):
+        in_box = np.ones(table.rows, bool)
+        for variable, spans in box.items():
+            values = table.values[:, table.variable_index[circuit.variables[variable].name]]
+            in_spans = np.zeros(table.rows, bool)
+            for (start, start_side), (end, end_side) in spans:
+                past_start = values >= start if start_side == BEFORE else values > start
+                before_end = values <= end if end_side == AFTER else values < end
+                in_spans |= past_start & before_end
+            in_box &= in_spans
+        chosen |= in_box
+    if not chosen.any():
+        raise InvalidQuery(f"In {side}: `given` holds in no row. For a continuous column, give a range.")
+    return chosen
+
+
 def _roundings(distinct: Floats) -> list[tuple[float, float]]:
+    """Of sorted values, each that is an earlier one but for rounding, with that one."""
     if not 1 < len(distinct) <= _FEW_VALUES or not (distinct % 1).any():
         return []
+    lower, higher = distinct[:-1], distinct[1:]
     # Beside a zero there is no scale, but what is left of 0.3 − 0.1 − 0.2 is far below any reading.
-    scale = np.where(
-        (distinct[1:] == 0) | (distinct[:-1] == 0), 1e-3, np.maximum(abs(distinct[1:]), abs(distinct[:-1]))
-    )
-    apart = np.append(True, distinct[1:] / 2 - distinct[:-1] / 2 > ROUNDING * scale)
-    same = distinct[apart][np.cumsum(apart) - 1]
-    return list(zip(distinct[~apart].tolist(), same[~apart].tolist(), strict=True))
+    scale = np.where((lower == 0) | (higher == 0), 1e-3, np.maximum(abs(lower), abs(higher)))
+    is_new = np.append(True, higher / 2 - lower / 2 > ROUNDING * scale)
+    same = distinct[is_new][np.cumsum(is_new) - 1]
+    return list(zip(distinct[~is_new].tolist(), same[~is_new].tolist(), strict=True))

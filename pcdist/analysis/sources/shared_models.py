@@ -22,6 +22,7 @@ _MOST_CELLS, _MOST_ROWS = 400_000, 50_000
 _MOST_LEAVES, _SPLIT_COLUMNS = 12, 40
 _QUANTILES = 12
 _CLEAR = 1e-3
+"""Counts that are less likely than this belong to a column that has changed, also if no cause names it."""
 
 
 def shared_models(
@@ -33,46 +34,52 @@ def shared_models(
     """
     names = sorted(names, key=name_order)
     most = min(_MOST_ROWS, max(_MOST_CELLS // len(names), 200))
-    sides = [table.take(generator.permutation(table.rows)[:most]).select(names) for table in (logs.p, logs.q)]
-    variables, in_q = sides[0].variables, np.repeat([False, True], [side.rows for side in sides])
-    values = np.concatenate([side.values for side in sides])
+    p, q = (table.take(generator.permutation(table.rows)[:most]).select(names) for table in (logs.p, logs.q))
+    sides = [np.repeat([True, False], [p.rows, q.rows]), np.repeat([False, True], [p.rows, q.rows])]
+    values = np.concatenate([p.values, q.values])
     present = np.isfinite(values)
+    _fill_gaps(values, present, generator)
+    leaf, pooled = _tree(Table(p.variables, values), changed)
+
+    counts = []
+    for column, (variable, pieces) in enumerate(zip(p.variables, pooled, strict=True)):
+        piece = _piece_of_rows(pieces, leaf, values[:, column])
+        own = np.array(
+            [np.bincount(piece[side & present[:, column]], minlength=len(pieces.leaf)) for side in sides]
+        )
+        differs = bool(variable.labels) or variable.name in changed or _chance(own, pieces.leaf) < _CLEAR
+        counts.append(own if differs else np.array([pieces.rows, pieces.rows]))
+    counts_of_p, counts_of_q = zip(*counts, strict=True)
+    leaf_rows_of_p, leaf_rows_of_q = (np.bincount(leaf[side], minlength=leaf.max() + 1) for side in sides)
+    return _circuit(p, leaf_rows_of_p, pooled, counts_of_p), _circuit(p, leaf_rows_of_q, pooled, counts_of_q)
+
+
+def _fill_gaps(values: Floats, present: NDArray[np.bool_], generator: np.random.Generator) -> None:
+    """With random values of the same column, since the tree takes no gaps. They are not counted."""
     for column in np.flatnonzero(~present.all(axis=0)).tolist():
         known, gaps = values[present[:, column], column], ~present[:, column]
         values[gaps, column] = generator.choice(known, gaps.sum()) if len(known) else 0
-    leading = sorted(names, key=lambda name: name not in changed)[:_SPLIT_COLUMNS]
-    fewest = max(len(values) // _MOST_LEAVES, 20)
+
+
+def _tree(table: Table, changed: Collection[str]) -> tuple[Integers, list[Pieces]]:
+    """Each row's leaf, and each column's pieces. Of many columns, the changed ones are the first to split on."""
+    leading = sorted(table.variable_index, key=lambda name: name not in changed)[:_SPLIT_COLUMNS]
+    leaf_rows = max(table.rows // _MOST_LEAVES, 20)
     options = JptOptions(
-        min_samples_per_leaf=fewest,
-        min_samples_per_quantile=max(fewest // _QUANTILES, 10),
+        min_samples_per_leaf=leaf_rows,
+        min_samples_per_quantile=max(leaf_rows // _QUANTILES, 10),
         features=leading,
         targets=leading,
     )
-    leaf, pooled = JptLearning(Table(variables, values), options).leaves_and_pieces()
-    counts = []
-    for column, (variable, pieces) in enumerate(zip(variables, pooled, strict=True)):
-        piece = _piece_of_rows(pieces, leaf, values[:, column])
-        own = np.array(
-            [np.bincount(piece[side & present[:, column]], minlength=len(pieces.leaf)) for side in (~in_q, in_q)]
-        )
-        differs = bool(variable.labels) or variable.name in changed or _chance(own, pieces.leaf) < _CLEAR
-        counts.append(own if differs else np.array([pieces.rows] * 2))
-    p, q = (
-        _circuit(
-            sides[0], np.bincount(leaf[side], minlength=leaf.max() + 1), pooled, [each[at] for each in counts]
-        )
-        for at, side in enumerate((~in_q, in_q))
-    )
-    return p, q
+    return JptLearning(table, options).leaves_and_pieces()
 
 
 def _piece_of_rows(pieces: Pieces, leaf: Integers, values: Floats) -> Integers:
-    found, starts = np.empty(len(leaf), int), np.searchsorted(pieces.leaf, np.arange(leaf.max() + 2))
-    for at, (first, end) in enumerate(pairwise(starts)):
-        found[leaf == at] = first + np.searchsorted(
-            pieces.lower[first + 1 : end], values[leaf == at], side="right"
-        )
-    return found
+    piece, first_pieces = np.empty(len(leaf), int), np.searchsorted(pieces.leaf, np.arange(leaf.max() + 2))
+    for number, (first, end) in enumerate(pairwise(first_pieces)):
+        inside, edges = leaf == number, pieces.lower[first + 1 : end]
+        piece[inside] = first + np.searchsorted(edges, values[inside], side="right")
+    return piece
 
 
 def _chance(counts: Integers, leaf: Integers) -> float:
@@ -83,7 +90,7 @@ def _chance(counts: Integers, leaf: Integers) -> float:
     return float(chdtrc(max(len(leaf) - leaf[-1] - 1, 1), square))
 
 
-def _circuit(table: Table, leaf_rows: Integers, pooled: list[Pieces], counts: list[NDArray[np.int64]]) -> Circuit:
+def _circuit(table: Table, leaf_rows: Integers, pooled: list[Pieces], counts: Sequence[Integers]) -> Circuit:
     """Without the leaves and pieces that this table lacks. Where it has only gaps, the pooled counts stand."""
     number, columns = np.cumsum(leaf_rows > 0) - 1, []
     for pieces, own in zip(pooled, counts, strict=True):

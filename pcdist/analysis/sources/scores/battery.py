@@ -19,7 +19,7 @@ from pcdist.circuit.circuit import Floats, Integers
 FITTED_ROWS, FITTED_CELLS = 12_000, 4_000_000
 PAIR_SCORES = 1800
 _CHUNK_SCORES = 4_000_000
-_INPUT_SETS = 5
+_INPUT_SETS, _LABEL_INPUTS = 5, 4
 _FEWEST_JOINT_ROWS = 40
 _EXPLAINED = 0.9
 """A residual that keeps more of its column's variance shows nothing that the column does not."""
@@ -34,6 +34,13 @@ class Batch(NamedTuple):
         rows = np.array([self.margins[column].standard for column in columns])
         complete = np.isfinite(rows).all(axis=0)
         return (rows if complete.all() else rows[:, complete]), complete
+
+    def complete(self, columns: Integers) -> NDArray[np.bool_]:
+        return self.numbers(columns)[1]
+
+    def levels(self, columns: Integers) -> Singles:
+        """The coarsest score of each."""
+        return np.array([self.margins[column].basis[0] for column in columns])
 
     def inputs(self, columns: Integers, labels: Integers, side: Singles | None) -> Inputs:
         rows, complete = self.numbers(columns)
@@ -67,14 +74,13 @@ class Battery:
         values = logs.rows(units.rows[chosen], columns)
         self.margins = [self._margin(column, values[column], units.rows) for column in range(len(columns))]
         sample = self._batch(values)
-        levels = {each.columns[0]: each.scores[0] for each in reversed(self.probes) if each.kind is probes.LEVEL}
-        if len(levels) > 3:
-            self.probes.append(Probe(probes.DIFFUSE, tuple(sorted(levels)), sorted(levels.values())))
+        self._add_all_levels()
         varying = np.flatnonzero([len(margin.basis) for margin in sample.margins])
         if len(varying) > 1 and len(chosen) >= _FEWEST_JOINT_ROWS:
-            panels = relations.panels(np.array([sample.margins[column].basis[0] for column in varying]))
+            panels = relations.panels(sample.levels(varying))
+            sampled_units = min(sum(units.counts), len(chosen))
             for panel in panels:
-                self._add_panel(varying[panel], sample, min(int(units.unit[-1]) + 1, len(chosen)), len(panels))
+                self._add_panel(varying[panel], sample, sampled_units, len(panels))
 
     def batch(self, rows: Integers) -> Batch:
         return self._batch(self._logs.rows(rows, self.columns))
@@ -96,7 +102,7 @@ class Battery:
             starts = starts_of(bundle[chunk])
             at = slice(bundle[chunk][0] - bundle[0], bundle[chunk][-1] - bundle[0] + 1)
             for place, part in self._parts:
-                sums[place, at] += _summed(part(batch), starts)
+                sums[place, at] += np.add.reduceat(part(batch), starts, axis=1)
         return sums.T
 
     def _batches(self, rows: Integers) -> Iterator[tuple[slice, Batch]]:
@@ -108,6 +114,7 @@ class Battery:
         return Batch(values, [margin(column) for margin, column in zip(self.margins, values, strict=True)])
 
     def _add(self, found: list[Probe], size: int, part: Callable[[Batch], Singles]) -> None:
+        """`part` computes `size` more scores, which its probes count from 0."""
         self.probes += [each._replace(scores=[self.size + at for at in each.scores]) for each in found]
         self._parts.append((slice(self.size, self.size + size), part))
         self.size += size
@@ -128,17 +135,29 @@ class Battery:
             self._add(gaps.probes, gaps.size, lambda batch: gaps(batch.values[column]))
         return margin
 
+    def _add_all_levels(self) -> None:
+        """One probe for many columns that each move too little."""
+        levels: dict[int, int] = {}
+        for probe in self.probes:
+            if probe.kind is probes.LEVEL:
+                levels.setdefault(probe.columns[0], probe.scores[0])
+        if len(levels) > 3:
+            self.probes.append(Probe(probes.DIFFUSE, tuple(levels), list(levels.values())))
+
     def _add_panel(self, columns: Integers, sample: Batch, units: int, panels: int) -> None:
+        """The joint scores of one of several `panels`. Here, numbers and labels are counted among `columns`."""
         margins = [sample.margins[column] for column in columns]
         strength, related = relations.dependence([margin.basis for margin in margins], units)
         for column, others in zip(columns.tolist(), related, strict=True):
             self.related[column].update(columns[others].tolist())
         pairs = PairScores(columns, margins, strength, max(PAIR_SCORES // panels, 2 * len(columns)))
         self._add(pairs.probes, pairs.size, lambda batch: pairs(batch.margins))
+
         numbers = _mostly_complete(margins)
         if len(numbers) > 2 and panels == 1:
             kernel = KernelScores(columns[numbers], sample.numbers(columns[numbers])[0], self._generator)
             self._add_joint(kernel, sample)
+
         joint = [
             at for at in numbers if related[at].any() or relations.is_clumpy(sample.numbers(columns[[at]])[0])
         ]
@@ -146,16 +165,15 @@ class Battery:
             return
         clusters = ClusterScores(columns[joint], sample.numbers(columns[joint])[0], self._generator)
         self._add_joint(clusters, sample)
-        is_label = np.array([margin.standard is None for margin in margins])
-        labels = np.flatnonzero(is_label & related[joint].any(axis=0))
-        labels = columns[labels[np.argsort(-strength[np.ix_(np.array(joint), labels)].max(axis=0))[:4]]]
-        among = np.ix_(joint, joint)
-        sets = relations.input_sets(clusters.cells, strength[among], related[among], units, _INPUT_SETS // panels)
-        regressions = [
-            Regression(clusters.columns, sample.inputs(clusters.columns, labels, self._side), clusters.cells, 1)
-        ]
-        for each in sets:
-            regressions += self._flexible(columns[joint][each], columns[numbers], labels, sample)
+
+        labels = columns[_related_labels(margins, strength[joint], related[joint])]
+        linear = Regression(
+            clusters.columns, sample.inputs(clusters.columns, labels, self._side), clusters.cells, 1
+        )
+        among, most_sets = np.ix_(joint, joint), _INPUT_SETS // panels
+        regressions = [linear]
+        for inputs in relations.input_sets(clusters.cells, strength[among], related[among], units, most_sets):
+            regressions += self._flexible(clusters.columns[inputs], columns[numbers], labels, sample)
         self._add_residuals(regressions, columns[numbers], labels, sample)
 
     def _flexible(
@@ -163,12 +181,11 @@ class Battery:
     ) -> Iterator[Regression]:
         """One on `columns`. A weak input shows only in its residuals, and then calls for another."""
         inputs = sample.inputs(columns, labels, self._side)
-        yield (regression := Regression.flexible(columns, inputs, self._generator))
+        regression = Regression.flexible(columns, inputs, self._generator)
+        yield regression
         if len(others := np.setdiff1d(numbers, columns)):
             residuals, scales = regression.residuals(inputs)
-            candidates = np.array([sample.margins[column].basis[0] for column in others])[
-                :, sample.numbers(columns)[1]
-            ]
+            candidates = sample.levels(others)[:, sample.complete(columns)]
             if len(missed := others[relations.missed_inputs(residuals / scales, inputs.numbers, candidates)]):
                 columns = np.union1d(columns, missed)
                 yield Regression.flexible(columns, sample.inputs(columns, labels, self._side), self._generator)
@@ -178,6 +195,7 @@ class Battery:
     ) -> None:
         """Each column takes the regression that explains it best, if any does."""
         errors = np.full((len(regressions) + 1, len(self.columns)), np.inf)
+        # The first row stands for no regression.
         errors[0, numbers] = _EXPLAINED * sample.numbers(numbers)[0].var(axis=1)
         for at, regression in enumerate(regressions, start=1):
             errors[at, regression.columns] = regression.errors
@@ -210,8 +228,11 @@ class Battery:
         self._add(scores.probes, scores.size, part)
 
 
-def _summed(scores: Singles, starts: Integers) -> Singles:
-    return np.add.reduceat(scores, starts, axis=1)
+def _related_labels(margins: list[Margin], strength: Floats, related: NDArray[np.bool_]) -> Integers:
+    """The few columns of labels that some numbers depend on most. The matrices are numbers by all columns."""
+    is_label = np.array([margin.standard is None for margin in margins])
+    labels = np.flatnonzero(is_label & related.any(axis=0))
+    return labels[np.argsort(-strength[:, labels].max(axis=0))[:_LABEL_INPUTS]]
 
 
 def _mostly_complete(margins: list[Margin]) -> list[int]:

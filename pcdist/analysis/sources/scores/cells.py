@@ -28,25 +28,34 @@ class Cells:
     def fitted(cls, rows: Singles, fewest: int, most: int, generator: np.random.Generator) -> Self:
         """Of `rows`, columns by rows in any order. BIC chooses the number of cells, and outliers do not count."""
         searched = rows[:, generator.permutation(rows.shape[1])[:_SEARCHED_ROWS]]
-        columns, repeats = len(rows), rows.shape[1] / searched.shape[1]
-        price = (columns + 1) * (columns + 2) / 4 * math.log(rows.shape[1]) / repeats
-        centres, tried = searched.mean(axis=1)[None], []
-        while len(centres) < fewest:
-            centres = _with_another(searched, centres, generator)
-        while True:
-            cells = cls._around(searched, _nearest(searched, centres))
-            entropy = cells.shares @ (np.linalg.slogdet(cells.covariances)[1] / 2 - np.log(cells.shares))
-            tried.append((entropy * searched.shape[1] + price * len(centres), len(centres), cells))
-            if len(centres) >= min(most, min(tried)[1] + _PATIENCE):
-                break
-            centres = _with_another(searched, centres, generator)
-        cells = min(tried)[2]
+        # BIC charges log(n) / 2 for each parameter of a cell. The searched rows pay their share of that.
+        parameters = (len(rows) + 1) * (len(rows) + 2) / 2
+        price = parameters * math.log(rows.shape[1]) / 2 * searched.shape[1] / rows.shape[1]
+        cells = cls._cheapest(searched, price, fewest, most, generator)
         cell = cells.of(rows)
         for _ in range(2):
             usual = cells.usual(cells.distances(rows, cell))
             cells = cls._around(rows[:, usual], cell[usual])
             cell = cells.of(rows)
         return cells
+
+    @classmethod
+    def _cheapest(
+        cls, rows: Singles, price: float, fewest: int, most: int, generator: np.random.Generator
+    ) -> Self:
+        """Adds centres until the last few have not lowered −log likelihood + `price` for each."""
+        centres = rows.mean(axis=1)[None]
+        while len(centres) < fewest:
+            centres = _with_another(rows, centres, generator)
+        tried = []
+        while True:
+            cells = cls._around(rows, _nearest(rows, centres))
+            entropy = cells.shares @ (np.linalg.slogdet(cells.covariances)[1] / 2 - np.log(cells.shares))
+            tried.append((entropy * rows.shape[1] + price * len(centres), len(centres), cells))
+            _, best_count, best = min(tried)
+            if len(centres) >= min(most, best_count + _PATIENCE):
+                return best
+            centres = _with_another(rows, centres, generator)
 
     @classmethod
     def _around(cls, rows: Singles, cell: Integers) -> Self:
@@ -105,9 +114,8 @@ def _with_another(rows: Singles, centres: Singles, generator: np.random.Generato
     nearest = _squares(rows, centres).min(axis=0)
     chances = (nearest + (rows**2).sum(axis=0)).clip(1e-9).astype(float)
     candidates = rows.T[generator.choice(len(chances), _CANDIDATES, p=chances / chances.sum())]
-    centres = np.vstack(
-        [centres, candidates[np.minimum(_squares(rows, candidates), nearest).sum(axis=1).argmin()]]
-    )
+    errors = np.minimum(_squares(rows, candidates), nearest).sum(axis=1)
+    centres = np.vstack([centres, candidates[errors.argmin()]])
     for _ in range(4):
         member = (_nearest(rows, centres) == np.arange(len(centres))[:, None]).astype(np.float32)
         centres = (member @ rows.T + 1e-3 * centres) / (member.sum(axis=1, keepdims=True) + 1e-3)

@@ -4,11 +4,12 @@ import numpy as np
 
 from pcdist.analysis.sources.scores import probes
 from pcdist.analysis.sources.scores.cells import Cells
-from pcdist.analysis.sources.scores.probes import Probe, Singles
+from pcdist.analysis.sources.scores.probes import Probe, ProbeKind, Singles
 from pcdist.circuit.circuit import Integers
 
 MOST_CLUSTERS = 10
 _NOVEL_SHARES = (0.0025, 0.005, 0.01, 0.02, 0.04, 0.08)
+"""A row is novel if it is among these shares of the rows that lie furthest from their cluster."""
 _MOST_PAIRS = 200
 _BUMPS = 48
 _BANDWIDTHS = (0.2, 0.6)
@@ -26,20 +27,23 @@ class ClusterScores:
         self._novel = np.quantile(distances, 1 - np.array(shares))[:, None]
         self._widest = np.quantile(distances, 0.995) + 1e-6
         self._usual_distance = np.minimum(distances, self._widest).mean()
-        clusters = len(self.cells.means)
-        scales = self.cells.deviations[:, :, None] * self.cells.deviations[:, None, :]
-        correlations = np.tensordot(self.cells.shares, abs(self.cells.covariances / scales), 1)
-        pairs = np.transpose(np.triu_indices(len(columns), 1))
-        self._pairs = pairs[np.argsort(-correlations[tuple(pairs.T)])[: _MOST_PAIRS * (clusters > 1)]]
-        own, numbers = [tuple(columns.tolist())], [(self, cluster) for cluster in range(clusters)]
-        self.probes = probes.singles(probes.NOVELTY, own * len(shares), 0, [(self, None)] * len(shares))
-        self.probes += probes.singles(probes.CLUSTER_WIDTH, own * clusters, len(self.probes), numbers)
-        self.probes += probes.singles(probes.CLUSTER_SHARE, own * clusters, len(self.probes), numbers)
-        coupled = [tuple(pair) for pair in columns[self._pairs].tolist()]
-        self.probes += probes.singles(
-            probes.LOCAL_COUPLING, coupled, len(self.probes), [(self, None)] * len(coupled)
-        )
+        self._pairs = _correlated_pairs(self.cells)
+        self.probes = self._probes()
         self.size = len(self.probes)
+
+    def _probes(self) -> list[Probe]:
+        """One for each score, in their order. A probe's detail is these scores, and its cluster if it has one."""
+        own, clusters = tuple(self.columns.tolist()), range(len(self.cells.means))
+        subjects: list[tuple[ProbeKind, tuple[int, ...], int | None]] = [
+            *((probes.NOVELTY, own, None) for _ in self._novel),
+            *((probes.CLUSTER_WIDTH, own, cluster) for cluster in clusters),
+            *((probes.CLUSTER_SHARE, own, cluster) for cluster in clusters),
+            *((probes.LOCAL_COUPLING, tuple(pair), None) for pair in self.columns[self._pairs].tolist()),
+        ]
+        return [
+            Probe(kind, columns, (score,), (self, cluster))
+            for score, (kind, columns, cluster) in enumerate(subjects)
+        ]
 
     def __call__(self, rows: Singles) -> Singles:
         cell = self.cells.of(rows)
@@ -68,3 +72,13 @@ class KernelScores:
 
     def _squares(self, rows: Singles) -> Singles:
         return (self._centres**2).sum(axis=1)[:, None] - 2 * self._centres @ rows + (rows**2).sum(axis=0)
+
+
+def _correlated_pairs(cells: Cells) -> Integers:
+    """The pairs of columns that correlate most within the cells. In one cell, they would repeat `PairScores`."""
+    if len(cells.means) == 1:
+        return np.empty((0, 2), int)
+    scales = cells.deviations[:, :, None] * cells.deviations[:, None, :]
+    correlations = np.tensordot(cells.shares, abs(cells.covariances / scales), 1)
+    left, right = np.triu_indices(len(correlations), 1)
+    return np.column_stack([left, right])[np.argsort(-correlations[left, right])[:_MOST_PAIRS]]

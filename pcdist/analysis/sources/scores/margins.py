@@ -1,13 +1,14 @@
 """Scores of one column at a time. A missing cell scores the mean, so that it moves nothing but its own score."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pcdist.analysis.sources.scores import probes
-from pcdist.analysis.sources.scores.probes import Probe, Singles
+from pcdist.analysis.sources.scores.probes import Probe, ProbeKind, Singles
 from pcdist.circuit.circuit import Floats
 
 WAVES = 6
@@ -16,6 +17,7 @@ MOST_LABELS = 200
 _KNOTS = 512
 _TAILS = (0.005, 0.02)
 _COMMON_VALUES = 8
+_STANDARD, _SQUARE, _FIRST_WAVE = range(3)
 _LINEAR = 4.0
 """Standard values beyond this grow only as a logarithm, so that outliers decide nothing."""
 
@@ -30,40 +32,48 @@ class Margin(NamedTuple):
     """A number about its median, in about standard deviations, or NaN."""
 
 
+class _Range(NamedTuple):
+    """Values from `least` to `most`, both included."""
+
+    kind: ProbeKind
+    least: float
+    most: float
+
+
 class NumberScores:
     """The level, the spread, waves of the rank, and whether a value is in a tail or is a common one."""
 
     def __init__(self, column: int, sample: Floats, *, fine: bool) -> None:
+        """Its scores are, in this order, the standard value, its square, the waves, and one for each range."""
         ordered = np.sort(sample[np.isfinite(sample)]) if np.isfinite(sample).any() else np.zeros(1)
         count = len(ordered)
+        self.centre, self.scale = float(ordered[count // 2]), _scale(ordered)
         self._knots = np.unique(ordered[np.linspace(0, count - 1, _KNOTS).astype(int)])
         below, until = (np.searchsorted(ordered, self._knots, side) / count for side in ("left", "right"))
         self._angles = np.pi * (below + until) / 2
-        low, self.centre, high = ordered[[count // 100, count // 2, -1 - count // 100]].tolist()
-        self.scale = (high / 4.65 - low / 4.65) or (ordered[-1] / 8 - ordered[0] / 8) or abs(low) * 1e-6 or 1e-300
-        self._waves = min(WAVES * (1 + fine), max(len(self._knots) - 1, 1))
+        self._waves = min(2 * WAVES if fine else WAVES, max(len(self._knots) - 1, 1))
         self.basis_size = min(WAVES, len(self._knots) - 1)
-        common = [
-            at
-            for at in np.argsort(below - until)[:_COMMON_VALUES]
-            if (until - below)[at] * count > max(count / 400, 4)
-        ]
-        ranges = [(probes.VALUE, self._knots[at], self._knots[at]) for at in common]
-        for rows in {math.ceil(share * count) for share in _TAILS} - {1, 2, 3}:
-            ranges.append((probes.TAIL, -math.inf, np.nextafter(ordered[rows], -math.inf)))
-            ranges.append((probes.TAIL, np.nextafter(ordered[-1 - rows], math.inf), math.inf))
-        self._least, self._most = (np.array([each[end] for each in ranges])[:, None] for end in (1, 2))
-        self.size = 2 + self._waves + len(ranges)
+        ranges = [*_common_values(self._knots, until - below, count), *_tails(ordered)]
+        self._least = np.array([each.least for each in ranges])[:, None]
+        self._most = np.array([each.most for each in ranges])[:, None]
+        self.size = _FIRST_WAVE + self._waves + len(ranges)
+        self.probes = self._probes(column, ranges)
+        # The scores' means are found with the scores themselves, while they are not yet centred.
         self._means = np.zeros((self.size, 1), np.float32)
         self._means = self(ordered[:: 1 + count // 2000]).scores.mean(axis=1, keepdims=True)
-        own, waves = (column,), range(2, 2 + self._waves)
-        self.probes = [Probe(probes.LEVEL, own, (0,)), Probe(probes.LEVEL, own, (2,))]
-        if self._waves > 1:
-            self.probes += [Probe(probes.SPREAD, own, (1,)), Probe(probes.SPREAD, own, (3,))]
-            self.probes += [Probe(probes.SHAPE, own, waves[:WAVES])]
-        if self._waves > WAVES:
-            self.probes += [Probe(probes.FINE_SHAPE, own, waves)]
-        self.probes += [Probe(kind, own, (waves.stop + at,), ends) for at, (kind, *ends) in enumerate(ranges)]
+
+    def _probes(self, column: int, ranges: list[_Range]) -> list[Probe]:
+        """The first wave is a level of the ranks, and the second is their spread."""
+        own, waves = (column,), range(_FIRST_WAVE, _FIRST_WAVE + self._waves)
+        found = [Probe(probes.LEVEL, own, (_STANDARD,)), Probe(probes.LEVEL, own, (waves[0],))]
+        if len(waves) > 1:
+            found += [Probe(probes.SPREAD, own, (_SQUARE,)), Probe(probes.SPREAD, own, (waves[1],))]
+            found.append(Probe(probes.SHAPE, own, waves[:WAVES]))
+        if len(waves) > WAVES:
+            found.append(Probe(probes.FINE_SHAPE, own, waves))
+        for score, (kind, least, most) in enumerate(ranges, start=waves.stop):
+            found.append(Probe(kind, own, (score,), (least, most)))
+        return found
 
     def __call__(self, values: Floats) -> Margin:
         present = np.isfinite(values)
@@ -73,12 +83,12 @@ class NumberScores:
             standard = ((values / 2 - self.centre / 2) / self.scale).clip(-1e30, 1e30).astype(np.float32) * 2
         linear = standard.clip(-_LINEAR, _LINEAR)
         standard = linear + np.copysign(np.log1p(abs(standard - linear)).clip(0, _LINEAR), linear)
-        scores[0], scores[1] = standard, linear**2 * 0.7
-        waves = scores[2 : 2 + self._waves]
+        scores[_STANDARD], scores[_SQUARE] = standard, linear**2 * 0.7
+        waves = scores[_FIRST_WAVE : _FIRST_WAVE + self._waves]
         angles = np.interp(values, self._knots, self._angles).astype(np.float32)
         np.cos(np.arange(1, self._waves + 1, dtype=np.float32)[:, None] * angles, out=waves)
         waves *= np.float32(math.sqrt(2))
-        scores[2 + self._waves :] = (self._least <= values) & (values <= self._most)
+        scores[_FIRST_WAVE + self._waves :] = (self._least <= values) & (values <= self._most)
         scores -= self._means
         if not present.all():
             scores[:, ~present], standard[~present] = 0, np.nan
@@ -92,14 +102,16 @@ class LabelScores:
         counts = np.bincount(values[np.isfinite(values)].astype(int), minlength=labels)
         common = [label for label in np.argsort(-counts, kind="stable")[:most].tolist() if counts[label] > 2]
         others = sorted(set(range(labels)) - set(common))
-        groups = [[label] for label in common] + [others] * bool(others)
+        groups = [[label] for label in common] + ([others] if others else [])
         self.size, self.basis_size = len(groups), min(len(groups) - 1, WAVES)
-        self._group = np.full(labels + 1, len(common))
-        self._group[[*common, labels]] = [*range(len(common)), -1]
+        # One more entry, at the index -1, stands for a missing cell.
+        self._group = np.append(np.full(labels, len(common)), -1)
+        self._group[common] = np.arange(len(common))
         shares = np.array([counts[group].sum() for group in groups])[:, None] / max(counts.sum(), 1)
         self._shares = shares.astype(np.float32)
         self._scales = 1 / np.sqrt(self._shares * (1 - self._shares) + 1e-3)
-        self.probes = probes.singles(probes.LABEL, [(column,)] * (self.size - (self.size == 2)), 0, groups)
+        # Of two labels, the second would repeat the first.
+        self.probes = probes.singles(probes.LABEL, [(column,)] * (1 if self.size == 2 else self.size), 0, groups)
         if self.size > 2:
             self.probes.append(Probe(probes.LABELS, (column,), range(self.size)))
 
@@ -120,6 +132,25 @@ class GapScores:
 
     def __call__(self, values: Floats) -> Singles:
         return _gaps(values)[self._gaps] * np.float32(2)
+
+
+def _scale(ordered: Floats) -> float:
+    """About a standard deviation, and never 0. A Gaussian's inner 98% are 4.65 of them wide."""
+    low, high = ordered[[len(ordered) // 100, -1 - len(ordered) // 100]].tolist()
+    return float((high / 4.65 - low / 4.65) or (ordered[-1] / 8 - ordered[0] / 8) or abs(low) * 1e-6 or 1e-300)
+
+
+def _common_values(knots: Floats, shares: Floats, rows: int) -> Iterator[_Range]:
+    for knot in np.argsort(-shares)[:_COMMON_VALUES]:
+        if shares[knot] * rows > max(rows / 400, 4):
+            yield _Range(probes.VALUE, knots[knot], knots[knot])
+
+
+def _tails(ordered: Floats) -> Iterator[_Range]:
+    """A tail of three rows or fewer could show nothing."""
+    for rows in {math.ceil(share * len(ordered)) for share in _TAILS} - {1, 2, 3}:
+        yield _Range(probes.TAIL, -math.inf, np.nextafter(ordered[rows], -math.inf))
+        yield _Range(probes.TAIL, np.nextafter(ordered[-1 - rows], math.inf), math.inf)
 
 
 def _gaps(values: Floats) -> NDArray[np.bool_]:

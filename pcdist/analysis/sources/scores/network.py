@@ -14,7 +14,7 @@ from pcdist.analysis.sources.units import Units
 
 _MOST_ROWS = 1200
 _MOST_WEIGHTS, _ROWS_PER_WEIGHT = 150, 8
-_STEPS = 30
+_STEPS, _ATTEMPTS = 30, 8
 _DECAY = 0.05
 """A prior on the weights, in units of the error that is left."""
 
@@ -25,19 +25,21 @@ def closer_scores(
     """The scores of a residual's probe on both sets of rows, by a network that is fitted to the earlier."""
     target, residuals = probe.columns[0], probe.detail[0]
     columns = [column for column in (*residuals.columns.tolist(), *residuals.labels.tolist()) if column != target]
-    batches = [battery.batch(units.rows) for units in (earlier, later)]
-    rows = generator.permutation(np.flatnonzero(batches[0].numbers(residuals.columns)[1]))[:_MOST_ROWS]
-    values, side = _inputs(batches[0], [target])[0, rows], earlier.in_q[rows].astype(np.float32)
-    network = Network(inputs := _inputs(batches[0], columns)[:, rows], values, side, generator)
+    batches = fitted, _ = battery.batch(earlier.rows), battery.batch(later.rows)
+    rows = generator.permutation(np.flatnonzero(fitted.complete(residuals.columns)))[:_MOST_ROWS]
+    inputs, values = _inputs(fitted, columns)[:, rows], _inputs(fitted, [target])[0, rows]
+    side = earlier.in_q[rows].astype(np.float32)
+    network = Network(inputs, values, side, generator)
+
     # What the polynomial's error hid may show in the network's.
-    numbers = [at for at, margin in enumerate(batches[0].margins) if margin.standard is not None]
+    numbers = [column for column, margin in enumerate(fitted.margins) if margin.standard is not None]
     if len(others := np.setdiff1d(numbers, [target, *columns])):
-        errors = network.scores(inputs, values)[:1]
-        if len(missed := others[missed_inputs(errors, inputs, _inputs(batches[0], others.tolist())[:, rows])]):
+        errors, candidates = network.scores(inputs, values)[:1], _inputs(fitted, others.tolist())[:, rows]
+        if len(missed := others[missed_inputs(errors, inputs, candidates)]):
             columns += missed.tolist()
-            network = Network(_inputs(batches[0], columns)[:, rows], values, side, generator)
+            network = Network(_inputs(fitted, columns)[:, rows], values, side, generator)
     return [
-        network.scores(_inputs(batch, columns), _inputs(batch, [target])[0]) * batch.numbers(residuals.columns)[1]
+        network.scores(_inputs(batch, columns), _inputs(batch, [target])[0]) * batch.complete(residuals.columns)
         for batch in batches
     ]
 
@@ -49,16 +51,22 @@ def _inputs(batch: Batch, columns: list[int]) -> Singles:
     return np.vstack([np.empty((0, batch.values.shape[1]), np.float32), *parts])
 
 
+def _huber_roots(errors: Singles) -> Singles:
+    """The square roots of Huber's weights, under which a glitch does not bend the fit."""
+    bound = 5 * np.median(abs(errors)) + 1e-6
+    return np.sqrt(bound / abs(errors).clip(bound))
+
+
 class Network:
     """target ≈ v · [inputs, 1] + Σ a sin(w · [inputs, 1]) + c × side, whose residual leaves the last term out."""
 
     def __init__(self, inputs: Singles, target: Singles, side: Singles, generator: np.random.Generator) -> None:
         self._means, self._scales = inputs.mean(axis=1, keepdims=True), inputs.std(axis=1, keepdims=True) + 1e-6
         terms = self._terms(inputs)
-        self._units = max(min(_MOST_WEIGHTS, len(target) // _ROWS_PER_WEIGHT) // (len(terms) + 1) - 1, 1)
-        inner = generator.normal(size=(self._units, len(terms))) * np.append([len(terms) ** -0.5] * len(inputs), 2)
+        self._sines = max(min(_MOST_WEIGHTS, len(target) // _ROWS_PER_WEIGHT) // (len(terms) + 1) - 1, 1)
+        inner = generator.normal(size=(self._sines, len(terms))) * np.append([len(terms) ** -0.5] * len(inputs), 2)
         self._weights = np.concatenate(
-            [inner.ravel(), 0.05 * generator.normal(size=self._units), np.zeros(len(terms) + 1)]
+            [inner.ravel(), 0.05 * generator.normal(size=self._sines), np.zeros(len(terms) + 1)]
         ).astype(np.float32)
         self._fit(terms, target, side - side.mean())
         self._spread = np.median(abs(self._errors(self._weights, terms, target, side - side.mean()))) * 1.5 + 1e-6
@@ -69,20 +77,20 @@ class Network:
         return np.array([np.arcsinh(residuals / 4) * 4, residuals.clip(-4, 4) ** 2], np.float32)
 
     def _fit(self, terms: Singles, target: Singles, side: Singles) -> None:
+        """Each step solves (JᵀJ + (damping + decay) I) step = Jᵀe − decay × weights, for slopes J and errors e."""
         damping, errors = 1e-2 * len(target), self._errors(self._weights, terms, target, side)
         for _ in range(_STEPS):
-            # Huber's weights, so that a glitch does not bend the fit.
-            bound = 5 * np.median(abs(errors)) + 1e-6
-            roots = np.sqrt(bound / abs(errors).clip(bound))
-            slopes = self._slopes(terms, side) * roots
-            products, decay = (slopes @ slopes.T).astype(float), _DECAY * float(np.mean((errors * roots) ** 2))
-            pull, before = slopes @ (errors * roots) - decay * self._weights, ((errors * roots) ** 2).sum()
+            roots = _huber_roots(errors)
+            slopes, weighted_errors = self._slopes(terms, side) * roots, errors * roots
+            products, decay = (slopes @ slopes.T).astype(float), _DECAY * float(np.mean(weighted_errors**2))
+            pull, loss = slopes @ weighted_errors - decay * self._weights, (weighted_errors**2).sum()
             damping = max(damping, 1e-6 * np.diag(products).mean())
-            for _ in range(8):
+            for _ in range(_ATTEMPTS):
                 step = cho_solve(cho_factor(products + (damping + decay) * np.eye(len(pull))), pull)
-                tried = (self._weights + step).astype(np.float32)
-                if (((after := self._errors(tried, terms, target, side)) * roots) ** 2).sum() < before:
-                    self._weights, errors, damping = tried, after, damping / 3
+                weights = (self._weights + step).astype(np.float32)
+                errors = self._errors(weights, terms, target, side)
+                if ((errors * roots) ** 2).sum() < loss:
+                    self._weights, damping = weights, damping / 3
                     break
                 damping *= 4
             else:
@@ -93,10 +101,9 @@ class Network:
 
     def _parts(self, weights: Singles) -> list[Singles]:
         """w, a, v and c."""
-        inner, *others = np.split(
-            weights, np.cumsum([self._units * (size := len(self._means) + 1), self._units, size])
-        )
-        return [inner.reshape(self._units, size), *others]
+        terms = len(self._means) + 1
+        inner, *others = np.split(weights, np.cumsum([self._sines * terms, self._sines, terms]))
+        return [inner.reshape(self._sines, terms), *others]
 
     def _errors(self, weights: Singles, terms: Singles, target: Singles, side: Singles | np.float32) -> Singles:
         inner, outer, linear, offset = self._parts(weights)

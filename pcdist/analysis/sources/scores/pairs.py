@@ -1,6 +1,9 @@
 """Scores of two columns at a time: the products of their bases, which move when their dependence does."""
 
+from itertools import product
+
 import numpy as np
+from numpy.typing import NDArray
 
 from pcdist.analysis.sources.scores import probes
 from pcdist.analysis.sources.scores.margins import WAVES, Margin
@@ -14,30 +17,20 @@ class PairScores:
     def __init__(self, columns: Integers, margins: list[Margin], strength: Floats, most: int) -> None:
         """`margins` are those of `columns`."""
         self._columns = columns.tolist()
-        is_number = np.array([each.standard is not None for each in margins])
-        whole = np.array([len(each.basis) for each in margins])
-        left, right = np.triu_indices(len(columns), 1)
-        for waves in range(WAVES, 0, -1):
-            self._sizes = np.minimum(whole, np.where(is_number, waves, 2 * waves))
-            costs = self._sizes[left] * self._sizes[right]
-            if costs.sum() <= most:
-                break
-        order = np.argsort(-strength[left, right], kind="stable")
-        chosen = np.sort(order[(np.cumsum(costs[order]) <= most) & (costs[order] > 0)])
-        first = np.cumsum(self._sizes) - self._sizes
+        is_number = np.array([margin.standard is not None for margin in margins])
+        self._sizes = _affordable_sizes(np.array([len(margin.basis) for margin in margins]), is_number, most)
+        ends = np.cumsum(self._sizes).tolist()
+        bases = [range(end - size, end) for end, size in zip(ends, self._sizes.tolist(), strict=True)]
         self.probes: list[Probe] = []
         factors: list[tuple[int, int]] = []
-        sizes, firsts = self._sizes.tolist(), first.tolist()
-        for one, other in zip(left[chosen].tolist(), right[chosen].tolist(), strict=True):
-            pair, start = (self._columns[one], self._columns[other]), len(factors)
-            factors += [
-                (firsts[one] + i, firsts[other] + j) for i in range(sizes[one]) for j in range(sizes[other])
-            ]
-            numbers = is_number[one] and is_number[other]
-            if numbers:
-                self.probes.append(Probe(probes.COUPLING, pair, (start,)))
-            if len(factors) > start + numbers:
-                self.probes.append(Probe(probes.PATTERN, pair, range(start, len(factors))))
+        for one, other in _affordable_pairs(self._sizes, strength, most):
+            pair, first = (self._columns[one], self._columns[other]), len(factors)
+            factors += product(bases[one], bases[other])
+            scores, are_numbers = range(first, len(factors)), is_number[one] and is_number[other]
+            if are_numbers:
+                self.probes.append(Probe(probes.COUPLING, pair, (first,)))
+            if len(scores) > 1 or not are_numbers:
+                self.probes.append(Probe(probes.PATTERN, pair, scores))
         self._factors = np.array(factors, int).reshape(-1, 2)
         self.size = len(factors)
 
@@ -49,3 +42,21 @@ class PairScores:
         scores = basis[self._factors[:, 0]]
         scores *= basis[self._factors[:, 1]]
         return scores
+
+
+def _affordable_sizes(whole_sizes: Integers, is_number: NDArray[np.bool_], most: int) -> Integers:
+    """How much of each column's basis to use, so that all pairs have at most `most` scores, if they can."""
+    left, right = np.triu_indices(len(whole_sizes), 1)
+    for waves in range(WAVES, 0, -1):
+        sizes = np.minimum(whole_sizes, np.where(is_number, waves, 2 * waves))
+        if (sizes[left] * sizes[right]).sum() <= most:
+            break
+    return sizes
+
+
+def _affordable_pairs(sizes: Integers, strength: Floats, most: int) -> list[tuple[int, int]]:
+    left, right = np.triu_indices(len(sizes), 1)
+    strongest_first = np.argsort(-strength[left, right], kind="stable")
+    costs = (sizes[left] * sizes[right])[strongest_first]
+    chosen = np.sort(strongest_first[(np.cumsum(costs) <= most) & (costs > 0)])
+    return list(zip(left[chosen].tolist(), right[chosen].tolist(), strict=True))

@@ -9,16 +9,31 @@ from scipy.linalg import lapack
 
 from pcdist.analysis.sources.scores import probes
 from pcdist.analysis.sources.scores.cells import Cells
-from pcdist.analysis.sources.scores.probes import Singles
+from pcdist.analysis.sources.scores.probes import Probe, Singles
 from pcdist.circuit.circuit import Floats, Integers
 
 MOST_TERMS, FEW_TERMS, HIGHEST_DEGREE = 300, 130, 6
 _MOST_CELLS = 8
 _ROWS_PER_TERM = 8
-_RIDGES = ((1e-7, 4.0), (1e-4, 10.0), (1e-4, 40.0), (1e-3, 100.0))
-"""The penalty for each row on linear terms, and its growth with each degree."""
 _LEAST_ERROR = 1e-9
 """Of a column's variance. What is left below this is rounding."""
+
+
+class _Ridge(NamedTuple):
+    linear: float
+    """The penalty for each row on a linear term."""
+    growth: float
+    """Its factor for each further degree."""
+
+
+_RIDGES = (_Ridge(1e-7, 4.0), _Ridge(1e-4, 10.0), _Ridge(1e-4, 40.0), _Ridge(1e-3, 100.0))
+
+
+class _Products(NamedTuple):
+    """Of all terms with each other, summed over one cell's rows."""
+
+    sums: Floats
+    rows: int
 
 
 class Solution(NamedTuple):
@@ -42,19 +57,14 @@ class Regression:
 
     def __init__(self, columns: Integers, inputs: Inputs, cells: Cells, degree: int) -> None:
         self.columns, self.cells, self._monomials = columns, cells, _Monomials(len(columns), degree)
-        rows, indicators, side = inputs
-        cell = cells.of(rows)
-        usual = cells.usual(cells.distances(rows, cell))
-        extras = indicators if side is None else np.vstack([indicators, side - side.mean()])
-        members = [usual & (cell == at) for at in range(len(cells.means))]
-        terms = (self._terms(rows[:, own], extras[:, own], at).astype(float) for at, own in enumerate(members))
-        moments = [(each @ each.T, max(each.shape[1], 1)) for each in terms]
-        largest = moments[int(cells.shares.argmax())]
-        ridges = _RIDGES if degree > 1 else _RIDGES[:1]
-        ridge = min(ridges, key=lambda ridge: np.log(self._solve(*largest, ridge).errors + _LEAST_ERROR).sum())
-        weights, errors = map(np.array, zip(*(self._solve(*each, ridge) for each in moments), strict=True))
-        known = weights[:, :, : len(self._monomials.degrees) + len(indicators)]
-        self._weights = (known * cells.deviations[:, :, None]).astype(np.float32)
+        products = self._products(inputs)
+        ridge = self._best_ridge(products[int(cells.shares.argmax())]) if degree > 1 else _RIDGES[0]
+        solutions = [self._solve(each, ridge) for each in products]
+        # The side's weight is the last. Without it, a fault stays in the residual.
+        terms = len(self._monomials.degrees) + len(inputs.indicators)
+        weights = np.array([solution.weights[:, :terms] for solution in solutions])
+        self._weights = (weights * cells.deviations[:, :, None]).astype(np.float32)
+        errors = np.array([solution.errors for solution in solutions])
         errors = errors * cells.deviations**2 + _LEAST_ERROR
         self.errors = np.exp(np.average(np.log(errors), axis=0, weights=cells.shares))
         self._scales = np.sqrt(errors + self.errors / 100).astype(np.float32)
@@ -64,10 +74,12 @@ class Regression:
         """With as many cells and terms as the rows can bear. With known sides, a network will refine it."""
         rows = inputs.numbers.shape[1]
         degree = degree_for(len(columns), rows, MOST_TERMS if inputs.side is None else FEW_TERMS)
-        fewest, most = (
-            min(max(rows // (each * math.comb(len(columns) + power, power)), 1), _MOST_CELLS)
-            for each, power in ((5, degree), (3, min(degree, 2)))
-        )
+
+        def affordable_cells(degree: int, rows_per_term: int) -> int:
+            terms = math.comb(len(columns) + degree, degree)
+            return min(max(rows // (rows_per_term * terms), 1), _MOST_CELLS)
+
+        fewest, most = affordable_cells(degree, 5), affordable_cells(min(degree, 2), 3)
         return cls(columns, inputs, Cells.fitted(inputs.numbers, fewest, most, generator), degree)
 
     def residuals(self, inputs: Inputs) -> tuple[Singles, Singles]:
@@ -83,20 +95,41 @@ class Regression:
         local = (rows - self.cells.means[cell, :, None]) / self.cells.deviations[cell, :, None]
         return np.vstack([self._monomials.of(local), extras])
 
-    def _solve(self, products: Floats, rows: int, ridge: tuple[float, float]) -> Solution:
-        """One inverse serves all targets: the block of a target's terms is their precision given the rest."""
-        degrees, holders = self._monomials.degrees, self._monomials.holders
-        penalties = rows * ridge[0] * ridge[1] ** np.append(degrees - 1.0, np.zeros(len(products) - len(degrees)))
-        inverse = _inverse(products + np.diag(penalties))
+    def _products(self, inputs: Inputs) -> list[_Products]:
+        """For each cell, without its outliers."""
+        rows, indicators, side = inputs
+        extras = indicators if side is None else np.vstack([indicators, side - side.mean()])
+        cell = self.cells.of(rows)
+        usual = self.cells.usual(self.cells.distances(rows, cell))
+        products = []
+        for number in range(len(self.cells.means)):
+            inside = usual & (cell == number)
+            terms = self._terms(rows[:, inside], extras[:, inside], number).astype(float)
+            products.append(_Products(terms @ terms.T, max(terms.shape[1], 1)))
+        return products
+
+    def _best_ridge(self, products: _Products) -> _Ridge:
+        return min(_RIDGES, key=lambda ridge: np.log(self._solve(products, ridge).errors + _LEAST_ERROR).sum())
+
+    def _solve(self, products: _Products, ridge: _Ridge) -> Solution:
+        """One inverse serves all targets: the block of a target's terms is their precision given the rest.
+
+        The error is the mean square over (1 − d/n)², for n rows and d effective parameters.
+        """
+        (sums, rows), degrees, holders = products, self._monomials.degrees, self._monomials.holders
+        powers = np.append(degrees - 1.0, np.zeros(len(sums) - len(degrees)))
+        penalties = rows * ridge.linear * ridge.growth**powers
+        inverse = _inverse(sums + np.diag(penalties))
         blocks = holders[:, :, None], holders[:, None, :]
         covariances = np.array([_inverse(block) for block in inverse[blocks]])
         weights = (covariances[:, :1] @ inverse[holders])[:, 0]
-        shrunk = np.diag(inverse) @ penalties - (covariances * ((inverse * penalties) @ inverse)[blocks]).sum(
-            axis=(1, 2)
-        )
-        left = 1 - (len(products) - holders.shape[1] - shrunk) / rows
-        squares = ((weights @ products) * weights).sum(axis=1).clip(0) / rows
-        return Solution(weights, np.where(left > 0.2, squares / left.clip(0.2) ** 2, 1.0))
+
+        # The ridge takes trace(inverse × penalties) parameters away, less those of the target's own terms.
+        shrunk_in_own = (covariances * ((inverse * penalties) @ inverse)[blocks]).sum(axis=(1, 2))
+        shrunk = np.diag(inverse) @ penalties - shrunk_in_own
+        free_share = 1 - (len(sums) - holders.shape[1] - shrunk) / rows
+        squares = ((weights @ sums) * weights).sum(axis=1).clip(0) / rows
+        return Solution(weights, np.where(free_share > 0.2, squares / free_share.clip(0.2) ** 2, 1.0))
 
 
 class ResidualScores:
@@ -106,9 +139,9 @@ class ResidualScores:
         self.regression, self.targets, self.columns, self.labels = regression, targets, regression.columns, labels
         own = [(column,) for column in regression.columns[targets].tolist()]
         details = [(self, target) for target in targets.tolist()]
-        self.probes = probes.singles(probes.OFFSET, own, 0, details) + probes.singles(
-            probes.SCATTER, own, len(own), details
-        )
+        self.probes: list[Probe] = []
+        for kind in (probes.OFFSET, probes.SCATTER):
+            self.probes += probes.singles(kind, own, len(self.probes), details)
         self.size = len(self.probes)
 
     def __call__(self, rows: Singles, indicators: Singles) -> Singles:
