@@ -105,6 +105,47 @@ def test_two_faults_are_two_causes_and_a_follower_is_none():
     assert sorted(cause.variables for cause in pcdist.compare(p, q).causes) == [["a", "d"], ["b"]]
 
 
+def geared(rows):
+    """A motor, and three sensors that follow it closely."""
+    p, q = normal(0, rows, ["motor", "a", "b", "c"])
+    for side in (p, q):
+        side |= {name: side["motor"] + side[name] / 10 for name in "abc"}
+    return p, q
+
+
+def test_a_gain_that_hardly_shows_in_its_own_column():
+    p, q = geared(1000)
+    result = pcdist.compare(p, q | {"b": 1.05 * q["b"]})
+    assert re.fullmatch(r"b moves [45]\.?\d?% more for the same move of the other columns", *texts(result))
+    truth = np.mean(4 * norm.cdf(abs(0.05 * p["motor"]) / 0.2) - 2)
+    assert result.l1 == pytest.approx(truth, abs=0.1)
+
+
+def test_an_offset_in_few_episodes_is_one_cause():
+    p, q = (side | {"episode": np.arange(800) // 100} for side in geared(800))
+    (cause,) = pcdist.compare(p, q | {"b": q["b"] + 0.2}).causes
+    assert re.fullmatch(r"b is 0\.(19|2|21) higher than the other columns imply", cause.text)
+
+
+@pytest.mark.parametrize("episodes", [1, 2])
+def test_a_fault_in_very_few_new_episodes_is_found(episodes):
+    p, q = (side | {"episode": np.arange(1200) // 40} for side in geared(1200))
+    few = {name: column[: 40 * episodes] for name, column in (q | {"b": q["b"] + 0.5}).items()}
+    assert pcdist.compare(p, few).causes[0].variables[0] == "b"
+
+
+def test_a_few_rows_that_fit_no_others_are_blamed_on_their_column():
+    p, q = geared(3000)
+    few = {name: column[:30] for name, column in (q | {"b": -q["b"]}).items()}
+    assert pcdist.compare(p, few).causes[0].variables[0] == "b"
+
+
+def test_rare_spikes_in_one_of_many_columns():
+    p, q = normal(0, 3000, [f"c{number}" for number in range(10)])
+    q["c3"][::270] += 20
+    assert re.fullmatch(r"c3 is above \S+ in 0.4% of rows, and was never before", *texts(pcdist.compare(p, q)))
+
+
 def test_a_change_of_three_columns_together_is_found():
     p, q = normal(0, 1500, "abc")
     q["c"] = abs(q["c"]) * np.sign(q["a"] * q["b"])
@@ -204,10 +245,24 @@ def test_a_slow_column_does_not_blunt_the_test_of_the_others():
     p, q = normal(4, 2000, ["a", "temperature"])
     for side in (p, q):
         side["temperature"] = 0.1 * side["temperature"] + np.linspace(20, 30, 2000)
-    assert pcdist.compare(p, q).change == "unchanged"
-    result = pcdist.compare(p, q | {"a": q["a"] + 0.5}, threshold=0.2)
-    assert (result.verdict, result.resplit_by, result.causes[0].variables) == ("exceeds", "blocks", ["a"])
+    healthy = pcdist.compare(p, q, threshold=0.2)
+    assert (healthy.change, healthy.verdict, healthy.units) == ("unchanged", "within", (2000, 2000))
+    # Three tenths of this night are warmer than any of the other, which five blocks cannot tell from chance.
+    warmer = pcdist.compare(p, q | {"temperature": q["temperature"] + 3}, threshold=0.2)
+    assert warmer.verdict == "undecided" and warmer.found.upper > 0.6
+    episode = {"episode": np.zeros(2000, int)}
+    result = pcdist.compare(p | episode, q | episode | {"a": q["a"] + 0.5}, threshold=0.2)
+    assert (result.verdict, result.causes[0].variables) == ("exceeds", ["a"])
     assert pcdist.compare(p, q | {"temperature": q["temperature"] + 15}).causes[0].variables == ["temperature"]
+
+
+@pytest.mark.parametrize("period", [50, 75, 600])
+def test_a_repeated_motion_is_no_change_wherever_its_logs_begin(period):
+    p, q = normal(0, 3000)
+    for side, start in ((p, 0), (q, period // 3)):
+        angle = 2 * np.pi * (start + np.arange(3000)) / period
+        side["a"], side["b"] = np.sin(angle) + side["a"] / 100, np.cos(angle) + side["b"] / 100
+    assert pcdist.compare(p, q).change == "unchanged"
 
 
 def test_blocks_follow_the_autocorrelation():

@@ -4,7 +4,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from pcdist.analysis.compare.comparison import Comparison
 from pcdist.analysis.drift.drift_result import DriftResult
-from pcdist.analysis.sources.findings import Noise
+from pcdist.analysis.sources.findings import Found, Noise
 from pcdist.distance.result import Distance
 from pcdist_app.cli import wording
 from pcdist_app.cli.output import print_table, say
@@ -30,15 +30,8 @@ def print_comparison(result: Distance, threshold: float | None) -> None:
         wording.print_distance(result, threshold, _noise(result.noise) if result.noise else None)
         _print_columns(result)
     else:
-        rows = [_change(result, result.change or ""), *_size(result)]
-        rows.append(
-            ("Found", f"at most {_rounded(result.found.upper, ROUND_CEILING)}, on the event that was learned")
-        )
-        if result.verdict:
-            rows.append(
-                ("Verdict", _VERDICTS[result.verdict].format("the threshold" if threshold is None else threshold))
-            )
-        print_table([*_given(result), *rows, _units(result)])
+        size = [*_size(result), *_found(result.found, result.verdict), *_verdict(result.verdict, threshold)]
+        print_table([*_given(result), _change(result, result.change or ""), *size, _units(result)])
         _print_columns(result)
 
 
@@ -74,6 +67,20 @@ def _size(distance: Distance) -> list[Row]:
     ]
 
 
+def _found(found: Found, verdict: str | None) -> list[Row]:
+    """An upper end says nothing where it is the scale's, or where the threshold is passed anyway."""
+    most = _rounded(found.upper, ROUND_CEILING)
+    if most == "2" or verdict == "exceeds":
+        return []
+    return [("At most", f"{most}, in the kinds of change that these rows can show")]
+
+
+def _verdict(verdict: str | None, threshold: float | None) -> list[Row]:
+    if verdict is None:
+        return []
+    return [("Verdict", _VERDICTS[verdict].format("the threshold" if threshold is None else threshold))]
+
+
 def _noise(noise: Noise) -> Row:
     return (
         "Noise",
@@ -83,7 +90,7 @@ def _noise(noise: Noise) -> Row:
 
 def _units(result: Comparison | DriftResult) -> Row:
     left, right = result.units or (0, 0)
-    things = f"blocks of {result.block_length:,} rows" if result.block_length else result.resplit_by
+    things = f"blocks of about {result.block_length:,} rows" if result.block_length else result.resplit_by
     return "Compared", f"{left:,} and {right:,} {things}, seed {result.seed}"
 
 

@@ -14,12 +14,14 @@ from pcdist.analysis.sources.joint_changes import Description, JointChanges
 from pcdist.analysis.sources.logs import Logs
 from pcdist.analysis.sources.scores import probes
 from pcdist.analysis.sources.scores.battery import Battery
-from pcdist.analysis.sources.scores.probes import Probe
+from pcdist.analysis.sources.scores.probes import Probe, Singles
 from pcdist.analysis.sources.units import Units
 from pcdist.circuit.circuit import Floats
 
 MOST_CAUSES = 12
 _SAMPLED_CELLS = 400_000
+_LINKED_ROWS = 0.1
+"""Rows that depend on each other can give two residuals this correlation by chance."""
 
 
 @dataclass
@@ -76,8 +78,20 @@ class Causes:
         related = set().union(*(self._battery.related[column] for column in probe.columns))
         near = [fault for fault in faults if not related.isdisjoint(fault.columns)]
         if probe.kind is probes.OFFSET:
-            return any(probe.columns[0] in fault.columns or merit < fault.merit / 3 for fault in near)
+            is_overshadowed = any(probe.columns[0] in fault.columns or merit < fault.merit / 3 for fault in near)
+            return is_overshadowed or self._follows(probe, faults)
         return bool(near)
+
+    def _follows(self, offset: Probe, faults: list[_Fault]) -> bool:
+        """Whether other offsets account for most of this one, by how the residuals go together in the rows.
+
+        A column that is off upsets the residuals of all that it helps to predict. Few bundles cannot show that.
+        """
+        others = [fault.probe for fault in faults if fault.probe.kind is probes.OFFSET]
+        if not others:
+            return False
+        residuals = np.array([self._sampled_offsets[probe.scores[0]] for probe in (offset, *others)], float)
+        return bool(_accounted(residuals, self._sample.in_q, _LINKED_ROWS).sum() > 1 / 2)
 
     def _witness(self, probe: Probe) -> Floats:
         scores = self._evidence.scores[list(probe.scores)].astype(float)
@@ -87,12 +101,8 @@ class Causes:
         """The fault that accounts for most of a witness's move, by how the two go together within each table."""
         if not faults or len(witness) < 10:
             return None
-        within, moves = _within_and_moves(np.array([witness, *(fault.witness for fault in faults)]), self._in_q)
-        chance = min(3.5 / math.sqrt(len(witness)), 0.9)
-        linked = 1 + np.flatnonzero(abs(within[1:] @ within[0]) > chance)
-        slopes = np.linalg.lstsq(within[linked].T, within[0], rcond=1e-3)[0]
-        accounted = slopes * moves[linked]
-        return faults[linked[accounted.argmax()] - 1] if accounted.sum() > moves[0] / 3 else None
+        shares = _accounted(np.array([witness, *(fault.witness for fault in faults)]), self._in_q)
+        return faults[shares.argmax()] if shares.sum() > 1 / 3 else None
 
     def _described(self, probe: Probe) -> Description:
         if not probe.kind.marginal:
@@ -103,9 +113,18 @@ class Causes:
         return Description([column], *column_changes.described(probe, whole))
 
     @cached_property
+    def _sample(self) -> Units:
+        return self._units.thinned(max(_SAMPLED_CELLS // len(self._battery.columns), 500), self._generator)
+
+    @cached_property
+    def _sampled_offsets(self) -> dict[int, Singles]:
+        """The residuals of the sample's rows, by their score's number."""
+        wanted = sorted(probe.scores[0] for probe in self._battery.probes if probe.kind is probes.OFFSET)
+        return dict(zip(wanted, self._battery.scores(self._sample.rows, np.array(wanted)), strict=True))
+
+    @cached_property
     def _joint(self) -> JointChanges:
-        most = max(_SAMPLED_CELLS // len(self._battery.columns), 500)
-        return JointChanges(self._battery, self._units.thinned(most, self._generator))
+        return JointChanges(self._battery, self._sample)
 
     def _cause(self, fault: _Fault) -> Cause:
         columns, text, plot = fault.description
@@ -116,9 +135,17 @@ class Causes:
         return Cause(variables=own + others, text=text, p_value=fault.p_value, plot=plot)
 
 
-def _within_and_moves(series: Floats, in_q: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    """Each series less its own table's mean, scaled to length 1; and q's mean less p's, on that scale."""
+def _accounted(series: Floats, in_q: NDArray[np.bool_], least_correlation: float = 0.0) -> Floats:
+    """The share of the first series' move from p to q that each of the others' moves accounts for.
+
+    That is by a regression within the tables, on those series whose correlation with the first is no chance.
+    """
     p, q = (series[:, side].mean(axis=1, keepdims=True) for side in (~in_q, in_q))
     within = series - np.where(in_q, q, p)
     lengths = np.linalg.norm(within, axis=1, keepdims=True) + 1e-12
-    return within / lengths, ((q - p) / lengths)[:, 0]
+    within, moves = within / lengths, ((q - p) / lengths)[:, 0]
+    chance = min(max(3.5 / math.sqrt(len(in_q)), least_correlation), 0.9)
+    is_linked = abs(within[1:] @ within[0]) > chance
+    slopes = np.zeros(len(is_linked))
+    slopes[is_linked] = np.linalg.lstsq(within[1:][is_linked].T, within[0], rcond=1e-3)[0]
+    return slopes * moves[1:] / (moves[0] or math.inf)

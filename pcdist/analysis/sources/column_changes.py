@@ -43,7 +43,7 @@ def described(probe: Probe, column: Column) -> tuple[str, CausePlot]:
     name, values, kind = column.variable.name, column.values, probe.kind
     if kind is probes.MISSING or not all(map(len, column.sides)):
         return _gaps(column, probe.detail if kind is probes.MISSING else math.nan)
-    if kind is probes.TAIL:
+    if kind in (probes.TAIL, probes.SPIKES):
         return _tail(column, *probe.detail)
     if kind in (probes.LEVEL, probes.SPREAD) and (tail := _outliers(column)):
         return tail

@@ -60,12 +60,14 @@ def _joined(logs: Logs, dealing: Dealing, outcomes: list[Outcome]) -> Outcome:
     spoken_for = {logs.variables[column].name for column in dealing.views[1].columns} if quick.causes else set()
     further_causes = [cause for cause in whole.causes if cause.variables[0] not in spoken_for]
     causes = sorted(quick.causes + further_causes, key=lambda cause: cause.p_value)
-    upper = max(whole.found.upper, quick.found.upper)
+    l1, upper = max(whole.l1, quick.l1), max(whole.found.upper, quick.found.upper)
+    if dealing.trend_gap is not None and not further_causes:
+        upper = min(upper, max(l1, quick.found.upper) + dealing.trend_gap)
     return Outcome(
         p_value=min(2 * whole.p_value, 2 * quick.p_value, 1.0),
         can_fire=whole.can_fire,
         causes=[cause.model_copy(update={"p_value": 2 * cause.p_value}) for cause in causes],
-        l1=max(whole.l1, quick.l1),
+        l1=l1,
         found=Found(lower=max(whole.found.lower, quick.found.lower), upper=upper),
         resplits=np.maximum(whole.resplits, quick.resplits).tolist(),
     )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.analysis.sources.dependence import memory
+from pcdist.analysis.sources.dependence import is_cyclic, is_trend, memory
 from pcdist.analysis.sources.findings import UnitKind
 from pcdist.analysis.sources.logs import Logs
 from pcdist.analysis.sources.units import Units, View, renumbered, starts_of
@@ -23,6 +23,8 @@ AMPLE_BLOCKS = 20
 """Of a table. While it keeps this many, blocks grow to twice the need."""
 _QUICKER = 4
 """Columns get a view of their own if its blocks are this many times shorter."""
+_UNEVENNESS = 0.3
+"""Of a block's length: how far its end may lie from an even cut, where the motion is cyclic."""
 
 Steps = tuple[Integers, Integers]
 """For each row of p and of q, the number of its episode, or else its own. Blocks are made of steps."""
@@ -37,6 +39,8 @@ class Dealing(NamedTuple):
     warnings: list[str]
     is_one_draw_each: bool = False
     """Each table is one episode that never forgets its start, so any two would differ."""
+    trend_gap: float | None = None
+    """If the slow columns are all trends: how far apart the tables are in them. The units are then the others'."""
 
 
 class _Blocks(NamedTuple):
@@ -44,10 +48,14 @@ class _Blocks(NamedTuple):
     """In steps."""
     time: float | None = None
     """The autocorrelation time that they are for. Without one, they are the user's and have no gaps."""
+    is_cyclic: bool = False
 
     @property
     def gap(self) -> float:
-        return 0.0 if self.time is None or self.time == 1 else min(self.time, self.length // BLOCK_TIMES)
+        """Nothing is forgotten in a cycle, so a gap would only take a part out of it."""
+        if self.time is None or self.time == 1 or self.is_cyclic:
+            return 0.0
+        return min(self.time, self.length // BLOCK_TIMES)
 
     @property
     def worth(self) -> float:
@@ -59,23 +67,34 @@ def dealing(logs: Logs, significance: float, block_length: int | None = None) ->
     episodes = None if block_length else _episodes(logs)
     steps = episodes or (np.arange(logs.p.rows), np.arange(logs.q.rows))
     columns = np.arange(len(logs.variables))
-    times = np.array([_memory(logs, column, episodes) for column in columns.tolist()])
-    available = min(int(side.max()) + 1 for side in steps)
-    own_blocks = [_blocks_for(time, available, significance) for time in times]
+    own_blocks = [_own_blocks(logs, column, episodes, significance) for column in columns.tolist()]
+    times = np.array([each.time for each in own_blocks])
 
-    blocks = _Blocks(block_length) if block_length else own_blocks[times.argmax()]
+    blocks = _Blocks(block_length) if block_length else _common_blocks(own_blocks)
     views = [_view(logs, steps, columns, blocks)]
-    quick = np.flatnonzero([_QUICKER * each.length <= blocks.length for each in own_blocks])
-    if len(quick) and not block_length:
-        views.append(_view(logs, steps, quick, own_blocks[quick[times[quick].argmax()]]))
+    is_quick = np.array([_QUICKER * each.length <= blocks.length for each in own_blocks])
+    trend_gap, warnings = None, []
+    if is_quick.any() and not block_length:
+        quick_blocks = _common_blocks(list(itertools.compress(own_blocks, is_quick)))
+        views.append(_view(logs, steps, columns[is_quick], quick_blocks))
+        trend_gap = _trend_gap(logs, columns[~is_quick].tolist())
+        if trend_gap is not None:
+            blocks, times = quick_blocks, np.where(is_quick, times, 1)
+            warnings.append(_trend_warning([logs.variables[column].name for column in columns[~is_quick]]))
+    warnings += _dependence_warnings(logs, times, blocks.length, episodic=bool(episodes))
 
-    warnings = _warnings(logs, times, blocks.length, episodic=bool(episodes))
     if episodes:
-        return Dealing("groups", _view(logs, steps, columns, _Blocks(1)).units.counts, None, views, warnings)
-    is_one_draw_each = bool(logs.group) and not block_length and _are_too_short(blocks.length, times.max())
-    if blocks.length == 1:
-        return Dealing("rows", views[0].units.counts, None, views, warnings, is_one_draw_each)
-    return Dealing("blocks", views[0].units.counts, blocks.length, views, warnings, is_one_draw_each)
+        counts = _view(logs, steps, columns, _Blocks(1)).units.counts
+        return Dealing("groups", counts, None, views, warnings, trend_gap=trend_gap)
+    return Dealing(
+        kind="rows" if blocks.length == 1 else "blocks",
+        counts=views[0 if trend_gap is None else 1].units.counts,
+        block_length=None if blocks.length == 1 else blocks.length,
+        views=views,
+        warnings=warnings,
+        is_one_draw_each=bool(logs.group) and not block_length and _are_too_short(blocks.length, times.max()),
+        trend_gap=trend_gap,
+    )
 
 
 def _episodes(logs: Logs) -> Steps | None:
@@ -103,12 +122,22 @@ def _episode_of_row(table: Table, group: str | None, *, by_value: bool) -> Integ
     return stretch if starts_anew and not by_value else episode
 
 
-def _memory(logs: Logs, column: int, episodes: Steps | None) -> float:
-    """In steps."""
+def _own_blocks(logs: Logs, column: int, episodes: Steps | None, significance: float) -> _Blocks:
+    """Those that one column needs."""
     symbolic, (p, q) = bool(logs.variables[column].labels), logs.sides(column)
     if episodes:
         p, q = _by_episode(p, episodes[0], symbolic=symbolic), _by_episode(q, episodes[1], symbolic=symbolic)
-    return memory(p, q, symbolic=symbolic)
+    time = memory(p, q, symbolic=symbolic)
+    if time == 1:
+        return _Blocks(1, time)
+    return _Blocks(_block_length(time, min(len(p), len(q)), significance), time, is_cyclic(p) and is_cyclic(q))
+
+
+def _common_blocks(own_blocks: list[_Blocks]) -> _Blocks:
+    """The slowest column's. A far shorter cycle than those does not count, since it fits into their gaps."""
+    slowest = max(own_blocks, key=lambda blocks: blocks.time or 1)
+    cycles = (blocks for blocks in own_blocks if blocks.is_cyclic)
+    return slowest._replace(is_cyclic=any(_QUICKER * blocks.length > slowest.length for blocks in cycles))
 
 
 def _by_episode(values: Floats, episode: Integers, *, symbolic: bool) -> Floats:
@@ -120,16 +149,31 @@ def _by_episode(values: Floats, episode: Integers, *, symbolic: bool) -> Floats:
     return last
 
 
-def _blocks_for(time: float, available: int, significance: float) -> _Blocks:
+def _trend_gap(logs: Logs, columns: list[int]) -> float | None:
+    """2(Q(E) − P(E)) over the rows, at the best range E of one of these columns. None unless all are trends.
+
+    A trend is the course of a whole log and no draw from a source, so it is taken as it is.
+    """
+    gaps, chosen = [], np.split(logs.chosen, [logs.p.rows])
+    for column in columns:
+        sides = logs.sides(column)
+        if logs.variables[column].labels or not all(map(is_trend, sides)):
+            return None
+        p, q = (np.sort(side[rows]) for side, rows in zip(sides, chosen, strict=True))
+        ends = np.concatenate([p, q])
+        excess = np.searchsorted(q, ends, "right") / len(q) - np.searchsorted(p, ends, "right") / len(p)
+        gaps.append(2 * float(np.ptp(excess)))
+    return max(gaps)
+
+
+def _block_length(time: float, available: int, significance: float) -> int:
     """For a column with this autocorrelation time, where the shorter table has `available` steps."""
-    if time == 1:
-        return _Blocks(1, time)
     # With fewer blocks, no deal could be rare enough to show a change in either of two views.
     fewest = next(count for count in itertools.count(5) if 4 / math.comb(2 * count, count) <= significance)
     needed = math.ceil(BLOCK_TIMES * min(time, available))
     generous = min(2 * needed, available // AMPLE_BLOCKS)
     longest = max(available // fewest, 1)
-    return _Blocks(min(max(needed, generous), longest), time)
+    return min(max(needed, generous), longest)
 
 
 def _are_too_short(length: int, time: float) -> bool:
@@ -137,7 +181,8 @@ def _are_too_short(length: int, time: float) -> bool:
 
 
 def _view(logs: Logs, steps: Steps, columns: Integers, blocks: _Blocks) -> View:
-    (block_in_p, used_in_p), (block_in_q, used_in_q) = (_cut(side, blocks) for side in steps)
+    generator = np.random.default_rng(0)
+    (block_in_p, used_in_p), (block_in_q, used_in_q) = (_cut(side, blocks, generator) for side in steps)
     unit = np.concatenate([block_in_p, block_in_p.max() + 1 + block_in_q])
     used = logs.chosen & np.concatenate([used_in_p, used_in_q])
     if not all(side.any() for side in np.split(used, [logs.p.rows])):
@@ -148,15 +193,32 @@ def _view(logs: Logs, steps: Steps, columns: Integers, blocks: _Blocks) -> View:
     return View(columns, Units(rows, numbers, numbers, logs.p.rows), blocks.worth, unit)
 
 
-def _cut(step: Integers, blocks: _Blocks) -> tuple[Integers, NDArray[np.bool_]]:
-    """For each row of one table, its block, and whether it comes before the gap at that block's end."""
+def _cut(step: Integers, blocks: _Blocks, generator: np.random.Generator) -> tuple[Integers, NDArray[np.bool_]]:
+    """For each row of one table, its block, and whether it comes before the gap at that block's end.
+
+    Even cuts could keep time with a repeated motion. Then all blocks of a table would lack the same part of the
+    cycle, and those of the other table another part. So the cuts and the gaps vary at random.
+    """
     steps = int(step.max()) + 1
     count = max(steps // blocks.length, 1)
-    block = step * count // steps
-    return block, (step + math.floor(blocks.gap)) * count // steps == block
+    if blocks.time is None or blocks.length < BLOCK_TIMES:
+        return step * count // steps, np.ones(len(step), bool)
+    leeway = _UNEVENNESS * blocks.length if blocks.is_cyclic else blocks.gap / 2
+    inner_ends = np.arange(1, count) * steps / count + generator.uniform(-leeway, leeway, count - 1)
+    ends = np.append(np.rint(inner_ends), steps)
+    gaps = np.rint(math.floor(blocks.gap) * generator.uniform(0.75, 1.25, count))
+    block = np.searchsorted(ends, step, side="right")
+    return block, step < (ends - gaps)[block]
 
 
-def _warnings(logs: Logs, times: Floats, length: int, *, episodic: bool) -> list[str]:
+def _trend_warning(names: list[str]) -> str:
+    return (
+        f"Each log has one long rise or fall in {listed(names, 5)}. Only a large change of that can be found, "
+        "and it may be the day's and not the robot's."
+    )
+
+
+def _dependence_warnings(logs: Logs, times: Floats, length: int, *, episodic: bool) -> list[str]:
     slowest_first = np.argsort(-times, kind="stable")
     names = [logs.variables[column].name for column in slowest_first if times[column] > 1]
     if not names:

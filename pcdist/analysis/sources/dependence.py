@@ -16,6 +16,9 @@ _EXAMINED_ROWS = 50_000
 _COMMON_LABELS = 3
 _TELLING_TIMES = 50
 """A table that lasts this many autocorrelation times tells them reliably."""
+_TRENDING = 0.7
+"""At this correlation, the row's number accounts for half of a column's ranks."""
+_RECURRING = 0.5
 _BATCHES = 16
 _WANDERING = 2.6
 """The means of 16 batches vary this many times more than they should in one column in a thousand."""
@@ -51,20 +54,44 @@ def memory(p: Floats, q: Floats, *, symbolic: bool) -> float:
     return math.inf if wanders else time
 
 
+def is_trend(values: Floats) -> bool:
+    """Whether a number mainly rises or falls from the start of a log to its end, as in warming up."""
+    values = values[np.isfinite(values)]
+    if len(values) < _BATCHES * _LAGS or values.min() == values.max():
+        return False
+    ranks = _ranks(values[:: 1 + len(values) // _EXAMINED_ROWS])
+    return bool(ranks.std() and abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) > _TRENDING)
+
+
+def is_cyclic(values: Floats) -> bool:
+    """Whether a series comes back to its earlier values after it has left them, as in a repeated motion."""
+    values = values[np.isfinite(values)][:_EXAMINED_ROWS]
+    if len(values) <= _LAGS or values.min() == values.max():
+        return False
+    correlations = _autocorrelations(_ranks(values) - len(values) / 2)
+    return bool(correlations[np.argmax(correlations < 0) :].max() > _RECURRING)
+
+
 def _signals(column: Floats, *, symbolic: bool) -> Iterator[Floats]:
     """Series without units or outliers: the gaps, and a number's level and spread or the common labels."""
     present = np.isfinite(column)
     if not present.all():
         yield present * 1.0
         column = column[present]
-    _, code, counts = np.unique(column, return_inverse=True, return_counts=True)
     if symbolic:
-        yield from ((code == label) * 1.0 for label in np.argsort(-counts)[:_COMMON_LABELS])
-    elif len(counts) > 1:
-        rank = (np.cumsum(counts) - counts / 2)[code]
-        yield rank
-        if len(counts) > 2:
-            yield np.abs(rank - len(column) / 2)
+        labels, counts = np.unique(column, return_counts=True)
+        yield from ((column == label) * 1.0 for label in labels[np.argsort(-counts)[:_COMMON_LABELS]])
+    elif len(column) and column.min() < column.max():
+        ranks = _ranks(column)
+        yield ranks
+        if ((column.min() < column) & (column < column.max())).any():
+            yield np.abs(ranks - len(column) / 2)
+
+
+def _ranks(values: Floats) -> Floats:
+    """Equal values share the middle one."""
+    _, code, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[code]
 
 
 def _autocorrelation_time(signal: Floats) -> float:
@@ -82,18 +109,19 @@ def _autocorrelation_time(signal: Floats) -> float:
     evident_lags = 1 + np.flatnonzero(near > chance + 2 / off_median)
     if not len(evident_lags):
         return 1.0
-    pairs = _paired_autocorrelations(centred)
+    correlations = _autocorrelations(centred)
+    pairs = correlations[0:-1:2] + correlations[1::2]
     # Interleaved logs have no correlation between neighbours, so the sum runs at least to the last evident lag.
     fewest_pairs = evident_lags[-1] // 2 + 1
     end = fewest_pairs + int(np.append(pairs[fewest_pairs:] <= 0, True).argmax())
     return max(2 * float(pairs[:end].clip(0).sum()) - 1, 1 + float(near.max()))
 
 
-def _paired_autocorrelations(centred: Floats) -> Floats:
-    """The sums for the lags 0 and 1, 2 and 3, and so on."""
+def _autocorrelations(centred: Floats) -> Floats:
+    """At every lag from 0 on."""
     size = next_fast_len(2 * len(centred), real=True)
-    covariances = irfft(np.abs(rfft(centred, size)) ** 2, size)[: len(centred) // 2 * 2]
-    return (covariances[0::2] + covariances[1::2]) / covariances[0]
+    covariances = irfft(np.abs(rfft(centred, size)) ** 2, size)[: len(centred)]
+    return covariances / covariances[0]
 
 
 def _batches(signal: Floats) -> Floats:

@@ -21,6 +21,7 @@ FEWEST_DEALS, MOST_DEALS = 999, 99_999
 _CHUNK_SCORES = 500_000
 _TIE = 1e-4
 """Strengths that are this close, relatively, are equal."""
+_HANDFUL, _MANY_BUNDLES = 4, 20
 _FEW_BUNDLES = 100
 """So few can fit a split so closely that single precision would part it from its mirror image."""
 
@@ -34,13 +35,15 @@ class _Group(NamedTuple):
 
 
 class Evidence:
-    def __init__(self, means: Singles, probes: list[Probe]) -> None:
-        """`means` is bundles by scores."""
+    def __init__(self, means: Singles, probes: list[Probe], smaller: int) -> None:
+        """`means` is bundles by scores, and every deal gives `smaller` bundles to one of the tables."""
         bundles = len(means)
+        # A handful against many is the most extreme in some score under any deal. Only how far can tell then.
+        self._is_lopsided = smaller <= _HANDFUL and bundles >= _MANY_BUNDLES
         means = means.astype(float if bundles < _FEW_BUNDLES else np.float32)
         centred = np.ascontiguousarray((means - means.mean(axis=0)).T)
         # Among a handful of bundles, some score fits any split. This floor lets the one that moves most win.
-        floor = 1.3 / bundles**2
+        floor = 0.2 / smaller**2 if self._is_lopsided else 1.3 / bundles**2
         totals = (centred**2).sum(axis=1, keepdims=True) + floor
         self.scores: Singles = centred / np.sqrt(totals)
         """Scores by bundles, each of length about 1."""
@@ -109,7 +112,7 @@ class Evidence:
         else:
             totals = self._squares @ used.T - (self.scores @ used.T) ** 2 / count + self._floors
         fits = gaps**2 / (count * side_variance * totals + np.float32(1e-20))
-        if (share_in_q != 0.5).any():
+        if (share_in_q != 0.5).any() and not self._is_lopsided:
             # What few bundles hold can fall into a small table by chance. This is close to Bennett's correction.
             luck = (self._skews * gaps * ((0.5 - share_in_q) / side_variance)).clip(0)
             fits *= (1 + luck) ** np.float32(-2 / 3)

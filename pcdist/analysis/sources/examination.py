@@ -12,7 +12,7 @@ from pcdist.analysis.sources import size
 from pcdist.analysis.sources.causes import Causes
 from pcdist.analysis.sources.conclusion import Outcome, concluded
 from pcdist.analysis.sources.dealing import Dealing, dealing
-from pcdist.analysis.sources.evidence import Evidence, deals_of, least_p_value
+from pcdist.analysis.sources.evidence import Evidence, deals_of, least_p_value, smaller_count
 from pcdist.analysis.sources.findings import Cause, Findings, SourceOptions
 from pcdist.analysis.sources.logs import Logs
 from pcdist.analysis.sources.scores.battery import Battery
@@ -143,7 +143,7 @@ class Examination(Computation[Findings]):
     def _tested(self, task: State) -> State:
         units, battery, generator = self._view(task).units, self._battery(task), _generator(task, _DEALING)
         significance = self._options.significance / len(self.dealing.views)
-        evidence = Evidence(_bundle_means(task["pieces"], units), battery.probes)
+        evidence = Evidence(_bundle_means(task["pieces"], units), battery.probes, smaller_count(units.bundle_in_q))
         deals = deals_of(units.bundle_in_q, significance, self._resplits, generator)
         probe_p_values, deal_p_values = evidence.test(deals)
         can_fire = least_p_value(units.bundle_in_q) <= significance

@@ -20,7 +20,10 @@ from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.variables import Variable
 
 _NAMED = 3
+_ADDED_SHARE = 0.05
 _PATTERN_BINS = 4
+_OFF = 2.0
+"""Standard deviations from its cluster's mean, from which a number is unusual on its own."""
 
 
 class Description(NamedTuple):
@@ -47,6 +50,7 @@ class JointChanges:
         describe = {
             probes.OFFSET: self._residual,
             probes.SCATTER: self._residual,
+            probes.GAIN: self._gain,
             probes.COUPLING: self._coupling,
             probes.LOCAL_COUPLING: self._coupling,
             probes.PATTERN: self._pattern,
@@ -56,16 +60,24 @@ class JointChanges:
         }.get(probe.kind, self._diffuse)
         return describe(probe) or self._diffuse(probe)
 
-    def _residual(self, probe: Probe) -> Description | None:
-        """The regression is fitted anew with the sides known, since the first has taken in a part of the fault."""
+    def _refitted(self, probe: Probe) -> tuple[Column, Floats]:
+        """A column's residuals in its own units, and its values in the same rows.
+
+        The regression is fitted anew with the sides known, since the first has taken in a part of the fault.
+        """
         (scores, target), column = probe.detail, probe.columns[0]
         inputs = self._batch.inputs(scores.columns, scores.labels, self._in_q.astype(np.float32))
         degree = degree_for(len(scores.columns), inputs.numbers.shape[1], FEW_TERMS)
         residuals, _ = Regression(scores.columns, inputs, scores.regression.cells, degree).residuals(inputs)
-        name, margin = self._name(column), self._battery.margins[column]
-        assert isinstance(margin, NumberScores) and inputs.side is not None
-        variable = Variable(f"{name}, less what the other columns imply", "continuous")
-        residual = Column(variable, residuals[target].astype(float) * margin.scale, inputs.side > 0)
+        margin, rows = self._battery.margins[column], self._batch.complete(scores.columns)
+        assert isinstance(margin, NumberScores)
+        variable = Variable(f"{self._name(column)}, less what the other columns imply", "continuous")
+        residual = Column(variable, residuals[target].astype(float) * margin.scale, self._in_q[rows])
+        return residual, self._batch.values[column, rows]
+
+    def _residual(self, probe: Probe) -> Description | None:
+        column, (residual, _) = probe.columns[0], self._refitted(probe)
+        name = self._name(column)
         p, q = residual.sides
         if not (len(p) and len(q)):
             return None
@@ -75,6 +87,22 @@ class JointChanges:
         else:
             text = f"{name} is {phrases.direction(shift)} than the other columns imply"
         return Description([column], text, residual.plot())
+
+    def _gain(self, probe: Probe) -> Description | None:
+        """By the slope of a column on what the others imply for it, in each table."""
+        column, (residual, values) = probe.columns[0], self._refitted(probe)
+        implied, in_q, scale = values - residual.values, residual.in_q, deviation(values)
+        if not all(side.sum() > 2 and deviation(implied[side]) for side in (~in_q, in_q)):
+            return None
+        before, after = (_slope(implied[side] / scale, values[side] / scale) for side in (~in_q, in_q))
+        if min(before, after) <= 0:
+            return None
+        text = (
+            f"{self._name(column)} moves {phrases.factor(after / before)} for the same move of the other columns"
+        )
+        across = Variable(f"{self._name(column)}, as the other columns imply it", "continuous")
+        axes = binned(across, implied, in_q, MAP_BINS), binned(residual.variable, residual.values, in_q, MAP_BINS)
+        return Description([column], text, plot(in_q, *axes))
 
     def _coupling(self, probe: Probe) -> Description | None:
         pair, where = list(probe.columns), ""
@@ -108,16 +136,22 @@ class JointChanges:
 
     def _novelty(self, probe: Probe) -> Description | None:
         clusters = probe.detail[0]
-        local = self._local(clusters).numbers
+        local, cell = self._local(clusters)
         novel = (self._scores(probe)[0] > 0.5) & np.isfinite(local[0])
         before, after = self._shares(novel)
-        own = local[:, novel & (self._in_q == (after > before))]
+        is_own = novel & (self._in_q == (after > before))
+        own = local[:, is_own]
         if not own.size:
             return None
-        # Of the columns that are off, one that follows from the others is the effect and not the cause.
         offsets = np.median(abs(own), axis=1)
-        is_off = offsets >= min(max(2.0, offsets.max() / 5), offsets.max())
-        columns = _leading(clusters.columns, is_off * offsets * np.sqrt(clusters.cells.unexplained))
+        if offsets.max() >= _OFF:
+            # Of the columns that are off, one that follows from the others is the effect and not the cause.
+            is_off = offsets >= max(_OFF, offsets.max() / 5)
+            blame = is_off * offsets * np.sqrt(clusters.cells.unexplained)
+        else:
+            # No column is unusual on its own, so some do not fit the others.
+            blame = np.median(abs(clusters.cells.misfits(own, cell[is_own])), axis=1)
+        columns = _leading(clusters.columns, blame)
         text = phrases.shares(f"the state of {self._names(columns)} is far from all usual ones", before, after)
         rows, complete = self._batch.numbers(clusters.columns)
         distances = np.sqrt(clusters.cells.distances(rows, clusters.cells.of(rows))).astype(float)
@@ -129,7 +163,7 @@ class JointChanges:
         inside = self._local(clusters).cell == cluster
         if not inside.any():
             return None
-        columns = self._telling(inside.astype(np.float32))[:2]
+        columns = self._defining(inside)
         return Description(
             columns, phrases.shares(self._where(columns, inside), *self._shares(inside)), self._map(columns)
         )
@@ -144,7 +178,7 @@ class JointChanges:
         changes = np.log(after / before)
         order = _leading(np.arange(len(local)), abs(changes))
         columns = [int(clusters.columns[at]) for at in order if changes[at] * changes[order[0]] > 0]
-        places = self._telling((cell == cluster).astype(np.float32))[:2]
+        places = self._defining(cell == cluster)
         where = f" where {self._where(places, cell == cluster)}" if len(clusters.cells.means) > 1 else ""
         verb = "varies" if len(columns) == 1 else "vary"
         text = f"{self._names(columns)} {verb} {phrases.factor(np.exp(changes[order[0]]))}{where}"
@@ -177,12 +211,28 @@ class JointChanges:
         within_cells = clusters.cells.deviations[:, places].mean(axis=0)
         return bool((between_cells < within_cells / 2).all())
 
-    def _telling(self, witness: Singles, among: tuple[int, ...] = ()) -> list[int]:
+    def _telling(self, witness: Singles, among: tuple[int, ...] = (), least: float = 0.5) -> list[int]:
         """The columns that tell most about a number."""
         columns, centred = np.array(among or range(len(self._batch.margins))), witness - witness.mean()
         bases = (self._batch.margins[column].basis for column in columns)
         explained = [((basis @ centred) ** 2 / ((basis**2).sum(axis=1) + 1e-6)).sum() for basis in bases]
-        return _leading(columns, np.array(explained))
+        return _leading(columns, np.array(explained), least)
+
+    def _defining(self, inside: NDArray[np.bool_]) -> list[int]:
+        """The column that tells most about which rows are inside, and the one that adds most to it, if any does.
+
+        The one whose own distribution moved more comes first.
+        """
+        unexplained, columns = (inside - inside.mean()).astype(np.float32), list[int]()
+        for _ in range(2):
+            column = self._telling(unexplained)[0]
+            basis = self._batch.margins[column].basis
+            explained = np.linalg.lstsq(basis.T, unexplained)[0] @ basis
+            if columns and (column in columns or explained.var() < _ADDED_SHARE * inside.var()):
+                break
+            columns.append(column)
+            unexplained = unexplained - explained
+        return self._telling(self._in_q.astype(np.float32), tuple(columns), least=0)
 
     def _where(self, columns: list[int], rows: NDArray[np.bool_]) -> str:
         return " and ".join(
@@ -207,19 +257,24 @@ class JointChanges:
         return phrases.joined([self._name(column) for column in columns])
 
 
-def _leading(columns: Integers, weights: Floats) -> list[int]:
-    """The heaviest few, down to half the weight of the first."""
+def _leading(columns: Integers, weights: Floats, least: float = 0.5) -> list[int]:
+    """The heaviest few, down to the share `least` of the weight of the first."""
     order = np.argsort(-weights, kind="stable")[:_NAMED]
-    return columns[order[weights[order] >= weights[order[0]] / 2]].tolist()
+    return columns[order[weights[order] >= least * weights[order[0]]]].tolist()
+
+
+def _slope(across: Floats, up: Floats) -> float:
+    centred = across - across.mean()
+    return float(centred @ (up - up.mean()) / (centred @ centred))
 
 
 def _typical(variable: Variable, values: Floats) -> str:
     values = values[np.isfinite(values)]
     if not len(values):
         return f"{variable.name} is missing"
-    if variable.labels:
-        commonest = int(np.bincount(values.astype(int)).argmax())
-        return f"{variable.name} is mostly {phrases.short(spelt(variable, commonest))}"
+    distinct, counts = np.unique(values, return_counts=True)
+    if variable.labels or 2 * counts.max() > len(values):
+        return f"{variable.name} is mostly {phrases.short(spelt(variable, distinct[counts.argmax()]))}"
     return f"{variable.name} is near {phrases.figure(centre(values), deviation(values) * 10)}"
 
 

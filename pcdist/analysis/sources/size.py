@@ -156,7 +156,8 @@ def _later_signs(battery: Battery, earlier: Units, later: Units, generator: np.r
     """Under the event that the earlier rows give, if anything stands out in them."""
     means = battery.sums(earlier.rows, earlier.bundle)
     means /= np.bincount(earlier.bundle)[:, None]
-    strengths = Evidence(means, battery.probes).of_one(earlier.bundle_in_q)
+    in_q = earlier.bundle_in_q
+    strengths = Evidence(means, battery.probes, smaller_count(in_q)).of_one(in_q)
     wanted = _chosen_scores(battery.probes, strengths, len(earlier.rows), forced=False)
     if not len(wanted):
         return None

@@ -86,6 +86,15 @@ class Cells:
     def standardised(self, rows: Singles, cell: Integers) -> Singles:
         return (rows - self.means[cell].T) / self.deviations[cell].T
 
+    def misfits(self, standardised: Floats, cell: Integers) -> Floats:
+        """How far each number is from what the others imply in its cell, in standard deviations of that."""
+        precisions = np.linalg.inv(self.covariances)
+        weights = precisions / np.sqrt(np.diagonal(precisions, axis1=1, axis2=2))[:, :, None]
+        misfits = np.empty_like(standardised)
+        for number, own in enumerate(weights * self.deviations[:, None, :]):
+            misfits[:, cell == number] = own @ standardised[:, cell == number]
+        return misfits
+
     def distances(self, rows: Singles, cell: Integers) -> Singles:
         """Squared, by Mahalanobis, from each row's own cell."""
         distances = np.empty(len(cell), np.float32)

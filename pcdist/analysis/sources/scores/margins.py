@@ -16,6 +16,8 @@ WAVES = 6
 MOST_LABELS = 200
 _KNOTS = 512
 _TAILS = (0.005, 0.02)
+_FEWEST_SPIKES, _SPIKE_REACH = 6, 0.5
+"""A spike lies this many inner ranges outside that range: for a Gaussian, 4.65 deviations from its mean."""
 _COMMON_VALUES = 8
 _STANDARD, _SQUARE, _FIRST_WAVE = range(3)
 _LINEAR = 4.0
@@ -53,7 +55,7 @@ class NumberScores:
         self._angles = np.pi * (below + until) / 2
         self._waves = min(2 * WAVES if fine else WAVES, max(len(self._knots) - 1, 1))
         self.basis_size = min(WAVES, len(self._knots) - 1)
-        ranges = [*_common_values(self._knots, until - below, count), *_tails(ordered)]
+        ranges = [*_common_values(self._knots, until - below, count), *_tails(ordered), *_spikes(ordered)]
         self._least = np.array([each.least for each in ranges])[:, None]
         self._most = np.array([each.most for each in ranges])[:, None]
         self.size = _FIRST_WAVE + self._waves + len(ranges)
@@ -134,9 +136,14 @@ class GapScores:
         return _gaps(values)[self._gaps] * np.float32(2)
 
 
+def _inner_range(ordered: Floats) -> tuple[float, float]:
+    """Without the outer hundredths."""
+    return float(ordered[len(ordered) // 100]), float(ordered[-1 - len(ordered) // 100])
+
+
 def _scale(ordered: Floats) -> float:
     """About a standard deviation, and never 0. A Gaussian's inner 98% are 4.65 of them wide."""
-    low, high = ordered[[len(ordered) // 100, -1 - len(ordered) // 100]].tolist()
+    low, high = _inner_range(ordered)
     return float((high / 4.65 - low / 4.65) or (ordered[-1] / 8 - ordered[0] / 8) or abs(low) * 1e-6 or 1e-300)
 
 
@@ -151,6 +158,16 @@ def _tails(ordered: Floats) -> Iterator[_Range]:
     for rows in {math.ceil(share * len(ordered)) for share in _TAILS} - {1, 2, 3}:
         yield _Range(probes.TAIL, -math.inf, np.nextafter(ordered[rows], -math.inf))
         yield _Range(probes.TAIL, np.nextafter(ordered[-1 - rows], math.inf), math.inf)
+
+
+def _spikes(ordered: Floats) -> Iterator[_Range]:
+    """Values far beyond all usual ones. Few columns have any, so these probes pay little for the search."""
+    low, high = _inner_range(ordered)
+    reach = _SPIKE_REACH * (high - low)
+    if reach and np.count_nonzero(ordered < low - reach) >= _FEWEST_SPIKES:
+        yield _Range(probes.SPIKES, -math.inf, low - reach)
+    if reach and np.count_nonzero(ordered > high + reach) >= _FEWEST_SPIKES:
+        yield _Range(probes.SPIKES, high + reach, math.inf)
 
 
 def _gaps(values: Floats) -> NDArray[np.bool_]:

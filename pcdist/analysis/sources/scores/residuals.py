@@ -133,21 +133,23 @@ class Regression:
 
 
 class ResidualScores:
-    """The residuals of the columns that one regression explains best, and their squares."""
+    """The residuals of the columns that one regression explains best, their squares, and their products with
+    the columns themselves, which move when a column is scaled.
+    """
 
     def __init__(self, regression: Regression, targets: Integers, labels: Integers) -> None:
         self.regression, self.targets, self.columns, self.labels = regression, targets, regression.columns, labels
         own = [(column,) for column in regression.columns[targets].tolist()]
         details = [(self, target) for target in targets.tolist()]
         self.probes: list[Probe] = []
-        for kind in (probes.OFFSET, probes.SCATTER):
+        for kind in (probes.OFFSET, probes.SCATTER, probes.GAIN):
             self.probes += probes.singles(kind, own, len(self.probes), details)
         self.size = len(self.probes)
 
     def __call__(self, rows: Singles, indicators: Singles) -> Singles:
         residuals, scales = self.regression.residuals(Inputs(rows, indicators))
         standard = (residuals[self.targets] / scales[self.targets]).clip(-4, 4)
-        return np.vstack([standard, standard**2 * np.float32(0.7)])
+        return np.vstack([standard, standard**2 * np.float32(0.7), standard * rows[self.targets].clip(-4, 4)])
 
 
 class _Monomials:
