@@ -2,6 +2,7 @@ import gc
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 # The libraries make many objects that live to the end, and searching them for cycles takes seconds.
 gc.set_threshold(100_000)
@@ -16,6 +17,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# Hypothesis also draws the literals of the modules imported so far, so examples would vary with the tests' order.
+providers.is_local_module_file = lambda _path: False
 
 GROUPS = {"web": {"browser"}, "service": {"service", "http", "make_api"}}
 """Fixtures that take seconds to start. The tests of each group run in one process, which starts them once."""

@@ -3,7 +3,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
@@ -80,12 +80,15 @@ def test_truncated_gaussians_among_points_labels_and_flat_pieces(seed):
 
 
 @given(seeds)
+@example(2000)
 @settings(max_examples=8)
 def test_two_variables_with_gaussians(seed):
     p, q = (random_circuit(each, MIXED[:2], gaussians=True, units=2) for each in (seed, seed + 1))
-    near_below, bounds = brute_force.l1(p, q, refine=100), run(partitioned(p, q, 1e-5))
+    coarse, fine = (brute_force.l1(p, q, refine=cuts) for cuts in (25, 100))
+    bounds = run(partitioned(p, q, 1e-5))
     assert bounds.width <= 1e-5
-    assert bounds.lower - 3e-4 <= near_below <= bounds.upper
+    # The grid's error falls with the square of its step, so about a fifteenth of this gain is left.
+    assert bounds.lower - (fine - coarse) / 4 - 1e-6 <= fine <= bounds.upper + 1e-12
 
 
 @given(seeds)
