@@ -71,8 +71,8 @@ def _judged(name: str, seed: int) -> Figures:
         "first": result.causes[0].variables[0] if result.causes else None,
         "l1": result.distance.l1,
         "lower": result.distance.lower,
-        "ks": ks_by_column(p, q) <= ALPHA,
-        "classifier": boosted_classifier(p, q) <= ALPHA,
+        "ks": bool(ks_by_column(p, q) <= ALPHA),
+        "classifier": bool(boosted_classifier(p, q) <= ALPHA),
     }
 
 
