@@ -1,15 +1,20 @@
 """Gives several tables one schema, so that the circuits learned from them compare."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 
+from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Label, Variable
 from pcdist.errors import InvalidTable
 from pcdist.table.precision import with_one_precision
 from pcdist.table.table import Table, listed
+
+_MOST_WARNINGS = 5
 
 
 def joint_schema(tables: Sequence[Table], names: Sequence[str] = ()) -> list[Table]:
@@ -33,6 +38,34 @@ def joint_schema(tables: Sequence[Table], names: Sequence[str] = ()) -> list[Tab
         for table in tables
     ]
     return with_one_precision(retyped)
+
+
+def with_spelling_of(p: Table, q: Table) -> tuple[Table, list[str]]:
+    """q with p's label wherever each has its own letter case of it, and warnings. The two have one schema."""
+    values, warnings = q.values, list[str]()
+    for column, variable in enumerate(q.variables):
+        for in_p, in_q in _respelt(variable, p.values[:, column], q.values[:, column]):
+            values = values if warnings else values.copy()
+            values[values[:, column] == in_q, column] = in_p
+            warnings.append(
+                f"The column {variable.name!r} has the label {variable.labels[in_p]!r} only in p and "
+                f"{variable.labels[in_q]!r} only in q. They count as one."
+            )
+    return replace(q, values=values), warnings[:_MOST_WARNINGS]
+
+
+def _respelt(variable: Variable, p: Floats, q: Floats) -> Iterator[tuple[int, int]]:
+    """The numbers of p's and q's spelling. A table that has both of them means two things."""
+    spellings = defaultdict(list)
+    for number, label in enumerate(variable.labels):
+        spellings[_folded(str(label))].append(number)
+    if len(spellings) == len(variable.labels):
+        return
+    in_p, in_q = (set(np.unique(side).tolist()) for side in (p, q))
+    only_p, only_q = in_p - in_q, in_q - in_p
+    for numbers in spellings.values():
+        if len(numbers) == 2:
+            yield from ((one, other) for one, other in permutations(numbers) if one in only_p and other in only_q)
 
 
 def _without_empty(table: Table, left_out: Mapping[str, str]) -> Table:

@@ -139,6 +139,11 @@ def no_values(name: str) -> InvalidTable:
     return InvalidTable(f"Column {name!r} has no values: all are missing. Fill it in, or `drop` it.")
 
 
+def are_spreadsheet_dates(values: Floats) -> bool:
+    """Day 30,000 is in 1982, and day 60,000 in 2064."""
+    return bool(values.min() > 30_000 and values.max() < 60_000)
+
+
 def spell_gap(place: str, value: float) -> str:
     return f"{place}: the value is {'infinite' if np.isinf(value) else 'missing'}"
 

@@ -185,6 +185,7 @@ AT = np.arange(400)
         ("c", lambda night, random: [f"{each:x}" for each in random.integers(2**62, size=400)]),
         ("c", lambda night, random: np.full(400, np.nan)),
         ("c", lambda night, random: 5000 * night + np.cumsum(random.exponential(size=400))),
+        ("Log date", lambda night, random: 46_082 + 7 * night + random.integers(7, size=400)),
         ("Versuch", lambda night, random: 8 * night + AT // 50),
         ("job_id", lambda night, random: [f"job-{night}-{each}" for each in AT // 5]),
         ("source_file", lambda night, random: [f"night{night}.bag"] * 400),
@@ -233,6 +234,17 @@ def test_a_constant_that_differs_by_rounding_is_the_same(before, after):
     assert pcdist.compare(p | {"gain": np.full(200, before)}, q | {"gain": np.full(200, after)}).l1 == 0
     result = pcdist.compare(p | {"gain": np.full(200, before)}, q | {"gain": np.full(200, 0.31)})
     assert result.l1 == 2 and texts(result) == [f"gain is always 0.31, and was always {before:g}"]
+
+
+def test_a_label_in_another_letter_case_is_the_same_unless_a_table_has_both():
+    p = {"tool": ["gripper", "magnet", "Probe"] * 100}
+    respelt = pcdist.compare(
+        p, {"tool": ["GRIPPER", "Magnet", "probe"] * 100}, given={"tool": ["gripper", "Probe"]}
+    )
+    assert (respelt.change, respelt.l1) == ("unchanged", 0)
+    assert "'gripper' only in p and 'GRIPPER' only in q. They count as one" in " ".join(respelt.warnings)
+    both = pcdist.compare({"unit": ["m"] * 300}, {"unit": ["m"] * 150 + ["M"] * 150})
+    assert texts(both) == ["unit = M is new: 50% of rows"]
 
 
 def test_counts_have_an_order():

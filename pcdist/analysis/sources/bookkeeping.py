@@ -6,7 +6,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Variable
-from pcdist.table.table import Table
+from pcdist.table.table import Table, are_spreadsheet_dates
 
 _EXAMINED_ROWS = 100_000
 _FEWEST_UNNAMED = 20
@@ -17,7 +17,8 @@ _EPISODES = {"episode", "ep", "rollout", "trajectory", "traj", "demo", "demonstr
 _RUNS = _EPISODES | {"run", "trial", "cycle", "session", "mission", "lap", "recording", "attempt", "take", "bag"}
 _FILES = {"file", "filename", "path", "uuid", "guid"}
 _LOGS = {"log", "job", "request", "message", "night", "batch"}
-_DATES = {"date", "day", "night", "week", "datum", "datetime", "epoch", "created"}
+_CALENDAR = {"date", "datum", "datetime"}
+_DATES = _CALENDAR | {"day", "night", "week", "epoch", "created"}
 _STAMPS = {"stamp", "timestamp"}
 _TIMES = _DATES | _STAMPS | {"time", "ts", "clock", "sec", "secs", "seconds", "elapsed", "uptime", "zeit"}
 _COUNTS = _SERIAL | {"row", "seq", "sequence", "frame", "step", "sample", "counter", "iteration"}
@@ -98,6 +99,8 @@ def _label_reason(values: Floats) -> str | None:
 def _number_reason(words: set[str], values: Floats) -> str | None:
     if words & _STAMPS or _are_dates(values) or (_is_epoch(values) and (words & _TIMES or _counts_up(values))):
         return "a clock"
+    if words & _CALENDAR and are_spreadsheet_dates(values):
+        return "dates, as a spreadsheet numbers them"
     if any(map(_READINGS.fullmatch, words)) and not words & _TIMES:
         return None
     if words & (_TIMES | _COUNTS) and _counts_up(values):

@@ -16,7 +16,7 @@ from pcdist.distance.options import ScopeOptions
 from pcdist.errors import InvalidInput, InvalidQuery, InvalidTable
 from pcdist.queries.events import event_boxes, event_maps
 from pcdist.queries.value_sets import AFTER, BEFORE
-from pcdist.table.schema import joint_schema
+from pcdist.table.schema import joint_schema, with_spelling_of
 from pcdist.table.table import OWN_VALUES, Table
 
 ROUNDING = 1e-12
@@ -28,14 +28,17 @@ _EPISODE_REASON = "tells the episodes apart"
 class Logs:
     """Rows are numbered through, p's first. The tables are not copied, since they may fill half the memory."""
 
-    def __init__(self, p: Table, q: Table, scope: ScopeOptions, group: str | None = None) -> None:
-        self.warnings = [
+    def __init__(
+        self, p: Table, q: Table, scope: ScopeOptions, group: str | None = None, *, keep_case: bool = False
+    ) -> None:
+        self.p, typed_q = joint_schema([for_side(p, q, scope), for_side(q, p, scope)], ("p", "q"))
+        self.q, self.warnings = (typed_q, []) if keep_case else with_spelling_of(self.p, typed_q)
+        self.warnings += [
             f"{side}: {warning}"
             for side, table in (("p", p), ("q", q))
             for warning in table.warnings
             if not warning.endswith(OWN_VALUES)
         ]
-        self.p, self.q = joint_schema([for_side(p, q, scope), for_side(q, p, scope)], ("p", "q"))
         if group:
             self.p.column_numbers([group])  # It raises if there is no such column.
             if group in (scope.variables or ()):

@@ -16,7 +16,16 @@ from pcdist.formats.tables.columns import Column, ColumnReader
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.totals import refuse_totals
 from pcdist.formats.tables.vectors import flattened, is_binary
-from pcdist.table.table import OWN_VALUES, Table, listed, no_such_columns, no_values, spell_gap, starts_among
+from pcdist.table.table import (
+    OWN_VALUES,
+    Table,
+    are_spreadsheet_dates,
+    listed,
+    no_such_columns,
+    no_values,
+    spell_gap,
+    starts_among,
+)
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _DATE_NAME = re.compile(r"(?i)date|day|time|datum")
@@ -188,5 +197,4 @@ def _identifies_rows(column: Column) -> bool:
 
 
 def _holds_serial_dates(name: str, column: Column) -> bool:
-    """Day 30,000 is in 1982, and day 60,000 in 2064."""
-    return bool(_DATE_NAME.search(name)) and column.values.min() > 30_000 and column.values.max() < 60_000
+    return bool(_DATE_NAME.search(name)) and are_spreadsheet_dates(column.values)
