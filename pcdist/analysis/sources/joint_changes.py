@@ -111,7 +111,7 @@ class JointChanges:
             rows = self._local(clusters).numbers[np.searchsorted(clusters.columns, pair)]
             where = "" if self._is_alike_in_all_cells(clusters, pair) else " within a cluster"
         else:
-            rows = np.array([self._batch.margins[column].standard for column in pair])
+            rows = np.array([self._batch.margin(column).standard for column in pair])
         sides = [rows[:, side & np.isfinite(rows).all(axis=0)].clip(-4, 4) for side in (~self._in_q, self._in_q)]
         if not all(side.shape[1] > 2 and side.std(axis=1).all() for side in sides):
             return None
@@ -213,8 +213,8 @@ class JointChanges:
 
     def _telling(self, witness: Singles, among: tuple[int, ...] = (), least: float = 0.5) -> list[int]:
         """The columns that tell most about a number."""
-        columns, centred = np.array(among or range(len(self._batch.margins))), witness - witness.mean()
-        bases = (self._batch.margins[column].basis for column in columns)
+        columns, centred = np.array(among or range(len(self._batch.values))), witness - witness.mean()
+        bases = (self._batch.margin(column).basis for column in columns)
         explained = [((basis @ centred) ** 2 / ((basis**2).sum(axis=1) + 1e-6)).sum() for basis in bases]
         return _leading(columns, np.array(explained), least)
 
@@ -226,7 +226,7 @@ class JointChanges:
         unexplained, columns = (inside - inside.mean()).astype(np.float32), list[int]()
         for _ in range(2):
             column = self._telling(unexplained)[0]
-            basis = self._batch.margins[column].basis
+            basis = self._batch.margin(column).basis
             explained = np.linalg.lstsq(basis.T, unexplained)[0] @ basis
             if columns and (column in columns or explained.var() < _ADDED_SHARE * inside.var()):
                 break

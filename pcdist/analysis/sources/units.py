@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats, Integers
 
-BUNDLES = 1000
+BUNDLES = 500
 """Dealing about this many bundles of units shows as much as dealing the units, however many those are."""
 _SMALLEST_BUNDLE, _AMPLE_BUNDLES = 4, 100
 """A bundle has at least four units, as long as that leaves each table a hundred bundles."""
@@ -63,7 +63,7 @@ class Units:
         bundle_of_unit = np.full(sum(counts), _NO_BUNDLE)
         for first, count in zip((0, counts[0]), counts, strict=True):
             order = np.arange(count) if in_order else generator.permutation(count)
-            kept = np.sort(generator.permutation(count // size)[: 2 * BUNDLES])[:, None]
+            kept = np.sort(generator.permutation(count // size)[: 4 * BUNDLES])[:, None]
             members = order[size * kept + np.arange(size)]
             bundle_of_unit[first + members] = first + kept
         bundle = bundle_of_unit[self.unit]

@@ -1,7 +1,6 @@
 """All scores of some columns, and all probes."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,13 +24,25 @@ _EXPLAINED = 0.9
 """A residual that keeps more of its column's variance shows nothing that the column does not."""
 
 
-class Batch(NamedTuple):
-    values: Floats
-    margins: list[Margin]
+class Batch:
+    """Some rows, as columns by rows. A column is scored when it is first asked for."""
+
+    def __init__(self, values: Floats, scorers: list[NumberScores | LabelScores]) -> None:
+        self.values, self._scorers = values, scorers
+        self._margins: dict[int, Margin] = {}
+
+    def margin(self, column: int) -> Margin:
+        if column not in self._margins:
+            self._margins[column] = self._scorers[column](self.values[column])
+        return self._margins[column]
+
+    @property
+    def margins(self) -> list[Margin]:
+        return [self.margin(column) for column in range(len(self.values))]
 
     def numbers(self, columns: Integers) -> tuple[Singles, NDArray[np.bool_]]:
         """These columns' standard values in the rows that have them all, and which rows those are."""
-        rows = np.array([self.margins[column].standard for column in columns])
+        rows = np.array([self.margin(column).standard for column in columns])
         complete = np.isfinite(rows).all(axis=0)
         return (rows if complete.all() else rows[:, complete]), complete
 
@@ -40,7 +51,7 @@ class Batch(NamedTuple):
 
     def levels(self, columns: Integers) -> Singles:
         """The coarsest score of each."""
-        return np.array([self.margins[column].basis[0] for column in columns])
+        return np.array([self.margin(column).basis[0] for column in columns])
 
     def inputs(self, columns: Integers, labels: Integers, side: Singles | None) -> Inputs:
         rows, complete = self.numbers(columns)
@@ -48,7 +59,7 @@ class Batch(NamedTuple):
 
     def indicators(self, columns: Integers, rows: NDArray[np.bool_]) -> Singles:
         nothing = np.empty((0, len(rows)), np.float32)
-        return np.vstack([nothing, *(self.margins[column].basis for column in columns)])[:, rows]
+        return np.vstack([nothing, *(self.margin(column).basis for column in columns)])[:, rows]
 
 
 class Battery:
@@ -73,7 +84,7 @@ class Battery:
         """For each column, those that it depends on."""
         values = logs.rows(units.rows[chosen], columns)
         self.margins = [self._margin(column, values[column], units.rows) for column in range(len(columns))]
-        sample = self._batch(values)
+        sample = Batch(values, self.margins)
         self._add_all_levels()
         varying = np.flatnonzero([len(margin.basis) for margin in sample.margins])
         if len(varying) > 1 and len(chosen) >= _FEWEST_JOINT_ROWS:
@@ -83,7 +94,7 @@ class Battery:
                 self._add_panel(varying[panel], sample, sampled_units, len(panels))
 
     def batch(self, rows: Integers) -> Batch:
-        return self._batch(self._logs.rows(rows, self.columns))
+        return Batch(self._logs.rows(rows, self.columns), self.margins)
 
     def scores(self, rows: Integers, wanted: Integers) -> Singles:
         """Scores by rows. `wanted` is sorted."""
@@ -110,9 +121,6 @@ class Battery:
         for first in range(0, len(rows), step):
             yield slice(first, first + step), self.batch(rows[first : first + step])
 
-    def _batch(self, values: Floats) -> Batch:
-        return Batch(values, [margin(column) for margin, column in zip(self.margins, values, strict=True)])
-
     def _add(self, found: list[Probe], size: int, part: Callable[[Batch], Singles]) -> None:
         """`part` computes `size` more scores, which its probes count from 0."""
         self.probes += [each._replace(scores=[self.size + at for at in each.scores]) for each in found]
@@ -129,7 +137,7 @@ class Battery:
             margin = LabelScores(column, whole, labels, MOST_LABELS // (10 if wide else 1))
         else:
             margin = NumberScores(column, sample, fine=not wide)
-        self._add(margin.probes, margin.size, lambda batch: batch.margins[column].scores)
+        self._add(margin.probes, margin.size, lambda batch: batch.margin(column).scores)
         if has_gaps:
             gaps = GapScores(column, whole)
             self._add(gaps.probes, gaps.size, lambda batch: gaps(batch.values[column]))
@@ -146,12 +154,12 @@ class Battery:
 
     def _add_panel(self, columns: Integers, sample: Batch, units: int, panels: int) -> None:
         """The joint scores of one of several `panels`. Here, numbers and labels are counted among `columns`."""
-        margins = [sample.margins[column] for column in columns]
+        margins = [sample.margin(column) for column in columns]
         strength, related = relations.dependence([margin.basis for margin in margins], units)
         for column, others in zip(columns.tolist(), related, strict=True):
             self.related[column].update(columns[others].tolist())
         pairs = PairScores(columns, margins, strength, max(PAIR_SCORES // panels, 2 * len(columns)))
-        self._add(pairs.probes, pairs.size, lambda batch: pairs(batch.margins))
+        self._add(pairs.probes, pairs.size, lambda batch: pairs([batch.margin(column) for column in columns]))
 
         numbers = _mostly_complete(margins)
         if len(numbers) > 2 and panels == 1:

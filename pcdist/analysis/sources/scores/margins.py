@@ -87,7 +87,9 @@ class NumberScores:
         standard = linear + np.copysign(np.log1p(abs(standard - linear)).clip(0, _LINEAR), linear)
         scores[_STANDARD], scores[_SQUARE] = standard, linear**2 * 0.7
         waves = scores[_FIRST_WAVE : _FIRST_WAVE + self._waves]
-        angles = np.interp(values, self._knots, self._angles).astype(np.float32)
+        # In order, each value's knot is found beside the last one's, which pays for the sorting several times.
+        order, angles = values.argsort(), np.empty(len(values), np.float32)
+        angles[order] = np.interp(values[order], self._knots, self._angles)
         np.cos(np.arange(1, self._waves + 1, dtype=np.float32)[:, None] * angles, out=waves)
         waves *= np.float32(math.sqrt(2))
         scores[_FIRST_WAVE + self._waves :] = (self._least <= values) & (values <= self._most)

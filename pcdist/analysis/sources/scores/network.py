@@ -46,7 +46,7 @@ def closer_scores(
 
 def _inputs(batch: Batch, columns: list[int]) -> Singles:
     """Numbers, with the median for a gap, and the indicators of labels."""
-    margins = (batch.margins[column] for column in columns)
+    margins = (batch.margin(column) for column in columns)
     parts = [each.basis if each.standard is None else np.nan_to_num(each.standard)[None] for each in margins]
     return np.vstack([np.empty((0, batch.values.shape[1]), np.float32), *parts])
 

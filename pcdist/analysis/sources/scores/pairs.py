@@ -16,7 +16,6 @@ class PairScores:
 
     def __init__(self, columns: Integers, margins: list[Margin], strength: Floats, most: int) -> None:
         """`margins` are those of `columns`."""
-        self._columns = columns.tolist()
         is_number = np.array([margin.standard is not None for margin in margins])
         self._sizes = _affordable_sizes(np.array([len(margin.basis) for margin in margins]), is_number, most)
         ends = np.cumsum(self._sizes).tolist()
@@ -24,7 +23,7 @@ class PairScores:
         self.probes: list[Probe] = []
         factors: list[tuple[int, int]] = []
         for one, other in _affordable_pairs(self._sizes, strength, most):
-            pair, first = (self._columns[one], self._columns[other]), len(factors)
+            pair, first = (int(columns[one]), int(columns[other])), len(factors)
             factors += product(bases[one], bases[other])
             scores, are_numbers = range(first, len(factors)), is_number[one] and is_number[other]
             if are_numbers:
@@ -35,10 +34,7 @@ class PairScores:
         self.size = len(factors)
 
     def __call__(self, margins: list[Margin]) -> Singles:
-        """`margins` are those of all columns."""
-        basis = np.vstack(
-            [margins[column].basis[:size] for column, size in zip(self._columns, self._sizes, strict=True)]
-        )
+        basis = np.vstack([margin.basis[:size] for margin, size in zip(margins, self._sizes, strict=True)])
         scores = basis[self._factors[:, 0]]
         scores *= basis[self._factors[:, 1]]
         return scores
