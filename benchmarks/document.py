@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from benchmarks.page import Figures, Part, paragraph, table
 
 COMMANDS = """```sh
-make benchmarks                    # all sections but Strudel, in about ten minutes
+make benchmarks                    # all sections but Strudel, in about half an hour
 make benchmarks ARGS=psdd          # one section; the others keep their figures from benchmarks/results
 make benchmarks ARGS=--all         # with Strudel, which is long
 make benchmarks ARGS=--quick       # tries the code on less work, prints the page and stores nothing

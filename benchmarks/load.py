@@ -69,8 +69,8 @@ def _summary(seconds: list[float]) -> Figures:
 
 
 def _memory(server: Server) -> dict[str, float]:
-    """Resident megabytes. Redis counts apart, since it keeps the record of every job."""
+    """Megabytes, with shared pages counted once. Redis counts apart, since it keeps the record of every job."""
     sizes = {"python": 0.0, "redis": 0.0}
     for process in psutil.Process(server.pid).children(recursive=True):
-        sizes["redis" if "redis" in process.name() else "python"] += process.memory_info().rss / 1e6
+        sizes["redis" if "redis" in process.name() else "python"] += process.memory_full_info().pss / 1e6
     return sizes

@@ -160,8 +160,12 @@ class Nested(Computation[Value]):
 
     def step(self, saved: State | None, seconds: float) -> tuple[State | None, Report[Value]]:
         """Begin or resume, in this thread. Gives a checkpoint and the standing, or else None and the answer."""
-        deadline = time.perf_counter() + seconds
-        current = Round(saved["summary"], [Shard(*shard) for shard in saved["shards"]]) if saved else self.start()
+        began = time.perf_counter()
+        deadline = began + seconds
+        if saved:
+            current = Round(saved["summary"], [Shard(*shard) for shard in saved["shards"]])
+        else:
+            current = self._dealt({}, self._computation.start(), time.perf_counter() - began)
         while current.shards:
             shards = list(current.shards)
             turn = min(range(len(shards)), key=lambda at: (shards[at].finished, shards[at].state["seconds"]))

@@ -80,7 +80,7 @@ def _load(load: Figures) -> tuple[list[str], list[Target]]:
     )
     replies = ", ".join(f"{count:,} with status {status}" for status, count in sorted(load["statuses"].items()))
     text = f"""Then {CLIENTS} clients send a random mix of requests without a pause, for {load["seconds"]:.0f} s,
-        to two workers. The replies: {replies}. The resident memory of the API and the workers adds up to
+        to two workers. The replies: {replies}. The memory (PSS) of the API and the workers adds up to
         {megabytes(early)} in the second quarter and {megabytes(late)} in the last. Redis, which keeps each job's
         record until it expires, goes from {megabytes(memory[0]["redis"])} to
         {megabytes(memory[-1]["redis"])}."""

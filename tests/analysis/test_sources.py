@@ -303,7 +303,7 @@ def test_few_units_allow_no_narrow_answer():
 
 
 def test_the_two_circuits_differ_where_the_tables_do():
-    p, q = normal(0, 2000, "abcdef")
+    p, q = normal(1, 2000, "abcdef")
     q["c"] += 1
     p["e"][::50] = q["e"][::50] = np.nan
     keeper = MemoryKeeper()

@@ -82,6 +82,22 @@ def test_a_component_may_be_matched_with_several():
     assert pcdist.l1(p.circuit(), q.circuit(), estimate_tolerance=0.1).upper < 0.002
 
 
+def test_hundreds_of_components_are_matched_in_any_order():
+    def circuit(order, shift):
+        builder = CircuitBuilder([Variable(name, "continuous") for name in "xy"])
+        parts = [
+            builder.product(
+                [builder.gaussian("x", 20 * (n % 21) + shift, 1), builder.gaussian("y", 20 * (n // 21), 1)]
+            )
+            for n in order
+        ]
+        return builder.build(builder.sum(parts, [1 / len(parts)] * len(parts)))
+
+    p, q = circuit(range(441), 0), circuit(np.random.default_rng(0).permutation(441).tolist(), 0.1)
+    spectrum, _ = OverlappingBounds(*comparable(p, q)).upper(1e-3)
+    assert run(spectrum).upper == pytest.approx(4 * stats.norm.cdf(0.05) - 2, abs=2e-3)
+
+
 def test_components_that_lie_apart_are_bounded_to_the_tolerance():
     p = random_mixture(0, 4, 5, spread=30)
     distance = pcdist.l1(p.circuit(), p.moved(0, 0.05).circuit())

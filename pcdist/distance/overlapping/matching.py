@@ -129,10 +129,10 @@ class Matching:
         if not region.mixes:
             return _Matched(likeness, group_of, None)
         if self._each_own:
-            alpha, beta = transport(p, q, likeness)
+            alpha, beta = yield from transport(p, q, likeness)
             return _Matched((np.sqrt(alpha * beta) * likeness).sum(axis=(2, 3)), group_of, (alpha, beta))
         means = p.mean(axis=0, keepdims=True) + 1e-300, q.mean(axis=0, keepdims=True) + 1e-300
-        alpha, beta = (each[0, 0] for each in transport(*means, likeness))
+        alpha, beta = (each[0, 0] for each in (yield from transport(*means, likeness)))
         alpha, beta = alpha / means[0].T, beta / means[1]
         return _Matched(np.sqrt(p) @ (np.sqrt(alpha * beta) * likeness) @ np.sqrt(q).T, group_of, (alpha, beta))
 
