@@ -18,8 +18,8 @@ from benchmarks.robot_logs import ARM_CHANGES, HEALTHY_KINDS, SMALL_CASES, Pair,
 
 TITLE = "Finding changes in logs"
 NEEDS_SHARED = False
-FIRST_SEED = 10_000
-"""The method was developed on seeds below 1,000."""
+FIRST_SEED = 30_000
+"""The method was developed on lower seeds."""
 ALPHA = 0.05
 IN_EPISODES = ("none", "tool_3mm", "tool_2cm")
 UNCHANGED = {"clock": robot_logs.clock, "encoder_ticks": robot_logs.encoder_ticks}

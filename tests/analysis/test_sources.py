@@ -60,12 +60,17 @@ def test_each_fault_of_the_arm_has_its_one_cause(change):
         assert means[1] - means[0] == pytest.approx(0.02, abs=0.001)
 
 
-def test_an_offset_is_found_in_episodes_and_on_an_arm_that_turns_all_round():
+def test_an_offset_is_found_in_episodes():
     result = pcdist.compare(*arm_nights("tool_2cm", 30, 5), threshold=1)
     assert (result.resplit_by, result.units, result.verdict) == ("groups", (100, 100), "exceeds")
     assert (result.causes[0].variables, list(result.left_out)) == (["x"], ["episode"])
-    result = pcdist.compare(*robot_logs.planar_arm(0))
-    assert result.causes[0].variables == ["y"] and result.l1 == pytest.approx(1.19, abs=0.25)
+
+
+@pytest.mark.parametrize("seed", [0, 10_009, 10_014])
+def test_an_offset_on_an_arm_that_turns_all_round(seed):
+    """With the last two seeds, rounding makes the equations of the network's fit indefinite."""
+    result = pcdist.drift(*robot_logs.planar_arm(seed), seed=seed)
+    assert result.causes[0].variables == ["y"] and result.distance.l1 == pytest.approx(1.19, abs=0.25)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ sum of sines of sums of angles, and any smooth function is a longer one.
 """
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from pcdist.analysis.sources.scores.battery import Batch, Battery
 from pcdist.analysis.sources.scores.probes import Probe, Singles
@@ -86,7 +85,8 @@ class Network:
             pull, loss = slopes @ weighted_errors - decay * self._weights, (weighted_errors**2).sum()
             damping = max(damping, 1e-6 * np.diag(products).mean())
             for _ in range(_ATTEMPTS):
-                step = cho_solve(cho_factor(products + (damping + decay) * np.eye(len(pull))), pull)
+                # Not by Cholesky: rounding in single precision can outweigh the damping. Such a step just fails.
+                step = np.linalg.solve(products + (damping + decay) * np.eye(len(pull)), pull)
                 weights = (self._weights + step).astype(np.float32)
                 errors = self._errors(weights, terms, target, side)
                 if ((errors * roots) ** 2).sum() < loss:
