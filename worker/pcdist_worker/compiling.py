@@ -4,9 +4,11 @@ import fcntl
 import hashlib
 import multiprocessing
 import operator
+import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import suppress
+from multiprocessing.pool import Pool
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +20,30 @@ from pcdist.runtime.prefetch import prefetch_row
 from pcdist.runtime.threads import thread_count
 from pcdist_worker.exercises import ALL, COMMON, exact
 
+_POLL_SECONDS = 0.1
 
-def compile_kernels() -> Iterator[float]:
-    """Yields the share that is done, and nothing if there is nothing to do."""
+
+def compile_kernels() -> Generator[float, None, None]:
+    """Yields the share that is done, often enough for the caller to stop it. Nothing, if all is compiled."""
     if (stamp := _stamp()) is None or stamp.exists():
         return
-    yield 0.0
-    # Processes, because numba compiles under one lock.
-    with multiprocessing.get_context("spawn").Pool(min(thread_count(), len(ALL))) as pool:
-        for done, _ in enumerate(pool.imap_unordered(operator.call, ALL), 1):
+    with _start_compilers() as pool:
+        results, done = pool.imap_unordered(operator.call, ALL), 0
+        while done < len(ALL):
             yield done / len(ALL)
+            with suppress(multiprocessing.TimeoutError):
+                results.next(_POLL_SECONDS)
+                done += 1
     stamp.touch()
+
+
+def _start_compilers() -> Pool:
+    """Processes, because numba compiles under one lock. They ignore Ctrl-C, since the parent ends them."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        return multiprocessing.get_context("spawn").Pool(min(thread_count(), len(ALL)))
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def warm_kernels() -> None:

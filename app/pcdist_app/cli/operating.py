@@ -5,6 +5,8 @@ import os
 import signal
 import socket
 import sys
+import threading
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -78,10 +80,13 @@ def warm() -> None:
     """Compile all kernels now, so that nothing waits for them later."""
     from pcdist_worker.compiling import compile_kernels
 
-    # `pcdist serve` runs this too, and may stop before it ends.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    with status_line() as show:
-        for share in compile_kernels():
+    # `pcdist serve` runs this too, and may stop it. To exit from the handler could leave a compiler half started.
+    stopping = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    with status_line() as show, closing(compile_kernels()) as shares:
+        for share in shares:
+            if stopping.is_set():
+                raise typer.Exit(1)
             show(f"Compiling the remaining kernels, once: {share:.0%}")
 
 
