@@ -165,6 +165,7 @@ class Nested(Computation[Value]):
         if saved:
             current = Round(saved["summary"], [Shard(*shard) for shard in saved["shards"]])
         else:
+            # Here the start counts against the limit. `start` leaves that to the outer computation.
             current = self._dealt({}, self._computation.start(), time.perf_counter() - began)
         while current.shards:
             shards = list(current.shards)

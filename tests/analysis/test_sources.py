@@ -308,6 +308,7 @@ def test_few_units_allow_no_narrow_answer():
 
 
 def test_the_two_circuits_differ_where_the_tables_do():
+    """One seed in twenty, such as 0, gives a false second cause, and the circuits then differ there too."""
     p, q = normal(1, 2000, "abcdef")
     q["c"] += 1
     p["e"][::50] = q["e"][::50] = np.nan
