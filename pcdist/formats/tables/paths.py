@@ -10,7 +10,10 @@ from pcdist.circuit.variables import name_order
 from pcdist.errors import InvalidTable
 
 _PACKED = r"(?:\.(?:gz|bz2|xz|zst|zip))?$"
-_TABLE_NAME = re.compile(rf"(?i)\.(?:csv|tsv|parquet|pq|jsonl|ndjson|xlsx){_PACKED}")
+_RECORDING = r"(?:mcap|db3)(?:\.zstd)?|bag(?:\.active)?|ulg|hdf5|h5"
+_TABLE_NAME = re.compile(rf"(?i)\.(?:csv|tsv|parquet|pq|jsonl|ndjson|xlsx|{_RECORDING}){_PACKED}")
+_BAG_PART = re.compile(r"(.*)_(\d+)\.(mcap|db3)(?:\.zstd)?")
+_MCAP_END = b"\x89MCAP0\r\n"
 _TEXT_NAME = re.compile(rf"(?i)^(?!readme|licen[cs]e).*\.(?:txt|dat|data|log){_PACKED}")
 _HIDDEN = (".", "_", "~$")
 
@@ -34,27 +37,95 @@ def log_files(source: Any) -> list[tuple[str, Path]]:
     return [(path.absolute().relative_to(common).as_posix(), path) for path in paths]
 
 
+def runs_in(source: Any) -> list[Path]:
+    """The runs that a path, a folder, a pattern or a list of these stands for, in natural order.
+
+    In a folder, each table or recording is one run, and so is each subfolder that holds any. A folder that is
+    itself a ROS 2 bag or a LeRobot dataset is one run.
+    """
+    if isinstance(source, list | tuple):
+        return [run for each in source for run in runs_in(each)]
+    path = Path(source)
+    if not is_many(source) or _is_lerobot_dataset(path) or _is_bag(path):
+        return [path]
+    if path.is_dir():
+        folders = [each for each in _entries(path) if each.is_dir()]
+        files = [each for each in _entries(path) if not each.is_dir()]
+        runs = _named(files, _TABLE_NAME) + [each for each in folders if _named(_below(each), _TABLE_NAME)]
+        runs = runs or _named(files, _TEXT_NAME) + [each for each in folders if _tables_in(each)]
+    else:
+        runs = [each for each in _matches(source) if each.is_file() or (each.is_dir() and _tables_in(each))]
+    return _in_order(runs, source)
+
+
+def _is_lerobot_dataset(folder: Path) -> bool:
+    return (folder / "meta" / "info.json").is_file() and (folder / "data").is_dir()
+
+
+def _is_bag(folder: Path) -> bool:
+    """A recorder that loses power writes no metadata.yaml, and leaves the last of its numbered files open."""
+    if not folder.is_dir():
+        return False
+    entries = _entries(folder)
+    if (folder / "metadata.yaml").is_file():
+        return any({".mcap", ".db3"} & set(each.suffixes) for each in entries)
+    parts = [_BAG_PART.fullmatch(each.name) for each in _named(entries, _TABLE_NAME)]
+    numbered = {int(part[2]): part for part in parts if part}
+    if not parts or list(range(len(parts))) != sorted(numbered):
+        return False
+    last = numbered[len(parts) - 1]
+    is_named_so = all(part[1] == last[1] for part in numbered.values()) and last[1] == folder.resolve().name
+    return is_named_so and (last[3] == "db3" or not _ends_with(folder / last[0], _MCAP_END))
+
+
+def _ends_with(path: Path, end: bytes) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - len(end)))
+        return file.read() == end
+
+
 def _files(source: str | os.PathLike[str]) -> list[Path]:
     if not is_many(source):
         return [Path(source)]
     if Path(source).is_dir():
-        paths = _tables_in(Path(source))
-    else:
-        paths = [path for path in map(Path, glob.glob(os.fspath(source), recursive=True)) if path.is_file()]  # noqa: PTH207
+        return _in_order(_tables_in(Path(source)), source)
+    return _in_order([path for path in _matches(source) if path.is_file()], source)
+
+
+def _matches(pattern: str | os.PathLike[str]) -> list[Path]:
+    return [Path(each) for each in glob.glob(os.fspath(pattern), recursive=True)]  # noqa: PTH207
+
+
+def _in_order(paths: list[Path], source: str | os.PathLike[str]) -> list[Path]:
     if not paths:
-        raise InvalidTable(f"{os.fspath(source)} holds no table: no .csv, .tsv, .parquet, .jsonl, .xlsx or .txt.")
+        raise InvalidTable(
+            f"{os.fspath(source)} holds no table: no .csv, .tsv, .parquet, .jsonl, .xlsx, .txt or recording."
+        )
     return sorted(paths, key=lambda path: [name_order(part) for part in path.parts])
 
 
 def _tables_in(folder: Path) -> list[Path]:
-    """LeRobot keeps tables of tasks and statistics in `meta`. Beside tables, plain text is somebody's notes."""
-    files = []
-    for parent, folders, names in os.walk(folder, onerror=_refuse):
-        folders[:] = [name for name in folders if name != "meta" and not name.startswith(_HIDDEN)]
-        files += [Path(parent, name) for name in names if not name.startswith(_HIDDEN)]
-    tables = [path for path in files if _TABLE_NAME.search(path.name)]
-    return tables or [path for path in files if _TEXT_NAME.search(path.name)]
+    """Beside tables, plain text is somebody's notes."""
+    files = _below(folder)
+    return _named(files, _TABLE_NAME) or _named(files, _TEXT_NAME)
 
 
-def _refuse(error: OSError) -> None:
-    raise InvalidTable(f"{error.filename} cannot be read: {error.strerror}.")
+def _named(paths: list[Path], pattern: re.Pattern[str]) -> list[Path]:
+    return [path for path in paths if pattern.search(path.name)]
+
+
+def _below(folder: Path) -> list[Path]:
+    """The tools of LeRobot leave tables of their own beside `data`."""
+    if _is_lerobot_dataset(folder):
+        return _below(folder / "data")
+    entries = _entries(folder)
+    inner = [path for each in entries if each.is_dir() and not each.is_symlink() for path in _below(each)]
+    return [each for each in entries if not each.is_dir()] + inner
+
+
+def _entries(folder: Path) -> list[Path]:
+    """LeRobot keeps tables of tasks and statistics in `meta`."""
+    try:
+        return [each for each in folder.iterdir() if each.name != "meta" and not each.name.startswith(_HIDDEN)]
+    except OSError as error:
+        raise InvalidTable(f"{error.filename} cannot be read: {error.strerror}.") from None
