@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcdist.analysis.sources.logs import Logs, named_in
 from pcdist.circuit.circuit import Integers, circuit_state, restored_circuit
 from pcdist.circuit.variables import Variable
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State
@@ -16,6 +15,7 @@ from pcdist.distance.result import Distance
 from pcdist.errors import InvalidQuery, blaming
 from pcdist.learn.learners import learning
 from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions
+from pcdist.logs.two_sample.pair import LogPair, named_in
 from pcdist.table.table import OWN_VALUES, Table
 
 REAL_SPLIT = 0
@@ -82,7 +82,7 @@ class Retraining(Computation[list[Distance]]):
 
 
 def tables_to_learn(
-    logs: Logs, names: Iterable[str], learner: LearnerOptions, scope: ScopeOptions
+    logs: LogPair, names: Iterable[str], learner: LearnerOptions, scope: ScopeOptions
 ) -> tuple[Table, Table]:
     """It raises if they cannot be learned."""
     columns = columns_to_learn(logs.p, names, learner, scope)
@@ -106,7 +106,7 @@ def columns_to_learn(
     return [name for name in table.variable_index if name in needed]
 
 
-def _without_rounding(logs: Logs, p: Table, q: Table) -> tuple[Table, Table]:
+def _without_rounding(logs: LogPair, p: Table, q: Table) -> tuple[Table, Table]:
     """Point masses at 0.3 and at 0.1 + 0.2 would not meet."""
     left, right = p.values.copy(), q.values.copy()
     for column, variable in enumerate(logs.variables):

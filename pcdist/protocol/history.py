@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, StrictInt
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
-from pcdist.analysis.sources.findings import group_kinds
 from pcdist.distance.result import Verdict
 from pcdist.errors import InvalidInput
 from pcdist.formats.tables.options import TableOptions
 from pcdist.learn.options import Learner
+from pcdist.logs.two_sample.result import group_kinds
 from pcdist.protocol.resources import ALIAS, MAX_NAME_LENGTH, MODEL, VERSION, Id, LabelHashes
 from pcdist.runtime.base_models import Options, Result
 

@@ -120,7 +120,7 @@ def test_a_small_significance_takes_more_deals():
 @pytest.mark.parametrize(
     ("source", "options", "warning"),
     [
-        (trajectory, {}, "Consecutive rows look dependent in 'x', so they were dealt in blocks"),
+        (trajectory, {}, "Consecutive rows look dependent in 'x', so they were permuted in blocks"),
         (trajectory, {"block_length": 1}, "false alarms may be more frequent"),
         (independent, {"block_length": 100}, "With 2 and 2 blocks"),
     ],

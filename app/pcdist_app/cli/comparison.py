@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.analysis.explain.explanation import ExplainOptions, Explanation
-from pcdist.analysis.sources.findings import group_kinds
 from pcdist.client.progress import on_terminal, progress_bar
 from pcdist.distance.monte_carlo.models import MonteCarloOptions
 from pcdist.distance.result import Distance
 from pcdist.formats.tables.options import SideOptions
+from pcdist.logs.two_sample.result import group_kinds
 from pcdist_app.cli.work import run_with_bar
 
 if TYPE_CHECKING:

@@ -28,7 +28,7 @@ def drift(
     Exit status: 0 if no change is found; 1 if one is; 2 for bad input; 3 if there are too few units to tell.
     """
     from pcdist.analysis.drift.drift_result import DriftOptions
-    from pcdist.analysis.sources.findings import group_kinds
+    from pcdist.logs.two_sample.result import group_kinds
     from pcdist_app.cli import findings
 
     options |= scope | without_none(learner=learning.options())

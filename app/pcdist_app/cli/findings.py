@@ -4,8 +4,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from pcdist.analysis.compare.comparison import Comparison
 from pcdist.analysis.drift.drift_result import DriftResult
-from pcdist.analysis.sources.findings import Found, Noise
 from pcdist.distance.result import Distance
+from pcdist.logs.two_sample.result import Found, Noise
 from pcdist_app.cli import wording
 from pcdist_app.cli.output import print_table, say
 

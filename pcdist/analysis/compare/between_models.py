@@ -7,9 +7,6 @@ from functools import cached_property
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.analysis.compare.sides import check_scope, typed_like
 from pcdist.analysis.retraining import Retraining, tables_to_learn
-from pcdist.analysis.sources.dealing import dealing
-from pcdist.analysis.sources.findings import Noise
-from pcdist.analysis.sources.logs import Logs
 from pcdist.bridge.sides import Side
 from pcdist.circuit.circuit import Circuit
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State
@@ -20,6 +17,9 @@ from pcdist.errors import blaming
 from pcdist.learn.keeper import Keeper, with_warnings_of
 from pcdist.learn.learners import learning
 from pcdist.learn.options import JptOptions, NygaOptions
+from pcdist.logs.two_sample.design import permutation_design
+from pcdist.logs.two_sample.pair import LogPair
+from pcdist.logs.two_sample.result import Noise
 from pcdist.table.table import Table
 
 _LEARNED, _RETRAINED = 0.15, 0.6
@@ -40,10 +40,10 @@ class BetweenModels(Computation[Comparison]):
         self._options, self._keeper, self._work_limit = options, keeper, work_limit_seconds
         self._learner = options.learner or JptOptions()
         self._exact_l1: ExactL1 | None = None
-        self._logs: Logs | None = None
+        self._logs: LogPair | None = None
         if isinstance(p, Table) and isinstance(q, Table):
             # A model is used on its own table's labels, so it keeps them as they are written.
-            self._logs = Logs(p, q, options, options.group, keep_case=True)
+            self._logs = LogPair(p, q, options, options.group, keep_case=True)
             names = self._logs.p.variable_index.keys() - self._logs.left_out
             p, q = tables_to_learn(self._logs, names, self._learner, options)
         elif isinstance(p, Table) and isinstance(q, Circuit):
@@ -123,8 +123,8 @@ class BetweenModels(Computation[Comparison]):
         else:
             (table,) = self._tables.values()
             p, q = table.take(slice(table.rows // 2)), table.take(slice(table.rows // 2, None))
-        logs = self._logs or Logs(p, q, ScopeOptions(variables=list(p.variable_index)))
-        units = dealing(logs, options.significance, options.block_length).views[0].of_row
+        logs = self._logs or LogPair(p, q, ScopeOptions(variables=list(p.variable_index)))
+        units = permutation_design(logs, options.significance, options.block_length).views[0].of_row
         is_quick = (
             isinstance(self._learner, JptOptions | NygaOptions) and p.values.size + q.values.size < _MANY_CELLS
         )

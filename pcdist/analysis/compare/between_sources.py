@@ -3,13 +3,13 @@
 import numpy as np
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
-from pcdist.analysis.sources.examination import Examination
-from pcdist.analysis.sources.findings import Findings
-from pcdist.analysis.sources.logs import Logs, named_in
-from pcdist.analysis.sources.shared_models import shared_models
+from pcdist.analysis.compare.shared_models import shared_models
 from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.distance.result import verdict
 from pcdist.learn.keeper import Keeper
+from pcdist.logs.two_sample.pair import LogPair, named_in
+from pcdist.logs.two_sample.result import TwoSampleResult
+from pcdist.logs.two_sample.testing import TwoSampleTest
 from pcdist.queries.event_text import event_text
 from pcdist.table.table import Table
 
@@ -20,15 +20,15 @@ class BetweenSources(Computation[Comparison]):
     """The rounds of the examination, and then one for the two circuits that show it."""
 
     def __init__(self, p: Table, q: Table, options: CompareOptions, keeper: Keeper) -> None:
-        self._options, self._keeper, self._logs = options, keeper, Logs(p, q, options, options.group)
-        self._examination = Examination(self._logs, options, seconds=options.time_limit)
+        self._options, self._keeper, self._logs = options, keeper, LogPair(p, q, options, options.group)
+        self._test = TwoSampleTest(self._logs, options, seconds=options.time_limit)
 
     def start(self) -> Round:
-        return self._examination.start()
+        return self._test.start()
 
     def advance(self, state: State, seconds: float) -> Shard:
         if "changed" not in state:
-            return self._examination.advance(state, seconds)
+            return self._test.advance(state, seconds)
         names = {*(variable.name for variable in self._logs.variables), *named_in(self._options)}
         circuits = shared_models(self._logs, list(names), state["changed"], np.random.default_rng(state["seed"]))
         for side, circuit in zip("pq", circuits, strict=True):
@@ -38,18 +38,18 @@ class BetweenSources(Computation[Comparison]):
     def gather(self, finished: Round) -> Round:
         if "findings" in finished.summary:
             return Round(finished.summary | {"ids": finished.shards[0].state})
-        if (following := self._examination.gather(finished)).shards:
+        if (following := self._test.gather(finished)).shards:
             return following
-        findings = self._examination.conclude(following, 0.0)
+        findings = self._test.conclude(following, 0.0)
         changed = [name for cause in findings.causes for name in cause.variables]
         return Round({"findings": findings.model_dump()}, [Shard({"changed": changed, "seed": findings.seed})])
 
     def report(self, current: Round) -> Report[Comparison]:
         if "findings" not in current.summary:
-            return Report(_EXAMINING_SHARE * self._examination.report(current).progress, None)
+            return Report(_EXAMINING_SHARE * self._test.report(current).progress, None)
         if current.shards:
             return Report(_EXAMINING_SHARE, None)
-        findings = Findings.model_validate(current.summary["findings"])
+        findings = TwoSampleResult.model_validate(current.summary["findings"])
         return Report(1.0, self._comparison(findings, current.summary["ids"]))
 
     def conclude(self, last: Round, seconds: float) -> Comparison:
@@ -58,9 +58,9 @@ class BetweenSources(Computation[Comparison]):
             self._keeper.circuit(id)
         return super().conclude(last, seconds).model_copy(update={"seconds": seconds})
 
-    def _comparison(self, findings: Findings, ids: dict[str, str]) -> Comparison:
+    def _comparison(self, findings: TwoSampleResult, ids: dict[str, str]) -> Comparison:
         distance = findings.distance(self._options.confidence, event_text(self._options.given))
         fields = dict(distance) | findings.model_dump(exclude={"resplits"}) | ids
         fields["verdict"] = verdict(findings.found.lower, findings.found.upper, self._options.threshold)
-        fields["converged"] = self._examination.uses_all_rows
+        fields["converged"] = self._test.uses_all_rows
         return Comparison(**fields)

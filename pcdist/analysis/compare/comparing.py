@@ -6,12 +6,12 @@ from typing import Any, Unpack
 from pcdist import keywords
 from pcdist.analysis.compare.between_circuits import BetweenCircuits
 from pcdist.analysis.compare.comparison import CompareArguments, CompareOptions, Comparison
-from pcdist.analysis.sources.findings import group_kinds
 from pcdist.bridge.sides import Side, read_sides
 from pcdist.circuit.circuit import Circuit
 from pcdist.computation import Computation, Report, run
 from pcdist.distance.exact import WORK_LIMIT_SECONDS
 from pcdist.learn.keeper import Keeper, MemoryKeeper
+from pcdist.logs.two_sample.result import group_kinds
 from pcdist.runtime.base_models import spelt_out
 from pcdist.table.table import Table
 

@@ -2,11 +2,12 @@
 
 from pydantic import Field
 
-from pcdist.analysis.sources.findings import Cause, Change, Found, Noise, SourceOptions, UnitKind
 from pcdist.distance.options import ExactOptions
 from pcdist.distance.result import Distance
 from pcdist.formats.tables.options import SideOptions
 from pcdist.learn.options import Learner
+from pcdist.logs.causes.cause import Cause
+from pcdist.logs.two_sample.result import Change, Found, Noise, SourceOptions, UnitKind
 
 
 class CompareOptions(SourceOptions, ExactOptions):

@@ -2,10 +2,11 @@
 
 from pydantic import Field
 
-from pcdist.analysis.sources.findings import Cause, Change, Noise, SourceOptions, UnitKind
 from pcdist.distance.result import Distance
 from pcdist.formats.tables.options import SideOptions
 from pcdist.learn.options import Learner
+from pcdist.logs.causes.cause import Cause
+from pcdist.logs.two_sample.result import Change, Noise, SourceOptions, UnitKind
 from pcdist.runtime.base_models import Conditioned, Result
 
 

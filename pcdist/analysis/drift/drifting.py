@@ -6,15 +6,15 @@ from typing import Any, Unpack
 from pcdist import keywords
 from pcdist.analysis.drift.drift_result import DriftArguments, DriftOptions, DriftResult, Resplit
 from pcdist.analysis.retraining import Retraining, tables_to_learn
-from pcdist.analysis.sources.examination import Examination
-from pcdist.analysis.sources.findings import Findings, Noise, group_kinds
-from pcdist.analysis.sources.logs import Logs
 from pcdist.bridge.sides import read_tables
 from pcdist.bridge.tables import TableLike
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
 from pcdist.distance.options import ExactOptions
 from pcdist.distance.result import Distance
 from pcdist.learn.options import LearnerOptions, learner_options
+from pcdist.logs.two_sample.pair import LogPair
+from pcdist.logs.two_sample.result import Noise, TwoSampleResult, group_kinds
+from pcdist.logs.two_sample.testing import TwoSampleTest
 from pcdist.queries.event_text import event_text
 from pcdist.runtime.base_models import spelt_out
 from pcdist.table.table import Table
@@ -47,14 +47,14 @@ class Drift(Computation[DriftResult]):
     """The rounds of the examination. If a learner is named, those of retraining follow."""
 
     def __init__(self, p: Table, q: Table, options: DriftOptions) -> None:
-        self._options, self._logs = options, Logs(p, q, options, options.group)
+        self._options, self._logs = options, LogPair(p, q, options, options.group)
         names = [variable.name for variable in self._logs.variables]
         self._modelled = options.learner and tables_to_learn(self._logs, names, options.learner, options)
         resplits = 0 if options.learner else options.resplits
-        self._examination = Examination(self._logs, options, resplits=resplits, seconds=options.time_limit)
+        self._test = TwoSampleTest(self._logs, options, resplits=resplits, seconds=options.time_limit)
 
     def start(self) -> Round:
-        return Nested(self._examination).start()
+        return Nested(self._test).start()
 
     def advance(self, state: State, seconds: float) -> Shard:
         return self._stage(state).advance(state, seconds)
@@ -63,14 +63,14 @@ class Drift(Computation[DriftResult]):
         following = self._stage(finished.summary).gather(finished)
         if following.shards or not self._modelled or "retraining" in finished.summary:
             return following
-        findings = Nested(self._examination).conclude(following, 0.0)
+        findings = Nested(self._test).conclude(following, 0.0)
         retraining = self._stage({"retraining": findings.seed}).start(retraining=findings.seed)
         return Round(retraining.summary | {"findings": findings.model_dump()}, retraining.shards)
 
     def report(self, current: Round) -> Report[DriftResult]:
         if "retraining" in current.summary:
             return self._retraining_report(current)
-        progress, findings, _ = Nested(self._examination).report(current)
+        progress, findings, _ = Nested(self._test).report(current)
         if findings is None:
             return Report(progress * (_ROWS_SHARE if self._modelled else 1), None)
         distance = findings.distance(self._options.confidence, event_text(self._options.given))
@@ -86,13 +86,15 @@ class Drift(Computation[DriftResult]):
             return Report(_ROWS_SHARE + (1 - _ROWS_SHARE) * progress, None)
         real, *dealt = distances
         resplits = [Resplit(l1=each.l1, lower=each.lower, upper=each.upper) for each in dealt]
-        return Report(1.0, self._result(Findings.model_validate(current.summary["findings"]), real, resplits))
+        return Report(
+            1.0, self._result(TwoSampleResult.model_validate(current.summary["findings"]), real, resplits)
+        )
 
     def _stage(self, state: State) -> Nested[Any]:
         """The states of retraining have its seed under that name."""
         options = self._options
         if "retraining" not in state:
-            return Nested(self._examination)
+            return Nested(self._test)
         assert self._modelled and options.learner
         exact = ExactOptions(
             variables=options.variables,
@@ -100,11 +102,11 @@ class Drift(Computation[DriftResult]):
             tolerance=options.tolerance,
             time_limit=options.time_limit or _DISTANCE_SECONDS,
         )
-        units = self._examination.dealing.views[0].of_row
+        units = self._test.design.views[0].of_row
         numbers = range(options.resplits + 1)
         return Nested(Retraining(self._modelled, units, options.learner, exact, numbers, state["retraining"]))
 
-    def _result(self, findings: Findings, distance: Distance, resplits: list[Resplit]) -> DriftResult:
+    def _result(self, findings: TwoSampleResult, distance: Distance, resplits: list[Resplit]) -> DriftResult:
         shared = findings.model_dump(include=DriftResult.model_fields.keys() - {"resplits", "warnings"})
         return DriftResult(
             **shared,

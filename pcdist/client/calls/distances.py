@@ -8,7 +8,6 @@ from pcdist.analysis.compare.comparison import Comparison
 from pcdist.analysis.drift.drift_result import DriftArguments, DriftResult
 from pcdist.analysis.explain.explanation import DifferenceMap, ExplainOptions, Explanation, MapOptions
 from pcdist.analysis.matrix.distance_matrix import DistanceMatrix
-from pcdist.analysis.sources.findings import group_kinds
 from pcdist.client import sources
 from pcdist.client.binding import job_operation, operation
 from pcdist.client.bodies import checked_body, form_fields
@@ -22,6 +21,7 @@ from pcdist.distance.options import ExactOptions, ScopeOptions
 from pcdist.distance.result import Distance
 from pcdist.errors import InvalidInput
 from pcdist.formats.tables.options import SideOptions, naming_side
+from pcdist.logs.two_sample.result import group_kinds
 from pcdist.protocol import requests
 from pcdist.protocol.omission import without_none
 from pcdist.protocol.requests import CompareUpload, ExactRequest, MonteCarloRequest

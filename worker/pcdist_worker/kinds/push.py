@@ -5,12 +5,12 @@ from typing import Any
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.analysis.retraining import columns_to_learn
-from pcdist.analysis.sources.logs import Logs
 from pcdist.client.errors import NotFound
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State
 from pcdist.errors import blaming
 from pcdist.learn.options import LearnerOptions
 from pcdist.learn.training import Training
+from pcdist.logs.two_sample.pair import LogPair
 from pcdist.protocol.history import DEPLOYED, LATEST, NONE, Baseline, Check, Model, PushRequest
 from pcdist.protocol.requests import CompareRequest
 from pcdist_store.store import Store
@@ -137,7 +137,7 @@ def _check(compared: Comparison, request: PushRequest) -> Check:
 def _learning(request: PushRequest, dataset: str, learner: LearnerOptions, workspace: Workspace) -> Training:
     """Without the clocks and ids that a check leaves out, or tomorrow's rows would all be impossible."""
     table = workspace.dataset(dataset)
-    kept = table.variable_index.keys() - Logs(table, table, request, request.group).left_out
+    kept = table.variable_index.keys() - LogPair(table, table, request, request.group).left_out
     train = table.select(columns_to_learn(table, kept, learner, request))
     return Training(learner, {"train": train}, StoreKeeper(workspace, learner.kind, {"train": dataset}))
 

@@ -6,9 +6,9 @@ from fastapi import Response
 from starlette.datastructures import UploadFile
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
-from pcdist.analysis.sources.findings import group_kinds
 from pcdist.errors import blaming
 from pcdist.formats.tables.options import naming_side
+from pcdist.logs.two_sample.result import group_kinds
 from pcdist.protocol.requests import CompareRequest, CompareUpload
 from pcdist.protocol.resources import ID
 from pcdist_app.api.context import Context, Service

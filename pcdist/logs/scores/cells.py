@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.analysis.sources.scores.probes import Singles
 from pcdist.circuit.circuit import Floats, Integers
+from pcdist.logs.scores.hypotheses import Singles
 
 _SEARCHED_ROWS = 1500
 _PATIENCE = 3
@@ -17,7 +17,7 @@ _LEAST_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True)
-class Cells:
+class VoronoiCells:
     """A row belongs to the nearest centre. The likeliest Gaussian could cut along a fault, and hide it."""
 
     means: Singles
@@ -30,8 +30,8 @@ class Cells:
         searched = rows[:, generator.permutation(rows.shape[1])[:_SEARCHED_ROWS]]
         # BIC charges log(n) / 2 for each parameter of a cell. The searched rows pay their share of that.
         parameters = (len(rows) + 1) * (len(rows) + 2) / 2
-        price = parameters * math.log(rows.shape[1]) / 2 * searched.shape[1] / rows.shape[1]
-        cells = cls._cheapest(searched, price, fewest, most, generator)
+        penalty = parameters * math.log(rows.shape[1]) / 2 * searched.shape[1] / rows.shape[1]
+        cells = cls._cheapest(searched, penalty, fewest, most, generator)
         cell = cells.of(rows)
         for _ in range(2):
             usual = cells.usual(cells.distances(rows, cell))
@@ -41,9 +41,9 @@ class Cells:
 
     @classmethod
     def _cheapest(
-        cls, rows: Singles, price: float, fewest: int, most: int, generator: np.random.Generator
+        cls, rows: Singles, penalty: float, fewest: int, most: int, generator: np.random.Generator
     ) -> Self:
-        """Adds centres until the last few have not lowered −log likelihood + `price` for each."""
+        """Adds centres until the last few have not lowered −log likelihood + `penalty` for each."""
         centres = rows.mean(axis=1)[None]
         while len(centres) < fewest:
             centres = _with_another(rows, centres, generator)
@@ -51,7 +51,7 @@ class Cells:
         while True:
             cells = cls._around(rows, _nearest(rows, centres))
             entropy = cells.shares @ (np.linalg.slogdet(cells.covariances)[1] / 2 - np.log(cells.shares))
-            tried.append((entropy * rows.shape[1] + price * len(centres), len(centres), cells))
+            tried.append((entropy * rows.shape[1] + penalty * len(centres), len(centres), cells))
             _, best_count, best = min(tried)
             if len(centres) >= min(most, best_count + _PATIENCE):
                 return best

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from pcdist.circuit.variables import Kind
 from pcdist.distance.options import ScopeOptions
 from pcdist.distance.result import Distance
+from pcdist.logs.causes.cause import Cause
 from pcdist.runtime.base_models import Result
 
 Change = Literal["changed", "unchanged", "undecided"]
@@ -26,7 +27,7 @@ class SourceOptions(ScopeOptions):
     block_length: int | None = Field(
         None,
         ge=1,
-        description="Keep about this many consecutive rows together; 1 deals single rows. By default it is "
+        description="Keep about this many consecutive rows together; 1 permutes single rows. By default it is "
         "chosen from the rows' autocorrelation.",
     )
     seed: int | None = Field(None, ge=0, lt=2**63, description="To repeat an answer.")
@@ -57,29 +58,6 @@ class Noise(Result):
         return cls(median=steps[9], lower=steps[0], upper=steps[-1])
 
 
-class Axis(Result):
-    """Bins, by their `edges` or by their `labels`."""
-
-    title: str
-    edges: list[float] | None = Field(None, description="One more than the bins. The outer bins hold all beyond.")
-    labels: list[str] | None = None
-
-
-class CausePlot(Result):
-    """The share of each table's rows in each bin. With two axes, the second runs fastest."""
-
-    axes: list[Axis]
-    p: list[float]
-    q: list[float]
-
-
-class Cause(Result):
-    variables: list[str] = Field(description="The culprit first, and then those that go with it.")
-    text: str = Field(description="How q differs from p, in the column's units.")
-    p_value: float = Field(description="Corrected for all that was searched.")
-    plot: CausePlot
-
-
 class Found(Result):
     """Twice the gap in probability on the event that was learned to tell the sources apart."""
 
@@ -87,7 +65,7 @@ class Found(Result):
     upper: float
 
 
-class Findings(Result):
+class TwoSampleResult(Result):
     change: Change
     p_value: float
     l1: float
@@ -98,7 +76,7 @@ class Findings(Result):
     block_length: int | None
     units: tuple[int, int]
     resplits: list[float]
-    """What `l1` is for each of some random deals."""
+    """What `l1` is for each of some random permutations."""
     seed: int
     warnings: list[str]
 

@@ -1,6 +1,6 @@
-"""Chooses the units in which pooled rows are dealt out: single rows or episodes, or blocks of consecutive ones.
+"""Chooses the units in which pooled rows are permuted: single rows or episodes, or blocks of consecutive ones.
 
-A deal is fair only if the units are exchangeable, so rows that depend on each other must stay together.
+A permutation is fair only if the units are exchangeable, so rows that depend on each other must stay together.
 """
 
 import itertools
@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.analysis.sources.dependence import is_cyclic, is_trend, memory
-from pcdist.analysis.sources.findings import UnitKind
-from pcdist.analysis.sources.logs import Logs
-from pcdist.analysis.sources.units import Units, View, renumbered, starts_of
 from pcdist.circuit.circuit import Floats, Integers
-from pcdist.table.table import Table, listed
+from pcdist.logs.episodes import episode_of_row
+from pcdist.logs.pool import renumbered
+from pcdist.logs.two_sample.autocorrelation import autocorrelation_time, is_cyclic, is_trend
+from pcdist.logs.two_sample.pair import LogPair
+from pcdist.logs.two_sample.result import UnitKind
+from pcdist.logs.two_sample.units import Units, View
+from pcdist.table.table import listed
 
 BLOCK_TIMES = 5
 """A block lasts this many autocorrelation times. The last one is a gap, so that neighbours hardly depend."""
@@ -30,7 +32,7 @@ Steps = tuple[Integers, Integers]
 """For each row of p and of q, the number of its episode, or else its own. Blocks are made of steps."""
 
 
-class Dealing(NamedTuple):
+class Design(NamedTuple):
     kind: UnitKind
     counts: tuple[int, int]
     block_length: int | None
@@ -58,11 +60,11 @@ class _Blocks(NamedTuple):
         return min(self.time, self.length // BLOCK_TIMES)
 
     @property
-    def worth(self) -> float:
+    def effective_size(self) -> float:
         return max((self.length - self.gap) / self.time, 1.0) if self.time else 1.0
 
 
-def dealing(logs: Logs, significance: float, block_length: int | None = None) -> Dealing:
+def permutation_design(logs: LogPair, significance: float, block_length: int | None = None) -> Design:
     """Episodes if there are any, else rows; and blocks of those, of `block_length` or as long as is needed."""
     episodes = None if block_length else _episodes(logs)
     steps = episodes or (np.arange(logs.p.rows), np.arange(logs.q.rows))
@@ -85,8 +87,8 @@ def dealing(logs: Logs, significance: float, block_length: int | None = None) ->
 
     if episodes:
         counts = _view(logs, steps, columns, _Blocks(1)).units.counts
-        return Dealing("groups", counts, None, views, warnings, trend_gap=trend_gap)
-    return Dealing(
+        return Design("groups", counts, None, views, warnings, trend_gap=trend_gap)
+    return Design(
         kind="rows" if blocks.length == 1 else "blocks",
         counts=views[0 if trend_gap is None else 1].units.counts,
         block_length=None if blocks.length == 1 else blocks.length,
@@ -97,37 +99,23 @@ def dealing(logs: Logs, significance: float, block_length: int | None = None) ->
     )
 
 
-def _episodes(logs: Logs) -> Steps | None:
+def _episodes(logs: LogPair) -> Steps | None:
     """Of each row. The same id in both tables stands for two episodes, since each log counts from the start.
 
     Two logs of one episode each are a question about those two, which their rows must answer.
     """
     if logs.group is None and not (logs.p.file_starts or logs.q.file_starts):
         return None
-    p, q = (_episode_of_row(table, logs.group, by_value=logs.group_is_named) for table in (logs.p, logs.q))
+    p, q = (episode_of_row(table, logs.group, by_value=logs.group_is_named) for table in (logs.p, logs.q))
     return (p, q) if logs.group_is_named or p.any() or q.any() else None
 
 
-def _episode_of_row(table: Table, group: str | None, *, by_value: bool) -> Integers:
-    """Counted from 0, in the order of their first rows."""
-    if group is None:
-        return np.searchsorted(table.file_starts[1:], np.arange(table.rows), side="right")
-    ids = table.values[:, table.variable_index[group]]
-    _, first_rows, id_of_row = np.unique(ids, return_index=True, return_inverse=True)
-    episode = np.argsort(np.argsort(first_rows))[id_of_row]
-    # Logs that were joined each count their episodes from the start, so a number may come back, but in order.
-    stretch = renumbered(episode)
-    follows_in_order = np.diff(episode[starts_of(episode)], prepend=-1) == 1
-    starts_anew = follows_in_order.mean() >= 0.8 and 2 * stretch[-1] < table.rows
-    return stretch if starts_anew and not by_value else episode
-
-
-def _own_blocks(logs: Logs, column: int, episodes: Steps | None, significance: float) -> _Blocks:
+def _own_blocks(logs: LogPair, column: int, episodes: Steps | None, significance: float) -> _Blocks:
     """Those that one column needs."""
     symbolic, (p, q) = bool(logs.variables[column].labels), logs.sides(column)
     if episodes:
         p, q = _by_episode(p, episodes[0], symbolic=symbolic), _by_episode(q, episodes[1], symbolic=symbolic)
-    time = memory(p, q, symbolic=symbolic)
+    time = autocorrelation_time(p, q, symbolic=symbolic)
     if time == 1:
         return _Blocks(1, time)
     return _Blocks(_block_length(time, min(len(p), len(q)), significance), time, is_cyclic(p) and is_cyclic(q))
@@ -149,7 +137,7 @@ def _by_episode(values: Floats, episode: Integers, *, symbolic: bool) -> Floats:
     return last
 
 
-def _trend_gap(logs: Logs, columns: list[int]) -> float | None:
+def _trend_gap(logs: LogPair, columns: list[int]) -> float | None:
     """2(Q(E) − P(E)) over the rows, at the best range E of one of these columns. None unless all are trends.
 
     A trend is the course of a whole log and no draw from a source, so it is taken as it is.
@@ -168,7 +156,7 @@ def _trend_gap(logs: Logs, columns: list[int]) -> float | None:
 
 def _block_length(time: float, available: int, significance: float) -> int:
     """For a column with this autocorrelation time, where the shorter table has `available` steps."""
-    # With fewer blocks, no deal could be rare enough to show a change in either of two views.
+    # With fewer blocks, no permutation could be rare enough to show a change in either of two views.
     fewest = next(count for count in itertools.count(5) if 4 / math.comb(2 * count, count) <= significance)
     needed = math.ceil(BLOCK_TIMES * min(time, available))
     generous = min(2 * needed, available // AMPLE_BLOCKS)
@@ -180,7 +168,7 @@ def _are_too_short(length: int, time: float) -> bool:
     return bool(time > 1 and length < BLOCK_TIMES * time)
 
 
-def _view(logs: Logs, steps: Steps, columns: Integers, blocks: _Blocks) -> View:
+def _view(logs: LogPair, steps: Steps, columns: Integers, blocks: _Blocks) -> View:
     generator = np.random.default_rng(0)
     (block_in_p, used_in_p), (block_in_q, used_in_q) = (_cut(side, blocks, generator) for side in steps)
     unit = np.concatenate([block_in_p, block_in_p.max() + 1 + block_in_q])
@@ -190,7 +178,7 @@ def _view(logs: Logs, steps: Steps, columns: Integers, blocks: _Blocks) -> View:
     rows = np.flatnonzero(used)
     rows = rows[np.argsort(unit[rows], kind="stable")]
     numbers = renumbered(unit[rows])
-    return View(columns, Units(rows, numbers, numbers, logs.p.rows), blocks.worth, unit)
+    return View(columns, Units(rows, numbers, numbers, logs.p.rows), blocks.effective_size, unit)
 
 
 def _cut(step: Integers, blocks: _Blocks, generator: np.random.Generator) -> tuple[Integers, NDArray[np.bool_]]:
@@ -218,7 +206,7 @@ def _trend_warning(names: list[str]) -> str:
     )
 
 
-def _dependence_warnings(logs: Logs, times: Floats, length: int, *, episodic: bool) -> list[str]:
+def _dependence_warnings(logs: LogPair, times: Floats, length: int, *, episodic: bool) -> list[str]:
     slowest_first = np.argsort(-times, kind="stable")
     names = [logs.variables[column].name for column in slowest_first if times[column] > 1]
     if not names:
@@ -226,8 +214,8 @@ def _dependence_warnings(logs: Logs, times: Floats, length: int, *, episodic: bo
     cause = f"Consecutive {'episodes' if episodic else 'rows'} look dependent in {listed(names, 5)}"
     if _are_too_short(length, times.max()):
         return [
-            f"{cause}, and for longer than the {length:,} that could be dealt together, so false alarms may be "
+            f"{cause}, and for longer than the {length:,} that could be permuted together, so false alarms may be "
             "more frequent than stated. Send longer logs, or `drop` a slow column that does not matter."
         ]
     advice = "" if episodic else " If a column names the episode, set `group`."
-    return [f"{cause}, so they were dealt in blocks of {length:,}.{advice}"]
+    return [f"{cause}, so they were permuted in blocks of {length:,}.{advice}"]

@@ -11,23 +11,23 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, ndtri
 
-from pcdist.analysis.sources.evidence import Deals, Evidence, smaller_count
-from pcdist.analysis.sources.findings import Found
-from pcdist.analysis.sources.logs import Logs
-from pcdist.analysis.sources.scores.battery import Battery
-from pcdist.analysis.sources.scores.network import closer_scores
-from pcdist.analysis.sources.scores.probes import OFFSET, SCATTER, Probe, Singles
-from pcdist.analysis.sources.units import Units, View, random_ranks
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.distance.monte_carlo.mean_interval import MeanInterval
+from pcdist.logs.scores.hypotheses import OFFSET, SCATTER, Hypothesis, Singles
+from pcdist.logs.scores.network import closer_scores
+from pcdist.logs.scores.score_set import ScoreSet
+from pcdist.logs.two_sample.pair import LogPair
+from pcdist.logs.two_sample.permutation import Permutations, Statistics, smaller_count
+from pcdist.logs.two_sample.result import Found
+from pcdist.logs.two_sample.units import Units, View, random_ranks
 
 FOLDS = 5
 STAGES = ((0.25, 0.6), (0.6, 1.0))
 """For the bound: the shares of the bundles up to which an event is learned, and up to which it is then counted."""
 _CLEAR = math.log(20)
-"""Evidence past this is not chance, even after all the searching."""
+"""Statistics past this is not chance, even after all the searching."""
 _FAINT = 30
-"""A probe that is this many times weaker than the strongest adds nothing to the event."""
+"""A hypothesis that is this many times weaker than the strongest adds nothing to the event."""
 _MOST_SCORES = 160
 _NEWTON_STEPS, _LONGEST_STEP = 12, 4
 _LEARNED_ROWS, _COUNTED_CELLS = 20_000, 1_000_000
@@ -74,25 +74,28 @@ class _Fold(NamedTuple):
 
 
 def estimates(
-    battery: Battery,
-    evidence: Evidence,
+    score_set: ScoreSet,
+    test_statistics: Statistics,
     units: Units,
-    deals: Deals,
+    permutations: Permutations,
     generator: np.random.Generator,
     *,
     forced: bool,
 ) -> list[float]:
-    """For each deal, the gap on events that each fold of the bundles gets from the other folds.
+    """For each permutation, the gap on events that each fold of the bundles gets from the other folds.
 
     With `forced`, an event is learned even where nothing stands out, and all bundles choose its scores.
     """
-    folds_of_deals = [_folds(battery, evidence, units, deal, generator, forced=forced) for deal in deals]
-    wanted = np.unique(np.concatenate([fold.scores for folds in folds_of_deals for fold in folds]))
+    folds_of_permutations = [
+        _folds(score_set, test_statistics, units, permutation, generator, forced=forced)
+        for permutation in permutations
+    ]
+    wanted = np.unique(np.concatenate([fold.scores for folds in folds_of_permutations for fold in folds]))
     if not len(wanted):
-        return [0.0] * len(deals)
-    counted = units.sample(_counted_rows(battery), generator)
+        return [0.0] * len(permutations)
+    counted = units.sample(_counted_rows(score_set), generator)
     sample, bundle = units.take(counted), units.bundle[counted]
-    scores, learnable = battery.scores(sample.rows, wanted), sample.sample(_LEARNED_ROWS, generator)
+    scores, learnable = score_set.scores(sample.rows, wanted), sample.sample(_LEARNED_ROWS, generator)
 
     def gap(in_q: NDArray[np.bool_], folds: list[_Fold]) -> float:
         signs = np.zeros(len(bundle))
@@ -105,10 +108,13 @@ def estimates(
         of_p, of_q = _unit_means(signs, sample.unit, in_q)
         return max(float(of_q.mean() - of_p.mean()), 0.0)
 
-    return [gap(deal[bundle], folds) for deal, folds in zip(deals, folds_of_deals, strict=True)]
+    return [
+        gap(permutation[bundle], folds)
+        for permutation, folds in zip(permutations, folds_of_permutations, strict=True)
+    ]
 
 
-def counted_gaps(logs: Logs, view: View, ranks: Floats, stage: int, generator: np.random.Generator) -> Floats:
+def counted_gaps(logs: LogPair, view: View, ranks: Floats, stage: int, generator: np.random.Generator) -> Floats:
     """Independent draws from −2 to 2, whose mean is the gap on an event that saw none of their rows.
 
     `ranks` orders the bundles of each table at random, from 0 to 1.
@@ -118,9 +124,9 @@ def counted_gaps(logs: Logs, view: View, ranks: Floats, stage: int, generator: n
     later = view.units.take((learned_until <= rank) & (rank < counted_until))
     if not (min(earlier.counts) and min(later.counts)):
         return np.zeros(0)
-    battery = Battery(logs, view.columns, earlier, generator, sided=True)
-    earlier, later = (units.thinned(_counted_rows(battery), generator) for units in (earlier, later))
-    signs = _later_signs(battery, earlier, later, generator)
+    score_set = ScoreSet(logs, view.columns, earlier.rows, sum(earlier.counts), generator, covariate=earlier.in_q)
+    earlier, later = (units.thinned(_counted_rows(score_set), generator) for units in (earlier, later))
+    signs = _later_signs(score_set, earlier, later, generator)
     if signs is None:
         return np.zeros(0)
     of_p, of_q = _unit_means(signs, later.unit, later.in_q)
@@ -147,65 +153,69 @@ def sized(view: View, estimate: float, gaps: Floats, confidence: float) -> tuple
 def _resolution(view: View, risk: float) -> float:
     """The gap that these units may hide: in the scatter of their signs, or in a kind of unit that none is of."""
     in_p, in_q = view.units.counts
-    scatter = -float(ndtri(risk)) * math.sqrt((1 / in_p + 1 / in_q) / view.worth)
+    scatter = -float(ndtri(risk)) * math.sqrt((1 / in_p + 1 / in_q) / view.effective_size)
     unseen_share = 1 - risk ** (1 / min(in_p, in_q))
     return float(max(scatter, 2 * unseen_share))
 
 
-def _later_signs(battery: Battery, earlier: Units, later: Units, generator: np.random.Generator) -> Floats | None:
+def _later_signs(
+    score_set: ScoreSet, earlier: Units, later: Units, generator: np.random.Generator
+) -> Floats | None:
     """Under the event that the earlier rows give, if anything stands out in them."""
-    means = battery.sums(earlier.rows, earlier.bundle)
+    means = score_set.sums(earlier.rows, earlier.bundle)
     means /= np.bincount(earlier.bundle)[:, None]
     in_q = earlier.bundle_in_q
-    strengths = Evidence(means, battery.probes, smaller_count(in_q)).of_one(in_q)
-    wanted = _chosen_scores(battery.probes, strengths, len(earlier.rows), forced=False)
+    statistics = Statistics(means, score_set.hypotheses, smaller_count(in_q)).of_one(in_q)
+    wanted = _chosen_scores(score_set.hypotheses, statistics, len(earlier.rows), forced=False)
     if not len(wanted):
         return None
     earlier = earlier.thinned(_LEARNED_ROWS, generator)
-    earlier_scores, later_scores = (battery.scores(units.rows, wanted) for units in (earlier, later))
-    strongest = battery.probes[strengths.argmax()]
+    earlier_scores, later_scores = (score_set.scores(units.rows, wanted) for units in (earlier, later))
+    strongest = score_set.hypotheses[statistics.argmax()]
     if strongest.kind in (OFFSET, SCATTER):
-        earlier_closer, later_closer = closer_scores(battery, strongest, earlier, later, generator)
+        earlier_closer, later_closer = closer_scores(
+            score_set, strongest, earlier.rows, earlier.in_q, later.rows, generator
+        )
         earlier_scores = np.vstack([earlier_scores, earlier_closer])
         later_scores = np.vstack([later_scores, later_closer])
     return Event.learned(earlier_scores, earlier.in_q).signs(later_scores)
 
 
 def _folds(
-    battery: Battery,
-    evidence: Evidence,
+    score_set: ScoreSet,
+    test_statistics: Statistics,
     units: Units,
-    deal: NDArray[np.bool_],
+    permutation: NDArray[np.bool_],
     generator: np.random.Generator,
     *,
     forced: bool,
 ) -> list[_Fold]:
     """Each has its share of both tables. A table's only bundle must serve to learn from and to count."""
-    count = min(FOLDS, smaller_count(deal))
-    fold_of_bundle = (random_ranks(deal, generator) * count + 1e-9).astype(int)
+    count = min(FOLDS, smaller_count(permutation))
+    fold_of_bundle = (random_ranks(permutation, generator) * count + 1e-9).astype(int)
     held_out = fold_of_bundle == np.arange(count)[:, None]
     learning = held_out if count == 1 else ~held_out
-    strengths = evidence.of(np.tile(deal, (count, 1)), None if forced else learning)
-    scores = (_chosen_scores(battery.probes, each, len(units.rows), forced=forced) for each in strengths.T)
+    statistics = test_statistics.of(np.tile(permutation, (count, 1)), None if forced else learning)
+    scores = (_chosen_scores(score_set.hypotheses, each, len(units.rows), forced=forced) for each in statistics.T)
     return list(map(_Fold, held_out, learning, scores))
 
 
-def _chosen_scores(probes: list[Probe], strengths: Singles, rows: int, *, forced: bool) -> Integers:
-    """The scores of the probes that stand out, as many as the evidence in the rows to learn from can pay for."""
-    strongest = float(strengths.max())
+def _chosen_scores(hypotheses: list[Hypothesis], statistics: Singles, rows: int, *, forced: bool) -> Integers:
+    """The scores of the hypotheses that stand out, as many as the evidence in the rows can support."""
+    strongest = float(statistics.max())
     bar = max(_CLEAR, strongest / _FAINT)
-    clear = np.flatnonzero(strengths >= (min(bar, strongest) if forced else bar))
+    clear = np.flatnonzero(statistics >= (min(bar, strongest) if forced else bar))
     budget = min(_MOST_SCORES, strongest * min(_LEARNED_ROWS / rows, 1))
     scores: set[int] = set()
-    for number in clear[np.argsort(-strengths[clear])]:
-        own = probes[number].scores
+    for number in clear[np.argsort(-statistics[clear])]:
+        own = hypotheses[number].scores
         if not scores or len(scores.union(own)) <= budget:
             scores.update(own[:_MOST_SCORES])
     return np.array(sorted(scores), int)
 
 
-def _counted_rows(battery: Battery) -> int:
-    return max(_COUNTED_CELLS // max(len(battery.columns), 20), 1000)
+def _counted_rows(score_set: ScoreSet) -> int:
+    return max(_COUNTED_CELLS // max(len(score_set.columns), 20), 1000)
 
 
 def _unit_means(signs: Floats, unit: Integers, in_q: NDArray[np.bool_]) -> tuple[Floats, Floats]:

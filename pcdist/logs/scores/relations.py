@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from pcdist.analysis.sources.scores.cells import Cells
-from pcdist.analysis.sources.scores.probes import Singles
 from pcdist.circuit.circuit import Floats, Integers
+from pcdist.logs.scores.cells import VoronoiCells
+from pcdist.logs.scores.hypotheses import Singles
 
 PANEL = 64
 """The most columns that are looked at together."""
@@ -46,7 +46,9 @@ def is_clumpy(standard: Singles) -> bool:
     return bool(0.5 < (squares * squares).mean() - (squares * centred).mean() ** 2 < 1.65)
 
 
-def input_sets(cells: Cells, strength: Floats, related: NDArray[np.bool_], rows: int, most: int) -> list[Integers]:
+def input_sets(
+    cells: VoronoiCells, strength: Floats, related: NDArray[np.bool_], rows: int, most: int
+) -> list[Integers]:
     """Sets of the cells' columns that each hold a well explained column and what explains it."""
     sets: list[set[int]] = []
     for target in np.argsort(cells.unexplained).tolist():
@@ -75,7 +77,7 @@ def missed_inputs(residuals: Singles, numbers: Singles, candidates: Singles) -> 
     return order[correlations[order] > max(6 / np.sqrt(numbers.shape[1]), 0.15)]
 
 
-def _best_inputs(cells: Cells, target: int, rows: int) -> list[int]:
+def _best_inputs(cells: VoronoiCells, target: int, rows: int) -> list[int]:
     """Greedily, the columns that most lower the target's variance within the cells."""
     covariances, chosen = cells.covariances, list[int]()
     for _ in range(PARTNERS):

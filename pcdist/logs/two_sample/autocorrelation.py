@@ -1,4 +1,4 @@
-"""How long a column remembers its earlier values."""
+"""The autocorrelation time of a column, and whether it is a trend or a cycle."""
 
 import math
 from collections.abc import Iterator
@@ -34,14 +34,14 @@ class _Side(NamedTuple):
     @classmethod
     def of(cls, values: Floats, *, symbolic: bool) -> Self:
         signals = list(_signals(values[:_EXAMINED_ROWS], symbolic=symbolic))
-        return cls(len(values), signals, max(map(_autocorrelation_time, signals), default=1.0))
+        return cls(len(values), signals, max(map(_integrated_time, signals), default=1.0))
 
 
-def memory(p: Floats, q: Floats, *, symbolic: bool) -> float:
-    """How many values are worth one independent value: 1 if they are independent, and infinite if they wander.
+def autocorrelation_time(p: Floats, q: Floats, *, symbolic: bool) -> float:
+    """The values per effective sample: 1 if they are independent, and infinite if they wander.
 
-    One source has one memory. Where only one table seems to have a long one, something began or ended within that
-    table, and that must not be taken for the source's habit.
+    One source has one such time. Where only one table seems to have a long one, something began or ended within
+    that table, and that must not be taken for the source's habit.
     """
     calm, slow = sorted((_Side.of(values, symbolic=symbolic) for values in (p, q)), key=lambda side: side.time)
     time = slow.time
@@ -94,7 +94,7 @@ def _ranks(values: Floats) -> Floats:
     return (np.cumsum(counts) - counts / 2)[code]
 
 
-def _autocorrelation_time(signal: Floats) -> float:
+def _integrated_time(signal: Floats) -> float:
     """1 + 2 Σ autocorrelations up to the first pair with a negative sum (Geyer), or 1 if none stands out."""
     rows = len(signal)
     if rows <= _LAGS or signal.min() == signal.max():
@@ -131,7 +131,7 @@ def _batches(signal: Floats) -> Floats:
 def _depends_throughout(signal: Floats) -> bool:
     """Whether neighbours are alike in most parts of a series, which they are not on either side of a step."""
     if len(signal) < _BATCHES * _LAGS:
-        return _autocorrelation_time(signal) > 1
+        return _integrated_time(signal) > 1
     centred = _batches(signal) - _batches(signal).mean(axis=1, keepdims=True)
     correlations = (centred[:, 1:] * centred[:, :-1]).sum(axis=1) / ((centred**2).sum(axis=1) + 1e-9)
     return bool(np.median(correlations) > min(7 / math.sqrt(len(signal)), 0.3))

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg import lapack
 
-from pcdist.analysis.sources.scores import probes
-from pcdist.analysis.sources.scores.cells import Cells
-from pcdist.analysis.sources.scores.probes import Probe, Singles
 from pcdist.circuit.circuit import Floats, Integers
+from pcdist.logs.scores import hypotheses
+from pcdist.logs.scores.cells import VoronoiCells
+from pcdist.logs.scores.hypotheses import Hypothesis, Singles
 
 MOST_TERMS, FEW_TERMS, HIGHEST_DEGREE = 300, 130, 6
 _MOST_CELLS = 8
@@ -48,19 +48,19 @@ class Solution(NamedTuple):
 class Inputs(NamedTuple):
     numbers: Singles
     indicators: Singles
-    side: Singles | None = None
-    """Where the rows' sides may be known, they are an input too, so that a fault is not taken for noise."""
+    covariate: Singles | None = None
+    """A further input that the residuals keep, so that a fault is not taken for noise."""
 
 
 class Regression:
     """Each of some numbers given the others and some indicators, from one matrix of products for each cell."""
 
-    def __init__(self, columns: Integers, inputs: Inputs, cells: Cells, degree: int) -> None:
+    def __init__(self, columns: Integers, inputs: Inputs, cells: VoronoiCells, degree: int) -> None:
         self.columns, self.cells, self._monomials = columns, cells, _Monomials(len(columns), degree)
         products = self._products(inputs)
         ridge = self._best_ridge(products[int(cells.shares.argmax())]) if degree > 1 else _RIDGES[0]
         solutions = [self._solve(each, ridge) for each in products]
-        # The side's weight is the last. Without it, a fault stays in the residual.
+        # The covariate's weight is the last. Without it, a fault stays in the residual.
         terms = len(self._monomials.degrees) + len(inputs.indicators)
         weights = np.array([solution.weights[:, :terms] for solution in solutions])
         self._weights = (weights * cells.deviations[:, :, None]).astype(np.float32)
@@ -71,16 +71,16 @@ class Regression:
 
     @classmethod
     def flexible(cls, columns: Integers, inputs: Inputs, generator: np.random.Generator) -> Self:
-        """With as many cells and terms as the rows can bear. With known sides, a network will refine it."""
+        """With as many cells and terms as the rows can bear. With a covariate, a network will refine it."""
         rows = inputs.numbers.shape[1]
-        degree = degree_for(len(columns), rows, MOST_TERMS if inputs.side is None else FEW_TERMS)
+        degree = degree_for(len(columns), rows, MOST_TERMS if inputs.covariate is None else FEW_TERMS)
 
         def affordable_cells(degree: int, rows_per_term: int) -> int:
             terms = math.comb(len(columns) + degree, degree)
             return min(max(rows // (rows_per_term * terms), 1), _MOST_CELLS)
 
         fewest, most = affordable_cells(degree, 5), affordable_cells(min(degree, 2), 3)
-        return cls(columns, inputs, Cells.fitted(inputs.numbers, fewest, most, generator), degree)
+        return cls(columns, inputs, VoronoiCells.fitted(inputs.numbers, fewest, most, generator), degree)
 
     def residuals(self, inputs: Inputs) -> tuple[Singles, Singles]:
         """Of each column, and how large they usually are at each row."""
@@ -97,8 +97,8 @@ class Regression:
 
     def _products(self, inputs: Inputs) -> list[_Products]:
         """For each cell, without its outliers."""
-        rows, indicators, side = inputs
-        extras = indicators if side is None else np.vstack([indicators, side - side.mean()])
+        rows, indicators, covariate = inputs
+        extras = indicators if covariate is None else np.vstack([indicators, covariate - covariate.mean()])
         cell = self.cells.of(rows)
         usual = self.cells.usual(self.cells.distances(rows, cell))
         products = []
@@ -141,10 +141,10 @@ class ResidualScores:
         self.regression, self.targets, self.columns, self.labels = regression, targets, regression.columns, labels
         own = [(column,) for column in regression.columns[targets].tolist()]
         details = [(self, target) for target in targets.tolist()]
-        self.probes: list[Probe] = []
-        for kind in (probes.OFFSET, probes.SCATTER, probes.GAIN):
-            self.probes += probes.singles(kind, own, len(self.probes), details)
-        self.size = len(self.probes)
+        self.hypotheses: list[Hypothesis] = []
+        for kind in (hypotheses.OFFSET, hypotheses.SCATTER, hypotheses.GAIN):
+            self.hypotheses += hypotheses.singles(kind, own, len(self.hypotheses), details)
+        self.size = len(self.hypotheses)
 
     def __call__(self, rows: Singles, indicators: Singles) -> Singles:
         residuals, scales = self.regression.residuals(Inputs(rows, indicators))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.analysis.sources.scores import probes
-from pcdist.analysis.sources.scores.probes import Probe, ProbeKind, Singles
 from pcdist.circuit.circuit import Floats
+from pcdist.logs.scores import hypotheses
+from pcdist.logs.scores.hypotheses import Hypothesis, HypothesisKind, Singles
 
 WAVES = 6
 """cos(kπ × rank) for k up to this shows a smooth change of shape, and up to twice this a finer one."""
@@ -37,7 +37,7 @@ class Margin(NamedTuple):
 class _Range(NamedTuple):
     """Values from `least` to `most`, both included."""
 
-    kind: ProbeKind
+    kind: HypothesisKind
     least: float
     most: float
 
@@ -59,22 +59,25 @@ class NumberScores:
         self._least = np.array([each.least for each in ranges])[:, None]
         self._most = np.array([each.most for each in ranges])[:, None]
         self.size = _FIRST_WAVE + self._waves + len(ranges)
-        self.probes = self._probes(column, ranges)
+        self.hypotheses = self._hypotheses(column, ranges)
         # The scores' means are found with the scores themselves, while they are not yet centred.
         self._means = np.zeros((self.size, 1), np.float32)
         self._means = self(ordered[:: 1 + count // 2000]).scores.mean(axis=1, keepdims=True)
 
-    def _probes(self, column: int, ranges: list[_Range]) -> list[Probe]:
+    def _hypotheses(self, column: int, ranges: list[_Range]) -> list[Hypothesis]:
         """The first wave is a level of the ranks, and the second is their spread."""
         own, waves = (column,), range(_FIRST_WAVE, _FIRST_WAVE + self._waves)
-        found = [Probe(probes.LEVEL, own, (_STANDARD,)), Probe(probes.LEVEL, own, (waves[0],))]
+        found = [Hypothesis(hypotheses.LEVEL, own, (_STANDARD,)), Hypothesis(hypotheses.LEVEL, own, (waves[0],))]
         if len(waves) > 1:
-            found += [Probe(probes.SPREAD, own, (_SQUARE,)), Probe(probes.SPREAD, own, (waves[1],))]
-            found.append(Probe(probes.SHAPE, own, waves[:WAVES]))
+            found += [
+                Hypothesis(hypotheses.SPREAD, own, (_SQUARE,)),
+                Hypothesis(hypotheses.SPREAD, own, (waves[1],)),
+            ]
+            found.append(Hypothesis(hypotheses.SHAPE, own, waves[:WAVES]))
         if len(waves) > WAVES:
-            found.append(Probe(probes.FINE_SHAPE, own, waves))
+            found.append(Hypothesis(hypotheses.FINE_SHAPE, own, waves))
         for score, (kind, least, most) in enumerate(ranges, start=waves.stop):
-            found.append(Probe(kind, own, (score,), (least, most)))
+            found.append(Hypothesis(kind, own, (score,), (least, most)))
         return found
 
     def __call__(self, values: Floats) -> Margin:
@@ -115,9 +118,11 @@ class LabelScores:
         self._shares = shares.astype(np.float32)
         self._scales = 1 / np.sqrt(self._shares * (1 - self._shares) + 1e-3)
         # Of two labels, the second would repeat the first.
-        self.probes = probes.singles(probes.LABEL, [(column,)] * (1 if self.size == 2 else self.size), 0, groups)
+        self.hypotheses = hypotheses.singles(
+            hypotheses.LABEL, [(column,)] * (1 if self.size == 2 else self.size), 0, groups
+        )
         if self.size > 2:
-            self.probes.append(Probe(probes.LABELS, (column,), range(self.size)))
+            self.hypotheses.append(Hypothesis(hypotheses.LABELS, (column,), range(self.size)))
 
     def __call__(self, values: Floats) -> Margin:
         group = self._group[np.where(np.isfinite(values), values, -1).astype(int)]
@@ -132,7 +137,7 @@ class GapScores:
         self._gaps = np.flatnonzero(_gaps(values).any(axis=1))
         self.size = len(self._gaps)
         details = np.array([np.nan, np.inf, -np.inf])[self._gaps].tolist()
-        self.probes = probes.singles(probes.MISSING, [(column,)] * self.size, 0, details)
+        self.hypotheses = hypotheses.singles(hypotheses.MISSING, [(column,)] * self.size, 0, details)
 
     def __call__(self, values: Floats) -> Singles:
         return _gaps(values)[self._gaps] * np.float32(2)
@@ -152,24 +157,24 @@ def _scale(ordered: Floats) -> float:
 def _common_values(knots: Floats, shares: Floats, rows: int) -> Iterator[_Range]:
     for knot in np.argsort(-shares)[:_COMMON_VALUES]:
         if shares[knot] * rows > max(rows / 400, 4):
-            yield _Range(probes.VALUE, knots[knot], knots[knot])
+            yield _Range(hypotheses.VALUE, knots[knot], knots[knot])
 
 
 def _tails(ordered: Floats) -> Iterator[_Range]:
     """A tail of three rows or fewer could show nothing."""
     for rows in {math.ceil(share * len(ordered)) for share in _TAILS} - {1, 2, 3}:
-        yield _Range(probes.TAIL, -math.inf, np.nextafter(ordered[rows], -math.inf))
-        yield _Range(probes.TAIL, np.nextafter(ordered[-1 - rows], math.inf), math.inf)
+        yield _Range(hypotheses.TAIL, -math.inf, np.nextafter(ordered[rows], -math.inf))
+        yield _Range(hypotheses.TAIL, np.nextafter(ordered[-1 - rows], math.inf), math.inf)
 
 
 def _spikes(ordered: Floats) -> Iterator[_Range]:
-    """Values far beyond all usual ones. Few columns have any, so these probes pay little for the search."""
+    """Values far beyond all usual ones. Few columns have any, so these hypotheses pay little for the search."""
     low, high = _inner_range(ordered)
     reach = _SPIKE_REACH * (high - low)
     if reach and np.count_nonzero(ordered < low - reach) >= _FEWEST_SPIKES:
-        yield _Range(probes.SPIKES, -math.inf, low - reach)
+        yield _Range(hypotheses.SPIKES, -math.inf, low - reach)
     if reach and np.count_nonzero(ordered > high + reach) >= _FEWEST_SPIKES:
-        yield _Range(probes.SPIKES, high + reach, math.inf)
+        yield _Range(hypotheses.SPIKES, high + reach, math.inf)
 
 
 def _gaps(values: Floats) -> NDArray[np.bool_]:

@@ -2,31 +2,28 @@
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.analysis.sources.bookkeeping import bookkeeping, episode_column
 from pcdist.circuit.builder import CircuitBuilder
 from pcdist.circuit.circuit import Circuit, Floats, Integers
 from pcdist.circuit.pair_warnings import label_warning
 from pcdist.circuit.variables import Variable, name_order
 from pcdist.distance.options import ScopeOptions
 from pcdist.errors import InvalidInput, InvalidQuery, InvalidTable
+from pcdist.logs.bookkeeping import bookkeeping, episode_column
+from pcdist.logs.pool import Pool
 from pcdist.queries.events import event_boxes, event_maps
 from pcdist.queries.value_sets import AFTER, BEFORE
 from pcdist.table.schema import joint_schema, with_spelling_of
 from pcdist.table.table import OWN_VALUES, Table
 
-ROUNDING = 1e-12
-"""Values of a column with few values that are this close, relatively, are one."""
-_FEW_VALUES, _EXAMINED_ROWS = 64, 2000
 _EPISODE_REASON = "tells the episodes apart"
 
 
-class Logs:
-    """Rows are numbered through, p's first. The tables are not copied, since they may fill half the memory."""
+class LogPair(Pool):
+    """Rows are numbered through, p's first."""
 
     def __init__(
         self, p: Table, q: Table, scope: ScopeOptions, group: str | None = None, *, keep_case: bool = False
@@ -47,21 +44,9 @@ class Logs:
         self.group = group or episode_column(self.p, self.q)
         """The column that tells episodes apart."""
         self.left_out = self._left_out(kept=(p.declared | q.declared) - {group} | set(scope.variables or ()))
-        self._columns = self._compared_columns(scope)
-        self.variables = tuple(self.p.variables[column] for column in self._columns)
+        super().__init__([self.p, self.q], self._compared_columns(scope))
         self.chosen = np.concatenate([_given_rows(self.p, "p", scope), _given_rows(self.q, "q", scope)])
         """For each row, whether `given` holds."""
-
-    def rows(self, rows: Integers, columns: Sequence[int] | Integers) -> Floats:
-        """Columns by rows. `rows` has p's before q's."""
-        own, first = self._columns[columns], np.count_nonzero(rows < self.p.rows)
-        values = np.empty((len(own), len(rows)))
-        for table, part, offset in ((self.p, slice(first), 0), (self.q, slice(first, None), self.p.rows)):
-            values[:, part] = table.values[np.ix_(rows[part] - offset, own)].T
-        for at, column in enumerate(columns):
-            for value, same in self._roundings[column]:
-                values[at, values[at] == value] = same
-        return values
 
     def sides(self, column: int) -> tuple[Floats, Floats]:
         """All of one column, in p and in q."""
@@ -77,18 +62,6 @@ class Logs:
                 )
                 if warning := label_warning(variable.name, p, q):
                     yield warning
-
-    @cached_property
-    def has_gaps(self) -> NDArray[np.bool_]:
-        """For each column, whether a cell is missing or infinite."""
-        whole = [np.isfinite(table.values).all(axis=0) for table in (self.p, self.q)]
-        return ~np.logical_and(whole[0], whole[1])[self._columns]
-
-    @cached_property
-    def _roundings(self) -> list[list[tuple[float, float]]]:
-        """For each column, the values that are another but for rounding, as 0.1 + 0.2 is 0.3."""
-        heads = [table.values[:: 1 + table.rows // _EXAMINED_ROWS, self._columns] for table in (self.p, self.q)]
-        return [_roundings(np.unique(column[np.isfinite(column)])) for column in np.concatenate(heads).T]
 
     def _left_out(self, kept: Set[str]) -> dict[str, str]:
         empty = np.isnan(self.p.values).all(axis=0) & np.isnan(self.q.values).all(axis=0)
@@ -158,15 +131,3 @@ def _given_rows(table: Table, side: str, scope: ScopeOptions) -> NDArray[np.bool
     if not chosen.any():
         raise InvalidQuery(f"In {side}: `given` holds in no row. For a continuous column, give a range.")
     return chosen
-
-
-def _roundings(distinct: Floats) -> list[tuple[float, float]]:
-    """Of sorted values, each that is an earlier one but for rounding, with that one."""
-    if not 1 < len(distinct) <= _FEW_VALUES or not (distinct % 1).any():
-        return []
-    lower, higher = distinct[:-1], distinct[1:]
-    # Beside a zero there is no scale, but what is left of 0.3 − 0.1 − 0.2 is far below any reading.
-    scale = np.where((lower == 0) | (higher == 0), 1e-3, np.maximum(abs(lower), abs(higher)))
-    is_new = np.append(True, higher / 2 - lower / 2 > ROUNDING * scale)
-    same = distinct[is_new][np.cumsum(is_new) - 1]
-    return list(zip(distinct[~is_new].tolist(), same[~is_new].tolist(), strict=True))

@@ -5,10 +5,10 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.analysis.sources.scores import probes
-from pcdist.analysis.sources.scores.margins import WAVES, Margin
-from pcdist.analysis.sources.scores.probes import Probe, Singles
 from pcdist.circuit.circuit import Floats, Integers
+from pcdist.logs.scores import hypotheses
+from pcdist.logs.scores.hypotheses import Hypothesis, Singles
+from pcdist.logs.scores.margins import WAVES, Margin
 
 
 class PairScores:
@@ -20,16 +20,16 @@ class PairScores:
         self._sizes = _affordable_sizes(np.array([len(margin.basis) for margin in margins]), is_number, most)
         ends = np.cumsum(self._sizes).tolist()
         bases = [range(end - size, end) for end, size in zip(ends, self._sizes.tolist(), strict=True)]
-        self.probes: list[Probe] = []
+        self.hypotheses: list[Hypothesis] = []
         factors: list[tuple[int, int]] = []
         for one, other in _affordable_pairs(self._sizes, strength, most):
             pair, first = (int(columns[one]), int(columns[other])), len(factors)
             factors += product(bases[one], bases[other])
             scores, are_numbers = range(first, len(factors)), is_number[one] and is_number[other]
             if are_numbers:
-                self.probes.append(Probe(probes.COUPLING, pair, (first,)))
+                self.hypotheses.append(Hypothesis(hypotheses.COUPLING, pair, (first,)))
             if len(scores) > 1 or not are_numbers:
-                self.probes.append(Probe(probes.PATTERN, pair, scores))
+                self.hypotheses.append(Hypothesis(hypotheses.PATTERN, pair, scores))
         self._factors = np.array(factors, int).reshape(-1, 2)
         self.size = len(factors)
 

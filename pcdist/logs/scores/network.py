@@ -5,11 +5,12 @@ sum of sines of sums of angles, and any smooth function is a longer one.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pcdist.analysis.sources.scores.battery import Batch, Battery
-from pcdist.analysis.sources.scores.probes import Probe, Singles
-from pcdist.analysis.sources.scores.relations import missed_inputs
-from pcdist.analysis.sources.units import Units
+from pcdist.circuit.circuit import Integers
+from pcdist.logs.scores.hypotheses import Hypothesis, Singles
+from pcdist.logs.scores.relations import missed_inputs
+from pcdist.logs.scores.score_set import ScoredRows, ScoreSet
 
 _MOST_ROWS = 1200
 _MOST_WEIGHTS, _ROWS_PER_WEIGHT = 150, 8
@@ -19,16 +20,21 @@ _DECAY = 0.05
 
 
 def closer_scores(
-    battery: Battery, probe: Probe, earlier: Units, later: Units, generator: np.random.Generator
+    score_set: ScoreSet,
+    hypothesis: Hypothesis,
+    earlier: Integers,
+    covariate: NDArray[np.bool_],
+    later: Integers,
+    generator: np.random.Generator,
 ) -> list[Singles]:
-    """The scores of a residual's probe on both sets of rows, by a network that is fitted to the earlier."""
-    target, residuals = probe.columns[0], probe.detail[0]
+    """The scores of a residual's hypothesis on both sets of rows, by a network that is fitted to the earlier."""
+    target, residuals = hypothesis.columns[0], hypothesis.detail[0]
     columns = [column for column in (*residuals.columns.tolist(), *residuals.labels.tolist()) if column != target]
-    batches = fitted, _ = battery.batch(earlier.rows), battery.batch(later.rows)
+    batches = fitted, _ = score_set.batch(earlier), score_set.batch(later)
     rows = generator.permutation(np.flatnonzero(fitted.complete(residuals.columns)))[:_MOST_ROWS]
     inputs, values = _inputs(fitted, columns)[:, rows], _inputs(fitted, [target])[0, rows]
-    side = earlier.in_q[rows].astype(np.float32)
-    network = Network(inputs, values, side, generator)
+    covariate = covariate[rows].astype(np.float32)
+    network = Network(inputs, values, covariate, generator)
 
     # What the polynomial's error hid may show in the network's.
     numbers = [column for column, margin in enumerate(fitted.margins) if margin.standard is not None]
@@ -36,14 +42,14 @@ def closer_scores(
         errors, candidates = network.scores(inputs, values)[:1], _inputs(fitted, others.tolist())[:, rows]
         if len(missed := others[missed_inputs(errors, inputs, candidates)]):
             columns += missed.tolist()
-            network = Network(_inputs(fitted, columns)[:, rows], values, side, generator)
+            network = Network(_inputs(fitted, columns)[:, rows], values, covariate, generator)
     return [
         network.scores(_inputs(batch, columns), _inputs(batch, [target])[0]) * batch.complete(residuals.columns)
         for batch in batches
     ]
 
 
-def _inputs(batch: Batch, columns: list[int]) -> Singles:
+def _inputs(batch: ScoredRows, columns: list[int]) -> Singles:
     """Numbers, with the median for a gap, and the indicators of labels."""
     margins = (batch.margin(column) for column in columns)
     parts = [each.basis if each.standard is None else np.nan_to_num(each.standard)[None] for each in margins]
@@ -57,9 +63,11 @@ def _huber_roots(errors: Singles) -> Singles:
 
 
 class Network:
-    """target ≈ v · [inputs, 1] + Σ a sin(w · [inputs, 1]) + c × side, whose residual leaves the last term out."""
+    """target ≈ v · [inputs, 1] + Σ a sin(w · [inputs, 1]) + c × covariate. The residual keeps the last term."""
 
-    def __init__(self, inputs: Singles, target: Singles, side: Singles, generator: np.random.Generator) -> None:
+    def __init__(
+        self, inputs: Singles, target: Singles, covariate: Singles, generator: np.random.Generator
+    ) -> None:
         self._means, self._scales = inputs.mean(axis=1, keepdims=True), inputs.std(axis=1, keepdims=True) + 1e-6
         terms = self._terms(inputs)
         self._sines = max(min(_MOST_WEIGHTS, len(target) // _ROWS_PER_WEIGHT) // (len(terms) + 1) - 1, 1)
@@ -67,20 +75,22 @@ class Network:
         self._weights = np.concatenate(
             [inner.ravel(), 0.05 * generator.normal(size=self._sines), np.zeros(len(terms) + 1)]
         ).astype(np.float32)
-        self._fit(terms, target, side - side.mean())
-        self._spread = np.median(abs(self._errors(self._weights, terms, target, side - side.mean()))) * 1.5 + 1e-6
+        self._fit(terms, target, covariate - covariate.mean())
+        self._spread = (
+            np.median(abs(self._errors(self._weights, terms, target, covariate - covariate.mean()))) * 1.5 + 1e-6
+        )
 
     def scores(self, inputs: Singles, target: Singles) -> Singles:
         """The residual, and its square."""
         residuals = self._errors(self._weights, self._terms(inputs), target, np.float32(0)) / self._spread
         return np.array([np.arcsinh(residuals / 4) * 4, residuals.clip(-4, 4) ** 2], np.float32)
 
-    def _fit(self, terms: Singles, target: Singles, side: Singles) -> None:
+    def _fit(self, terms: Singles, target: Singles, covariate: Singles) -> None:
         """Each step solves (JᵀJ + (damping + decay) I) step = Jᵀe − decay × weights, for slopes J and errors e."""
-        damping, errors = 1e-2 * len(target), self._errors(self._weights, terms, target, side)
+        damping, errors = 1e-2 * len(target), self._errors(self._weights, terms, target, covariate)
         for _ in range(_STEPS):
             roots = _huber_roots(errors)
-            slopes, weighted_errors = self._slopes(terms, side) * roots, errors * roots
+            slopes, weighted_errors = self._slopes(terms, covariate) * roots, errors * roots
             products, decay = (slopes @ slopes.T).astype(float), _DECAY * float(np.mean(weighted_errors**2))
             pull, loss = slopes @ weighted_errors - decay * self._weights, (weighted_errors**2).sum()
             damping = max(damping, 1e-6 * np.diag(products).mean())
@@ -88,7 +98,7 @@ class Network:
                 # Not by Cholesky: rounding in single precision can outweigh the damping. Such a step just fails.
                 step = np.linalg.solve(products + (damping + decay) * np.eye(len(pull)), pull)
                 weights = (self._weights + step).astype(np.float32)
-                errors = self._errors(weights, terms, target, side)
+                errors = self._errors(weights, terms, target, covariate)
                 if ((errors * roots) ** 2).sum() < loss:
                     self._weights, damping = weights, damping / 3
                     break
@@ -105,12 +115,14 @@ class Network:
         inner, *others = np.split(weights, np.cumsum([self._sines * terms, self._sines, terms]))
         return [inner.reshape(self._sines, terms), *others]
 
-    def _errors(self, weights: Singles, terms: Singles, target: Singles, side: Singles | np.float32) -> Singles:
+    def _errors(
+        self, weights: Singles, terms: Singles, target: Singles, covariate: Singles | np.float32
+    ) -> Singles:
         inner, outer, linear, offset = self._parts(weights)
-        return target - outer @ np.sin(inner @ terms) - linear @ terms - offset * side
+        return target - outer @ np.sin(inner @ terms) - linear @ terms - offset * covariate
 
-    def _slopes(self, terms: Singles, side: Singles) -> Singles:
+    def _slopes(self, terms: Singles, covariate: Singles) -> Singles:
         inner, outer, _, _ = self._parts(self._weights)
         angles = inner @ terms
         of_inner = (outer[:, None] * np.cos(angles))[:, None] * terms
-        return np.vstack([of_inner.reshape(-1, len(side)), np.sin(angles), terms, side])
+        return np.vstack([of_inner.reshape(-1, len(covariate)), np.sin(angles), terms, covariate])

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.analysis.sources.findings import Axis, CausePlot
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.variables import Variable
+from pcdist.logs.causes.cause import Axis, CausePlot
 
 BINS, MAP_BINS = 32, 10
 _MOST_LABELS = 12

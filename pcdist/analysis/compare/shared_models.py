@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from pcdist.analysis.sources.logs import Logs
 from pcdist.circuit.circuit import Circuit, Floats, Integers
 from pcdist.circuit.variables import name_order
 from pcdist.learn.jpt.circuit import tree_circuit
 from pcdist.learn.jpt.tree_growth import JptLearning
 from pcdist.learn.nyga import Pieces
 from pcdist.learn.options import JptOptions
+from pcdist.logs.two_sample.pair import LogPair
 from pcdist.table.table import Table
 
 _MOST_CELLS, _MOST_ROWS = 400_000, 50_000
@@ -26,7 +26,7 @@ _CLEAR = 1e-3
 
 
 def shared_models(
-    logs: Logs, names: Sequence[str], changed: Collection[str], generator: np.random.Generator
+    logs: LogPair, names: Sequence[str], changed: Collection[str], generator: np.random.Generator
 ) -> tuple[Circuit, Circuit]:
     """The tree and its quantiles are learned from both tables, and each table counts its own rows in them.
 

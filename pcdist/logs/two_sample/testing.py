@@ -8,17 +8,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from pcdist.analysis.sources import size
-from pcdist.analysis.sources.causes import Causes
-from pcdist.analysis.sources.conclusion import Outcome, concluded
-from pcdist.analysis.sources.dealing import Dealing, dealing
-from pcdist.analysis.sources.evidence import Evidence, deals_of, least_p_value, smaller_count
-from pcdist.analysis.sources.findings import Cause, Findings, SourceOptions
-from pcdist.analysis.sources.logs import Logs
-from pcdist.analysis.sources.scores.battery import Battery
-from pcdist.analysis.sources.scores.probes import Singles
-from pcdist.analysis.sources.units import Units, View, random_ranks
 from pcdist.computation import Computation, Report, Round, Shard, State
+from pcdist.logs.causes.cause import Cause
+from pcdist.logs.scores.hypotheses import Singles
+from pcdist.logs.scores.score_set import ScoreSet
+from pcdist.logs.two_sample import size
+from pcdist.logs.two_sample.conclusion import ViewResult, concluded
+from pcdist.logs.two_sample.design import Design, permutation_design
+from pcdist.logs.two_sample.pair import LogPair
+from pcdist.logs.two_sample.permutation import Statistics, least_p_value, permutations_of, smaller_count
+from pcdist.logs.two_sample.result import SourceOptions, TwoSampleResult
+from pcdist.logs.two_sample.selection import Causes
+from pcdist.logs.two_sample.units import Units, View, random_ranks
 from pcdist.runtime.blas import serial_blas
 
 CELLS_PER_SECOND = 600_000
@@ -31,32 +32,32 @@ _STEP_CELLS, _FEWEST_STEP_ROWS = 300_000, 1500
 _FEW_BUNDLES = 40
 """With fewer, the folds of the estimate are too small to choose scores on their own."""
 _PROGRESS = {"sums": (0.0, 0.6), "test": (0.6, 0.8), "bound": (0.8, 1.0)}
-_BUNDLING, _FITTING, _DEALING, _ORDERING, _BOUNDING = range(5)
+_BUNDLING, _FITTING, _PERMUTING, _ORDERING, _BOUNDING = range(5)
 """Each purpose has random numbers of its own, so that any process can repeat any step."""
 
 
-class Examination(Computation[Findings]):
+class TwoSampleTest(Computation[TwoSampleResult]):
     """Three rounds, each with shards for each view:
 
     sums    the scores' sums by bundle
-    test    the deals, with the causes and the estimate
-    bound   where the test has fired, the draws for the lower bound
+    test    the permutations, with the causes and the estimate
+    bound   where the test has rejected, the draws for the lower bound
 
     The scores are no part of a checkpoint: they follow from the seed.
     """
 
     def __init__(
-        self, logs: Logs, options: SourceOptions, *, resplits: int = 0, seconds: float | None = None
+        self, logs: LogPair, options: SourceOptions, *, resplits: int = 0, seconds: float | None = None
     ) -> None:
         self._logs, self._options, self._resplits = logs, options, resplits
         self._most_rows = _affordable_rows(seconds or math.inf, len(logs.variables))
         self.uses_all_rows = max(logs.p.rows, logs.q.rows) <= self._most_rows
         self._views: dict[tuple[int, int], View] = {}
-        self._batteries: dict[tuple[int, int], Battery] = {}
+        self._score_sets: dict[tuple[int, int], ScoreSet] = {}
 
     @cached_property
-    def dealing(self) -> Dealing:
-        return dealing(self._logs, self._options.significance, self._options.block_length)
+    def design(self) -> Design:
+        return permutation_design(self._logs, self._options.significance, self._options.block_length)
 
     @serial_blas()
     def start(self) -> Round:
@@ -80,12 +81,12 @@ class Examination(Computation[Findings]):
             return Round(following, shards)
         if summary["stage"] == "test":
             following = summary | {"stage": "bound"}
-            fired = [task for task in self._tasks(following) if states[task["view"]]["causes"]]
-            shards = [Shard(task | {"step": step}) for task in fired for step in range(len(size.STAGES))]
+            rejected = [task for task in self._tasks(following) if states[task["view"]]["causes"]]
+            shards = [Shard(task | {"step": step}) for task in rejected for step in range(len(size.STAGES))]
             return Round(following | {"tests": states, "bounds": []}, shards)
         return Round(summary | {"bounds": states})
 
-    def report(self, current: Round) -> Report[Findings]:
+    def report(self, current: Round) -> Report[TwoSampleResult]:
         if not current.shards:
             return Report(1.0, self._findings(current.summary))
         start, end = _PROGRESS[current.summary["stage"]]
@@ -94,25 +95,25 @@ class Examination(Computation[Findings]):
 
     def _tasks(self, summary: State) -> list[State]:
         """One for each view."""
-        return [summary | {"view": number} for number in range(len(self.dealing.views))]
+        return [summary | {"view": number} for number in range(len(self.design.views))]
 
     def _view(self, task: State) -> View:
         """With its units in bundles."""
         key = task["seed"], task["view"]
         if key not in self._views:
-            view, generator = self.dealing.views[task["view"]], _generator(task, _BUNDLING)
+            view, generator = self.design.views[task["view"]], _generator(task, _BUNDLING)
             units = view.units if self.uses_all_rows else view.units.thinned(self._most_rows, generator)
             # Whoever asks for single rows says that their order means nothing.
             bundled = units.bundled(generator, in_order=self._options.block_length != 1)
             self._views[key] = view._replace(units=bundled)
         return self._views[key]
 
-    def _battery(self, task: State) -> Battery:
+    def _score_set(self, task: State) -> ScoreSet:
         key = task["seed"], task["view"]
-        if key not in self._batteries:
-            view = self._view(task)
-            self._batteries[key] = Battery(self._logs, view.columns, view.units, _generator(task, _FITTING))
-        return self._batteries[key]
+        if key not in self._score_sets:
+            (columns, units, *_), generator = self._view(task), _generator(task, _FITTING)
+            self._score_sets[key] = ScoreSet(self._logs, columns, units.rows, sum(units.counts), generator)
+        return self._score_sets[key]
 
     def _summing_shards(self, task: State) -> list[Shard]:
         view = self._view(task)
@@ -126,40 +127,44 @@ class Examination(Computation[Findings]):
 
     def _summed(self, state: State, deadline: float) -> Shard:
         """Adds rows from `next` on to the sums of the shard's bundles: a step, and more while there is time."""
-        units, battery = self._view(state).units, self._battery(state)
-        step_rows = max(_STEP_CELLS // len(battery.columns), _FEWEST_STEP_ROWS)
+        units, score_set = self._view(state).units, self._score_set(state)
+        step_rows = max(_STEP_CELLS // len(score_set.columns), _FEWEST_STEP_ROWS)
         row, end, first_bundle = state["next"], state["end"], units.bundle[state["first"]]
-        sums = np.zeros((units.bundle[end - 1] - first_bundle + 1, battery.size), np.float32)
+        sums = np.zeros((units.bundle[end - 1] - first_bundle + 1, score_set.size), np.float32)
         if state["sums"] is not None:
             sums += state["sums"]
         while True:
             step = slice(row, min(row + step_rows, end))
             bundle = units.bundle[step] - first_bundle
-            sums[bundle[0] : bundle[-1] + 1] += battery.sums(units.rows[step], bundle)
+            sums[bundle[0] : bundle[-1] + 1] += score_set.sums(units.rows[step], bundle)
             row = step.stop
             if row == end or time.perf_counter() >= deadline:
                 return Shard(state | {"next": row, "sums": sums}, finished=row == end)
 
     def _tested(self, task: State) -> State:
-        units, battery, generator = self._view(task).units, self._battery(task), _generator(task, _DEALING)
-        significance = self._options.significance / len(self.dealing.views)
-        evidence = Evidence(_bundle_means(task["pieces"], units), battery.probes, smaller_count(units.bundle_in_q))
-        deals = deals_of(units.bundle_in_q, significance, self._resplits, generator)
-        probe_p_values, deal_p_values = evidence.test(deals)
-        can_fire = least_p_value(units.bundle_in_q) <= significance
+        units, score_set, generator = self._view(task).units, self._score_set(task), _generator(task, _PERMUTING)
+        significance = self._options.significance / len(self.design.views)
+        test_statistics = Statistics(
+            _bundle_means(task["pieces"], units), score_set.hypotheses, smaller_count(units.bundle_in_q)
+        )
+        permutations = permutations_of(units.bundle_in_q, significance, self._resplits, generator)
+        p_values, permutation_p_values = test_statistics.test(permutations)
+        can_reject = least_p_value(units.bundle_in_q) <= significance
 
-        # A deal has a size where the test fires on it, so that the noise is that of the very same answer.
-        reported = np.append(0, np.resize(np.arange(1, len(deals)), self._resplits))
-        sized = np.unique(reported[deal_p_values[reported] <= significance] if can_fire else reported)
-        sizes = np.zeros(len(deals))
+        # A permutation has a size where the test rejects it, so that the noise is that of the very same answer.
+        reported = np.append(0, np.resize(np.arange(1, len(permutations)), self._resplits))
+        sized = np.unique(reported[permutation_p_values[reported] <= significance] if can_reject else reported)
+        sizes = np.zeros(len(permutations))
         if len(sized):
-            forced = len(units.bundle_in_q) < _FEW_BUNDLES or not can_fire
-            sizes[sized] = size.estimates(battery, evidence, units, deals[sized], generator, forced=forced)
+            forced = len(units.bundle_in_q) < _FEW_BUNDLES or not can_reject
+            sizes[sized] = size.estimates(
+                score_set, test_statistics, units, permutations[sized], generator, forced=forced
+            )
 
-        causes = Causes(self._logs, battery, evidence, units, generator).listed(probe_p_values, significance)
+        causes = Causes(self._logs, score_set, test_statistics, units, generator).listed(p_values, significance)
         return {
-            "p_value": float(probe_p_values.min()),
-            "can_fire": can_fire,
+            "p_value": float(p_values.min()),
+            "can_reject": can_reject,
             "causes": [cause.model_dump() for cause in causes],
             "sizes": sizes[reported],
         }
@@ -170,23 +175,23 @@ class Examination(Computation[Findings]):
         generator = _generator(task, _BOUNDING + task["step"])
         return {"view": task["view"], "gaps": size.counted_gaps(self._logs, view, ranks, task["step"], generator)}
 
-    def _findings(self, summary: State) -> Findings:
+    def _findings(self, summary: State) -> TwoSampleResult:
         outcomes = [self._outcome(task) for task in self._tasks(summary)]
-        findings = concluded(self._logs, self.dealing, outcomes, self._options.significance, summary["seed"])
+        findings = concluded(self._logs, self.design, outcomes, self._options.significance, summary["seed"])
         if not self.uses_all_rows:
             findings.warnings.append(
                 f"To keep the time limit, about {self._most_rows:,.0f} rows of each table were used."
             )
         return findings
 
-    def _outcome(self, task: State) -> Outcome:
+    def _outcome(self, task: State) -> ViewResult:
         test = task["tests"][task["view"]]
         estimate, *resplits = test["sizes"].tolist()
         gaps = np.concatenate([[], *(state["gaps"] for state in _of_view(task["bounds"], task))])
-        risk = (1 - self._options.confidence) / len(self.dealing.views)
+        risk = (1 - self._options.confidence) / len(self.design.views)
         l1, found = size.sized(self._view(task), estimate, gaps, 1 - risk)
         causes = [Cause.model_validate(cause) for cause in test["causes"]]
-        return Outcome(test["p_value"], test["can_fire"], causes, l1, found, resplits)
+        return ViewResult(test["p_value"], test["can_reject"], causes, l1, found, resplits)
 
 
 def _affordable_rows(seconds: float, columns: int) -> float:

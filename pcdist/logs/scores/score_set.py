@@ -1,19 +1,18 @@
-"""All scores of some columns, and all probes."""
+"""All scores of some columns, and all hypotheses."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.analysis.sources.logs import Logs
-from pcdist.analysis.sources.scores import probes, relations
-from pcdist.analysis.sources.scores.clusters import ClusterScores, KernelScores
-from pcdist.analysis.sources.scores.margins import MOST_LABELS, GapScores, LabelScores, Margin, NumberScores
-from pcdist.analysis.sources.scores.pairs import PairScores
-from pcdist.analysis.sources.scores.probes import Probe, Singles
-from pcdist.analysis.sources.scores.residuals import Inputs, Regression, ResidualScores
-from pcdist.analysis.sources.units import Units, starts_of
 from pcdist.circuit.circuit import Floats, Integers
+from pcdist.logs.pool import Pool, starts_of
+from pcdist.logs.scores import hypotheses, relations
+from pcdist.logs.scores.clusters import ClusterScores, KernelScores
+from pcdist.logs.scores.hypotheses import Hypothesis, Singles
+from pcdist.logs.scores.margins import MOST_LABELS, GapScores, LabelScores, Margin, NumberScores
+from pcdist.logs.scores.pairs import PairScores
+from pcdist.logs.scores.residuals import Inputs, Regression, ResidualScores
 
 FITTED_ROWS, FITTED_CELLS = 12_000, 4_000_000
 PAIR_SCORES = 1800
@@ -24,7 +23,7 @@ _EXPLAINED = 0.9
 """A residual that keeps more of its column's variance shows nothing that the column does not."""
 
 
-class Batch:
+class ScoredRows:
     """Some rows, as columns by rows. A column is scored when it is first asked for."""
 
     def __init__(self, values: Floats, scorers: list[NumberScores | LabelScores]) -> None:
@@ -53,48 +52,55 @@ class Batch:
         """The coarsest score of each."""
         return np.array([self.margin(column).basis[0] for column in columns])
 
-    def inputs(self, columns: Integers, labels: Integers, side: Singles | None) -> Inputs:
+    def inputs(self, columns: Integers, labels: Integers, covariate: Singles | None) -> Inputs:
         rows, complete = self.numbers(columns)
-        return Inputs(rows, self.indicators(labels, complete), None if side is None else side[complete])
+        return Inputs(rows, self.indicators(labels, complete), None if covariate is None else covariate[complete])
 
     def indicators(self, columns: Integers, rows: NDArray[np.bool_]) -> Singles:
         nothing = np.empty((0, len(rows)), np.float32)
         return np.vstack([nothing, *(self.margin(column).basis for column in columns)])[:, rows]
 
 
-class Battery:
+class ScoreSet:
     """Its columns are counted among `columns`.
 
-    It is fitted to a random sample of the rows of `units`, without regard to their sides. So under any deal it
-    would be the same, and the test stays exact. With `sided`, it is only for other rows.
+    It is fitted to a random sample of `rows`, without regard to the table that each came from. So it would be the
+    same under any permutation, and a test stays exact. `units` is how many of those rows are independent. A
+    `covariate` of each row is allowed for in the regressions; the scores are then only for other rows.
     """
 
     def __init__(
-        self, logs: Logs, columns: Integers, units: Units, generator: np.random.Generator, *, sided: bool = False
+        self,
+        pool: Pool,
+        columns: Integers,
+        rows: Integers,
+        units: int,
+        generator: np.random.Generator,
+        covariate: NDArray[np.bool_] | None = None,
     ) -> None:
-        self._logs, self.columns, self._generator = logs, columns, generator
-        self.variables = [logs.variables[column] for column in columns]
+        self._pool, self.columns, self._generator = pool, columns, generator
+        self.variables = [pool.variables[column] for column in columns]
         most = min(FITTED_ROWS, max(FITTED_CELLS // len(columns), 500))
-        chosen = np.sort(generator.permutation(len(units.rows))[:most])
-        self._side = units.in_q[chosen].astype(np.float32) if sided else None
-        self.probes: list[Probe] = []
+        chosen = np.sort(generator.permutation(len(rows))[:most])
+        self._covariate = None if covariate is None else covariate[chosen].astype(np.float32)
+        self.hypotheses: list[Hypothesis] = []
         self.size = 0
-        self._parts: list[tuple[slice, Callable[[Batch], Singles]]] = []
+        self._parts: list[tuple[slice, Callable[[ScoredRows], Singles]]] = []
         self.related: list[set[int]] = [{column} for column in range(len(columns))]
         """For each column, those that it depends on."""
-        values = logs.rows(units.rows[chosen], columns)
-        self.margins = [self._margin(column, values[column], units.rows) for column in range(len(columns))]
-        sample = Batch(values, self.margins)
+        values = pool.rows(rows[chosen], columns)
+        self.margins = [self._margin(column, values[column], rows) for column in range(len(columns))]
+        sample = ScoredRows(values, self.margins)
         self._add_all_levels()
         varying = np.flatnonzero([len(margin.basis) for margin in sample.margins])
         if len(varying) > 1 and len(chosen) >= _FEWEST_JOINT_ROWS:
             panels = relations.panels(sample.levels(varying))
-            sampled_units = min(sum(units.counts), len(chosen))
+            sampled_units = min(units, len(chosen))
             for panel in panels:
                 self._add_panel(varying[panel], sample, sampled_units, len(panels))
 
-    def batch(self, rows: Integers) -> Batch:
-        return Batch(self._logs.rows(rows, self.columns), self.margins)
+    def batch(self, rows: Integers) -> ScoredRows:
+        return ScoredRows(self._pool.rows(rows, self.columns), self.margins)
 
     def scores(self, rows: Integers, wanted: Integers) -> Singles:
         """Scores by rows. `wanted` is sorted."""
@@ -116,50 +122,50 @@ class Battery:
                 sums[place, at] += np.add.reduceat(part(batch), starts, axis=1)
         return sums.T
 
-    def _batches(self, rows: Integers) -> Iterator[tuple[slice, Batch]]:
+    def _batches(self, rows: Integers) -> Iterator[tuple[slice, ScoredRows]]:
         step = max(_CHUNK_SCORES // self.size, 1500)
         for first in range(0, len(rows), step):
             yield slice(first, first + step), self.batch(rows[first : first + step])
 
-    def _add(self, found: list[Probe], size: int, part: Callable[[Batch], Singles]) -> None:
-        """`part` computes `size` more scores, which its probes count from 0."""
-        self.probes += [each._replace(scores=[self.size + at for at in each.scores]) for each in found]
+    def _add(self, found: list[Hypothesis], size: int, part: Callable[[ScoredRows], Singles]) -> None:
+        """`part` computes `size` more scores, which its hypotheses count from 0."""
+        self.hypotheses += [each._replace(scores=[self.size + at for at in each.scores]) for each in found]
         self._parts.append((slice(self.size, self.size + size), part))
         self.size += size
 
     def _margin(self, column: int, sample: Floats, rows: Integers) -> NumberScores | LabelScores:
         """What is rare is looked for in all rows."""
-        labels, has_gaps = len(self.variables[column].labels), self._logs.has_gaps[self.columns[column]]
-        whole = self._logs.rows(rows, [self.columns[column]])[0] if labels or has_gaps else sample
+        labels, has_gaps = len(self.variables[column].labels), self._pool.has_gaps[self.columns[column]]
+        whole = self._pool.rows(rows, [self.columns[column]])[0] if labels or has_gaps else sample
         wide = len(self.columns) > 2 * relations.PANEL
         margin: NumberScores | LabelScores
         if labels:
             margin = LabelScores(column, whole, labels, MOST_LABELS // (10 if wide else 1))
         else:
             margin = NumberScores(column, sample, fine=not wide)
-        self._add(margin.probes, margin.size, lambda batch: batch.margin(column).scores)
+        self._add(margin.hypotheses, margin.size, lambda batch: batch.margin(column).scores)
         if has_gaps:
             gaps = GapScores(column, whole)
-            self._add(gaps.probes, gaps.size, lambda batch: gaps(batch.values[column]))
+            self._add(gaps.hypotheses, gaps.size, lambda batch: gaps(batch.values[column]))
         return margin
 
     def _add_all_levels(self) -> None:
-        """One probe for many columns that each move too little."""
+        """One hypothesis for many columns that each move too little."""
         levels: dict[int, int] = {}
-        for probe in self.probes:
-            if probe.kind is probes.LEVEL:
-                levels.setdefault(probe.columns[0], probe.scores[0])
+        for hypothesis in self.hypotheses:
+            if hypothesis.kind is hypotheses.LEVEL:
+                levels.setdefault(hypothesis.columns[0], hypothesis.scores[0])
         if len(levels) > 3:
-            self.probes.append(Probe(probes.DIFFUSE, tuple(levels), list(levels.values())))
+            self.hypotheses.append(Hypothesis(hypotheses.DIFFUSE, tuple(levels), list(levels.values())))
 
-    def _add_panel(self, columns: Integers, sample: Batch, units: int, panels: int) -> None:
+    def _add_panel(self, columns: Integers, sample: ScoredRows, units: int, panels: int) -> None:
         """The joint scores of one of several `panels`. Here, numbers and labels are counted among `columns`."""
         margins = [sample.margin(column) for column in columns]
         strength, related = relations.dependence([margin.basis for margin in margins], units)
         for column, others in zip(columns.tolist(), related, strict=True):
             self.related[column].update(columns[others].tolist())
         pairs = PairScores(columns, margins, strength, max(PAIR_SCORES // panels, 2 * len(columns)))
-        self._add(pairs.probes, pairs.size, lambda batch: pairs([batch.margin(column) for column in columns]))
+        self._add(pairs.hypotheses, pairs.size, lambda batch: pairs([batch.margin(column) for column in columns]))
 
         numbers = _mostly_complete(margins)
         if len(numbers) > 2 and panels == 1:
@@ -176,7 +182,7 @@ class Battery:
 
         labels = columns[_related_labels(margins, strength[joint], related[joint])]
         linear = Regression(
-            clusters.columns, sample.inputs(clusters.columns, labels, self._side), clusters.cells, 1
+            clusters.columns, sample.inputs(clusters.columns, labels, self._covariate), clusters.cells, 1
         )
         among, most_sets = np.ix_(joint, joint), _INPUT_SETS // panels
         regressions = [linear]
@@ -185,10 +191,10 @@ class Battery:
         self._add_residuals(regressions, columns[numbers], labels, sample)
 
     def _flexible(
-        self, columns: Integers, numbers: Integers, labels: Integers, sample: Batch
+        self, columns: Integers, numbers: Integers, labels: Integers, sample: ScoredRows
     ) -> Iterator[Regression]:
         """One on `columns`. A weak input shows only in its residuals, and then calls for another."""
-        inputs = sample.inputs(columns, labels, self._side)
+        inputs = sample.inputs(columns, labels, self._covariate)
         regression = Regression.flexible(columns, inputs, self._generator)
         yield regression
         if len(others := np.setdiff1d(numbers, columns)):
@@ -196,10 +202,12 @@ class Battery:
             candidates = sample.levels(others)[:, sample.complete(columns)]
             if len(missed := others[relations.missed_inputs(residuals / scales, inputs.numbers, candidates)]):
                 columns = np.union1d(columns, missed)
-                yield Regression.flexible(columns, sample.inputs(columns, labels, self._side), self._generator)
+                yield Regression.flexible(
+                    columns, sample.inputs(columns, labels, self._covariate), self._generator
+                )
 
     def _add_residuals(
-        self, regressions: list[Regression], numbers: Integers, labels: Integers, sample: Batch
+        self, regressions: list[Regression], numbers: Integers, labels: Integers, sample: ScoredRows
     ) -> None:
         """Each column takes the regression that explains it best, if any does."""
         errors = np.full((len(regressions) + 1, len(self.columns)), np.inf)
@@ -213,19 +221,22 @@ class Battery:
                 self._add_joint(residuals, sample, labels)
 
     def _add_joint(
-        self, scores: ClusterScores | KernelScores | ResidualScores, sample: Batch, labels: Integers | None = None
+        self,
+        scores: ClusterScores | KernelScores | ResidualScores,
+        sample: ScoredRows,
+        labels: Integers | None = None,
     ) -> None:
         """A row that lacks one of the numbers scores the mean."""
 
-        def of_complete(batch: Batch) -> tuple[Singles, NDArray[np.bool_]]:
+        def of_complete(batch: ScoredRows) -> tuple[Singles, NDArray[np.bool_]]:
             rows, complete = batch.numbers(scores.columns)
             extras = () if labels is None else (batch.indicators(labels, complete),)
             return scores(rows, *extras), complete
 
-        has_gaps = self._logs.has_gaps[self.columns[scores.columns]].any()
+        has_gaps = self._pool.has_gaps[self.columns[scores.columns]].any()
         means = of_complete(sample)[0].mean(axis=1, keepdims=True) if has_gaps else None
 
-        def part(batch: Batch) -> Singles:
+        def part(batch: ScoredRows) -> Singles:
             found, complete = of_complete(batch)
             if means is None:
                 return found
@@ -233,7 +244,7 @@ class Battery:
             filled[:, complete] = found
             return filled
 
-        self._add(scores.probes, scores.size, part)
+        self._add(scores.hypotheses, scores.size, part)
 
 
 def _related_labels(margins: list[Margin], strength: Floats, related: NDArray[np.bool_]) -> Integers:

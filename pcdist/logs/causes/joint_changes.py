@@ -5,19 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.analysis.sources import phrases
-from pcdist.analysis.sources.column_changes import Column, centre, deviation
-from pcdist.analysis.sources.findings import CausePlot
-from pcdist.analysis.sources.plots import BINS, MAP_BINS, Binned, binned, cell_numbers, plot, spelt
-from pcdist.analysis.sources.scores import probes
-from pcdist.analysis.sources.scores.battery import Battery
-from pcdist.analysis.sources.scores.clusters import ClusterScores
-from pcdist.analysis.sources.scores.margins import NumberScores
-from pcdist.analysis.sources.scores.probes import Probe, Singles
-from pcdist.analysis.sources.scores.residuals import FEW_TERMS, Regression, degree_for
-from pcdist.analysis.sources.units import Units
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.variables import Variable
+from pcdist.logs.causes import phrases
+from pcdist.logs.causes.cause import CausePlot
+from pcdist.logs.causes.column_changes import ComparedColumn, centre, deviation
+from pcdist.logs.causes.plots import BINS, MAP_BINS, Binned, binned, cell_numbers, plot, spelt
+from pcdist.logs.scores import hypotheses
+from pcdist.logs.scores.clusters import ClusterScores
+from pcdist.logs.scores.hypotheses import Hypothesis, Singles
+from pcdist.logs.scores.margins import NumberScores
+from pcdist.logs.scores.residuals import FEW_TERMS, Regression, degree_for
+from pcdist.logs.scores.score_set import ScoreSet
 
 _NAMED = 3
 _ADDED_SHARE = 0.05
@@ -41,56 +40,56 @@ class _Local(NamedTuple):
 
 
 class JointChanges:
-    def __init__(self, battery: Battery, sample: Units) -> None:
-        self._battery, self._rows, self._in_q = battery, sample.rows, sample.in_q
-        self._batch = battery.batch(sample.rows)
+    def __init__(self, score_set: ScoreSet, rows: Integers, in_q: NDArray[np.bool_]) -> None:
+        self._score_set, self._rows, self._in_q = score_set, rows, in_q
+        self._batch = score_set.batch(rows)
 
-    def described(self, probe: Probe) -> Description:
-        """In the words of the probe's kind or, where the sample is too small for those, in general ones."""
+    def described(self, hypothesis: Hypothesis) -> Description:
+        """In the words of the hypothesis's kind or, where the sample is too small for those, in general ones."""
         describe = {
-            probes.OFFSET: self._residual,
-            probes.SCATTER: self._residual,
-            probes.GAIN: self._gain,
-            probes.COUPLING: self._coupling,
-            probes.LOCAL_COUPLING: self._coupling,
-            probes.PATTERN: self._pattern,
-            probes.NOVELTY: self._novelty,
-            probes.CLUSTER_SHARE: self._cluster_share,
-            probes.CLUSTER_WIDTH: self._cluster_width,
-        }.get(probe.kind, self._diffuse)
-        return describe(probe) or self._diffuse(probe)
+            hypotheses.OFFSET: self._residual,
+            hypotheses.SCATTER: self._residual,
+            hypotheses.GAIN: self._gain,
+            hypotheses.COUPLING: self._coupling,
+            hypotheses.LOCAL_COUPLING: self._coupling,
+            hypotheses.PATTERN: self._pattern,
+            hypotheses.NOVELTY: self._novelty,
+            hypotheses.CLUSTER_SHARE: self._cluster_share,
+            hypotheses.CLUSTER_WIDTH: self._cluster_width,
+        }.get(hypothesis.kind, self._diffuse)
+        return describe(hypothesis) or self._diffuse(hypothesis)
 
-    def _refitted(self, probe: Probe) -> tuple[Column, Floats]:
+    def _refitted(self, hypothesis: Hypothesis) -> tuple[ComparedColumn, Floats]:
         """A column's residuals in its own units, and its values in the same rows.
 
         The regression is fitted anew with the sides known, since the first has taken in a part of the fault.
         """
-        (scores, target), column = probe.detail, probe.columns[0]
+        (scores, target), column = hypothesis.detail, hypothesis.columns[0]
         inputs = self._batch.inputs(scores.columns, scores.labels, self._in_q.astype(np.float32))
         degree = degree_for(len(scores.columns), inputs.numbers.shape[1], FEW_TERMS)
         residuals, _ = Regression(scores.columns, inputs, scores.regression.cells, degree).residuals(inputs)
-        margin, rows = self._battery.margins[column], self._batch.complete(scores.columns)
+        margin, rows = self._score_set.margins[column], self._batch.complete(scores.columns)
         assert isinstance(margin, NumberScores)
         variable = Variable(f"{self._name(column)}, less what the other columns imply", "continuous")
-        residual = Column(variable, residuals[target].astype(float) * margin.scale, self._in_q[rows])
+        residual = ComparedColumn(variable, residuals[target].astype(float) * margin.scale, self._in_q[rows])
         return residual, self._batch.values[column, rows]
 
-    def _residual(self, probe: Probe) -> Description | None:
-        column, (residual, _) = probe.columns[0], self._refitted(probe)
+    def _residual(self, hypothesis: Hypothesis) -> Description | None:
+        column, (residual, _) = hypothesis.columns[0], self._refitted(hypothesis)
         name = self._name(column)
         p, q = residual.sides
         if not (len(p) and len(q)):
             return None
         shift, before, after = centre(q) - centre(p), deviation(p), deviation(q)
-        if probe.kind is probes.SCATTER and before and abs(shift) < abs(after - before):
+        if hypothesis.kind is hypotheses.SCATTER and before and abs(shift) < abs(after - before):
             text = f"{name} scatters {phrases.factor(after / before)} about what the other columns imply"
         else:
             text = f"{name} is {phrases.direction(shift)} than the other columns imply"
         return Description([column], text, residual.plot())
 
-    def _gain(self, probe: Probe) -> Description | None:
+    def _gain(self, hypothesis: Hypothesis) -> Description | None:
         """By the slope of a column on what the others imply for it, in each table."""
-        column, (residual, values) = probe.columns[0], self._refitted(probe)
+        column, (residual, values) = hypothesis.columns[0], self._refitted(hypothesis)
         implied, in_q, scale = values - residual.values, residual.in_q, deviation(values)
         if not all(side.sum() > 2 and deviation(implied[side]) for side in (~in_q, in_q)):
             return None
@@ -104,10 +103,10 @@ class JointChanges:
         axes = binned(across, implied, in_q, MAP_BINS), binned(residual.variable, residual.values, in_q, MAP_BINS)
         return Description([column], text, plot(in_q, *axes))
 
-    def _coupling(self, probe: Probe) -> Description | None:
-        pair, where = list(probe.columns), ""
-        if probe.kind is probes.LOCAL_COUPLING and (len(probe.detail[0].cells.means) > 1):
-            clusters = probe.detail[0]
+    def _coupling(self, hypothesis: Hypothesis) -> Description | None:
+        pair, where = list(hypothesis.columns), ""
+        if hypothesis.kind is hypotheses.LOCAL_COUPLING and (len(hypothesis.detail[0].cells.means) > 1):
+            clusters = hypothesis.detail[0]
             rows = self._local(clusters).numbers[np.searchsorted(clusters.columns, pair)]
             where = "" if self._is_alike_in_all_cells(clusters, pair) else " within a cluster"
         else:
@@ -117,12 +116,12 @@ class JointChanges:
             return None
         before, after = (round(float(np.corrcoef(side)[0, 1]), 2) + 0.0 for side in sides)
         if abs(after - before) < 0.02:
-            return self._pattern(probe)
+            return self._pattern(hypothesis)
         text = f"{self._names(pair)} correlate by {after:.2f}{where}, where it was {before:.2f}"
         return Description(pair, text, self._map(pair))
 
-    def _pattern(self, probe: Probe) -> Description:
-        pair = list(probe.columns)
+    def _pattern(self, hypothesis: Hypothesis) -> Description:
+        pair = list(hypothesis.columns)
         axes = [self._binned(column, _PATTERN_BINS) for column in pair]
         cells = cell_numbers(*axes)
         shown = plot(self._in_q, *axes)
@@ -134,10 +133,10 @@ class JointChanges:
             pair, f"{self._names(pair)} combine differently: {phrases.shares(places, *shares)}", self._map(pair)
         )
 
-    def _novelty(self, probe: Probe) -> Description | None:
-        clusters = probe.detail[0]
+    def _novelty(self, hypothesis: Hypothesis) -> Description | None:
+        clusters = hypothesis.detail[0]
         local, cell = self._local(clusters)
-        novel = (self._scores(probe)[0] > 0.5) & np.isfinite(local[0])
+        novel = (self._scores(hypothesis)[0] > 0.5) & np.isfinite(local[0])
         before, after = self._shares(novel)
         is_own = novel & (self._in_q == (after > before))
         own = local[:, is_own]
@@ -156,10 +155,10 @@ class JointChanges:
         rows, complete = self._batch.numbers(clusters.columns)
         distances = np.sqrt(clusters.cells.distances(rows, clusters.cells.of(rows))).astype(float)
         variable = Variable("distance from the nearest usual state, in standard deviations", "continuous")
-        return Description(columns, text, Column(variable, distances, self._in_q[complete]).plot(0.001))
+        return Description(columns, text, ComparedColumn(variable, distances, self._in_q[complete]).plot(0.001))
 
-    def _cluster_share(self, probe: Probe) -> Description | None:
-        clusters, cluster = probe.detail
+    def _cluster_share(self, hypothesis: Hypothesis) -> Description | None:
+        clusters, cluster = hypothesis.detail
         inside = self._local(clusters).cell == cluster
         if not inside.any():
             return None
@@ -168,8 +167,8 @@ class JointChanges:
             columns, phrases.shares(self._where(columns, inside), *self._shares(inside)), self._map(columns)
         )
 
-    def _cluster_width(self, probe: Probe) -> Description | None:
-        clusters, cluster = probe.detail
+    def _cluster_width(self, hypothesis: Hypothesis) -> Description | None:
+        clusters, cluster = hypothesis.detail
         local, cell = self._local(clusters)
         sides = [local[:, (cell == cluster) & side] for side in (~self._in_q, self._in_q)]
         if min(side.shape[1] for side in sides) < 3:
@@ -184,19 +183,19 @@ class JointChanges:
         text = f"{self._names(columns)} {verb} {phrases.factor(np.exp(changes[order[0]]))}{where}"
         shown = np.where(cell == cluster, self._batch.values[columns[0]], np.nan)
         variable = Variable(f"{self._name(columns[0])}{where}", "continuous")
-        return Description(columns, text, Column(variable, shown, self._in_q).plot())
+        return Description(columns, text, ComparedColumn(variable, shown, self._in_q).plot())
 
-    def _diffuse(self, probe: Probe) -> Description:
-        scores = self._scores(probe)
+    def _diffuse(self, hypothesis: Hypothesis) -> Description:
+        scores = self._scores(hypothesis)
         scores = (scores - scores.mean(axis=1, keepdims=True)) / (scores.std(axis=1, keepdims=True) + 1e-6)
         witness = (scores[:, self._in_q].mean(axis=1) - scores[:, ~self._in_q].mean(axis=1)) @ scores
-        columns = self._telling(witness, probe.columns)
+        columns = self._telling(witness, hypothesis.columns)
         variable = Variable(f"a blend of {self._names(columns)}", "continuous")
         text = f"several columns changed together, most of all {self._names(columns)}"
-        return Description(columns, text, Column(variable, witness.astype(float), self._in_q).plot())
+        return Description(columns, text, ComparedColumn(variable, witness.astype(float), self._in_q).plot())
 
-    def _scores(self, probe: Probe) -> Singles:
-        return self._battery.scores(self._rows, np.sort(probe.scores))
+    def _scores(self, hypothesis: Hypothesis) -> Singles:
+        return self._score_set.scores(self._rows, np.sort(hypothesis.scores))
 
     def _local(self, clusters: ClusterScores) -> _Local:
         rows, complete = self._batch.numbers(clusters.columns)
@@ -236,14 +235,14 @@ class JointChanges:
 
     def _where(self, columns: list[int], rows: NDArray[np.bool_]) -> str:
         return " and ".join(
-            _typical(self._battery.variables[column], self._batch.values[column, rows]) for column in columns
+            _typical(self._score_set.variables[column], self._batch.values[column, rows]) for column in columns
         )
 
     def _shares(self, rows: NDArray[np.bool_]) -> tuple[float, float]:
         return float(rows[~self._in_q].mean()), float(rows[self._in_q].mean())
 
     def _binned(self, column: int, bins: int) -> Binned:
-        return binned(self._battery.variables[column], self._batch.values[column], self._in_q, bins)
+        return binned(self._score_set.variables[column], self._batch.values[column], self._in_q, bins)
 
     def _map(self, columns: list[int]) -> CausePlot:
         return plot(
@@ -251,7 +250,7 @@ class JointChanges:
         )
 
     def _name(self, column: int) -> str:
-        return self._battery.variables[column].name
+        return self._score_set.variables[column].name
 
     def _names(self, columns: list[int]) -> str:
         return phrases.joined([self._name(column) for column in columns])

@@ -9,20 +9,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.analysis.sources import phrases
-from pcdist.analysis.sources.findings import Axis, CausePlot
-from pcdist.analysis.sources.plots import BINS, Binned, binned, plot, spelt
-from pcdist.analysis.sources.scores import probes
-from pcdist.analysis.sources.scores.probes import Probe
 from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Variable
+from pcdist.logs.causes import phrases
+from pcdist.logs.causes.cause import Axis, CausePlot
+from pcdist.logs.causes.plots import BINS, Binned, binned, plot, spelt
+from pcdist.logs.scores import hypotheses
+from pcdist.logs.scores.hypotheses import Hypothesis
 
 _FEW_ROWS = (0.005, 0.1)
 """The least and the largest share of rows that are spoken of as outliers."""
 _GAP_NAMES = {"nan": "missing", "inf": "infinite", "-inf": "minus infinity"}
 
 
-class Column(NamedTuple):
+class ComparedColumn(NamedTuple):
     variable: Variable
     values: Floats
     in_q: NDArray[np.bool_]
@@ -39,18 +39,22 @@ class Column(NamedTuple):
         return plot(self.in_q, binned(self.variable, self.values, self.in_q, beyond=beyond))
 
 
-def described(probe: Probe, column: Column) -> tuple[str, CausePlot]:
-    name, values, kind = column.variable.name, column.values, probe.kind
-    if kind is probes.MISSING or not all(map(len, column.sides)):
-        return _gaps(column, probe.detail if kind is probes.MISSING else math.nan)
-    if kind in (probes.TAIL, probes.SPIKES):
-        return _tail(column, *probe.detail)
-    if kind in (probes.LEVEL, probes.SPREAD) and (tail := _outliers(column)):
+def described(hypothesis: Hypothesis, column: ComparedColumn) -> tuple[str, CausePlot]:
+    name, values, kind = column.variable.name, column.values, hypothesis.kind
+    if kind is hypotheses.MISSING or not all(map(len, column.sides)):
+        return _gaps(column, hypothesis.detail if kind is hypotheses.MISSING else math.nan)
+    if kind in (hypotheses.TAIL, hypotheses.SPIKES):
+        return _tail(column, *hypothesis.detail)
+    if kind in (hypotheses.LEVEL, hypotheses.SPREAD) and (tail := _outliers(column)):
         return tail
-    if kind is probes.LABEL and len(probe.detail) > 1 and (rare := np.isin(values, probe.detail)).any():
+    if (
+        kind is hypotheses.LABEL
+        and len(hypothesis.detail) > 1
+        and (rare := np.isin(values, hypothesis.detail)).any()
+    ):
         example = phrases.short(spelt(column.variable, values[rare][-1]))
         return phrases.shares(f"{name} has a rare label, such as {example},", *column.shares(rare)), column.plot()
-    return _sentence(probe, column), column.plot()
+    return _sentence(hypothesis, column), column.plot()
 
 
 def centre(values: Floats) -> float:
@@ -66,21 +70,21 @@ def deviation(values: Floats) -> float:
     return float((most - least) * from_0_to_1.std() * 2)
 
 
-def _sentence(probe: Probe, column: Column) -> str:
+def _sentence(hypothesis: Hypothesis, column: ComparedColumn) -> str:
     name, (p, q) = column.variable.name, column.sides
     if p.min() == p.max() and q.min() == q.max():
         after, before = (phrases.short(spelt(column.variable, side[0])) for side in (q, p))
         return f"{name} is always {after}, and was always {before}"
-    if probe.kind is probes.VALUE:
-        return _value(column, probe.detail[0])
+    if hypothesis.kind is hypotheses.VALUE:
+        return _value(column, hypothesis.detail[0])
     if column.variable.labels or len(np.unique(column.values[:1000])) <= 2:
         return _value(column, _most_changed(p, q))
     shift = centre(q) - centre(p)
     # A large move upsets every score of its column, and any of them may have come first.
-    if shift and (probe.kind is probes.LEVEL or abs(shift) > deviation(p) + deviation(q)):
+    if shift and (hypothesis.kind is hypotheses.LEVEL or abs(shift) > deviation(p) + deviation(q)):
         after, before = (phrases.figure(centre(side), shift) for side in (q, p))
         return f"{name} is {phrases.direction(shift)}: about {after}, where it was {before}"
-    if probe.kind is probes.SPREAD and deviation(p) and deviation(q):
+    if hypothesis.kind is hypotheses.SPREAD and deviation(p) and deviation(q):
         return f"{name} varies {phrases.factor(deviation(q) / deviation(p))}"
     least, most = _fullest_stretch(p, q)
     if least == most:
@@ -91,14 +95,14 @@ def _sentence(probe: Probe, column: Column) -> str:
     )
 
 
-def _tail(column: Column, least: float, most: float) -> tuple[str, CausePlot]:
+def _tail(column: ComparedColumn, least: float, most: float) -> tuple[str, CausePlot]:
     side, end = ("above", least) if most == math.inf else ("below", most)
     subject = f"{column.variable.name} is {side} {phrases.figure(end, _width(np.concatenate(column.sides)))}"
     rows = (least <= column.values) & (column.values <= most) & np.isfinite(column.values)
     return phrases.shares(subject, *column.shares(rows)), column.plot(0.0005)
 
 
-def _outliers(column: Column) -> tuple[str, CausePlot] | None:
+def _outliers(column: ComparedColumn) -> tuple[str, CausePlot] | None:
     """A few rows far beyond all of the other table move the level and the spread, though the others stay."""
     p, q = column.sides
     for own, other in ((p, q), (q, p)):
@@ -114,13 +118,13 @@ def _width(values: Floats) -> float:
     return float(np.diff(np.quantile(values, [0.25, 0.75]))[0])
 
 
-def _gaps(column: Column, gap: float) -> tuple[str, CausePlot]:
+def _gaps(column: ComparedColumn, gap: float) -> tuple[str, CausePlot]:
     word, rows = _GAP_NAMES[str(gap)], np.isnan(column.values) if math.isnan(gap) else column.values == gap
     bins = Binned(Axis(title=column.variable.name, labels=[f"not {word}", word]), rows.astype(int))
     return phrases.shares(f"{column.variable.name} is {word}", *column.shares(rows)), plot(column.in_q, bins)
 
 
-def _value(column: Column, value: float) -> str:
+def _value(column: ComparedColumn, value: float) -> str:
     subject = f"{column.variable.name} = {phrases.short(spelt(column.variable, value))}"
     before, after = column.shares(column.values == value)
     if not before:

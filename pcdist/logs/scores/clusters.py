@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pcdist.analysis.sources.scores import probes
-from pcdist.analysis.sources.scores.cells import Cells
-from pcdist.analysis.sources.scores.probes import Probe, ProbeKind, Singles
 from pcdist.circuit.circuit import Integers
+from pcdist.logs.scores import hypotheses
+from pcdist.logs.scores.cells import VoronoiCells
+from pcdist.logs.scores.hypotheses import Hypothesis, HypothesisKind, Singles
 
 MOST_CLUSTERS = 10
 _NOVEL_SHARES = (0.0025, 0.005, 0.01, 0.02, 0.04, 0.08)
@@ -21,27 +21,27 @@ class ClusterScores:
 
     def __init__(self, columns: Integers, rows: Singles, generator: np.random.Generator) -> None:
         self.columns = columns
-        self.cells = Cells.fitted(rows, 1, MOST_CLUSTERS, generator)
+        self.cells = VoronoiCells.fitted(rows, 1, MOST_CLUSTERS, generator)
         distances = self.cells.distances(rows, self.cells.of(rows))
         shares = [share for share in _NOVEL_SHARES if share * rows.shape[1] >= 5]
         self._novel = np.quantile(distances, 1 - np.array(shares))[:, None]
         self._widest = np.quantile(distances, 0.995) + 1e-6
         self._usual_distance = np.minimum(distances, self._widest).mean()
         self._pairs = _correlated_pairs(self.cells)
-        self.probes = self._probes()
-        self.size = len(self.probes)
+        self.hypotheses = self._hypotheses()
+        self.size = len(self.hypotheses)
 
-    def _probes(self) -> list[Probe]:
-        """One for each score, in their order. A probe's detail is these scores, and its cluster if it has one."""
+    def _hypotheses(self) -> list[Hypothesis]:
+        """One for each score, in their order. The detail is these scores, and the cluster if there is one."""
         own, clusters = tuple(self.columns.tolist()), range(len(self.cells.means))
-        subjects: list[tuple[ProbeKind, tuple[int, ...], int | None]] = [
-            *((probes.NOVELTY, own, None) for _ in self._novel),
-            *((probes.CLUSTER_WIDTH, own, cluster) for cluster in clusters),
-            *((probes.CLUSTER_SHARE, own, cluster) for cluster in clusters),
-            *((probes.LOCAL_COUPLING, tuple(pair), None) for pair in self.columns[self._pairs].tolist()),
+        subjects: list[tuple[HypothesisKind, tuple[int, ...], int | None]] = [
+            *((hypotheses.NOVELTY, own, None) for _ in self._novel),
+            *((hypotheses.CLUSTER_WIDTH, own, cluster) for cluster in clusters),
+            *((hypotheses.CLUSTER_SHARE, own, cluster) for cluster in clusters),
+            *((hypotheses.LOCAL_COUPLING, tuple(pair), None) for pair in self.columns[self._pairs].tolist()),
         ]
         return [
-            Probe(kind, columns, (score,), (self, cluster))
+            Hypothesis(kind, columns, (score,), (self, cluster))
             for score, (kind, columns, cluster) in enumerate(subjects)
         ]
 
@@ -64,7 +64,9 @@ class KernelScores:
         self._typical = np.median(self._squares(rows[:, :: 1 + rows.shape[1] // 200])) + 1e-6
         self.size = _BUMPS * len(_BANDWIDTHS)
         own = tuple(columns.tolist())
-        self.probes = [Probe(probes.DIFFUSE, own, range(at, at + _BUMPS)) for at in range(0, self.size, _BUMPS)]
+        self.hypotheses = [
+            Hypothesis(hypotheses.DIFFUSE, own, range(at, at + _BUMPS)) for at in range(0, self.size, _BUMPS)
+        ]
 
     def __call__(self, rows: Singles) -> Singles:
         squares = self._squares(rows) / self._typical
@@ -74,7 +76,7 @@ class KernelScores:
         return (self._centres**2).sum(axis=1)[:, None] - 2 * self._centres @ rows + (rows**2).sum(axis=0)
 
 
-def _correlated_pairs(cells: Cells) -> Integers:
+def _correlated_pairs(cells: VoronoiCells) -> Integers:
     """The pairs of columns that correlate most within the cells. In one cell, they would repeat `PairScores`."""
     if len(cells.means) == 1:
         return np.empty((0, 2), int)

@@ -1,4 +1,4 @@
-"""Pooled rows in the units that are dealt out, and those units in bundles."""
+"""Pooled rows in the units that are permuted, and those units in bundles."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats, Integers
+from pcdist.logs.pool import renumbered, starts_of
 
 BUNDLES = 500
-"""Dealing about this many bundles of units shows as much as dealing the units, however many those are."""
+"""Permuting about this many bundles of units shows as much as permuting the units, however many those are."""
 _SMALLEST_BUNDLE, _AMPLE_BUNDLES = 4, 100
 """A bundle has at least four units, as long as that leaves each table a hundred bundles."""
 _NO_BUNDLE = -1
@@ -22,7 +23,7 @@ class Units:
     unit: Integers
     """Of each, counted from 0."""
     bundle: Integers
-    """Of each: the units that are dealt together."""
+    """Of each: the units that are permuted together."""
     first_of_q: int
     """The number of q's first row."""
 
@@ -76,7 +77,7 @@ class View(NamedTuple):
 
     columns: Integers
     units: Units
-    worth: float
+    effective_size: float
     """How many independent values a unit holds at least."""
     of_row: Integers
     """The unit of every row, also in a gap and where `given` does not hold."""
@@ -88,13 +89,3 @@ def random_ranks(in_q: NDArray[np.bool_], generator: np.random.Generator) -> Flo
     for side in (in_q, ~in_q):
         ranks[side] = generator.permutation(side.sum()) / side.sum()
     return ranks
-
-
-def starts_of(numbers: Integers) -> Integers:
-    """Where each run of equal numbers begins."""
-    return np.flatnonzero(np.diff(numbers, prepend=numbers[:1] - 1))
-
-
-def renumbered(numbers: Integers) -> Integers:
-    """For each number, which run of equal ones it is in."""
-    return np.cumsum(np.diff(numbers, prepend=numbers[:1]) != 0)

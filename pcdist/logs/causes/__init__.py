@@ -1,0 +1,1 @@
+"""Puts a change into words and a plot."""

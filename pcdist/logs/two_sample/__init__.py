@@ -1,0 +1,1 @@
+"""Whether the sources of two tables differ, by a permutation test, and by how much."""
