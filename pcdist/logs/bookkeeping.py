@@ -11,6 +11,7 @@ from pcdist.table.table import Table, are_spreadsheet_dates
 _EXAMINED_ROWS = 100_000
 _FEWEST_UNNAMED = 20
 """Fewer values than this can look like a counter by chance, so only their column's name can tell."""
+_CLOCK = "a clock"
 
 _SERIAL = {"index", "idx", "id", "uid", "uuid", "guid", "key", "no", "nr", "num", "number", "name", "serial"}
 _EPISODES = {"episode", "ep", "rollout", "trajectory", "traj", "demo", "demonstration"}
@@ -29,13 +30,22 @@ _READINGS = re.compile(
 """What may rise as steadily as a clock does."""
 
 
-def episode_column(p: Table, q: Table) -> str | None:
-    """The first column that is named like an episode's number, and that behaves like one in both tables."""
-    subjects = {name: _words(name) - _SERIAL for name in p.variable_index}
+def clock_column(table: Table) -> str | None:
+    """The column that tells when each row was logged, if one does. It may start anew with each episode."""
+    clocks = {name: reason for name, reason in bookkeeping(table).items() if reason.startswith(_CLOCK)}
+    running = [name for name in clocks if _counts_up((column := _column(table, name))[np.isfinite(column)])]
+    # What rises in equal steps under no telling name is a counter if those steps are whole.
+    fractional = [name for name in running if (_column(table, name) % 1 > 0).any()]
+    return next(iter([name for name in running if clocks[name] == _CLOCK] or fractional), None)
+
+
+def episode_column(*tables: Table) -> str | None:
+    """The first column that is named like an episode's number, and that behaves like one in all tables."""
+    subjects = {name: _words(name) - _SERIAL for name in tables[0].variable_index}
     for known in (_EPISODES, _RUNS):
         named = (name for name, subject in subjects.items() if len(subject) == 1 and subject <= known)
         for name in named:
-            if all(_has_episodes(_column(table, name), in_order=known is _RUNS) for table in (p, q)):
+            if all(_has_episodes(_column(table, name), in_order=known is _RUNS) for table in tables):
                 return name
     return None
 
@@ -98,13 +108,13 @@ def _label_reason(values: Floats) -> str | None:
 
 def _number_reason(words: set[str], values: Floats) -> str | None:
     if words & _STAMPS or _are_dates(values) or (_is_epoch(values) and (words & _TIMES or _counts_up(values))):
-        return "a clock"
+        return _CLOCK
     if words & _CALENDAR and are_spreadsheet_dates(values):
         return "dates, as a spreadsheet numbers them"
     if any(map(_READINGS.fullmatch, words)) and not words & _TIMES:
         return None
     if words & (_TIMES | _COUNTS) and _counts_up(values):
-        return "a clock" if words & _TIMES else "a counter"
+        return _CLOCK if words & _TIMES else "a counter"
     if len(values) >= _FEWEST_UNNAMED and _ticks(values):
         return "a clock or a counter: it rises in equal steps"
     return "an id: every row has a number of its own" if _is_id(values, named=bool(words & _COUNTS)) else None

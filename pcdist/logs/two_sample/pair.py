@@ -107,7 +107,7 @@ def for_side(table: Table, other: Table | Circuit, scope: ScopeOptions) -> Table
         return table
     own = table.select(extra)
     reasons = dict.fromkeys(extra, "only one side has it") if scope.variables else bookkeeping(own)
-    if episode := episode_column(own, own):
+    if episode := episode_column(own):
         reasons[episode] = _EPISODE_REASON
     narrowed = table.select([name for name in table.variable_index if name not in reasons])
     return replace(narrowed, left_out={**table.left_out, **reasons})
