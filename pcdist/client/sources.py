@@ -117,6 +117,8 @@ def table_files(source: Any, options: Mapping[str, Any]) -> list[File]:
     """A table in memory is typed here, as the library does it, and sent as Parquet, which loses no digit."""
     if is_many(source):
         folder = f"{Path(source).resolve().name}/" if is_file(source) and Path(source).is_dir() else ""
+        # The folder only names the log. One such as arm=left would pass for a partition.
+        folder = folder.replace("=", " ")
         return [read_file(path)._replace(name=_sendable(folder + name)) for name, path in log_files(source)]
     if is_file(source):
         return [read_file(source)]

@@ -9,6 +9,9 @@ from typing import Any
 from pcdist.circuit.variables import name_order
 from pcdist.errors import InvalidTable
 
+TASK_LISTS = ("meta/tasks.parquet", "meta/tasks.jsonl")
+"""Where LeRobot keeps the names of a dataset's tasks, in its formats 3 and 2."""
+
 _PACKED = r"(?:\.(?:gz|bz2|xz|zst|zip))?$"
 _RECORDING = r"(?:mcap|db3)(?:\.zstd)?|bag(?:\.active)?|ulg|hdf5|h5"
 _TABLE_NAME = re.compile(rf"(?i)\.(?:csv|tsv|parquet|pq|jsonl|ndjson|xlsx|{_RECORDING}){_PACKED}")
@@ -19,10 +22,9 @@ _HIDDEN = (".", "_", "~$")
 
 
 def is_many(source: Any) -> bool:
-    """A list of text is a column of labels, unless it names files."""
+    """A list of text is a column of labels, unless it names files. A file of LeRobot needs its list of tasks."""
     if isinstance(source, str | os.PathLike):
-        path = os.fspath(source)
-        return os.path.isdir(path) or ("*" in path and not os.path.exists(path))  # noqa: PTH110, PTH112
+        return _is_folder_or_pattern(source) or bool(_task_lists(Path(source)))
     if not isinstance(source, list | tuple) or not all(isinstance(each, str | os.PathLike) for each in source):
         return False
     return any(not isinstance(each, str) or _TABLE_NAME.search(each) for each in source) or (
@@ -33,7 +35,11 @@ def is_many(source: Any) -> bool:
 def log_files(source: Any) -> list[tuple[str, Path]]:
     """Each file, with its name below the folder that holds all. A list keeps its order."""
     paths = [path for each in (source if isinstance(source, list | tuple) else [source]) for path in _files(each)]
-    common = os.path.commonpath([path.absolute().parent for path in paths])
+    paths += dict.fromkeys(tasks for path in paths for tasks in _task_lists(path))
+    folders = [path.absolute().parent for path in paths]
+    if not isinstance(source, list | tuple) and Path(source).is_dir():
+        folders.append(Path(source).absolute())
+    common = os.path.commonpath(folders)
     return [(path.absolute().relative_to(common).as_posix(), path) for path in paths]
 
 
@@ -46,7 +52,7 @@ def runs_in(source: Any) -> list[Path]:
     if isinstance(source, list | tuple):
         return [run for each in source for run in runs_in(each)]
     path = Path(source)
-    if not is_many(source) or _is_lerobot_dataset(path) or _is_bag(path):
+    if not _is_folder_or_pattern(source) or _is_lerobot_dataset(path) or _is_bag(path):
         return [path]
     if path.is_dir():
         folders = [each for each in _entries(path) if each.is_dir()]
@@ -56,6 +62,19 @@ def runs_in(source: Any) -> list[Path]:
     else:
         runs = [each for each in _matches(source) if each.is_file() or (each.is_dir() and _tables_in(each))]
     return _in_order(runs, source)
+
+
+def _is_folder_or_pattern(source: str | os.PathLike[str]) -> bool:
+    path = os.fspath(source)
+    return os.path.isdir(path) or ("*" in path and not os.path.exists(path))  # noqa: PTH110, PTH112
+
+
+def _task_lists(file: Path) -> list[Path]:
+    """The one that belongs to a LeRobot dataset's data/chunk-000/file-000.parquet, if that is what the file is."""
+    if not file.absolute().match("data/chunk-*/*.parquet"):
+        return []
+    lists = (file.absolute().parents[2] / name for name in TASK_LISTS)
+    return [path for path in lists if path.is_file()][:1]
 
 
 def _is_lerobot_dataset(folder: Path) -> bool:
@@ -85,7 +104,7 @@ def _ends_with(path: Path, end: bytes) -> bool:
 
 
 def _files(source: str | os.PathLike[str]) -> list[Path]:
-    if not is_many(source):
+    if not _is_folder_or_pattern(source):
         return [Path(source)]
     if Path(source).is_dir():
         return _in_order(_tables_in(Path(source)), source)

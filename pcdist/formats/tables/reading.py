@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Unpack
 
 from pcdist import keywords
@@ -14,6 +15,7 @@ from pcdist.formats.files import looks_like_circuit
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.formats.recognition import head_of, refuse_foreign
 from pcdist.formats.tables.cells import Cells
+from pcdist.formats.tables.folders import dataset_of_tasks, task_names, with_partitions, with_task_names
 from pcdist.formats.tables.json_lines import json_lines_cells, json_records_cells
 from pcdist.formats.tables.lines import text_encoding, text_lines
 from pcdist.formats.tables.many_files import joined_table
@@ -66,7 +68,7 @@ def load_table(
         if not is_many(path):
             with blaming(str(path)):
                 return read_table(file_bytes(path, limits), checked, limits)  # type: ignore[arg-type]
-        files = ((name, file_bytes(file, limits)) for name, file in log_files(path))
+        files = log_files(path)
         with nullcontext() if isinstance(path, list | tuple) else blaming(str(path)):
             return read_log(files, checked, limits)
     except OSError as error:
@@ -79,19 +81,32 @@ def read_table(
     return typed_table(_cells(decompressed(data, limits), options, limits), options, limits)
 
 
-def read_log(files: Iterable[tuple[str, bytes]], options: TableOptions, limits: Limits) -> Table:
+def read_log(files: Iterable[tuple[str, bytes | Path]], options: TableOptions, limits: Limits) -> Table:
     """One table from these names and contents. The limits hold for all together."""
+
+    files = list(files)
+    task_lists = {}
+    for name, data in files:
+        if (dataset := dataset_of_tasks(name)) is not None:
+            with blaming(name):
+                task_lists[dataset] = task_names(_bytes(data, limits), limits)
 
     def cells() -> Iterator[tuple[str, Cells]]:
         size = 0
         for name, data in files:
+            if dataset_of_tasks(name) is not None:
+                continue
             with blaming(name):
-                content = decompressed(data, limits)
+                content = decompressed(_bytes(data, limits), limits)
                 limits.check("max_bytes", size := size + len(content), "bytes, with the files before it")
                 found = _cells(content, options, limits) if content.strip() else Cells([], [])
-            yield name, found
+            yield name, with_task_names(with_partitions(found, name), name, task_lists, options)
 
     return joined_table(cells(), options, limits)
+
+
+def _bytes(file: bytes | Path, limits: Limits) -> bytes:
+    return file if isinstance(file, bytes) else file_bytes(file, limits)
 
 
 def _cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
