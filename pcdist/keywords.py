@@ -134,7 +134,11 @@ class PushUpload(TableOptions, ExactOptions, total=False):
     group: str | None
     block_length: int | None
     seed: int | None
+    outcome: str | None
+    better: str | bool | int | None
+    margin: float | None
     learner: Any
+    by: str | None
     against: str | int
     promote: str | None
     keep: int | None
@@ -148,7 +152,11 @@ class CompareArguments(TableOptions, ExactOptions, total=False):
     group: str | None
     block_length: int | None
     seed: int | None
+    outcome: str | None
+    better: str | bool | int | None
+    margin: float | None
     learner: Any
+    by: str | None
     p_kinds: dict[str, Literal["continuous", "integer", "symbolic"]] | None
     p_drop: list[str] | None
     p_drop_missing: bool | None

@@ -1,5 +1,7 @@
 """A cause of a difference, as users get it."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from pcdist.runtime.base_models import Result
@@ -36,3 +38,5 @@ class Cause(Result):
     text: str = Field(description="How q differs from p, in the column's units.")
     p_value: float = Field(description="Corrected for all that was searched.")
     plot: CausePlot
+    rows: Rows | None = Field(None, description="Where it lies, if it is a burst or a step.")
+    side: Literal["p", "q"] | None = Field(None, description="The table that `rows` are of.")

@@ -1,0 +1,1 @@
+"""Whether an outcome is better or worse under the same conditions."""
