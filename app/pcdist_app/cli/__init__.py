@@ -12,8 +12,14 @@ from pcdist.version import VERSION
 from pcdist_app.cli import compare, convert, drift, inspect, jobs, learn, models, operating, refit
 from pcdist_app.cli.exits import Guarded
 from pcdist_app.cli.flags import add_command
+from pcdist_app.cli.junit import Reporting
 
-cli = typer.Typer(cls=Guarded, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+class _Commands(Guarded, Reporting):
+    """A failure goes into the JUnit report before it becomes an exit status."""
+
+
+cli = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 add_command(cli, compare.compare)
 add_command(cli, drift.drift)
 add_command(cli, inspect.inspect)
