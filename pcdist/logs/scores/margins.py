@@ -45,7 +45,7 @@ class _Range(NamedTuple):
 class NumberScores:
     """The level, the spread, waves of the rank, and whether a value is in a tail or is a common one."""
 
-    def __init__(self, column: int, sample: Floats, *, fine: bool) -> None:
+    def __init__(self, column: int, sample: Floats, waves: int) -> None:
         """Its scores are, in this order, the standard value, its square, the waves, and one for each range."""
         ordered = np.sort(sample[np.isfinite(sample)]) if np.isfinite(sample).any() else np.zeros(1)
         count = len(ordered)
@@ -53,8 +53,8 @@ class NumberScores:
         self._knots = np.unique(ordered[np.linspace(0, count - 1, _KNOTS).astype(int)])
         below, until = (np.searchsorted(ordered, self._knots, side) / count for side in ("left", "right"))
         self._angles = np.pi * (below + until) / 2
-        self._waves = min(2 * WAVES if fine else WAVES, max(len(self._knots) - 1, 1))
-        self.basis_size = min(WAVES, len(self._knots) - 1)
+        self._waves = min(waves, max(len(self._knots) - 1, 1))
+        self.basis_size = min(WAVES, waves, len(self._knots) - 1)
         ranges = [*_common_values(self._knots, until - below, count), *_tails(ordered), *_spikes(ordered)]
         self._least = np.array([each.least for each in ranges])[:, None]
         self._most = np.array([each.most for each in ranges])[:, None]

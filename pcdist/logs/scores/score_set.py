@@ -10,12 +10,12 @@ from pcdist.logs.pool import Pool, starts_of
 from pcdist.logs.scores import hypotheses, relations
 from pcdist.logs.scores.clusters import ClusterScores, KernelScores
 from pcdist.logs.scores.hypotheses import Hypothesis, Singles
-from pcdist.logs.scores.margins import MOST_LABELS, GapScores, LabelScores, Margin, NumberScores
+from pcdist.logs.scores.margins import MOST_LABELS, WAVES, GapScores, LabelScores, Margin, NumberScores
 from pcdist.logs.scores.pairs import PairScores
 from pcdist.logs.scores.residuals import Inputs, Regression, ResidualScores
 
 FITTED_ROWS, FITTED_CELLS = 12_000, 4_000_000
-PAIR_SCORES = 1800
+PAIR_SCORES, COARSE_PAIR_SCORES = 1800, 600
 _CHUNK_SCORES = 4_000_000
 _INPUT_SETS, _LABEL_INPUTS = 5, 4
 _FEWEST_JOINT_ROWS = 40
@@ -67,6 +67,8 @@ class ScoreSet:
     It is fitted to a random sample of `rows`, without regard to the table that each came from. So it would be the
     same under any permutation, and a test stays exact. `units` is how many of those rows are independent. A
     `covariate` of each row is allowed for in the regressions; the scores are then only for other rows.
+
+    A `coarse` set has no fine shapes, kernels or polynomials, and takes a quarter of the time.
     """
 
     def __init__(
@@ -77,8 +79,10 @@ class ScoreSet:
         units: int,
         generator: np.random.Generator,
         covariate: NDArray[np.bool_] | None = None,
+        *,
+        coarse: bool = False,
     ) -> None:
-        self._pool, self.columns, self._generator = pool, columns, generator
+        self._pool, self.columns, self._generator, self._coarse = pool, columns, generator, coarse
         self.variables = [pool.variables[column] for column in columns]
         most = min(FITTED_ROWS, max(FITTED_CELLS // len(columns), 500))
         chosen = np.sort(generator.permutation(len(rows))[:most])
@@ -142,7 +146,7 @@ class ScoreSet:
         if labels:
             margin = LabelScores(column, whole, labels, MOST_LABELS // (10 if wide else 1))
         else:
-            margin = NumberScores(column, sample, fine=not wide)
+            margin = NumberScores(column, sample, 2 if self._coarse else WAVES if wide else 2 * WAVES)
         self._add(margin.hypotheses, margin.size, lambda batch: batch.margin(column).scores)
         if has_gaps:
             gaps = GapScores(column, whole)
@@ -164,11 +168,12 @@ class ScoreSet:
         strength, related = relations.dependence([margin.basis for margin in margins], units)
         for column, others in zip(columns.tolist(), related, strict=True):
             self.related[column].update(columns[others].tolist())
-        pairs = PairScores(columns, margins, strength, max(PAIR_SCORES // panels, 2 * len(columns)))
+        most_pairs = (COARSE_PAIR_SCORES if self._coarse else PAIR_SCORES) // panels
+        pairs = PairScores(columns, margins, strength, max(most_pairs, 2 * len(columns)))
         self._add(pairs.hypotheses, pairs.size, lambda batch: pairs([batch.margin(column) for column in columns]))
 
         numbers = _mostly_complete(margins)
-        if len(numbers) > 2 and panels == 1:
+        if len(numbers) > 2 and panels == 1 and not self._coarse:
             kernel = KernelScores(columns[numbers], sample.numbers(columns[numbers])[0], self._generator)
             self._add_joint(kernel, sample)
 
@@ -184,7 +189,7 @@ class ScoreSet:
         linear = Regression(
             clusters.columns, sample.inputs(clusters.columns, labels, self._covariate), clusters.cells, 1
         )
-        among, most_sets = np.ix_(joint, joint), _INPUT_SETS // panels
+        among, most_sets = np.ix_(joint, joint), 0 if self._coarse else _INPUT_SETS // panels
         regressions = [linear]
         for inputs in relations.input_sets(clusters.cells, strength[among], related[among], units, most_sets):
             regressions += self._flexible(clusters.columns[inputs], columns[numbers], labels, sample)
