@@ -1,4 +1,4 @@
-"""A comparison as one HTML file that needs no network, drawn by the same code as the web page."""
+"""A comparison or a check as one HTML file that needs no network, drawn by the same code as the web page."""
 
 import base64
 import hashlib
@@ -7,10 +7,12 @@ import json
 import re
 from pathlib import Path
 from string import Template
+from typing import Any
 
 from pcdist.analysis.explain.explanation import Explanation
 from pcdist.distance.options import ComparisonOptions
 from pcdist.distance.result import Distance
+from pcdist.logs.history.result import CheckResult
 from pcdist_app.web.files import PLOTLY, STATIC
 
 _HERE = Path(__file__).parent
@@ -33,9 +35,18 @@ def render_report(
         "options": (options or ComparisonOptions()).model_dump(mode="json", fallback=str),
         "names": {"p": p_name, "q": q_name},
     }
+    return _page(f"{p_name} and {q_name}", data)
+
+
+def render_check_report(result: CheckResult, *, name: str) -> str:
+    """The text of the file, all in ASCII. `name` is that of the run that was checked."""
+    return _page(name, {"check": result.model_dump(mode="json"), "name": name})
+
+
+def _page(title: str, data: dict[str, Any]) -> str:
     plotly, drawing = _ascii_script(_read(PLOTLY)), _ascii_script(_joined_modules())
     page = Template(_read(_HERE / "report.html")).substitute(
-        title=html.escape(f"{p_name} and {q_name}"),
+        title=html.escape(title),
         script_hashes=f"{_hash(plotly)} {_hash(drawing)}",
         styles="".join(_read(STATIC / "styles" / name) for name in _STYLES),
         # Without `<`, no name can close the element that holds the data.

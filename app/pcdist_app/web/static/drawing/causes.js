@@ -6,7 +6,7 @@ import { significant } from "./numbers.js";
 
 export function columnCards({ change, causes = [], left_out = {} }) {
   const unnamed = change === "changed" && card("What changed", "The test names no single cause.");
-  return [causes.length ? causesCard(causes) : unnamed, leftOutCard(Object.entries(left_out))];
+  return [causes.length ? causesCard(causes) : unnamed, leftOutCard(left_out)];
 }
 
 function causesCard(causes) {
@@ -43,7 +43,14 @@ function causeMap([x, y], { p, q }) {
   return { x, y, p: grid(p), q: grid(q), difference: grid(p.map((share, at) => share - q[at])) };
 }
 
-function leftOutCard(reasons) {
+/** Where in the log a cause lies, with its first row as 1. */
+export function stretchNote(rows, more) {
+  const [first, last] = rows ? [rows.first, rows.last].map((row) => (row + 1).toLocaleString("en-US")) : [];
+  return rows && element("span.muted.small", {}, `Rows ${first} to ${last}`, more);
+}
+
+export function leftOutCard(left_out) {
+  const reasons = Object.entries(left_out);
   const hint = "These columns were not compared.";
   return (
     reasons.length > 0 &&

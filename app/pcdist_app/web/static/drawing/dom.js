@@ -51,6 +51,11 @@ export function breakable(name) {
     .map((part, at) => [at > 0 && element("wbr"), part]);
 }
 
+/** What to do about a verdict. */
+export function advice(...words) {
+  return element("p.note.accent", {}, element("strong", {}, "What to do: "), words);
+}
+
 export function warningNotes(warnings = []) {
   const coded = (text) => text.split(/`(\w+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
   return warnings.map((text) => element("p.note.warning", {}, element("strong", {}, "Warning: "), coded(text)));

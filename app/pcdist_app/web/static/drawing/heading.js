@@ -8,6 +8,10 @@ export function pairHeading(names) {
   return element("h1.pair", { tabindex: -1 }, side("p"), element("span.muted", {}, " against "), side("q"));
 }
 
+export function runHeading(name) {
+  return element("h1.pair", { tabindex: -1 }, breakable(name), element("span.muted", {}, " against healthy runs"));
+}
+
 /** A result's `condition` says how `given` was read. Empty if all was compared. */
 export function scopeWords({ variables, given }, condition, most = MOST_NAMED_VARIABLES) {
   const rest = variables?.length > most ? ` and ${variables.length - most} more` : "";
