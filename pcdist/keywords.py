@@ -57,6 +57,9 @@ class TableOptions(TypedDict, total=False):
     skip_lines: list[int]
     encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"]
     sheet: str | None
+    topics: list[str]
+    rate: float | None
+    definitions: str | None
 
 
 class DivergenceOptions(ScopeOptions, total=False):
@@ -117,6 +120,9 @@ class DriftArguments(TableOptions, ScopeOptions, total=False):
     p_skip_lines: list[int] | None
     p_encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"] | None
     p_sheet: str | None
+    p_topics: list[str] | None
+    p_rate: float | None
+    p_definitions: str | None
     q_kinds: dict[str, Literal["continuous", "integer", "symbolic"]] | None
     q_drop: list[str] | None
     q_drop_missing: bool | None
@@ -126,6 +132,9 @@ class DriftArguments(TableOptions, ScopeOptions, total=False):
     q_skip_lines: list[int] | None
     q_encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"] | None
     q_sheet: str | None
+    q_topics: list[str] | None
+    q_rate: float | None
+    q_definitions: str | None
 
 
 class PushUpload(TableOptions, ExactOptions, total=False):
@@ -166,6 +175,9 @@ class CompareArguments(TableOptions, ExactOptions, total=False):
     p_skip_lines: list[int] | None
     p_encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"] | None
     p_sheet: str | None
+    p_topics: list[str] | None
+    p_rate: float | None
+    p_definitions: str | None
     q_kinds: dict[str, Literal["continuous", "integer", "symbolic"]] | None
     q_drop: list[str] | None
     q_drop_missing: bool | None
@@ -175,6 +187,9 @@ class CompareArguments(TableOptions, ExactOptions, total=False):
     q_skip_lines: list[int] | None
     q_encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"] | None
     q_sheet: str | None
+    q_topics: list[str] | None
+    q_rate: float | None
+    q_definitions: str | None
 
 
 class CompareUpload(CompareArguments, total=False):

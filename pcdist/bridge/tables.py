@@ -37,7 +37,7 @@ def as_table(data: TableLike, **options: Unpack[keywords.TableOptions]) -> Table
     if isinstance(data, Table):
         if not (checked.kinds or checked.drop or checked.drop_missing):
             return data
-        frame = as_frame(data)
+        frame = as_frame(data, with_times=True)
         cells = Cells(frame.columns, frame.get_columns(), typing=Typing.of(data))
         return typed_table(cells, checked)
     named = _equally_long(_named_columns(data))

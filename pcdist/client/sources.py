@@ -1,15 +1,17 @@
 """Whatever holds a circuit or a table, as an id or as a file to upload.
 
-A file is sent as it is. Only an object in memory makes this import NumPy or polars.
+A file is sent as it is. Only an object in memory or a recording makes this import NumPy or polars.
 """
 
 import os
 import re
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from pcdist.errors import InvalidFile
+from pcdist.formats.recordings.recognition import is_recording
 from pcdist.formats.tables.paths import is_many, log_files
 from pcdist.learn.refit.options import Refitted
 from pcdist.learn.scores import Learned
@@ -19,6 +21,8 @@ from pcdist.protocol.resources import ID, MAX_NAME_LENGTH, MODEL, VERSION, Store
 if TYPE_CHECKING:
     from pcdist.bridge.coerce import CircuitLike
     from pcdist.table.table import Table
+
+_RECORDING_PACKAGES = ("polars", "mcap", "rosbags", "pyulog", "h5py", "zstandard")
 
 
 class Frame(Protocol):
@@ -77,11 +81,18 @@ def is_file(source: Any) -> bool:
 def is_table(source: Any) -> bool:
     """A single file may be one too, which only its content tells."""
     has_rows = any(hasattr(source, trait) for trait in ("columns", "__array__", "rows_for"))
-    return has_rows or isinstance(source, Mapping | list | tuple) or is_many(source)
+    return has_rows or isinstance(source, Mapping | list | tuple) or is_many(source) or _is_made_here(source)
 
 
 def is_read_by_service(source: Any) -> bool:
-    return is_file(source) or is_many(source)
+    return (is_file(source) or is_many(source)) and not _is_made_here(source)
+
+
+def _is_made_here(source: Any) -> bool:
+    """A recording is mostly pictures, so only its table is sent. The light client cannot make that."""
+    if not (is_file(source) or is_many(source)) or not all(map(find_spec, _RECORDING_PACKAGES)):
+        return False
+    return any(is_recording(path) for _, path in log_files(source)) if is_many(source) else is_recording(source)
 
 
 def read_file(source: FileSource) -> File:
@@ -114,18 +125,20 @@ def structure_file(source: Any) -> File:
 
 
 def table_files(source: Any, options: Mapping[str, Any]) -> list[File]:
-    """A table in memory is typed here, as the library does it, and sent as Parquet, which loses no digit."""
-    if is_many(source):
+    """A table in memory or a recording is typed here, and sent as Parquet, which loses no digit."""
+    is_sent = is_read_by_service(source)
+    if is_sent and is_many(source):
         folder = f"{Path(source).resolve().name}/" if is_file(source) and Path(source).is_dir() else ""
         # The folder only names the log. One such as arm=left would pass for a partition.
         folder = folder.replace("=", " ")
         return [read_file(path)._replace(name=_sendable(folder + name)) for name, path in log_files(source)]
-    if is_file(source):
+    if is_sent:
         return [read_file(source)]
     from pcdist.bridge.tables import as_table
     from pcdist.formats.tables.writing import write_parquet
 
-    return [File(write_parquet(as_table(source, **options)))]
+    name = _sendable(Path(source).resolve().name) if isinstance(source, str | os.PathLike) else None
+    return [File(write_parquet(as_table(source, **options)), name)]
 
 
 def _sendable(name: str) -> str:

@@ -11,6 +11,7 @@ from pcdist.formats.files import looks_like_circuit, read_circuit
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.formats.pm.hashes import LabelHashes
 from pcdist.formats.recognition import refuse_foreign
+from pcdist.formats.recordings.recognition import is_recording
 from pcdist.formats.registry import SUFFIXES
 from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
 from pcdist.formats.tables.paths import is_many
@@ -37,7 +38,7 @@ def load_circuit_or_table(
 ) -> Circuit | Table:
     """Whichever the file holds. A folder is a table in many files. An error names the file."""
     name = os.fspath(path)
-    if is_many(path):
+    if is_many(path) or is_recording(path):
         from pcdist.formats.tables.reading import load_table
 
         return load_table(path, limits=limits, **dict(table))
@@ -87,4 +88,4 @@ def _is_meant_as_circuit(content: bytes) -> bool:
 def _is_surely_table(content: bytes) -> bool:
     # What is left of a circuit's JSON may begin with an array, but it ends as an object.
     is_array = is_json_records(content) and content[-_TRACED_BYTES:].rstrip(b" \t\r\n\0").endswith(b"]")
-    return is_array or is_parquet(content) or is_workbook(content) or is_json_lines(content)
+    return is_array or any(fits(content) for fits in (is_parquet, is_workbook, is_json_lines, is_recording))

@@ -20,10 +20,17 @@ class Limits(Options):
     """Counted as commas and opening brackets. Each takes memory, however few bytes it has in the file."""
     max_rows: PositiveInt = 50_000_000
 
-    def check(self, limit: str, count: int, what: str) -> None:
+    def check(self, limit: str, count: int, what: str, cure: str = "") -> None:
         """`limits.check("max_nodes", len(nodes), "nodes")`."""
         if count > (most := getattr(self, limit)):
-            raise LimitExceeded(f"The file has more than {most:,} {what}, which is the limit `{limit}`.")
+            raise LimitExceeded(
+                f"The file has more than {most:,} {what}, which is the limit `{limit}`. {cure}".strip()
+            )
+
+    def check_shape(self, rows: int, columns: int, cure: str = "") -> None:
+        self.check("max_variables", columns, "columns", cure)
+        self.check("max_rows", rows, "rows", cure)
+        self.check("max_bytes", 8 * rows * columns, "bytes at 8 for each cell", cure)
 
 
 DEFAULT_LIMITS = Limits()

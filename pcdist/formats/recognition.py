@@ -25,6 +25,10 @@ _FOREIGN = {
     rb".{257}ustar(\0| {2}\0)": f"a tar archive. {_UNPACK}",
     rb"7z\xbc\xaf\x27\x1c": f"a 7z archive. {_UNPACK}",
     rb"Rar!\x1a\x07": f"a RAR archive. {_UNPACK}",
+    rb"WPILOG[\0-\x09]": "a WPILib log. Export it as CSV (table) or MCAP with AdvantageScope, and give that.",
+    rb"\xa3\x95\x80|FMT, ?128, ?89, ?FMT": (
+        "an ArduPilot log. Export a type of message with `mavlogdump.py --format csv --types ATT`."
+    ),
     rb"BZh[1-9](1AY&SY|\x17rE8P)": f"compressed with bzip2 (.bz2). {_UNPACK}",
     rb"\xfd7zXZ\0": f"compressed with xz (.xz). {_UNPACK}",
     rb"\x28\xb5\x2f\xfd": f"compressed with Zstandard (.zst). {_UNPACK}",

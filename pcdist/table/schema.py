@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import permutations
+from itertools import compress, permutations
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Label, Variable
 from pcdist.errors import InvalidTable
 from pcdist.table.precision import with_one_precision
-from pcdist.table.table import Table, listed
+from pcdist.table.table import RATE, Table, listed
 
 _MOST_WARNINGS = 5
 
@@ -25,6 +25,7 @@ def joint_schema(tables: Sequence[Table], names: Sequence[str] = ()) -> list[Tab
     spelt as in the first table. Errors call the tables by their `names`.
     """
     names = names or [f"table {number}" for number in range(1, len(tables) + 1)]
+    tables = list(with_all_topics(tables, names))
     left_out = {name: reason for table in tables for name, reason in table.left_out.items()}
     tables = [_without_empty(table, left_out) for table in tables]
     tables = [
@@ -66,6 +67,31 @@ def _respelt(variable: Variable, p: Floats, q: Floats) -> Iterator[tuple[int, in
     for numbers in spellings.values():
         if len(numbers) == 2:
             yield from ((one, other) for one, other in permutations(numbers) if one in only_p and other in only_q)
+
+
+def with_all_topics(tables: Sequence[Table], names: Sequence[str]) -> Iterator[Table]:
+    """A sensor that is dead from the start leaves no trace in a recording. Its rate is 0 and its values missing.
+
+    The names of a recording's columns begin with a slash, also after it was stored or converted.
+    """
+    recorded = [{name for name in table.variable_index if name.startswith("/")} for table in tables]
+    every = sorted(set.union(*recorded)) if recorded and set.intersection(*recorded) else []
+    for table, own, called in zip(tables, recorded, names, strict=True):
+        known = {_folded(name) for name in own}
+        if not (absent := [name for name in every if _folded(name) not in known]):
+            yield table
+            continue
+        rates = [name.endswith(RATE) for name in absent]
+        added = np.broadcast_to(np.where(rates, 0, np.nan), (table.rows, len(absent)))
+        warnings = table.warnings
+        if topics := [name.removesuffix(RATE) for name in compress(absent, rates)]:
+            warnings += (
+                f"{called} has no topic {listed(topics)}. If that is meant, pick the others as `topics`.",
+            )
+        variables = (*table.variables, *(Variable(name, "continuous") for name in absent))
+        left_out = {name: reason for name, reason in table.left_out.items() if name not in absent}
+        values = np.hstack([table.values, added])
+        yield replace(table, variables=variables, values=values, warnings=warnings, left_out=left_out)
 
 
 def _without_empty(table: Table, left_out: Mapping[str, str]) -> Table:

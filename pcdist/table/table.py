@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,21 @@ OWN_VALUES = (
 )
 """A warning about a column that holds for models, and not for a comparison of rows."""
 
+RATE = ".rate"
+"""Ends the name of the column that has a topic's messages a second."""
+
 _HASHED_CELLS = 1 << 20
+_ABOUT_COLUMNS = re.compile(r"(?:In .*?: )?Column ((?:'[^']*'(?:, )?)++|\d+(?= has no name))(?! and \d+ more)")
+
+
+class TopicSummary(NamedTuple):
+    """A topic of a recording, or a dataset of an HDF5 file."""
+
+    name: str
+    type: str
+    messages: int
+    rate: float
+    """Its usual messages a second, or 0 if it has no rhythm."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +58,13 @@ class Table:
     """The first row of each file, if there were several."""
     first_gaps: Mapping[str, str] = field(default_factory=dict)
     """By column, where the file had its first missing or infinite cell, as `complete` tells it."""
+    topics: tuple[TopicSummary, ...] = ()
+    """What it was made of, if it was just read from recordings."""
+    times: tuple[str, Floats] | None = None
+    """The name of a column of times that was left out, and its seconds since 1970 as the wall clock showed them.
+
+    Times of day without a date count from midnight. NaN stands for a gap.
+    """
 
     def __post_init__(self) -> None:
         self.values.setflags(write=False)
@@ -69,6 +91,15 @@ class Table:
             # NaN has many bit patterns.
             digest.update(np.ascontiguousarray(np.where(np.isnan(rows), np.nan, rows), "<f8").data)
         return digest.hexdigest()[:32]
+
+    def warnings_besides(self, left_out: Collection[str]) -> list[str]:
+        """Those that matter to a comparison of rows which lists these columns as left out."""
+
+        def is_moot(warning: str) -> bool:
+            subject = _ABOUT_COLUMNS.match(warning)
+            return subject is not None and set(re.findall("'([^']*)'", subject[1])) <= set(left_out)
+
+        return [each for each in self.warnings if not (each.endswith(OWN_VALUES) or is_moot(each))]
 
     def complete(self) -> Self:
         """This table, for whatever cannot take a missing or infinite cell. It raises if there is one."""
@@ -105,7 +136,8 @@ class Table:
         """These rows. The variables keep all their labels."""
         numbers = np.arange(*rows.indices(self.rows)) if isinstance(rows, slice) else np.arange(self.rows)[rows]
         starts = starts_among(self.file_starts, numbers) if self.file_starts else ()
-        return replace(self, values=self.values[rows], file_starts=starts, first_gaps={})
+        times = self.times and (self.times[0], self.times[1][rows])
+        return replace(self, values=self.values[rows], file_starts=starts, first_gaps={}, times=times)
 
     def rows_for(self, variables: Sequence[Variable]) -> Floats:
         """The rows in the order and label numbering of `variables`, such as a circuit's, as a new array.

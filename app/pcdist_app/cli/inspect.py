@@ -16,13 +16,13 @@ _ANSWERS = {True: "yes", False: "no", None: "too hard to decide"}
 
 
 def inspect(
-    file: Annotated[Path, typer.Argument(help="A circuit or a table, in any known format.", readable=False)],
+    file: Annotated[Path, typer.Argument(help="A circuit, a table or a recording.", readable=False)],
     *,
     as_json: AsJson = False,
     label_hashes: LabelHashes = None,
     tables: TableFlags,
 ) -> None:
-    """What a file holds: a circuit's variables and properties, or a table's columns as they are read."""
+    """What a file holds: a circuit's variables and properties, a table's columns, or a recording's topics."""
     from pcdist.formats.circuit_or_table import load_circuit_or_table
     from pcdist.table.table import Table
 
@@ -33,10 +33,17 @@ def inspect(
         print_json(details | {"warnings": found.warnings})
         return
     variables = details.pop("columns" if isinstance(found, Table) else "variables")
+    topics, left_out = details.pop("topics", []), details.pop("left_out", {})
     facts = {name: _ANSWERS[answer] for name, answer in details.pop("properties", {}).items()}
     print_table((name.replace("_", " ").capitalize(), value) for name, value in (details | facts).items())
+    if topics:
+        say()
+        print_table(map(_topic_line, topics), ("Topic", "Type", "Messages", "Rate"))
     say()
     print_table(((each["name"], each["kind"], _values(each)) for each in variables), ("Name", "Kind", "Values"))
+    if left_out:
+        say()
+        print_table(left_out.items(), ("Left out", "Because"))
     warn(found.warnings)
 
 
@@ -63,7 +70,13 @@ def _table_details(table: "Table") -> dict[str, Any]:
         if len(present) and not each.labels:
             details |= {"min": each.decode(present.min()), "max": each.decode(present.max())}
         columns.append(details)
-    return {"type": "table", "id": table.id, "columns": columns, "rows": table.rows}
+    details = {"type": "table", "id": table.id, "columns": columns, "rows": table.rows}
+    return details | {"left_out": dict(table.left_out), "topics": [each._asdict() for each in table.topics]}
+
+
+def _topic_line(topic: dict[str, Any]) -> tuple[str, str, str, str]:
+    rate = f"{topic['rate']:.4g} Hz" if topic["rate"] else ""
+    return topic["name"], topic["type"], f"{topic['messages']:,}", rate
 
 
 def _variable_details(variable: "Variable") -> dict[str, Any]:

@@ -9,10 +9,9 @@ from pydantic import Field, NonNegativeInt
 
 from pcdist.circuit.circuit import Integers
 from pcdist.circuit.variables import Kind
-from pcdist.formats.limits import Limits
 from pcdist.formats.tables.spellings import Mark
 from pcdist.runtime.base_models import Options
-from pcdist.table.table import Table
+from pcdist.table.table import Table, TopicSummary
 
 
 class Typing(Options):
@@ -48,6 +47,7 @@ class Cells(NamedTuple):
     typing: Typing = Typing()
     decimal: Mark | None = None
     """The mark of its numbers, if the reader knows it."""
+    topics: Sequence[TopicSummary] = ()
 
     @property
     def rows(self) -> int:
@@ -59,12 +59,6 @@ class Cells(NamedTuple):
 
 def default_names(count: int) -> list[str]:
     return [f"x{number}" for number in range(1, count + 1)]
-
-
-def check_shape(rows: int, columns: int, limits: Limits) -> None:
-    limits.check("max_variables", columns, "columns")
-    limits.check("max_rows", rows, "rows")
-    limits.check("max_bytes", 8 * rows * columns, "bytes at 8 for each cell")
 
 
 def shown(cell: object) -> str:

@@ -17,6 +17,7 @@ from pcdist.formats.tables.cells import Cells, shown
 from pcdist.formats.tables.decimal_marks import DecimalMarks
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.vocabulary import Flags, Text, texts
+from pcdist.formats.tables.wall_clock import wall_clock
 
 _MOST_NUMBERED_LABELS = 20
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\u200b-\u200f\ufeff]")
@@ -41,6 +42,7 @@ class ColumnReader:
         self.cells, self.options = cells, options
         self.warnings: list[str] = []
         self.left_out = dict(cells.typing.left_out)
+        self.times: tuple[str, Floats] | None = None
 
     def read(self, chosen: Mapping[str, pl.Series]) -> Iterator[tuple[str, Column]]:
         """All but the dates that were not asked for."""
@@ -90,7 +92,7 @@ class ColumnReader:
         is_number = ~np.isnan(values)
         count, numbers = np.count_nonzero(present), np.count_nonzero(is_number)
         if numbers < count and 2 * np.count_nonzero(text.matches(spellings.DATE)) > count:
-            dates = kind and text.vocabulary.texts.gather(text.codes).set(pl.Series(~present), None)
+            dates = text.vocabulary.texts.gather(text.codes).set(pl.Series(~present), None)
             return self._dates(name, dates, kind)
         if kind is None and not numbers and not text.matches(spellings.MISSING).all():
             return self._labels(name, text)
@@ -193,13 +195,15 @@ class ColumnReader:
             self.warnings.append(f"Column {name!r}, {place}: a label spans several lines. Is a quote misplaced?")
         return Column("symbolic", values, tuple(index))
 
-    def _dates(self, name: str, series: pl.Series | None, kind: Kind | None) -> Column | None:
+    def _dates(self, name: str, series: pl.Series, kind: Kind | None) -> Column | None:
         """Two tables from different days would be as far apart as can be, so dates are kept only on request."""
-        if kind is None or series is None:
+        if kind is None:
             self.warnings.append(
                 f"Column {name!r} holds dates or times and was left out. To keep it, name it in `kinds`."
             )
             self.left_out[name] = "dates or times"
+            if self.times is None and (seconds := wall_clock(series)) is not None:
+                self.times = name, seconds
             return None
         if kind == "symbolic":
             return _symbolic(series.dt.to_string("iso"))

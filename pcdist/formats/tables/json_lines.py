@@ -13,7 +13,7 @@ from pcdist.errors import InvalidTable
 from pcdist.formats.contents import decoded
 from pcdist.formats.json_text import parse_json
 from pcdist.formats.limits import Limits
-from pcdist.formats.tables.cells import Cells, check_shape, shown
+from pcdist.formats.tables.cells import Cells, shown
 from pcdist.formats.tables.objects import record_columns
 
 _BATCH_ROWS = 10_000
@@ -31,7 +31,7 @@ def json_lines_cells(lines: Iterator[str], limits: Limits) -> Cells:
         frames.append(pl.DataFrame(columns or {"": pl.Series([None] * len(batch))}))
         numbers += batch
         names.update(columns)
-        check_shape(len(numbers), len(names), limits)
+        limits.check_shape(len(numbers), len(names))
     try:
         frame = pl.concat(frames, how="diagonal_relaxed") if frames else pl.DataFrame()
     except pl.exceptions.PolarsError:

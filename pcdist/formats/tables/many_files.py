@@ -2,20 +2,23 @@
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import accumulate
+from statistics import median
 
 import numpy as np
 
+from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Variable
 from pcdist.errors import InvalidTable, blaming
 from pcdist.formats.limits import Limits
-from pcdist.formats.tables.cells import Cells, check_shape
+from pcdist.formats.tables.cells import Cells
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.typed import few_warnings, table_with_gaps, without_gaps
 from pcdist.table.schema import joint_schema
-from pcdist.table.table import Table
+from pcdist.table.table import Table, TopicSummary
 
 _ELEMENT = re.compile(r"\[\d+\]")
 
@@ -31,7 +34,7 @@ def joined_table(files: Iterable[tuple[str, Cells]], options: TableOptions, limi
             tables.append(table_with_gaps(cells, options, limits))
         names.append(name)
         places.append(cells._replace(columns=()).place)
-        check_shape(rows := rows + cells.rows, len(tables[-1].variables), limits)
+        limits.check_shape(rows := rows + cells.rows, len(tables[-1].variables))
     if not tables:
         raise InvalidTable("The table is empty: none of its files has rows.")
     tables = joint_schema(_with_all_elements(tables, limits), names)
@@ -46,6 +49,8 @@ def joined_table(files: Iterable[tuple[str, Cells]], options: TableOptions, limi
         frozenset(column for table in tables for column in table.declared),
         tuple(starts) if len(starts) > 1 else (),
         {column: f"{name}, {gap}" for name, table in named[::-1] for column, gap in table.first_gaps.items()},
+        _topics(tables),
+        _times(tables),
     )
 
     def place(row: int) -> str:
@@ -53,6 +58,23 @@ def joined_table(files: Iterable[tuple[str, Cells]], options: TableOptions, limi
         return f"{names[file]}, {places[file](row - offsets[file])}"
 
     return without_gaps(joined, place) if options.drop_missing else joined
+
+
+def _times(tables: list[Table]) -> tuple[str, Floats] | None:
+    name = next((table.times[0] for table in tables if table.times), None)
+    if name is None:
+        return None
+    return name, np.concatenate([each.times[1] if each.times else np.full(each.rows, np.nan) for each in tables])
+
+
+def _topics(tables: list[Table]) -> tuple[TopicSummary, ...]:
+    by_name = defaultdict(list)
+    for topic in sorted(topic for table in tables for topic in table.topics):
+        by_name[topic.name].append(topic)
+    return tuple(
+        own[0]._replace(messages=sum(each.messages for each in own), rate=median(each.rate for each in own))
+        for own in by_name.values()
+    )
 
 
 def _warnings(named: list[tuple[str, Table]]) -> list[str]:
@@ -70,7 +92,7 @@ def _with_all_elements(tables: list[Table], limits: Limits) -> list[Table]:
     """A vector may be longer in one file than in another, or always empty. The other lacks those elements."""
     elements = dict.fromkeys(name for table in tables for name in table.variable_index if _ELEMENT.search(name))
     vectors = {name.partition("[")[0] for name in elements}
-    check_shape(sum(table.rows for table in tables), len(elements), limits)
+    limits.check_shape(sum(table.rows for table in tables), len(elements))
     padded = []
     for table in tables:
         own = {name.partition("[")[0] for name in table.variable_index}

@@ -8,7 +8,6 @@ import polars as pl
 
 from pcdist.errors import InvalidTable
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits
-from pcdist.formats.tables.cells import check_shape
 
 
 def record_columns(
@@ -16,7 +15,7 @@ def record_columns(
 ) -> dict[Any, pl.Series]:
     """A column for each key. A record that lacks it has a missing cell."""
     keys = dict.fromkeys(key for record in records for key in record)
-    check_shape(len(records), len(keys), limits)
+    limits.check_shape(len(records), len(keys))
     return {
         key: object_column(parent or key, [record.get(key) for record in records], limits, depth) for key in keys
     }

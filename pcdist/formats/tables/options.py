@@ -1,11 +1,12 @@
 """What a caller can say about a table. None of it is needed unless a message asks for it."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal
 
-from pydantic import Field, PositiveInt, create_model
+from pydantic import Field, PositiveInt, create_model, field_validator
 
 from pcdist.circuit.variables import Kind
 from pcdist.errors import InvalidInput, InvalidTable
@@ -29,6 +30,18 @@ class TableOptions(Options):
         "utf-8", description="Of a text file that is neither UTF-8 nor UTF-16."
     )
     sheet: str | None = Field(None, description="The name of a workbook's sheet, if several hold a table.")
+    topics: list[str] = Field(default_factory=list, description="Of a recording, by patterns such as /arm/*.")
+    rate: float | None = Field(
+        None, gt=0, le=1e9, description="A recording's rows a second. By default, the median of its topics' rates."
+    )
+    definitions: str | None = Field(
+        None, description="A folder of .msg files, for a bag without them. It is read here, never by a service."
+    )
+
+    @field_validator("definitions", mode="before")
+    @classmethod
+    def _as_text(cls, folder: Any) -> Any:
+        return os.fspath(folder) if isinstance(folder, os.PathLike) else folder
 
 
 DEFAULT_TABLE_OPTIONS = TableOptions()
@@ -52,7 +65,7 @@ class SideOptions(create_model("OneSide", __base__=TableOptions, **_for_one_side
             "kinds": {**(kinds or {}), **both["kinds"], **own.get("kinds", {})},
             "drop": [*both["drop"], *own.get("drop", ())],
         }
-        return TableOptions(**both | own | added)
+        return TableOptions.checked(**both | own | added)
 
     def check_stored(self, side: str) -> None:
         """A stored dataset was read when it was uploaded, so an option for its side would do nothing."""

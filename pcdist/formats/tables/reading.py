@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from itertools import groupby
 from pathlib import Path
 from typing import Unpack
 
@@ -14,6 +15,7 @@ from pcdist.formats.contents import decompressed, file_bytes
 from pcdist.formats.files import looks_like_circuit
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.formats.recognition import head_of, refuse_foreign
+from pcdist.formats.recordings.recognition import is_recording
 from pcdist.formats.tables.cells import Cells
 from pcdist.formats.tables.folders import dataset_of_tasks, task_names, with_partitions, with_task_names
 from pcdist.formats.tables.json_lines import json_lines_cells, json_records_cells
@@ -34,12 +36,8 @@ _KNOWN = "CSV, TSV, Parquet, JSON Lines, a JSON array of objects or .xlsx"
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old Excel workbook, or one with a password",
     b"ARROW1": "an Arrow file",
-    b"\x89HDF": "HDF5",
-    b"\x89MCAP": "a ROS bag",
-    b"#ROSBAG": "a ROS bag",
     b"MATLAB 5": "a MAT-file",
     b"MATLAB 7": "a MAT-file",
-    b"SQLite format": "a database",
     b"%PDF": "a PDF",
     b"\x93NUMPY": "a NumPy array",
     b"{": "JSON",
@@ -59,15 +57,16 @@ def load_table(
     limits: Limits = DEFAULT_LIMITS,
     **options: Unpack[keywords.TableOptions],
 ) -> Table:
-    """Read CSV, TSV, Parquet, JSON Lines or .xlsx, plain or gzipped. A folder or a list of files is one table.
+    """Read CSV, TSV, Parquet, JSON Lines, .xlsx or a recording. A folder or a list of files is one table.
 
     table = pcdist.load_table("monday.csv", drop=["id"], kinds={"arm": "symbolic"})
+    table = pcdist.load_table("tonight.mcap", topics=["/imu", "/arm/*"], rate=50)
     """
     checked = TableOptions.checked(**options)
     try:
         if not is_many(path):
             with blaming(str(path)):
-                return read_table(file_bytes(path, limits), checked, limits)  # type: ignore[arg-type]
+                return read_table(Path(path), checked, limits)  # type: ignore[arg-type]
         files = log_files(path)
         with nullcontext() if isinstance(path, list | tuple) else blaming(str(path)):
             return read_log(files, checked, limits)
@@ -76,33 +75,47 @@ def load_table(
 
 
 def read_table(
-    data: bytes, options: TableOptions = DEFAULT_TABLE_OPTIONS, limits: Limits = DEFAULT_LIMITS
+    file: bytes | Path, options: TableOptions = DEFAULT_TABLE_OPTIONS, limits: Limits = DEFAULT_LIMITS
 ) -> Table:
-    return typed_table(_cells(decompressed(data, limits), options, limits), options, limits)
+    """A recording at a path is never in memory as a whole, so it may have any size."""
+    if not is_recording(file):
+        file = _bytes(file, limits)  # Only now can a pipe be looked into.
+        if not is_recording(file):
+            return typed_table(_cells(decompressed(file, limits), options, limits), options, limits)
+    from pcdist.formats.tables.recorded import recording_cells  # Its libraries are slow to import.
+
+    return typed_table(recording_cells(file, options, limits), options, limits)
 
 
 def read_log(files: Iterable[tuple[str, bytes | Path]], options: TableOptions, limits: Limits) -> Table:
     """One table from these names and contents. The limits hold for all together."""
-
     files = list(files)
     task_lists = {}
-    for name, data in files:
+    for name, file in files:
         if (dataset := dataset_of_tasks(name)) is not None:
             with blaming(name):
-                task_lists[dataset] = task_names(_bytes(data, limits), limits)
+                task_lists[dataset] = task_names(_bytes(file, limits), limits)
+    cells = _each_cells([each for each in files if dataset_of_tasks(each[0]) is None], options, limits)
+    whole = ((name, with_task_names(with_partitions(own, name), name, task_lists, options)) for name, own in cells)
+    return joined_table(whole, options, limits)
 
-    def cells() -> Iterator[tuple[str, Cells]]:
-        size = 0
-        for name, data in files:
-            if dataset_of_tasks(name) is not None:
-                continue
+
+def _each_cells(
+    files: list[tuple[str, bytes | Path]], options: TableOptions, limits: Limits
+) -> Iterator[tuple[str, Cells]]:
+    size = 0
+    for are_recordings, group in groupby(files, key=lambda each: is_recording(each[1])):
+        if are_recordings:
+            from pcdist.formats.tables.recorded import each_recording_cells
+
+            yield from each_recording_cells(list(group), options, limits)
+            continue
+        for name, file in group:
             with blaming(name):
-                content = decompressed(_bytes(data, limits), limits)
+                content = decompressed(_bytes(file, limits), limits)
                 limits.check("max_bytes", size := size + len(content), "bytes, with the files before it")
                 found = _cells(content, options, limits) if content.strip() else Cells([], [])
-            yield name, with_task_names(with_partitions(found, name), name, task_lists, options)
-
-    return joined_table(cells(), options, limits)
+            yield name, found
 
 
 def _bytes(file: bytes | Path, limits: Limits) -> bytes:

@@ -8,7 +8,7 @@ import polars as pl
 
 from pcdist.errors import InvalidTable
 from pcdist.formats.limits import Limits
-from pcdist.formats.tables.cells import Cells, check_shape, shown
+from pcdist.formats.tables.cells import Cells, shown
 from pcdist.formats.tables.layout import Layout, find_layout
 from pcdist.formats.tables.lines import text_encoding, text_lines
 from pcdist.formats.tables.options import TableOptions
@@ -38,7 +38,7 @@ def text_cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
             measured = _measurements(frame, layout, options)
         frames.append(_compacted(frame, measured) if measured else frame)
         rows += frames[-1].height
-        check_shape(rows, len(layout.names), limits)
+        limits.check_shape(rows, len(layout.names))
     if not rows:
         return Cells([], [])
     lines, *columns = pl.concat(frames, how="vertical_relaxed").get_columns()

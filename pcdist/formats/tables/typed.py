@@ -71,6 +71,8 @@ def table_with_gaps(cells: Cells, options: TableOptions, limits: Limits) -> Tabl
         frozenset(columns.keys() & {*declared, *cells.typing.declared}),
         tuple(cells.typing.file_starts),
         first_gaps,
+        tuple(sorted(cells.topics)),
+        reader.times,
     )
 
 
@@ -108,6 +110,7 @@ def without_gaps(table: Table, place: Callable[[int], str]) -> Table:
         warnings=(warning, *table.warnings),
         file_starts=starts_among(table.file_starts, np.flatnonzero(complete)),
         first_gaps={},
+        times=table.times and (table.times[0], table.times[1][complete]),
     )
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from pcdist.errors import InvalidTable
 from pcdist.formats.limits import Limits
 from pcdist.formats.tables import spellings
-from pcdist.formats.tables.cells import Cells, check_shape, shown
+from pcdist.formats.tables.cells import Cells, shown
 from pcdist.formats.tables.objects import object_column
 
 _DEEPEST_TEXT = 8
@@ -33,7 +33,7 @@ def flattened(cells: Cells, dropped: Collection[str], limits: Limits) -> Cells:
             elif re.match(spellings.RECORD, first):
                 series = _records(name, series, limits)
             if series.dtype.is_nested() and not is_binary(series.dtype) and (width := _width(series)):
-                check_shape(len(series), len(names) + len(waiting) + width, limits)
+                limits.check_shape(len(series), len(names) + len(waiting) + width)
                 waiting += [(name + part, each, depth + 1) for part, each in _elements(series, width)][::-1]
                 continue
         names.append(name)

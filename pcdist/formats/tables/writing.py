@@ -14,16 +14,20 @@ from pcdist.table.table import Table
 _FORMULA = r"^\s*[-=+@＝＋－＠]|^[\t\r]"
 
 
-def as_frame(table: Table) -> pl.DataFrame:
+def as_frame(table: Table, *, with_times: bool = False) -> pl.DataFrame:
     """With null for a missing cell."""
     columns = zip(table.variables, table.values.T, strict=True)
-    return pl.DataFrame({variable.name: _decoded(variable, values) for variable, values in columns})
+    named = {variable.name: _decoded(variable, values) for variable, values in columns}
+    if with_times and table.times:
+        microseconds = (pl.Series(table.times[1], nan_to_null=True) * 1e6).round().cast(pl.Int64)
+        named.setdefault(table.times[0], microseconds.cast(pl.Datetime("us")))
+    return pl.DataFrame(named)
 
 
 def write_parquet(table: Table) -> bytes:
     """It reads back as the same table."""
     file = io.BytesIO()
-    as_frame(table).write_parquet(file, metadata={TYPING_KEY: Typing.of(table).model_dump_json()})
+    as_frame(table, with_times=True).write_parquet(file, metadata={TYPING_KEY: Typing.of(table).model_dump_json()})
     return file.getvalue()
 
 

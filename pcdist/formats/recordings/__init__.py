@@ -1,0 +1,1 @@
+"""Reads what robots record: MCAP, ROS bags, ULog and HDF5."""

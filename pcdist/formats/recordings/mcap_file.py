@@ -1,0 +1,126 @@
+"""Reads MCAP from start to end, so that it needs no index.
+
+`mcap`'s own readers unpack a chunk to any size, and make an object of every message.
+"""
+
+import io
+import struct
+import zlib
+from pathlib import Path
+from typing import IO
+
+from mcap import records
+from mcap.data_stream import ReadDataStream
+from mcap.exceptions import McapError
+from mcap.opcode import Opcode
+
+from pcdist.formats.recordings.recording import Channel, Recording
+from pcdist.formats.recordings.unpacking import check_chunk, damaged, written_size
+
+_MAGIC = b"\x89MCAP0\r\n"
+_RECORD = struct.Struct("<BQ")
+_MESSAGE = struct.Struct("<BQH4xQ8x")
+"""Its opcode, length, channel and time of receipt."""
+_CHUNK = struct.Struct("<16xQII")
+"""Its size when unpacked, its checksum, and the length of its compression's name."""
+_SCHEMA, _CHANNEL, _DATA = int(Opcode.SCHEMA), int(Opcode.CHANNEL), int(Opcode.MESSAGE)
+
+
+def read_mcap(path: Path, recording: Recording) -> None:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - len(_MAGIC), 0))
+        is_closed = file.tell() > 0 and file.read() == _MAGIC
+        size = file.tell() - len(_MAGIC) if is_closed else written_size(path)
+        file.seek(0)
+        if (magic := file.read(len(_MAGIC))) != _MAGIC:
+            is_text = magic.startswith((b"\x89MCAP0\n", b"\x89MCAP0\r\r"))
+            raise damaged("its line ends were converted, as Git does to text" if is_text else "it begins wrongly")
+        try:
+            lost = _Reader(recording, is_closed).read(file, size)
+        except (McapError, struct.error, UnicodeError):
+            raise damaged(f"a record before byte {file.tell():,} makes no sense") from None
+    if lost is not None:
+        recording.cut(lost)
+
+
+class _Reader:
+    def __init__(self, recording: Recording, is_closed: bool) -> None:
+        self.recording, self.is_closed = recording, is_closed
+        self.schemas: dict[int, records.Schema] = {}
+        self.channels: dict[int, Channel | None] = {}
+
+    def read(self, file: IO[bytes], size: int) -> int | None:
+        """How many bytes at the end were of no use, if messages may be missing there."""
+        has_all_messages = self.is_closed
+        while (start := file.tell()) + _RECORD.size <= size:
+            opcode, length = _RECORD.unpack(head := file.read(_RECORD.size))
+            there = min(length, size - file.tell())
+            if not opcode or (there < length and self.is_closed):
+                raise damaged(f"the record at byte {start:,} makes no sense")
+            has_all_messages |= opcode == Opcode.DATA_END
+            if opcode == Opcode.CHUNK:
+                lost = self._chunk(file, there, is_whole=there == length)
+            elif opcode in (_SCHEMA, _CHANNEL, _DATA):
+                check_chunk(there)
+                lost = self._records(head + file.read(there), is_whole=there == length)
+            else:
+                lost = _RECORD.size + there
+            if there < length:
+                return None if has_all_messages else lost
+            file.seek(start + _RECORD.size + length)
+        return None if has_all_messages else max(size - file.tell(), 0)
+
+    def _chunk(self, file: IO[bytes], length: int, *, is_whole: bool) -> int:
+        check_chunk(length)
+        if not is_whole and length < _CHUNK.size + 16:
+            return _RECORD.size + length
+        size, checksum, name_length = _CHUNK.unpack(file.read(_CHUNK.size))
+        if (room := length - _CHUNK.size - name_length - 8) < 0:
+            raise damaged("a chunk is shorter than its own header")
+        compression = file.read(name_length).decode()
+        content = file.read(min(int.from_bytes(file.read(8), "little"), room))
+        if compression:
+            content = self.recording.unpacker.chunk(compression, content, size if is_whole else None)
+        if is_whole and (len(content) != size or (checksum and zlib.crc32(content) != checksum)):
+            raise damaged(f"the chunk before byte {file.tell():,} does not match its checksum or its size")
+        lost = self._records(content, is_whole=is_whole)
+        return length if compression and lost == len(content) else min(lost, length)
+
+    def _records(self, content: bytes, *, is_whole: bool) -> int:
+        """How many bytes are left after the last whole one."""
+        at, size, add, channels = 0, len(content), self.recording.add, self.channels
+        while at + _RECORD.size <= size:
+            if content[at] == _DATA and at + _MESSAGE.size <= size:
+                _, length, number, time = _MESSAGE.unpack_from(content, at)
+                start, end = at + _MESSAGE.size, at + _RECORD.size + length
+                if end > size:
+                    break
+                if end < start or number not in channels:
+                    raise damaged("a message is too short, or belongs to no topic")
+                if channel := channels[number]:
+                    add(channel, time, content, start, end)
+            else:
+                opcode, length = _RECORD.unpack_from(content, at)
+                if (end := at + _RECORD.size + length) > size:
+                    break
+                self._describe(opcode, ReadDataStream(io.BytesIO(content[at + _RECORD.size : end])))
+            at = end
+        if is_whole and at < size:
+            raise damaged("a chunk ends within a record")
+        return size - at
+
+    def _describe(self, opcode: int, stream: ReadDataStream) -> None:
+        if opcode == _SCHEMA:
+            schema = records.Schema.read(stream)
+            self.schemas[schema.id] = schema
+        elif opcode == _CHANNEL:
+            channel = records.Channel.read(stream)
+            if channel.schema_id and channel.schema_id not in self.schemas:
+                raise damaged(f"the definition for {channel.topic[:100]!r} is missing")
+            own = self.schemas.get(channel.schema_id)
+            name, definition = (own.name, own.data) if own else ("", b"")
+            self.channels[channel.id] = self.recording.channel(
+                channel.topic, name, channel.message_encoding, definition
+            )
+        else:
+            raise damaged("a chunk holds something that is no message")
