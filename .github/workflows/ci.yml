@@ -45,6 +45,8 @@ jobs:
         with:
           python-version: "3.12"
       - run: docker compose up --build --wait --wait-timeout 300
+      - run: echo "PCDIST_TEST_KEY=$(docker compose exec -T api cat /secret/key)" >> "$GITHUB_ENV"
+      - run: sh scripts/get-minio.sh .tools .venv/bin
       - run: make test ARGS=tests/service
         env:
           PCDIST_TEST_URL: http://127.0.0.1:8000

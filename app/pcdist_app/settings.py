@@ -35,6 +35,18 @@ def _split(value: Any) -> Any:
     return words
 
 
+def _is_address(url: str) -> bool:
+    import httpx
+
+    if not re.fullmatch(r"https?://(\S+@)?([\w-]+(\.[\w-]+)*\.?|\[[\w:.]+\])(:\d{1,5})?([/?]\S*)?", url):
+        return False
+    try:
+        parsed = httpx.URL(url)
+        return bool(parsed.host) and (parsed.port is None or 0 < parsed.port < 2**16)
+    except (httpx.InvalidURL, ValueError):
+        return False
+
+
 CommaSeparated = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
@@ -52,6 +64,7 @@ class Settings(WorkerSettings):
     redis_max_bytes: PositiveInt = MEMORY_BYTES // 2
 
     api_keys: CommaSeparated = Field([], repr=False)
+    read_keys: CommaSeparated = Field([], repr=False)
     allow_unauthenticated: bool = False
     allowed_hosts: CommaSeparated = Field([])
 
@@ -74,21 +87,33 @@ class Settings(WorkerSettings):
     max_running_requests: PositiveInt = Field(default_factory=lambda: max(4, thread_count()))
     max_waiting_requests: NonNegativeInt = 256
 
+    @field_validator("read_keys")
+    @classmethod
+    def _other_keys(cls, keys: list[str], info: ValidationInfo) -> list[str]:
+        if set(keys) & set(info.data.get("api_keys", ())):
+            raise ValueError("one of them is in PCDIST_API_KEYS too, which may change everything")
+        return keys
+
     @field_validator("webhook_urls")
     @classmethod
     def _addresses(cls, urls: list[str]) -> list[str]:
-        if not all(
-            re.fullmatch(r"https?://(\S+@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?([/?]\S*)?", url) for url in urls
-        ):
-            raise ValueError("each must be an address that begins with http:// or https://")
-        return urls
+        for number, url in enumerate(urls, start=1):
+            if not _is_address(url):
+                raise ValueError(f"address {number} is not of the form http[s]://HOST[:PORT][/PATH]")
+        return list(dict.fromkeys(urls))
 
     @field_validator("webhook_secret")
     @classmethod
     def _strong_secret(cls, secret: str, info: ValidationInfo) -> str:
-        if info.data.get("webhook_urls") and not re.fullmatch(r"(whsec_)?[A-Za-z0-9+/]{32,}={0,2}", secret):
-            raise ValueError("webhooks need one of 24 bytes or more, such as whsec_$(openssl rand -base64 32)")
+        digits = re.fullmatch(r"(?:whsec_)?([A-Za-z0-9+/]{32,})={0,2}", secret)
+        # No base64 has one digit more than a multiple of four.
+        if info.data.get("webhook_urls") and (not digits or len(digits[1]) % 4 == 1):
+            raise ValueError('webhooks need 24 bytes or more in base64: echo "whsec_$(openssl rand -base64 32)"')
         return secret
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.read_keys)
 
     @property
     def limits(self) -> Limits:

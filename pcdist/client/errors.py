@@ -46,7 +46,7 @@ class Unauthorized(ServiceError):
 
 
 class Forbidden(ServiceError):
-    """A service without keys was called by a foreign web page, or under a foreign host name."""
+    """A read key asked for a change, or a service without keys was called by a foreign page or host name."""
 
     status = 403
 
@@ -58,15 +58,19 @@ class Busy(ServiceError):
 
 
 class Unavailable(ServiceError):
-    """Redis does not answer, or the service is still starting. Try again later."""
+    """Redis or the store of files does not answer, or the service is still starting. Try again later."""
 
     status = 503
 
 
 class StoreFull(ServiceError):
-    """Redis has no room for more."""
+    """Redis or a disk has no room for more."""
 
     status = 507
+
+
+class DamagedContent(ServiceError):
+    """The file of a stored circuit or dataset is missing, or has been altered."""
 
 
 class JobFailed(ServiceError):

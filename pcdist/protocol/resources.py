@@ -153,6 +153,12 @@ class Job(Result, Generic[Item]):
         return self.status not in ("queued", "running")
 
 
+class Access(Result):
+    read_only: bool = Field(
+        description="The key may look and query, but store, delete, promote or cancel nothing."
+    )
+
+
 class Health(Result):
     status: Literal["alive"] = "alive"
 

@@ -29,18 +29,17 @@ def stage(redis: Redis, data: bytes) -> Staged:
     return Staged(key, len(starts) - 1, data[starts[-1] :])
 
 
+def chunks(data: bytes) -> list[bytes]:
+    return [data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES)]
+
+
 def read(redis: Redis, key: str) -> bytes | None:
-    chunks = read_chunks(redis, key)
-    return b"".join(chunks) if chunks else None
-
-
-def read_chunks(redis: Redis, key: str) -> list[bytes] | None:
     """None if the blob is absent, or was removed or replaced while we read."""
     pipeline = redis.pipeline()
     pipeline.llen(key)
     pipeline.lindex(key, 0)
     count, first = pipeline.execute()
-    chunks = [first, *(redis.lindex(key, index) for index in range(1, count))]
-    if None in chunks or (count > 1 and redis.lindex(key, 0) != first):
+    parts = [first, *(redis.lindex(key, index) for index in range(1, count))]
+    if None in parts or (count > 1 and redis.lindex(key, 0) != first):
         return None
-    return cast(list[bytes], chunks)
+    return b"".join(cast(list[bytes], parts))

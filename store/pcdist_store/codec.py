@@ -8,9 +8,11 @@ import numpy as np
 
 from pcdist.errors import PcdistError
 
-FORMAT = 1
-"""The version of all that is in Redis: this encoding, the keys, and the fields of each kind of object."""
+FORMAT = 2
+"""The version of all that is stored: the keys, their fields and the files. Format 1 had no files."""
+FORMAT_KEY = "pcdist:format"
 
+_ENCODING = 1
 _ARRAY, _LARGE_INTEGER = 1, 2
 
 
@@ -18,20 +20,20 @@ class NewerFormat(PcdistError):
     """The data was written by a later pcdist."""
 
 
-def check_format(found: int, what: str) -> None:
-    if found > FORMAT:
+def check_format(found: int, what: str, known: int = FORMAT) -> None:
+    if found > known:
         raise NewerFormat(
-            f"{what} has format {found}, but this pcdist reads formats up to {FORMAT}. Upgrade pcdist."
+            f"{what} has format {found}, but this pcdist reads formats up to {known}. Upgrade pcdist."
         )
 
 
 def encode(value: Any) -> bytes:
     """Takes None, numbers, strings, bytes, lists, dicts and numeric arrays. Tuples come back as lists."""
-    return bytes([FORMAT]) + zlib.compress(msgpack.packb(value, default=_extend), level=1)
+    return bytes([_ENCODING]) + zlib.compress(msgpack.packb(value, default=_extend), level=1)
 
 
 def decode(data: bytes) -> Any:
-    check_format(data[0], "A stored value")
+    check_format(data[0], "A stored value", _ENCODING)
     return msgpack.unpackb(zlib.decompress(memoryview(data)[1:]), ext_hook=_restore, strict_map_key=False)
 
 

@@ -1,4 +1,4 @@
-"""The data directory of a private Redis: its lock, its version and its socket."""
+"""The data directory of a private Redis: its lock, its version, its socket and its files."""
 
 import fcntl
 import hashlib
@@ -7,6 +7,8 @@ import re
 import stat
 import time
 from pathlib import Path
+
+from redis.connection import parse_url
 
 from pcdist.errors import PcdistError
 from pcdist_store import codec
@@ -41,10 +43,22 @@ def redis_url(directory: Path) -> str:
     return f"unix://{directory / SOCKET}"
 
 
+def default_files(redis_url: str) -> str | None:
+    """The folder beside a private Redis, and None for any other Redis."""
+    socket = Path(parse_url(redis_url).get("path", ""))
+    private = socket.name == SOCKET and (socket.parent / "format").exists()
+    return str(socket.parent.resolve() / "files") if private else None
+
+
+def mark_upgraded(directory: Path) -> None:
+    """From now on, earlier releases refuse the directory."""
+    (directory / "format").write_text(f"{codec.FORMAT}\n")
+
+
 def _check_format(file: Path) -> None:
     text = file.read_text(errors="replace").strip() if file.exists() else ""
     if not text:
-        file.write_text(f"{codec.FORMAT}\n")
+        mark_upgraded(file.parent)
     elif not text.isdecimal():
         raise PcdistError(f"{file} should hold a number, so {file.parent} is no data directory of pcdist.")
     else:

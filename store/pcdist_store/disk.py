@@ -1,4 +1,4 @@
-"""The disk of a Redis on this host. A Redis that flushes every write exits when one fails, so we look first."""
+"""The disk of the files, or of Redis. A Redis that flushes every write exits when one fails, so we look first."""
 
 import resource
 import shutil

@@ -1,6 +1,7 @@
 """The events that wait for one receiver of webhooks. Each is written in the same step as what it tells of."""
 
 import hashlib
+import math
 from typing import NamedTuple
 
 from redis import Redis
@@ -31,6 +32,13 @@ class Outbox:
 
     def postpone(self, event: Event, seconds: float) -> None:
         self._script("postpone", self._receiver, event.text, seconds)
+
+    def rest(self, seconds: float) -> None:
+        """For so long, `claim` gives no event, in any process."""
+        self._redis.set(f"outbox:{self._receiver}:rest", 1, px=math.ceil(seconds * 1000))
+
+    def waiting(self) -> int:
+        return self._redis.zcard(f"outbox:{self._receiver}")
 
     def remove(self, event: Event) -> None:
         self._redis.zrem(f"outbox:{self._receiver}", event.text)

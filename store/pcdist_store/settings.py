@@ -6,6 +6,7 @@ from pydantic import AfterValidator, DirectoryPath, Field, PositiveFloat, Positi
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pcdist_store.connection import checked_url
+from pcdist_store.files import checked_files_url
 
 MEBIBYTE = 2**20
 
@@ -16,6 +17,7 @@ class StoreSettings(BaseSettings):
     redis_url: Annotated[str, AfterValidator(checked_url)] | None = Field(None, repr=False)
     redis_dir: DirectoryPath | None = None
     """Where Redis keeps its files, if that is on this host."""
+    files_url: Annotated[str, AfterValidator(checked_files_url)] | None = None
     job_expiry_seconds: PositiveFloat = 7 * 86400
     lease_seconds: PositiveFloat = 10
     max_lost_slices: PositiveInt = 4

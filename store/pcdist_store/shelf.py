@@ -9,15 +9,17 @@ import json
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from cachetools import LRUCache
 from pydantic_core import to_json
 from redis import Redis
 
-from pcdist.client.errors import InUse, NotFound
+from pcdist.client.errors import DamagedContent, InUse, NotFound
 from pcdist.protocol.resources import ID, Page, Stored
-from pcdist_store import blobs, codec
+from pcdist_store import codec
+from pcdist_store.contents import Contents
 from pcdist_store.scripts import Script
 
 
@@ -100,6 +102,7 @@ class Shelf(Generic[Value, Details]):
     def __init__(
         self,
         redis: Redis,
+        contents: Contents,
         kind: ObjectKind[Value, Details],
         resolve: Callable[[str, str], str],
         *,
@@ -109,15 +112,26 @@ class Shelf(Generic[Value, Details]):
         self.kind = kind
         self._resolve = resolve
         self._redis = redis
+        self._contents = contents
         self._script = Script(redis, "shelf")
         self._recent: LRUCache[str, Value] = LRUCache(memory_bytes, getsizeof=kind.size)
         self._lock = threading.Lock()
 
     def put(self, packed: Packed, name: str | None = None) -> tuple[Details, bool]:
-        """The object's details, with the name and the warnings of this copy, and whether it is new."""
-        staged = blobs.stage(self._redis, packed.data)
+        """The object's details, with the name and the warnings of this copy, and whether it is new.
+
+        A stored content that is missing or altered is mended.
+        """
         upload = name or "", _token(name, packed.warnings), to_json([name or None, packed.warnings])
-        new = self._script("put", self.kind.name, packed.id, *upload, packed.details, packed.digest, *staged)
+        record = partial(self._script, "put", self.kind.name, packed.id, *upload, packed.details, packed.digest)
+        new, damaged = None, False
+        try:
+            new = record() if self._contents.read(self.key(packed.id)) else None
+        except DamagedContent:
+            damaged = True
+        if new is None:
+            with self._contents.writing(self.key(packed.id), packed.data) as written:
+                new = record(int(damaged), *written)
         return self.details(packed.upload_id(name)), bool(new)
 
     def resolved(self, id: str) -> str:
@@ -131,9 +145,9 @@ class Shelf(Generic[Value, Details]):
             raise not_found(self.kind.name, id)
         value: Any = self._recall(digest.decode())
         if value is None:
-            if (data := blobs.read(self._redis, f"{self.key(id)}:data")) is None:
+            if (content := self._contents.read(self.key(id))) is None:
                 raise not_found(self.kind.name, id)
-            value = self._remember(digest.decode(), self.kind.unpack(data))
+            value = self._remember(content.digest, self.kind.unpack(content.data))
         if upload and (warnings := tuple(json.loads(upload)[1])) != getattr(value, "warnings", ()):
             return replace(value, warnings=warnings)
         return value

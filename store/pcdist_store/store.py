@@ -1,4 +1,4 @@
-"""The Store: everything that the service keeps, behind one Redis connection pool."""
+"""The Store: everything that the service keeps, in Redis and in files."""
 
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from pcdist_store import codec
 from pcdist_store.cache import Cache
 from pcdist_store.checkpoints import Checkpoints
 from pcdist_store.connection import connect
+from pcdist_store.contents import Contents
 from pcdist_store.disk import Disk
 from pcdist_store.jobs import CHANGES_CHANNEL, Jobs
 from pcdist_store.leases import Leases
@@ -23,7 +24,6 @@ from pcdist_store.shelf import Shelf
 UPLOAD_SHARE, JOB_SHARE = 0.8, 0.9
 """How full Redis may be for an upload, and for a new job. The rest is for the jobs that were accepted."""
 
-FORMAT_KEY = "pcdist:format"
 _WORKERS_CHANNEL = "workers"
 
 
@@ -37,15 +37,19 @@ class Memory(NamedTuple):
 class Store:
     """Making one does not connect yet. It may be shared by threads, and by the children of a fork."""
 
-    def __init__(self, settings: StoreSettings, **connection: Any) -> None:
+    def __init__(self, settings: StoreSettings, *, patience_seconds: float = 5, **connection: Any) -> None:
+        """An object store that does not answer is tried for `patience_seconds`."""
         assert settings.redis_url, "the command that starts a process gives it a Redis"
         self.redis = connect(settings.redis_url, **connection)
         self._disk = Disk(settings.redis_dir) if settings.redis_dir else None
+        self.contents = contents = Contents(self.redis, settings.redis_url, settings.files_url, patience_seconds)
         self.models = models = Models(self.redis)
         memory = settings.process_cache_bytes
-        self.circuits = Shelf(self.redis, CIRCUIT, models.id_of, memory_bytes=memory)
-        self.datasets = Shelf(self.redis, DATASET, models.id_of, memory_bytes=memory)
-        self.regression_circuits = Shelf(self.redis, REGRESSION_CIRCUIT, models.id_of, memory_bytes=memory)
+        self.circuits = Shelf(self.redis, contents, CIRCUIT, models.id_of, memory_bytes=memory)
+        self.datasets = Shelf(self.redis, contents, DATASET, models.id_of, memory_bytes=memory)
+        self.regression_circuits = Shelf(
+            self.redis, contents, REGRESSION_CIRCUIT, models.id_of, memory_bytes=memory
+        )
         self.cache = Cache(self.redis, settings)
         self.checkpoints = Checkpoints(self.redis, self.cache)
         self.jobs = Jobs(self.redis, settings, self.checkpoints)
@@ -57,8 +61,8 @@ class Store:
 
     def check_format(self) -> None:
         """Mark an empty Redis as ours, and refuse one that a later pcdist has written to."""
-        if (found := self.redis.get(FORMAT_KEY)) is None:
-            self.redis.set(FORMAT_KEY, codec.FORMAT, nx=True)
+        if (found := self.redis.get(codec.FORMAT_KEY)) is None:
+            self.redis.set(codec.FORMAT_KEY, codec.FORMAT, nx=True)
         else:
             codec.check_format(int(found), "The data in Redis")
 
@@ -88,6 +92,14 @@ class Store:
         return Memory(info["used_memory"], info["maxmemory"], info["maxmemory_policy"])
 
     def check_room(self, share: float, more_bytes: int = 0) -> None:
+        """Raises `StoreFull` unless contents of `more_bytes` fit, with Redis within `share` of its limit."""
+        if more_bytes and (disk := self.contents.disk):
+            self.contents.place()
+            self.contents.collect()
+            # It may be Redis's disk too, and Redis needs room to write its data anew.
+            if shortage := disk.shortage(more_bytes + self._redis_sizes()[0] + disk.margin()):
+                raise shortage
+        more_bytes = 0 if self.contents.url else more_bytes
         used, limit, _ = self.memory()
         if limit and used + more_bytes > share * limit:
             raise StoreFull(
@@ -99,14 +111,34 @@ class Store:
             self._check_disk(self._disk, share, more_bytes)
 
     def _check_disk(self, disk: Disk, share: float, more_bytes: int) -> None:
-        """Now and then Redis writes its data anew beside the old file, and only that drops what was deleted."""
-        info = self.redis.info("memory", "persistence")
-        data, margin = info["used_memory_dataset"], disk.margin() * (1 - share) / (1 - UPLOAD_SHARE)
-        if shortage := disk.shortage(data + 2 * more_bytes + margin):
-            if info.get("aof_current_size", 0) > data + MEBIBYTE and not disk.shortage(data):
-                with suppress(ResponseError):  # It is at it already.
-                    self.redis.bgrewriteaof()
+        margin = disk.margin() * (1 - share) / (1 - UPLOAD_SHARE)
+        if shortage := disk.shortage(self._redis_sizes()[0] + 2 * more_bytes + margin):
+            self._compact(MEBIBYTE)
             raise shortage
+
+    def _redis_sizes(self) -> tuple[int, int]:
+        """Of its data, and of the file to which it appends each change."""
+        info = self.redis.info("memory", "persistence")
+        return info["used_memory_dataset"], info.get("aof_current_size", 0)
+
+    def _compact(self, least_gain: int) -> None:
+        """Have Redis write its data anew beside the old file. Only that drops what was deleted."""
+        data, file = self._redis_sizes()
+        if file > data + least_gain and not (self._disk and self._disk.shortage(data)):
+            with suppress(ResponseError):  # It is at it already.
+                self.redis.bgrewriteaof()
+
+    def tidy(self) -> None:
+        """The API calls this every second."""
+        self.contents.collect()
+
+    def sweep(self) -> None:
+        """The API calls this as it starts, and hourly. Any step may be killed, and the next call goes on."""
+        self.contents.sweep()
+        for kind in self.shelves:
+            for key in self.contents.outdated(kind):
+                self.contents.upgrade(key)
+        self._compact(self._redis_sizes()[0] + MEBIBYTE)
 
     def announce_worker(self) -> PubSub:
         """A worker counts as present while this subscription is open, which takes no writes to disk."""

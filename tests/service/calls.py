@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import httpx
 import numpy as np
+from prometheus_client.parser import text_string_to_metric_families
 
 from pcdist import CircuitBuilder, Variable
 from pcdist.client.errors import error_of
@@ -86,3 +87,9 @@ def refusal(response, status, *words):
     assert problem.status == status
     assert all(word in problem.detail for word in words), problem.detail
     return error_of(problem)
+
+
+def metrics(http, **options):
+    """Each value by its metric's name and labels."""
+    families = text_string_to_metric_families(http.get("/metrics", **options).raise_for_status().text)
+    return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}

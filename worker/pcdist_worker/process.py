@@ -1,11 +1,13 @@
 """A worker: Celery's main process, and a pool of children that each run slices and reconcile."""
 
+import multiprocessing
 import os
 import threading
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import structlog
@@ -24,6 +26,8 @@ from pcdist_worker.settings import WorkerSettings
 from pcdist_worker.store_check import wait_for_store
 
 _STUCK_SECONDS = 0.5
+_PATIENCE_SECONDS = 240
+"""How long a job waits for an object store. A signed request is good for little longer."""
 
 log = structlog.get_logger("pcdist.worker")
 
@@ -37,7 +41,7 @@ class _Child:
 
     @cached_property
     def store(self) -> Store:
-        return Store(self.settings)
+        return Store(self.settings, patience_seconds=_PATIENCE_SECONDS)
 
     @cached_property
     def runner(self) -> Runner:
@@ -48,7 +52,7 @@ class _Child:
 def run_worker(settings: WorkerSettings, processes: int) -> int:
     """Work until SIGTERM or SIGINT, finish the current slices, and return an exit status."""
     assert settings.redis_url
-    wait_for_store(Store(settings))
+    wait_for_store(Store(settings), partial(_check_contents, settings))
     # Before the fork, so that a child that replaces a dead one is warm at once.
     all_kinds()
     warm_kernels()
@@ -69,6 +73,16 @@ def run_worker(settings: WorkerSettings, processes: int) -> int:
     return worker.exitcode or 0
 
 
+def _check_contents(settings: WorkerSettings) -> None:
+    """In a process of its own, since this one will fork, and obstore's threads would not survive that."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as apart:
+        apart.submit(_find_contents, settings).result()
+
+
+def _find_contents(settings: WorkerSettings) -> None:
+    Store(settings).contents.place(may_claim=False)
+
+
 @shared_task(name=TASK)
 def _work() -> None:
     try:
@@ -81,6 +95,7 @@ def _work() -> None:
 def _start_child(**_: Any) -> None:
     child = current_app.conf.pcdist_child
     configure_logs(child.settings.log_level)
+    threading.excepthook = _end_with_thread
     arguments = child.store, child.runner, child.settings.reconcile_seconds
     threading.Thread(target=_reconcile, args=arguments, daemon=True).start()
     threading.Thread(target=_end_when_stuck, args=(child,), daemon=True).start()
@@ -89,6 +104,12 @@ def _start_child(**_: Any) -> None:
 @signals.setup_logging.connect
 def _keep_logging(**_: Any) -> None:
     """Any receiver keeps Celery from replacing our logging."""
+
+
+def _end_with_thread(failure: threading.ExceptHookArgs) -> None:
+    """A process that has lost one of its threads would look sound. Celery replaces one that ends."""
+    log.error("a background task failed", exc_info=failure.exc_value)
+    os._exit(os.EX_SOFTWARE)
 
 
 def _reconcile(store: Store, runner: Runner, period: float) -> None:

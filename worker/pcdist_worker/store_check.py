@@ -2,32 +2,39 @@
 
 import os
 import time
-from itertools import count
+from collections.abc import Callable
 
 import redis.exceptions
 import structlog
 
+from pcdist.client.errors import ServiceError
 from pcdist_store.codec import NewerFormat
+from pcdist_store.contents import UnusableStore
 from pcdist_store.store import Store
+
+_WARNING_SECONDS = 10
 
 log = structlog.get_logger("pcdist")
 
 
-def wait_for_store(store: Store) -> None:
-    """Wait until Redis answers, and end this process if it cannot be used."""
-    for attempt in count():
+def wait_for_store(store: Store, check_contents: Callable[[], object]) -> None:
+    """Wait until Redis and the files answer, and end this process if they cannot be used."""
+    warn_at = time.monotonic() + 1
+    while True:
         try:
             store.check_format()
             store.check_rights()
             policy = store.memory().policy
+            check_contents()
             break
-        except (NewerFormat, redis.exceptions.RedisError) as error:
+        except (NewerFormat, ServiceError, redis.exceptions.RedisError) as error:
             if reason := _lasting(error):
-                log.error("this Redis cannot be used", reason=reason)
+                log.error("this store cannot be used", reason=reason)
                 # The status tells `pcdist serve` that a restart would not help. We may not be in the main thread.
                 os._exit(os.EX_CONFIG)
-            if attempt % 100 == 10:
-                log.warning("waiting for Redis", reason=str(error))
+            if time.monotonic() > warn_at:
+                log.warning("waiting for the store", reason=str(error))
+                warn_at = time.monotonic() + _WARNING_SECONDS
             time.sleep(0.1)
     if policy != "noeviction":
         log.warning("Redis may drop circuits and jobs: set its maxmemory-policy to noeviction", policy=policy)
@@ -40,6 +47,6 @@ def _lasting(error: Exception) -> str | None:
         return f"{text}. Give the user all keys, channels and commands: `ACL SETUSER NAME ~* &* +@all`."
     if "CERTIFICATE_VERIFY_FAILED" in text:
         return f"{text}. If the certificate is your own, add `?ssl_ca_certs=PATH` to PCDIST_REDIS_URL."
-    if isinstance(error, NewerFormat | redis.exceptions.AuthenticationError) or "DB index" in text:
+    if isinstance(error, NewerFormat | UnusableStore | redis.exceptions.AuthenticationError) or "DB index" in text:
         return f"{text}."
     return None

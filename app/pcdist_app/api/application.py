@@ -1,6 +1,5 @@
 """The FastAPI application."""
 
-import asyncio
 import importlib
 import pkgutil
 import warnings
@@ -16,13 +15,15 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 from pcdist.protocol.resources import Problem
 from pcdist.version import VERSION
 from pcdist_app.api import routes
+from pcdist_app.api.background import Task, repeat
 from pcdist_app.api.context import FrontContext
 from pcdist_app.api.guard import Guard
 from pcdist_app.api.observer import Observer
 from pcdist_app.api.prefix import UnderPrefix
 from pcdist_app.api.problems import handle_errors
-from pcdist_app.api.webhooks import send_webhooks
 from pcdist_app.settings import Settings
+
+_TIDY_SECONDS, _SWEEP_SECONDS = 1, 3600
 
 # FastAPI silences this warning about its own wrappers, but our models are built later, on first use.
 warnings.filterwarnings("ignore", "The 'alias' attribute", UnsupportedFieldAttributeWarning)
@@ -65,9 +66,13 @@ def _with_problem(generate: Any) -> dict[str, Any]:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    listening = asyncio.create_task(app.state.context.watcher.listen())
-    sending = asyncio.create_task(send_webhooks(app.state.context.store.redis, app.state.context.settings))
-    yield
-    sending.cancel()
-    listening.cancel()
-    app.state.context.helpers.close()
+    front: FrontContext = app.state.context
+    tasks: dict[str, Task] = {
+        "following jobs": front.watcher.listen,
+        "tidying the store": partial(repeat, front.store.tidy, _TIDY_SECONDS),
+        "sweeping the store": partial(repeat, front.store.sweep, _SWEEP_SECONDS),
+        **{f"sending to receiver {sender.number}": sender.run for sender in front.senders},
+    }
+    async with front.background.running(tasks):
+        yield
+    front.helpers.close()

@@ -5,10 +5,12 @@ from typing import Annotated
 import anyio
 from fastapi import Depends, Request
 
+from pcdist_app.api.background import Background
 from pcdist_app.api.helpers import Helpers
 from pcdist_app.api.lanes import Lane
 from pcdist_app.api.metrics import Metrics
 from pcdist_app.api.watcher import Watcher
+from pcdist_app.api.webhooks import Sender
 from pcdist_app.settings import Settings
 from pcdist_store.store import Store
 from pcdist_worker.queue import Queue
@@ -34,7 +36,10 @@ class FrontContext(Context):
         super().__init__(settings)
         assert settings.redis_url
         self.watcher = Watcher(self.store.jobs, settings.redis_url)
-        self.metrics = Metrics(self.store)
+        receivers = enumerate(settings.webhook_urls, start=1)
+        self.senders = [Sender(self.store.redis, settings, number, url) for number, url in receivers]
+        self.background = Background()
+        self.metrics = Metrics(self.store, self.senders)
         self.helpers = Helpers(settings)
         self.lanes = {what: Lane(what, settings) for what in _LANES}
         self.probing = anyio.CapacityLimiter(settings.max_running_requests)

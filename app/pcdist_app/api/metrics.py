@@ -1,14 +1,16 @@
 """Prometheus metrics: this process's requests, and the whole service's state as Redis has it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from redis import RedisError
 
 from pcdist.distance.result import Verdict
+from pcdist_app.api.webhooks import Sender
 from pcdist_store.store import Store
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
@@ -27,10 +29,32 @@ _OF_LATEST = {
 }
 
 
-class Metrics(Collector):
+class _ModelMetrics(Collector):
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.registry = registry = CollectorRegistry()
+
+    def collect(self) -> Iterator[Metric]:
+        gauges = {
+            name: GaugeMetricFamily(f"pcdist_model_{name}", text, labels=["model"])
+            for name, text in _OF_LATEST.items()
+        }
+        pushed = GaugeMetricFamily("pcdist_model_pushed_timestamp_seconds", "When it came.", labels=["model"])
+        verdicts = GaugeMetricFamily("pcdist_model_verdict", "1 for its verdict.", labels=["model", "verdict"])
+        for model in self._store.models.page(0, _MOST_MODELS).items:
+            if latest := model.latest:
+                pushed.add_metric([model.name], latest.created_at.timestamp())
+                for name, gauge in gauges.items():
+                    if (value := getattr(latest, name)) is not None:
+                        gauge.add_metric([model.name], value)
+                for verdict in get_args(Verdict):
+                    verdicts.add_metric([model.name, verdict], int(verdict == latest.verdict))
+        yield from (*gauges.values(), pushed, verdicts)
+
+
+class Metrics(Collector):
+    def __init__(self, store: Store, senders: list[Sender]) -> None:
+        self._store, self._senders = store, senders
+        self._registry = registry = CollectorRegistry()
         labels = ["method", "route"]
         self.requests = Counter("pcdist_http_requests", "Requests.", [*labels, "status"], registry=registry)
         self.latency = Histogram(
@@ -39,9 +63,15 @@ class Metrics(Collector):
         ProcessCollector(registry=registry)
         registry.register(self)
 
+    def text(self, with_models: bool) -> bytes:
+        text = generate_latest(self._registry)
+        with suppress(RedisError):
+            text += generate_latest(_ModelMetrics(self._store)) if with_models else b""
+        return text
+
     def collect(self) -> Iterator[Metric]:
         try:
-            metrics = [*self._of_jobs(), *self._of_storage(), *self._of_models()]
+            metrics = [*self._of_jobs(), *self._of_storage(), *self._of_webhooks()]
         except RedisError:
             metrics = []
         yield GaugeMetricFamily("pcdist_redis_up", "Whether Redis answers.", int(bool(metrics)))
@@ -69,20 +99,20 @@ class Metrics(Collector):
         yield GaugeMetricFamily("pcdist_redis_used_bytes", "Redis's memory.", memory.used)
         yield GaugeMetricFamily("pcdist_redis_max_bytes", "Its limit; 0 for none.", memory.limit)
         yield GaugeMetricFamily("pcdist_cache_bytes", "The shared cache's size.", self._store.cache.size())
+        if disk := self._store.contents.disk:
+            with suppress(OSError):
+                yield GaugeMetricFamily("pcdist_files_free_bytes", "Room on the disk of the files.", disk.free())
 
-    def _of_models(self) -> Iterator[Metric]:
-        gauges = {
-            name: GaugeMetricFamily(f"pcdist_model_{name}", text, labels=["model"])
-            for name, text in _OF_LATEST.items()
-        }
-        pushed = GaugeMetricFamily("pcdist_model_pushed_timestamp_seconds", "When it came.", labels=["model"])
-        verdicts = GaugeMetricFamily("pcdist_model_verdict", "1 for its verdict.", labels=["model", "verdict"])
-        for model in self._store.models.page(0, _MOST_MODELS).items:
-            if latest := model.latest:
-                pushed.add_metric([model.name], latest.created_at.timestamp())
-                for name, gauge in gauges.items():
-                    if (value := getattr(latest, name)) is not None:
-                        gauge.add_metric([model.name], value)
-                for verdict in get_args(Verdict):
-                    verdicts.add_metric([model.name, verdict], int(verdict == latest.verdict))
-        yield from (*gauges.values(), pushed, verdicts)
+    def _of_webhooks(self) -> Iterator[Metric]:
+        labels = ["receiver"]
+        waiting = GaugeMetricFamily("pcdist_webhook_waiting_events", "Events not yet taken.", labels=labels)
+        failures = CounterMetricFamily("pcdist_webhook_failures", "Deliveries that failed.", labels=labels)
+        gone = GaugeMetricFamily("pcdist_webhook_gone", "1 if the receiver has answered 410.", labels=labels)
+        for sender in self._senders:
+            for metric, value in (
+                (waiting, sender.outbox.waiting()),
+                (failures, sender.failures),
+                (gone, sender.gone),
+            ):
+                metric.add_metric([str(sender.number)], value)
+        yield from (waiting, failures, gone)

@@ -22,7 +22,7 @@ Limit = Annotated[int, Query(ge=1, le=1000, description="The most items to give.
 Named = Annotated[str | None, Query(description="Only those that were uploaded under this name.")]
 
 # The Guard checks the key. This only tells the OpenAPI document about it.
-_BEARER = HTTPBearer(auto_error=False, description="One of PCDIST_API_KEYS, if that is set.")
+_BEARER = HTTPBearer(auto_error=False, description="One of PCDIST_API_KEYS or PCDIST_READ_KEYS, if any are set.")
 
 
 def api_router(tag: str, *, in_front: bool = False) -> APIRouter:

@@ -51,7 +51,7 @@ class _Server(uvicorn.Server):
 def _warm(context: FrontContext) -> None:
     """In the background, so that /healthz answers meanwhile. A process that cannot get ready must not linger."""
     try:
-        wait_for_store(context.store)
+        wait_for_store(context.store, context.store.contents.place)
         context.helpers.warm()
     except Exception:
         log.exception("the API cannot start")

@@ -8,7 +8,8 @@ from typing import Any
 
 from fastapi.concurrency import run_in_threadpool
 from redis import RedisError
-from redis.asyncio import Redis
+from redis.asyncio import ConnectionPool, Redis
+from redis.asyncio.connection import parse_url
 
 from pcdist_store.jobs import CHANGES_CHANNEL, JobRecord, Jobs
 
@@ -28,7 +29,7 @@ class Watcher:
         """Runs for as long as the API does."""
         while True:
             with suppress(RedisError, OSError):
-                async with Redis.from_url(self._redis_url) as redis, redis.pubsub() as subscription:
+                async with self._connect() as redis, redis.pubsub() as subscription:
                     await subscription.subscribe(CHANGES_CHANNEL)
                     while True:
                         if message := await subscription.get_message(timeout=_RECHECK_SECONDS):
@@ -68,6 +69,11 @@ class Watcher:
         """Let every waiting request answer with its job as it is, because the API is stopping."""
         self._closed = True
         self._wake(self._waiting)
+
+    def _connect(self) -> Redis:
+        """As for the store, replies are bytes whatever the URL says."""
+        options: dict[str, Any] = {**parse_url(self._redis_url), "decode_responses": False}
+        return Redis.from_pool(ConnectionPool(**options))
 
     def _notify(self, message: dict[str, Any]) -> None:
         # Any job may have changed before the subscription began.

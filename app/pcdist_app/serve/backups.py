@@ -36,8 +36,8 @@ def restore_from(settings: Settings, path: Path) -> None:
     with _input(path) as file:
         if file.read(5) == b"REDIS":
             raise InvalidFile(
-                "This is a snapshot of Redis's own. Copy it into a new data directory as appendonly.aof, and "
-                "serve that with a Redis that is no older than the one that wrote it."
+                "This is a snapshot of Redis's own. Copy it into a new data directory as appendonly.aof, "
+                "beside the folder `files`, and serve that with a Redis that is no older than its writer."
             )
         with _store(settings) as store:
             restore_backup(store, file)
@@ -45,12 +45,10 @@ def restore_from(settings: Settings, path: Path) -> None:
 
 @contextmanager
 def _output(path: Path) -> Iterator[IO[bytes]]:
-    """A draft, which takes the place of a file once it is whole, or is then copied into a pipe or a device."""
+    """A draft, which takes the place of a file once it is whole, or else a pipe or a device."""
     if path == _STANDARD or (path.exists() and not path.is_file()):
-        with _opened(path, "wb", sys.stdout.buffer) as stream, tempfile.TemporaryFile() as file:
-            yield file
-            file.seek(0)
-            shutil.copyfileobj(file, stream)
+        with _opened(path, "wb", sys.stdout.buffer) as stream:
+            yield stream
         return
     draft = path.resolve().with_name(f"{path.name}.partial")
     try:
@@ -86,7 +84,7 @@ def _store(settings: Settings) -> Iterator[Store]:
             url = directory.redis_url(settings.data_dir)
             url = url if answers(url) else start_redis(supervisor, settings)
             settings = settings.model_copy(update={"redis_url": url, "redis_dir": settings.data_dir})
-        yield Store(settings, socket_timeout=_PATIENCE_SECONDS)
+        yield Store(settings, patience_seconds=60, socket_timeout=_PATIENCE_SECONDS)
     except RedisError as error:
         raise PcdistError(f"Redis failed: {error}") from None
     finally:

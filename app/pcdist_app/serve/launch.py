@@ -10,12 +10,17 @@ import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 
+from redis import RedisError
+
 from pcdist.errors import PcdistError
 from pcdist.runtime.threads import thread_count
 from pcdist_app.serve.private_redis import start_redis
 from pcdist_app.serve.supervisor import Child, Supervisor
 from pcdist_app.settings import Settings
 from pcdist_app.status_line import status_line
+from pcdist_store import directory
+from pcdist_store.connection import connect
+from pcdist_store.contents import Contents
 
 _PROBE_SECONDS = 0.25
 _PCDIST = [sys.executable, "-m", "pcdist_app.cli"]
@@ -25,11 +30,13 @@ _SAFE_PATH = {"PYTHONSAFEPATH": "1"}
 
 def launch(settings: Settings) -> bool:
     """Serve until a signal comes. False if a child refused to run."""
+    _check_webhooks(settings)
     listener = _listen(settings)
     supervisor = Supervisor()
     supervisor.stop_on_signals()
     try:
         redis_url = settings.redis_url or start_redis(supervisor, settings)
+        _prepare_store(settings, redis_url)
         supervisor.start(*_children(settings, redis_url, listener))
         host, port = listener.getsockname()[:2]
         print(f"pcdist listens on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
@@ -39,6 +46,22 @@ def launch(settings: Settings) -> bool:
     finally:
         listener.close()
         supervisor.stop()
+
+
+def _check_webhooks(settings: Settings) -> None:
+    for url in settings.webhook_urls:
+        from pcdist_app.api.webhooks import http_client
+
+        http_client(url)
+
+
+def _prepare_store(settings: Settings, redis_url: str) -> None:
+    if not settings.redis_url:
+        directory.mark_upgraded(settings.data_dir)
+    # What is wrong with Redis is for the children to say.
+    with suppress(RedisError), connect(redis_url) as redis:
+        Contents(redis, redis_url, settings.files_url).reopen_choice()
+        redis.connection_pool.disconnect()
 
 
 def _follow_start(supervisor: Supervisor, settings: Settings, host: str, port: int) -> None:
@@ -92,7 +115,7 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 def _check_exposure(settings: Settings, address: str) -> None:
-    if not (ipaddress.ip_address(address).is_loopback or settings.api_keys or settings.allow_unauthenticated):
+    if not (ipaddress.ip_address(address).is_loopback or settings.has_keys or settings.allow_unauthenticated):
         raise PcdistError(
             f"On {address}, anyone on the network could use this service. Set PCDIST_API_KEYS, or "
             "PCDIST_ALLOW_UNAUTHENTICATED=true if that is what you want."

@@ -7,8 +7,10 @@ local READ = {
   set = function(key) return call('SMEMBERS', key) end,
   zset = function(key) return call('ZRANGE', key, 0, -1, 'WITHSCORES') end,
 }
--- What can be made again, or belongs to the running processes.
-local PASSING = {'^cache:', '^staging:', '^_kombu', '^unacked', '^wake%-ups'}
+-- What can be made again, or belongs to the running processes or to this one store. Contents are read by their records.
+local PASSING = {
+  '^cache:', '^staging:', '^_kombu', '^unacked', '^wake%-ups', '^pcdist:format$', '^contents:', '^[%w-]+:%x+:data$',
+}
 
 local function is_passing(key)
   for _, pattern in ipairs(PASSING) do
@@ -22,14 +24,13 @@ function commands.read(key)
   if kind ~= 'none' then return {key, kind, call('PEXPIRETIME', key), READ[kind](key)} end
 end
 
--- Reads what changes, at one moment. The bulk does not, and is only named: blobs, and finished jobs, which expire.
+-- Reads what changes, at one moment. Finished jobs, which expire, do not, and are only named.
 function commands.snapshot()
-  local records, blobs, expiring = {}, {}, {}
+  local records, expiring = {}, {}
   for _, key in ipairs(call('KEYS', '*')) do
     if is_passing(key) then
-    elseif key:find('^[%w-]+:%x+:data$') then table.insert(blobs, key)
     elseif call('PTTL', key) >= 0 then table.insert(expiring, key)
     else table.insert(records, commands.read(key)) end
   end
-  return {records, blobs, expiring}
+  return {records, expiring}
 end

@@ -10,6 +10,11 @@ local function dispatch()
   return commands[ARGV[1]](unpack(ARGV, 2, math.min(#ARGV, 20)))
 end
 
+-- A number rounded up, in digits. Redis 7.2 would write a round one as 1e+9, and then refuse it as no integer.
+local function whole(number)
+  return string.format('%.0f', math.ceil(number))
+end
+
 -- Moves a blob into place: the `count` chunks in the list `staging`, and the last one.
 local function install(target, staging, count, last)
   if call('LLEN', staging) ~= tonumber(count) then error('the staged chunks have expired') end
@@ -22,7 +27,7 @@ end
 
 -- Returns how many members an index has, and a page of them, newest first. `pick` maps a member, or drops it.
 local function page(index, offset, limit, pick)
-  if not pick then return {call('ZCARD', index), call('ZREVRANGE', index, offset, offset + limit - 1)} end
+  if not pick then return {call('ZCARD', index), call('ZREVRANGE', index, offset, whole(offset + limit - 1))} end
   local total, items = 0, {}
   for _, member in ipairs(call('ZREVRANGE', index, 0, -1)) do
     local item = pick(member)
@@ -34,9 +39,30 @@ local function page(index, offset, limit, pick)
   return {total, items}
 end
 
+-- A file is left to the collector, as contents.lua explains. A full Redis lets a script write once it has deleted.
+local function drop_content(key)
+  call('UNLINK', key .. ':data')
+  local file = call('HGET', key, 'file')
+  if file then call('SADD', 'contents:loose', file) end
+end
+
+-- Gives a record its content: a `file` that was written under the lease `staging`, or else staged chunks.
+local function keep_content(key, size, file, staging, count, last)
+  if file ~= '' and call('DEL', staging) == 0 then error('the lease of the file has run out') end
+  drop_content(key)
+  if file == '' then
+    install(key .. ':data', staging, count, last)
+  else
+    call('HSET', key, 'file', file)
+    call('SREM', 'contents:loose', file)
+  end
+  call('HSET', key, 'bytes', size)
+end
+
 local function remove_object(key)
   local kind, id = key:match('(.*):(.*)')
-  call('UNLINK', key, key .. ':data')
+  drop_content(key)
+  call('UNLINK', key)
   return call('ZREM', 'index:' .. kind, id)
 end
 
@@ -49,6 +75,6 @@ local function announce(type, data)
   local receivers = call('ZRANGEBYSCORE', 'outbox', now, '+inf', 'WITHSCORES')
   for at = 1, #receivers, 2 do
     call('ZADD', 'outbox:' .. receivers[at], now + announced * 1e-6, event)
-    call('EXPIREAT', 'outbox:' .. receivers[at], math.ceil(receivers[at + 1]))
+    call('EXPIREAT', 'outbox:' .. receivers[at], whole(receivers[at + 1]))
   end
 end

@@ -87,8 +87,8 @@ local function finish(id, status)
   call('HINCRBY', 'jobs:totals', status, 1)
   announce('job.' .. status, cjson.encode({id = id, kind = call('HGET', job(id), 'kind'), status = status}))
   call('ZADD', 'jobs:expiry', now + lifetime, id)
-  call('PEXPIRE', job(id), math.ceil(lifetime * 1000))
-  if idempotency ~= '' then call('PEXPIRE', idempotency, math.ceil(lifetime * 1000)) end
+  call('PEXPIRE', job(id), whole(lifetime * 1000))
+  if idempotency ~= '' then call('PEXPIRE', idempotency, whole(lifetime * 1000)) end
 end
 
 -- Keeps the invariant that an unfinished job has a unit: when no shard waits or runs, it is the lead's turn.

@@ -1,20 +1,23 @@
 -- Immutable objects. `key` is KIND:ID, such as circuit:3fa1...
 --
---   KIND:ID          hash        details (JSON), name, created_at, digest; for each file that it came from,
---                                `upload:TOKEN` with its name and warnings (JSON), and `named:NAME` with that token
---   KIND:ID:data     list        the chunks of the encoded object
+--   KIND:ID          hash        details (JSON), name, created_at; the content's digest, bytes and `file`; for each
+--                                upload, `upload:TOKEN` with its name and warnings (JSON), and `named:NAME` with that token
+--   KIND:ID:data     list        the chunks of the content, unless it has a file
 --   KIND:ID:needed   set         the unfinished jobs that read it
 --   index:KIND       sorted set  ids by time of creation
 
--- Returns whether the object is new. It keeps the first name that it is given.
-function commands.put(kind, id, name, token, upload, details, digest, staging, count, last)
+-- Returns whether the object is new, or nothing if it is and no content came. It keeps its first name, and its first
+-- content unless that is `damaged`.
+function commands.put(kind, id, name, token, upload, details, digest, damaged, size, file, staging, count, last)
   local key = kind .. ':' .. id
   local new = call('EXISTS', key) == 0
-  if new then
-    install(key .. ':data', staging, count, last)
-    call('HSET', key, 'details', details, 'created_at', now, 'digest', digest)
-    call('ZADD', 'index:' .. kind, now, id)
-  else
+  if new and not size then return end
+  if new or damaged == '1' then
+    keep_content(key, size, file, staging, count, last)
+    call('HSET', key, 'details', details, 'digest', digest)
+    call('HSETNX', key, 'created_at', now)
+    call('ZADD', 'index:' .. kind, 'NX', now, id)
+  elseif staging then
     call('UNLINK', staging)
   end
   -- It is wanted again, whatever a model's `keep` has said.

@@ -3,7 +3,6 @@
 import gzip
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from pcdist.client.errors import Busy, StoreFull, TooLarge, Unauthorized, Unavailable
 from pcdist.errors import InvalidInput
@@ -12,12 +11,7 @@ from pcdist_app.settings import read_settings
 from pcdist_store.store import Store
 from pcdist_worker.kinds import all_kinds
 from pcdist_worker.runner import Runner
-from tests.service.calls import refusal, shifted_boxes, start, upload, upload_pair
-
-
-def metrics(http):
-    families = text_string_to_metric_families(http.get("/metrics").text)
-    return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
+from tests.service.calls import metrics, refusal, shifted_boxes, start, upload, upload_pair
 
 
 def test_with_keys_v1_needs_one(make_api):

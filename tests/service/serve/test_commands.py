@@ -62,7 +62,7 @@ def test_a_worker_without_a_redis(tmp_path):
 
 
 def test_a_newer_data_directory(tmp_path):
-    (tmp_path / "format").write_text("2\n")
+    (tmp_path / "format").write_text("3\n")
     assert "Upgrade pcdist" in refused("serve", "--port", 0, "--data-dir", tmp_path)
 
 

@@ -129,6 +129,7 @@ def test_a_backup_restores_even_a_running_job_and_no_child_outlives_its_supervis
     lab.http.post(f"/v1/jobs/{id}/cancel")
     (tmp_path / "data").mkdir()
     shutil.copy(tmp_path / "backup.rdb", tmp_path / "data" / "appendonly.aof")
+    shutil.copytree(lab.service.data / "files", tmp_path / "data" / "files")
     with Serve(tmp_path, **SETTINGS) as restored:
         lab.check(id, since=since, http=restored.http)
         children = restored.process.children(recursive=True)

@@ -67,14 +67,14 @@ def test_a_damaged_backup_restores_nothing(filled):
 
 
 def test_a_deletion_during_a_backup_leaves_no_half_object(filled, monkeypatch):
-    read, doomed = blobs.read_chunks, random_circuit(2).id
+    read, doomed = blobs.read, random_circuit(2).id
 
     def read_after_a_deletion(*arguments):
         if filled.circuits.has(doomed):
             filled.circuits.delete(doomed)
         return read(*arguments)
 
-    monkeypatch.setattr(blobs, "read_chunks", read_after_a_deletion)
+    monkeypatch.setattr(blobs, "read", read_after_a_deletion)
     file, after = backup_of(filled), contents(filled.redis)
     filled.redis.flushall()
     restore_backup(filled, file)
@@ -101,6 +101,7 @@ def test_a_running_service_is_restored_from_its_backup_and_from_a_snapshot_of_re
     command("restore", "-", "--data-dir", tmp_path / "ours" / "data", input=piped)
     (tmp_path / "snapshot" / "data").mkdir(parents=True)
     shutil.copy(tmp_path / "rdb", tmp_path / "snapshot" / "data" / "appendonly.aof")
+    shutil.copytree(service.data / "files", tmp_path / "snapshot" / "data" / "files")
     for name in ("ours", "snapshot"):
         with Serve(tmp_path / name) as service:
             restored = service.http.get(f"/v1/jobs/{running}").json()["slices"]

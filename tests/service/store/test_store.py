@@ -47,7 +47,7 @@ def test_objects_come_back_from_their_chunks_and_never_expire(store, make_settin
     assert {store.redis.ttl(key) for key in store.redis.scan_iter()} == {-1}
     store.circuits.delete(circuit.id)
     store.datasets.delete(table.id)
-    assert store.redis.keys() == []
+    assert sorted(store.redis.keys()) == [b"contents:place", b"pcdist:format"]
 
 
 def test_an_upload_that_breaks_off_is_invisible_and_expires(store, monkeypatch):

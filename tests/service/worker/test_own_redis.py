@@ -1,9 +1,7 @@
 """A Redis of the user's: its URL, its certificate and its rights."""
 
-import socket
 import subprocess
 import sys
-from contextlib import closing
 
 import pytest
 import redis
@@ -14,12 +12,7 @@ from pcdist_store.connection import connect
 from pcdist_store.leases import WAKE_UP_QUEUE
 from pcdist_worker.queue import Queue
 from tests.service.calls import exact, upload_pair
-from tests.service.processes import PATIENCE, Command
-
-
-def free_port():
-    with closing(socket.create_server(("127.0.0.1", 0))) as listener:
-        return listener.getsockname()[1]
+from tests.service.processes import PATIENCE, Command, free_port
 
 
 @pytest.fixture
