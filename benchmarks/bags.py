@@ -13,6 +13,8 @@ from rosbags.typesys import Stores, get_typestore
 
 Message = tuple[str, float, str, dict[str, Any]]
 """Its topic, the second at which it came, its type and those of its fields that are not zero or empty."""
+Packed = tuple[str, int, str, bytes]
+"""With its time in nanoseconds, and its bytes."""
 
 START = 1_700_000_000 * 10**9
 IMU, JOINTS, IMAGE = "sensor_msgs/msg/Imu", "sensor_msgs/msg/JointState", "sensor_msgs/msg/Image"
@@ -45,7 +47,7 @@ def _value(types: Any, kind: Nodetype, detail: Any, given: Any) -> Any:
 
 def serialised(
     messages: Iterable[Message], types: Any, *, ros1: bool = False
-) -> Iterator[tuple[str, int, str, bytes]]:
+) -> Iterator[Packed]:
     serialise = types.serialize_ros1 if ros1 else types.serialize_cdr
     for topic, second, name, fields in messages:
         yield topic, START + round(second * 1e9), name, bytes(serialise(built(types, name, fields), name))
@@ -54,12 +56,19 @@ def serialised(
 def write_mcap(
     path: Path, messages: Iterable[Message], compression: str = "zstd", *, ros1: bool = False, **options: Any
 ) -> Path:
+    packed = serialised(messages, standard_types(ros1=ros1), ros1=ros1)
+    return write_packed_mcap(path, packed, compression, ros1=ros1, **options)
+
+
+def write_packed_mcap(
+    path: Path, messages: Iterable[Packed], compression: str = "zstd", *, ros1: bool = False, **options: Any
+) -> Path:
     types = standard_types(ros1=ros1)
     with path.open("wb") as file:
         writer = Writer(file, compression=CompressionType[compression.upper()], **options)
         writer.start("ros1" if ros1 else "ros2")
         channels = {}
-        for topic, time, name, payload in serialised(messages, types, ros1=ros1):
+        for topic, time, name, payload in messages:
             if topic not in channels:
                 definition = types.generate_msgdef(name, ros_version=1 if ros1 else 2)[0].encode()
                 schema = writer.register_schema(name, "ros1msg" if ros1 else "ros2msg", definition)
