@@ -45,9 +45,7 @@ def _value(types: Any, kind: Nodetype, detail: Any, given: Any) -> Any:
     return np.asarray(numbers, {"byte": "uint8", "char": "uint8"}.get(element[1][0], element[1][0]))
 
 
-def serialised(
-    messages: Iterable[Message], types: Any, *, ros1: bool = False
-) -> Iterator[Packed]:
+def serialised(messages: Iterable[Message], types: Any, *, ros1: bool = False) -> Iterator[Packed]:
     serialise = types.serialize_ros1 if ros1 else types.serialize_cdr
     for topic, second, name, fields in messages:
         yield topic, START + round(second * 1e9), name, bytes(serialise(built(types, name, fields), name))

@@ -9,18 +9,26 @@ import zlib
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 from mcap import records
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 
-from pcdist.formats.recordings.recording import Channel, Recording
+from pcdist.circuit.circuit import Integers
+from pcdist.errors import InvalidTable
+from pcdist.formats.recordings.batches import Payloads
+from pcdist.formats.recordings.recording import Recording
 from pcdist.formats.recordings.unpacking import check_chunk, damaged, written_size
 
 _MAGIC = b"\x89MCAP0\r\n"
 _RECORD = struct.Struct("<BQ")
-_MESSAGE = struct.Struct("<BQH4xQ8x")
-"""Its opcode, length, channel and time of receipt."""
+_MESSAGE = struct.Struct("<9xH4xQ8x")
+"""Its channel and its time of receipt."""
+_MESSAGE_HEAD = np.dtype(
+    {"names": ["length", "channel", "time"], "formats": ["<i8", "<u2", "<i8"], "offsets": [1, 9, 15]}
+)
+_UNKNOWN, _UNPICKED = -1, -2
 _CHUNK = struct.Struct("<16xQII")
 """Its size when unpacked, its checksum, and the length of its compression's name."""
 _SCHEMA, _CHANNEL, _DATA = int(Opcode.SCHEMA), int(Opcode.CHANNEL), int(Opcode.MESSAGE)
@@ -47,7 +55,8 @@ class _Reader:
     def __init__(self, recording: Recording, is_closed: bool) -> None:
         self.recording, self.is_closed = recording, is_closed
         self.schemas: dict[int, records.Schema] = {}
-        self.channels: dict[int, Channel | None] = {}
+        self.channels = np.full(1 << 16, _UNKNOWN)
+        """By the file's number for a channel, the recording's."""
 
     def read(self, file: IO[bytes], size: int) -> int | None:
         """How many bytes at the end were of no use, if messages may be missing there."""
@@ -58,13 +67,15 @@ class _Reader:
             if not opcode or (there < length and self.is_closed):
                 raise damaged(f"the record at byte {start:,} makes no sense")
             has_all_messages |= opcode == Opcode.DATA_END
+            lost = _RECORD.size + there
             if opcode == Opcode.CHUNK:
                 lost = self._chunk(file, there, is_whole=there == length)
-            elif opcode in (_SCHEMA, _CHANNEL, _DATA):
-                check_chunk(there)
-                lost = self._records(head + file.read(there), is_whole=there == length)
-            else:
-                lost = _RECORD.size + there
+            elif opcode in (_SCHEMA, _CHANNEL, _DATA) and there == length:
+                check_chunk(length)
+                if opcode == _DATA:
+                    self._lone_message(head + file.read(length))
+                else:
+                    self._describe(opcode, file.read(length))
             if there < length:
                 return None if has_all_messages else lost
             file.seek(start + _RECORD.size + length)
@@ -88,28 +99,44 @@ class _Reader:
 
     def _records(self, content: bytes, *, is_whole: bool) -> int:
         """How many bytes are left after the last whole one."""
-        at, size, add, channels = 0, len(content), self.recording.add, self.channels
-        while at + _RECORD.size <= size:
-            if content[at] == _DATA and at + _MESSAGE.size <= size:
-                _, length, number, time = _MESSAGE.unpack_from(content, at)
-                start, end = at + _MESSAGE.size, at + _RECORD.size + length
-                if end > size:
-                    break
-                if end < start or number not in channels:
-                    raise damaged("a message is too short, or belongs to no topic")
-                if channel := channels[number]:
-                    add(channel, time, content, start, end)
+        at, size, unpack, head = 0, len(content), _RECORD.unpack_from, _RECORD.size
+        messages: list[int] = []
+        while at + head <= size:
+            opcode, length = unpack(content, at)
+            if (end := at + head + length) > size:
+                break
+            if opcode == _DATA:
+                messages.append(at)
             else:
-                opcode, length = _RECORD.unpack_from(content, at)
-                if (end := at + _RECORD.size + length) > size:
-                    break
-                self._describe(opcode, ReadDataStream(io.BytesIO(content[at + _RECORD.size : end])))
+                self._describe(opcode, content[at + head : end])
             at = end
         if is_whole and at < size:
             raise damaged("a chunk ends within a record")
+        if messages:
+            self._messages(content, np.array(messages))
         return size - at
 
-    def _describe(self, opcode: int, stream: ReadDataStream) -> None:
+    def _messages(self, content: bytes, starts: Integers) -> None:
+        if starts[-1] + _MESSAGE.size > len(content):
+            raise _stray_message()
+        heads = Payloads(content, starts, starts).gather(starts, _MESSAGE_HEAD)
+        channels, ends = self.channels[heads["channel"]], starts + _RECORD.size + heads["length"]
+        if (channels == _UNKNOWN).any() or (ends < starts + _MESSAGE.size).any():
+            raise _stray_message()
+        picked = np.flatnonzero(channels != _UNPICKED)
+        payloads = Payloads(content, starts[picked] + _MESSAGE.size, ends[picked])
+        self.recording.add_all(channels[picked], heads["time"][picked], payloads)
+
+    def _lone_message(self, record: bytes) -> None:
+        """One outside any chunk."""
+        number, time = _MESSAGE.unpack_from(record)
+        if (channel := self.channels[number]) == _UNKNOWN:
+            raise _stray_message()
+        if channel != _UNPICKED:
+            self.recording.add(self.recording.channels[channel], time, record, _MESSAGE.size, len(record))
+
+    def _describe(self, opcode: int, record: bytes) -> None:
+        stream = ReadDataStream(io.BytesIO(record))
         if opcode == _SCHEMA:
             schema = records.Schema.read(stream)
             self.schemas[schema.id] = schema
@@ -119,8 +146,11 @@ class _Reader:
                 raise damaged(f"the definition for {channel.topic[:100]!r} is missing")
             own = self.schemas.get(channel.schema_id)
             name, definition = (own.name, own.data) if own else ("", b"")
-            self.channels[channel.id] = self.recording.channel(
-                channel.topic, name, channel.message_encoding, definition
-            )
+            picked = self.recording.channel(channel.topic, name, channel.message_encoding, definition)
+            self.channels[channel.id] = picked.number if picked else _UNPICKED
         else:
             raise damaged("a chunk holds something that is no message")
+
+
+def _stray_message() -> InvalidTable:
+    return damaged("a message is too short, or belongs to no topic")

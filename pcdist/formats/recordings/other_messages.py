@@ -10,17 +10,18 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
 from pcdist.formats.limits import Limits
+from pcdist.formats.recordings.batches import Payloads
 from pcdist.formats.recordings.values import Decoded, Undecodable, from_objects
 
 _LARGEST_MESSAGE = 1 << 22
 """As Python's objects, a message takes up to a hundred times its size."""
 
 
-def decode_objects(payloads: list[bytes], parse: Callable[[bytes], Any], limits: Limits) -> Decoded:
-    if max(map(len, payloads)) > _LARGEST_MESSAGE:
+def decode_objects(payloads: Payloads, parse: Callable[[bytes], Any], limits: Limits) -> Decoded:
+    if (payloads.ends - payloads.starts).max() > _LARGEST_MESSAGE:
         raise Undecodable(f"a message has more than {_LARGEST_MESSAGE:,} bytes")
-    messages, fits = [], np.ones(len(payloads), bool)
-    for number, payload in enumerate(payloads):
+    messages, fits = [], np.ones(len(payloads.starts), bool)
+    for number, payload in enumerate(payloads.each()):
         try:
             messages.append(parse(payload))
         except (ValueError, DecodeError):

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pcdist.circuit.circuit import Integers
 from pcdist.errors import InvalidInput
 from pcdist.formats.limits import Limits
+from pcdist.formats.recordings.batches import BATCH_BYTES, Batch, Payloads
 from pcdist.formats.recordings.definitions import Types, folder_types, layouts
 from pcdist.formats.recordings.fields import FieldFinder
 from pcdist.formats.recordings.recognition import ZSTD_MAGIC
@@ -21,9 +22,6 @@ from pcdist.formats.recordings.ros_messages import Effort, decode_ros
 from pcdist.formats.recordings.unpacking import Unpacker
 from pcdist.formats.recordings.values import Decoded, Texts, Undecodable, Values
 
-_BATCH_BYTES = 1 << 22
-_MESSAGE_BYTES = 64
-"""What Python needs to keep a message, beyond its content."""
 _PICTURES = re.compile(
     r"(?:Raw|Compressed|Disparity)?Image|CompressedVideo|(?:Compressed)?PointCloud2?|FFMPEGPacket|VelodyneScan"
     r"|OccupancyGrid|Grid(?:Map)?|Octomap|Marker(?:Array)?|SceneUpdate"
@@ -32,7 +30,7 @@ _LOGS = re.compile(
     r"(?:rcl_interfaces|rosgraph_msgs|foxglove\w*|rosbag2_interfaces)\W.*(?:Log|Event)|.*/srv/.*_Event"
 )
 
-Decoder = Callable[[list[bytes]], Decoded]
+Decoder = Callable[[Payloads], Decoded]
 
 
 class Choices(NamedTuple):
@@ -78,12 +76,14 @@ class Topic:
 
 @dataclass
 class Channel:
-    """The messages of one publisher that wait to be decoded."""
+    """The messages of a topic that have one definition."""
 
+    number: int
+    name: str
     topic: Topic
-    decode: Decoder | None
-    times: list[int] = field(default_factory=list)
-    payloads: list[bytes] = field(default_factory=list)
+    form: tuple[str, str, bytes]
+    """Their type, encoding and definition."""
+    is_decoded: bool
 
 
 class Recording:
@@ -96,51 +96,56 @@ class Recording:
         self.warnings: list[str] = []
         self.loss: str | None = None
         """If the file is cut, what became of its end."""
-        self._channels: dict[tuple[str, str, str, bytes], Channel] = {}
+        self.channels: list[Channel] = []
+        self._by_form: dict[tuple[str, str, str, bytes], Channel] = {}
+        self._decoders: dict[tuple[str, str, bytes], Decoder] = {}
+        self._batch = Batch()
         self._effort = Effort()
-        self._waiting_bytes = self._kept_bytes = self._messages = self._signals = 0
+        self._kept_bytes = self._messages = self._signals = 0
 
     def topic(self, name: str, type: str) -> Topic | None:
         """None if it is not picked."""
         name = "/" + name.lstrip("/")
-        self.limits.check("max_variables", len(self._channels) + len(self.unpicked), "topics")
+        self.limits.check("max_variables", len(self.channels) + len(self.unpicked), "topics")
         if not self.choices.picks(name):
             self.unpicked[name] = None
             return None
         return self.topics.setdefault(name, Topic(type, FieldFinder(self.limits)))
 
     def channel(self, name: str, type: str, encoding: str, definition: bytes) -> Channel | None:
-        if (topic := self.topic(name, type)) and (key := (name, type, encoding, definition)) not in self._channels:
+        key = (name, type, encoding, definition)
+        if key not in self._by_form and (topic := self.topic(name, type)):
             is_decoded = not (topic.is_picture or topic.is_log)
-            # Definitions are parsed with the first batch, so that a topic without messages costs nothing.
-            self._channels[key] = Channel(topic, partial(self._first_batch, key) if is_decoded else None)
-        return self._channels.get((name, type, encoding, definition))
+            self.channels.append(Channel(len(self.channels), name, topic, key[1:], is_decoded))
+            self._by_form[key] = self.channels[-1]
+        return self._by_form.get(key)
 
     def add(self, channel: Channel, time: int, buffer: bytes, start: int, end: int) -> None:
-        """A message that lies in `buffer`. This is called for each, so it does little."""
-        channel.times.append(time)
-        if channel.decode:
-            channel.payloads.append(buffer[start:end])
-            self._waiting_bytes += end - start
-        self._waiting_bytes += _MESSAGE_BYTES
-        if self._waiting_bytes > _BATCH_BYTES:
+        """A message that lies in `buffer`."""
+        if self._batch.add(channel.number, time, buffer[start:end] if channel.is_decoded else b""):
+            self.flush()
+
+    def add_all(self, channels: Integers, times: Integers, payloads: Payloads) -> None:
+        is_decoded = np.array([channel.is_decoded for channel in self.channels], bool)[channels]
+        wanted = payloads._replace(ends=np.where(is_decoded, payloads.ends, payloads.starts))
+        if self._batch.add_all(channels, times, wanted):
             self.flush()
 
     def flush(self) -> None:
         """Decodes all that waits."""
-        for (name, *_), channel in self._channels.items():
-            if channel.times:
-                self._messages += len(channel.times)
-                self.limits.check("max_rows", self._messages, "messages")
-                # Half the range leaves room for any difference of two.
-                times = np.array(channel.times, np.uint64).clip(0, 1 << 62).astype(np.int64)
-                channel.topic.times.append(times)
-                try:
-                    self._decode(channel, times)
-                except InvalidInput as error:
-                    raise type(error)(f"Topic {name}: {error} Pick other `topics`.") from None
-                channel.times, channel.payloads = [], []
-        self._waiting_bytes = 0
+        batch, self._batch = self._batch, Batch()
+        for number, times, payloads in batch.by_channel():
+            channel = self.channels[number]
+            self._messages += len(times)
+            self.limits.check("max_rows", self._messages, "messages")
+            channel.topic.times.append(times)
+            try:
+                if channel.is_decoded:
+                    self._decode(channel, times, payloads)
+            except Undecodable as problem:
+                channel.topic.problem, channel.is_decoded = str(problem), False
+            except InvalidInput as error:
+                raise type(error)(f"Topic {channel.name}: {error} Pick other `topics`.") from None
 
     def keep(self, topic: Topic, times: Integers, values: Values) -> None:
         """The values of messages that came at these times."""
@@ -158,33 +163,27 @@ class Recording:
     def cut(self, lost_bytes: int) -> None:
         self.loss = f"its last {lost_bytes:,} bytes hold no whole message" if lost_bytes else "it was never closed"
 
-    def _decode(self, channel: Channel, times: Integers) -> None:
-        try:
-            for batch in self._batches(channel.payloads):
-                if channel.decode:
-                    values, fits = channel.decode(batch)
-                    channel.topic.misfits += int(np.count_nonzero(~fits))
-                    self.keep(channel.topic, times[: len(batch)][fits], values)
-                    times = times[len(batch) :]
-        except Undecodable as problem:
-            channel.topic.problem, channel.decode = str(problem), None
+    def _decode(self, channel: Channel, times: Integers, payloads: Payloads) -> None:
+        if channel.form not in self._decoders:
+            self._decoders[channel.form] = self._decoder(*channel.form)
+        for unpacked in self._unpacked(payloads):
+            values, fits = self._decoders[channel.form](unpacked)
+            channel.topic.misfits += int(np.count_nonzero(~fits))
+            self.keep(channel.topic, times[: len(fits)][fits], values)
+            times = times[len(fits) :]
 
-    def _batches(self, payloads: list[bytes]) -> Iterator[list[bytes]]:
-        """One, unless the recorder has compressed each message, as ROS 2 can."""
-        if payloads and not payloads[0].startswith(ZSTD_MAGIC):
+    def _unpacked(self, payloads: Payloads) -> Iterator[Payloads]:
+        """ROS 2 can compress each message."""
+        if not payloads.buffer.startswith(ZSTD_MAGIC, payloads.starts[0]):
             yield payloads
             return
-        batch, size = list[bytes](), 0
-        for number, payload in enumerate(payloads, start=1):
-            batch.append(self.unpacker.chunk("zstd", payload, None))
-            size += len(batch[-1])
-            if size > _BATCH_BYTES or number == len(payloads):
-                yield batch
-                batch, size = [], 0
-
-    def _first_batch(self, key: tuple[str, str, str, bytes], payloads: list[bytes]) -> Decoded:
-        decode = self._channels[key].decode = self._decoder(*key[1:])
-        return decode(payloads)
+        plain, size = list[bytes](), 0
+        for number, payload in enumerate(payloads.each(), start=1):
+            plain.append(self.unpacker.chunk("zstd", payload, None))
+            size += len(plain[-1])
+            if size > BATCH_BYTES or number == len(payloads.starts):
+                yield Payloads.of(plain)
+                plain, size = [], 0
 
     def _decoder(self, type: str, encoding: str, definition: bytes) -> Decoder:
         if encoding in ("cdr", "ros1"):

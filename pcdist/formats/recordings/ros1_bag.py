@@ -1,5 +1,6 @@
 """Reads a ROS 1 bag from start to end. `rosbags` needs its index, and unpacks a chunk to any size."""
 
+import re
 import struct
 from pathlib import Path
 from typing import IO
@@ -12,6 +13,9 @@ _MAGIC = b"#ROSBAG V2.0\n"
 _MESSAGE, _CHUNK, _CONNECTION = b"\x02", b"\x05", b"\x07"
 _LENGTH, _TIME = struct.Struct("<I"), struct.Struct("<II")
 _LONGEST_HEADER = 1 << 16
+_OP = rb"(?:\x04\0\0\0op=\x02)?"
+_USUAL_MESSAGE = re.compile(rb"(?s)&\0\0\0%b\t\0\0\0conn=(.{4})%b\r\0\0\0time=(.{8}).{4}" % (_OP, _OP))
+"""A message's header as ROS and `rosbags` write it. Matching it is faster than taking it apart."""
 
 
 def read_bag(path: Path, recording: Recording) -> None:
@@ -63,20 +67,27 @@ class _Reader:
             (claimed,) = _LENGTH.unpack(header[b"size"])
             content = self.recording.unpacker.chunk(compression, content, claimed if is_whole else None)
         while at + 8 <= len(content):
-            start = at + 8 + _LENGTH.unpack_from(content, at)[0]
+            usual = _USUAL_MESSAGE.match(content, at)
+            start = usual.end() if usual else at + 8 + _LENGTH.unpack_from(content, at)[0]
             if start > len(content) or (end := start + _LENGTH.unpack_from(content, start - 4)[0]) > len(content):
                 break
-            self._record(_fields(content, at + 4, start - 4), content, start, end)
+            if usual:
+                self._message(usual[1], usual[2], content, start, end)
+            else:
+                self._record(_fields(content, at + 4, start - 4), content, start, end)
             at = end
         if is_whole and at < len(content):
             raise damaged("a chunk ends within a record")
         return len(content) - at if at else packed_size
 
+    def _message(self, connection: bytes, time: bytes, content: bytes, start: int, end: int) -> None:
+        if channel := self.channels[connection]:
+            seconds, nanoseconds = _TIME.unpack(time)
+            self.recording.add(channel, seconds * 1_000_000_000 + nanoseconds, content, start, end)
+
     def _record(self, header: dict[bytes, bytes], content: bytes, start: int, end: int) -> None:
         if (kind := header[b"op"]) == _MESSAGE:
-            seconds, nanoseconds = _TIME.unpack(header[b"time"])
-            if channel := self.channels[header[b"conn"]]:
-                self.recording.add(channel, seconds * 1_000_000_000 + nanoseconds, content, start, end)
+            self._message(header[b"conn"], header[b"time"], content, start, end)
         elif kind == _CONNECTION:
             details = _fields(content, start, end)
             self.channels[header[b"conn"]] = self.recording.channel(

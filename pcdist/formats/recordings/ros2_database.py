@@ -88,7 +88,7 @@ def _channels(database: sqlite3.Connection, tables: set[str], recording: Recordi
 
 def _read_messages(database: sqlite3.Connection, channels: dict[int, Channel], recording: Recording) -> None:
     """Pictures are not even fetched."""
-    decoded = ",".join(str(number) for number, channel in channels.items() if channel.decode)
+    decoded = ",".join(str(number) for number, channel in channels.items() if channel.is_decoded)
     data = f"CASE WHEN topic_id IN ({decoded}) THEN data ELSE x'' END"
     for number, time, payload in database.execute(f"SELECT topic_id, timestamp, {data} FROM messages NOT INDEXED"):
         if type(time) is not int or type(payload) is not bytes:

@@ -5,13 +5,14 @@ reads harmless rubbish from then on, and the message is sorted out afterwards.
 """
 
 from collections.abc import Sequence
-from itertools import compress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Integers
+from pcdist.formats.recordings.batches import Payloads
 from pcdist.formats.recordings.definitions import TEXT, ArrayOf, Layout, Struct, is_fixed, least_bytes
 from pcdist.formats.recordings.values import (
     LONGEST_LABEL,
@@ -23,7 +24,6 @@ from pcdist.formats.recordings.values import (
     Unread,
     Values,
     positions_within,
-    texts,
 )
 
 _CDR_HEADER = 4
@@ -31,7 +31,8 @@ _CDR_PADDING = 7
 """Some middleware fills a message up to a multiple of four bytes, or eight."""
 _MOST_ELEMENTS = 1 << 23
 """Of one field in a batch. Past that, arrays give only their lengths."""
-_SLACK = 8 * SHORT_ARRAY + LONGEST_LABEL
+_WORD_MASKS = np.array([(1 << 8 * letters) - 1 for letters in range(9)], np.uint64)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SKIPPED = Unread("skipped")
 _MOST_STEPS, _FEWEST_STEPS, _BYTES_FOR_A_STEP = 200_000, 2_000, 100
 """The most take about two seconds. A path of a thousand poses takes 10,000, and has 80,000 bytes."""
@@ -53,42 +54,41 @@ class Effort:
             raise Undecodable("its messages have too many parts")
 
 
-def decode_ros(payloads: list[bytes], layouts: Sequence[Struct], effort: Effort, *, is_cdr: bool) -> Decoded:
+def decode_ros(payloads: Payloads, layouts: Sequence[Struct], effort: Effort, *, is_cdr: bool) -> Decoded:
     """By the first layout that all messages fit, or else by the one that most do."""
-    effort.earn(sum(map(len, payloads)))
+    _, starts, ends = payloads
+    effort.earn(int((ends - starts).sum()))
+    is_big_endian = np.zeros(len(starts), bool)
+    if is_cdr:
+        encoding = payloads.gather(starts, ">u2")
+        # No message of a later encoding than plain CDR fits.
+        starts, ends, is_big_endian = starts + _CDR_HEADER, np.where(encoding < 2, ends, starts), encoding == 0
+    whole = _Cursor(payloads, effort, is_cdr, starts, starts, ends, is_big_endian)
     attempts = []
     for layout in layouts:
-        cursor = _Cursor.over(payloads, effort, is_cdr)
+        cursor = replace(whole)
         values = cursor.read(layout)
-        left = cursor.end - cursor.at
+        left = ends - cursor.at
         fits = (left >= 0) & (left <= _CDR_PADDING * is_cdr)
         attempts.append((np.count_nonzero(fits), -int(left[fits].max(initial=0) > 3), layout, values, fits))
-        if attempts[-1][:2] == (len(payloads), 0):
+        if attempts[-1][:2] == (len(starts), 0):
             break
     *_, layout, values, fits = max(attempts, key=lambda attempt: attempt[:2])
-    if not fits.all():
-        values = _Cursor.over(list(compress(payloads, fits)), effort, is_cdr).read(layout)
-    return Decoded(values, fits)
+    return Decoded(values if fits.all() else whole.part(fits, starts[fits]).read(layout), fits)
 
 
+@dataclass
 class _Cursor:
-    def __init__(self, buffer: bytes, effort: Effort, is_cdr: bool, places: Sequence[NDArray[Any]]) -> None:
-        self.buffer, self.effort, self.is_cdr = buffer, effort, is_cdr
-        self.at, self.end, self.is_big_endian = places
-
-    @classmethod
-    def over(cls, payloads: list[bytes], effort: Effort, is_cdr: bool) -> "_Cursor":
-        """CDR aligns a number within its message. With each message aligned, that is within the buffer too."""
-        sizes = np.fromiter(map(len, payloads), np.int64, len(payloads))
-        padding = -sizes % 8 if is_cdr else np.zeros_like(sizes)
-        parts = [bytes(_CDR_HEADER)] * (2 * len(payloads) + 1)
-        parts[1::2], parts[2::2] = payloads, map([bytes(size) for size in range(8)].__getitem__, padding.tolist())
-        buffer = b"".join([*parts, bytes(_SLACK)])
-        starts = _CDR_HEADER + (sizes + padding).cumsum() - sizes - padding
-        if not is_cdr:
-            return cls(buffer, effort, is_cdr, (starts, starts + sizes, np.zeros(len(sizes), bool)))
-        encoding = _windows(buffer, ">u2", 1)[starts, 0]
-        return cls(buffer, effort, is_cdr, (starts + _CDR_HEADER, starts + sizes * (encoding < 2), encoding == 0))
+    payloads: Payloads
+    effort: Effort
+    is_cdr: bool
+    at: Integers
+    origin: Integers
+    """CDR aligns each number from the start of its message."""
+    end: Integers
+    is_big_endian: NDArray[np.bool_]
+    alignment: int = 1
+    """What all positions are known to be aligned to."""
 
     def read(self, layout: Layout, *, skip: bool = False) -> Values:
         self.effort.spend()
@@ -100,22 +100,24 @@ class _Cursor:
             return self._texts(skip)
         size = least_bytes(layout)
         starts = self._aligned(size)
-        self.at = starts + size
+        self.at, self.alignment = starts + size, size
         return _SKIPPED if skip else self._numbers(layout, starts, self.is_big_endian)
 
-    def _part(self, rows: Integers, at: Integers) -> "_Cursor":
-        return _Cursor(self.buffer, self.effort, self.is_cdr, (at, self.end[rows], self.is_big_endian[rows]))
+    def part(self, rows: NDArray[Any], at: Integers) -> "_Cursor":
+        places = self.origin[rows], self.end[rows], self.is_big_endian[rows]
+        return _Cursor(self.payloads, self.effort, self.is_cdr, at, *places)
 
     def _aligned(self, size: int) -> Integers:
-        return (self.at + (size - 1)) & -size if self.is_cdr and size > 1 else self.at
+        return (
+            self.at + ((self.origin - self.at) & (size - 1)) if self.is_cdr and size > self.alignment else self.at
+        )
 
     def _numbers(self, kind: str, starts: Integers, swapped: NDArray[np.bool_], width: int = 1) -> NDArray[Any]:
         """`width` of them from each start."""
-        windows = _windows(self.buffer, "uint8" if kind == "bool" else kind, width)
-        numbers = windows[np.minimum(starts, len(windows) - 1)]
+        numbers = self.payloads.gather(starts, "uint8" if kind == "bool" else kind, width)
         if swapped.any():
-            numbers[swapped] = numbers[swapped].byteswap()
-        return numbers.ravel() != 0 if kind == "bool" else numbers.ravel()
+            numbers = np.where(np.repeat(swapped, width), numbers.byteswap(), numbers)
+        return numbers != 0 if kind == "bool" else numbers
 
     def _lengths(self, element_bytes: int, fixed: int | None = None) -> Integers:
         """0 where the message has no room for so many elements."""
@@ -124,6 +126,7 @@ class _Cursor:
         if (too_long := too_long & (lengths > 0)).any():
             self.at = np.where(too_long, self.end + 1, self.at)
             lengths[too_long] = 0
+        self.alignment = 1
         return lengths
 
     def _texts(self, skip: bool) -> Values:
@@ -131,16 +134,21 @@ class _Cursor:
         starts, self.at = self.at, self.at + lengths
         if skip:
             return _SKIPPED
+        # Equal texts are found by a hash of their words of eight letters.
         lengths = np.minimum(lengths, LONGEST_LABEL + 1)
-        width = int(lengths.max(initial=1))
-        windows = _windows(self.buffer, "uint8", width)
-        letters = windows[np.minimum(starts, len(windows) - 1)]
-        if (lengths < width).any():
-            letters *= np.arange(width, dtype=np.uint8) < lengths.astype(np.uint8)[:, None]
-        cells = letters.view(f"S{width}").ravel()
-        if len(cells) and (letters == letters[0]).all():
-            return Texts(np.zeros(len(cells), np.int64), texts(cells[:1].tolist()).labels)
-        return texts(cells.tolist())
+        hashes = np.zeros(len(starts), np.uint64)
+        for offset in range(0, int(lengths.max(initial=0)), 8):
+            hashes ^= self.payloads.gather(starts + offset, "<u8") & _WORD_MASKS.take(
+                lengths - offset, mode="clip"
+            )
+            hashes *= _MIXER
+            hashes ^= hashes >> np.uint64(32)
+        in_order = np.sort(hashes)
+        distinct = np.append(in_order[:1], in_order[1:][in_order[1:] != in_order[:-1]])
+        codes, examples = distinct.searchsorted(hashes), np.empty(len(distinct), np.int64)
+        examples[codes] = np.arange(len(codes))
+        cells = Payloads(self.payloads.buffer, starts[examples], starts[examples] + lengths[examples]).each()
+        return Texts(codes, [cell.rstrip(b"\0").decode(errors="replace") for cell in cells])
 
     def _arrays(self, layout: ArrayOf, skip: bool) -> Values:
         element, size = layout.element, least_bytes(layout.element)
@@ -151,7 +159,7 @@ class _Cursor:
         if not isinstance(element, str) or element == TEXT:
             starts = self._element_starts(element, lengths, skip)
             rows = np.repeat(np.arange(len(lengths)), 0 if skip else lengths)
-            return Arrays(lengths, None if skip else self._part(rows, starts).read(element))
+            return Arrays(lengths, None if skip else self.part(rows, starts).read(element))
         starts = np.where(lengths > 0, self._aligned(size), self.at)
         self.at = starts + size * lengths
         if skip:
@@ -168,7 +176,7 @@ class _Cursor:
         self.at, rows = self.at.copy(), np.arange(len(lengths))
         for position in range(int(lengths.max(initial=0))):
             rows = rows[lengths[rows] > position]
-            part = self._part(rows, before := self.at[rows])
+            part = self.part(rows, before := self.at[rows])
             part.read(element, skip=True)
             if position == 1 and is_fixed(element):
                 stride, others = part.at - before, lengths[rows] - 1
@@ -182,9 +190,3 @@ class _Cursor:
             if not skip:
                 starts[first[rows] + position] = before
         return starts
-
-
-def _windows(buffer: bytes, kind: str, width: int) -> NDArray[Any]:
-    """A view whose row i has the `width` numbers that begin at byte i."""
-    size = np.dtype(kind).itemsize
-    return np.ndarray((len(buffer) - size * width + 1, width), kind, buffer, strides=(1, size))

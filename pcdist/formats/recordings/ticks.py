@@ -13,6 +13,7 @@ from pcdist.formats.recordings.signals import Signal, signals
 from pcdist.table.table import RATE, TopicSummary, listed
 
 SECOND = 1_000_000_000
+_ENOUGH_INTERVALS = 5000
 _FEWEST_REGULAR = 5
 """A topic with fewer messages is sent once or on a change, so its last value holds to the end."""
 _OVERDUE_PERIODS, _LEAST_PATIENCE = 3, SECOND // 4
@@ -34,7 +35,9 @@ def tick_columns(parts: Sequence[Recording]) -> RecordedColumns:
     receipts = {name: clock.since_start(times) for name, times in receipts.items()}
     found.warnings += [*clock.warnings, *_losses(parts, clock), *_problems(topics, receipts)]
     read = {name: list(signals(name, own, found.left_out)) for name, own in topics.items()}
-    rate = parts[0].choices.rate or _default_rate(list(receipts.values()), clock.end)
+    usual = {name: _usual_rate(times, clock.end) for name, times in receipts.items()}
+    mean = sum(map(len, receipts.values())) * SECOND / max(clock.end, 1)
+    rate = parts[0].choices.rate or _default_rate([each for each in usual.values() if each], mean)
     start = _start(
         [clock.since_start(each.times[:1]) for own in read.values() for each in own], receipts, clock.end
     )
@@ -44,8 +47,8 @@ def tick_columns(parts: Sequence[Recording]) -> RecordedColumns:
     ticks = start + np.rint(np.arange(rows) * (SECOND / rate)).astype(np.int64)
     found.add("time", ticks / SECOND)
     for name, times in receipts.items():
-        found.topics.append(TopicSummary(name, topics[name][0].type, len(times), _usual_rate(times, clock.end)))
-        found.add(name + RATE, _rates(times, ticks, clock.end))
+        found.topics.append(TopicSummary(name, topics[name][0].type, len(times), usual[name]))
+        found.add(name + RATE, _rates(times, usual[name], ticks, clock.end))
         _add_held(found, name, read.pop(name), ticks, clock)
     return found
 
@@ -135,10 +138,17 @@ def _problems(topics: dict[str, list[Topic]], receipts: dict[str, Integers]) -> 
             )
 
 
+def _some(intervals: Integers) -> Integers:
+    """Enough for a quantile. They are not evenly spaced, since bursts may be."""
+    if len(intervals) <= _ENOUGH_INTERVALS:
+        return intervals
+    return intervals[np.random.default_rng(0).integers(len(intervals), size=_ENOUGH_INTERVALS)]
+
+
 def _period(times: Integers) -> float:
     """The usual time from one message to the next. Medians over stretches withstand both bursts and pauses."""
     stride = int(np.clip(len(times) // 10, 1, 100))
-    usual = float(np.median(times[stride:] - times[:-stride])) / stride
+    usual = float(np.median(_some(times[stride:] - times[:-stride]))) / stride
     return usual or float(times[-1] - times[0]) / (len(times) - 1)
 
 
@@ -148,11 +158,9 @@ def _usual_rate(times: Integers, end: int) -> float:
     return SECOND / _period(times) if span and (len(times) >= _FEWEST_REGULAR or 2 * span > end) else 0.0
 
 
-def _default_rate(receipts: list[Integers], end: int) -> float:
+def _default_rate(rates: list[float], mean: float) -> float:
     """Rounded, so that the runs of one robot mostly get the same. No burst may set the pace for hours."""
-    rates = [rate for times in receipts if (rate := _usual_rate(times, end))]
-    most = 10 * sum(map(len, receipts)) * SECOND / max(end, 1)
-    return float(f"{min(float(np.median(rates)) if rates else most / 10, most):.2g}")
+    return float(f"{min(float(np.median(rates)), 10 * mean) if rates else mean:.2g}")
 
 
 def _start(firsts: list[Integers], receipts: dict[str, Integers], end: int) -> int:
@@ -164,16 +172,16 @@ def _patience(times: Integers) -> float:
     """How long a value holds."""
     if len(times) < _FEWEST_REGULAR or times[0] == times[-1]:
         return np.inf
-    longer = max(float(np.quantile(np.diff(times), 0.9, method="lower")), _period(times))
+    longer = max(float(np.quantile(_some(np.diff(times)), 0.9, method="lower")), _period(times))
     return max(_OVERDUE_PERIODS * longer, _LEAST_PATIENCE)
 
 
-def _rates(times: Integers, ticks: Integers, end: int) -> Floats:
+def _rates(times: Integers, usual: float, ticks: Integers, end: int) -> Floats:
     """Messages a second around each tick, to three digits.
 
     The count rises evenly from one message to the next, so a steady topic has a steady rate in any window.
     """
-    if not (usual := _usual_rate(times, end)):
+    if not usual:
         return np.zeros(len(ticks))
     window = max(SECOND, _WINDOW_PERIODS * SECOND / usual)
     # The recording's own ends are no silence of the topic.

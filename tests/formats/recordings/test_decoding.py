@@ -6,6 +6,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from benchmarks.bags import built
 from pcdist.formats.limits import DEFAULT_LIMITS
+from pcdist.formats.recordings.batches import Payloads
 from pcdist.formats.recordings.definitions import layouts
 from pcdist.formats.recordings.ros_messages import Effort, decode_ros
 from pcdist.formats.recordings.values import Arrays, Texts
@@ -67,7 +68,7 @@ def case(seed, encoding):
     return (
         messages,
         list(map(bytes, payloads)),
-        lambda own: decode_ros(own, found, Effort(), is_cdr=encoding != "ros1"),
+        lambda own: decode_ros(Payloads.of(own), found, Effort(), is_cdr=encoding != "ros1"),
     )
 
 
@@ -93,7 +94,9 @@ def test_big_endian_and_empty_messages():
     big = bytes.fromhex("00000000 0000fffe 00000001 3ff8000000000000")
     little = bytes.fromhex("00010000 0000feff 01000000 000000000000f83f")
     found = layouts("fuzz/T", definition, {}, DEFAULT_LIMITS, is_ros1=False)
-    values = decode_ros([big, little], found, Effort(), is_cdr=True).values
+    values = decode_ros(Payloads.of([big, little]), found, Effort(), is_cdr=True).values
     assert [(each["a"], each["b"]) for each in as_objects(values)] == [(-2, [1.5])] * 2
     found = layouts("fuzz/T", definition, {}, DEFAULT_LIMITS, is_ros1=True)
-    assert decode_ros([b"\xfe\xff" + bytes(4)], found, Effort(), is_cdr=False).values["a"].tolist() == [-2]
+    assert decode_ros(Payloads.of([b"\xfe\xff" + bytes(4)]), found, Effort(), is_cdr=False).values[
+        "a"
+    ].tolist() == [-2]

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 import pcdist
 from benchmarks.bags import IMAGE, IMU, JOINTS, write_mcap
 from pcdist.errors import InvalidTable, LimitExceeded
-from pcdist.formats.recordings import recording
+from pcdist.formats.recordings import batches
 from pcdist.formats.recordings.angles import euler_angles
 from tests.tables import columns
 
@@ -17,10 +17,10 @@ NUMBER, TEXT, ARRAY = (f"std_msgs/msg/{name}" for name in ("Float64", "String", 
 @pytest.fixture(params=["one batch", "many batches"])
 def read(request, tmp_path, monkeypatch):
     if request.param == "many batches":
-        monkeypatch.setattr(recording, "_BATCH_BYTES", 1500)
+        monkeypatch.setattr(batches, "BATCH_BYTES", 1500)
 
     def table(messages, **options):
-        path = write_mcap(tmp_path / "run.mcap", sorted(messages, key=lambda each: each[1]))
+        path = write_mcap(tmp_path / "run.mcap", sorted(messages, key=lambda each: each[1]), chunk_size=500)
         return pcdist.load_table(path, **options)
 
     return table
