@@ -52,7 +52,7 @@ def measure(quick: bool) -> Figures:
     with TemporaryDirectory() as folder:
         short, long = (write_packed_mcap(Path(folder, f"{n}.mcap"), looped(n * seconds), "none") for n in (1, 10))
         _read(short, seconds)
-        figures = {
+        figures: Figures = {
             "messages": seconds * MESSAGES_A_SECOND,
             "ours": median_seconds(lambda: _read(short, seconds), runs),
             "rosbags": median_seconds(lambda: with_rosbags(short), runs),

@@ -16,18 +16,21 @@ from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 
 from pcdist.circuit.circuit import Integers
-from pcdist.errors import InvalidTable
 from pcdist.formats.recordings.batches import Payloads
 from pcdist.formats.recordings.recording import Recording
 from pcdist.formats.recordings.unpacking import check_chunk, damaged, written_size
 
 _MAGIC = b"\x89MCAP0\r\n"
 _RECORD = struct.Struct("<BQ")
-_MESSAGE = struct.Struct("<9xH4xQ8x")
-"""Its channel and its time of receipt."""
 _MESSAGE_HEAD = np.dtype(
-    {"names": ["length", "channel", "time"], "formats": ["<i8", "<u2", "<i8"], "offsets": [1, 9, 15]}
+    {
+        "names": ["length", "channel", "time"],
+        "formats": ["<i8", "<u2", "<i8"],
+        "offsets": [1, 9, 15],
+        "itemsize": 31,
+    }
 )
+_BLOCK_BYTES = 1 << 18
 _UNKNOWN, _UNPICKED = -1, -2
 _CHUNK = struct.Struct("<16xQII")
 """Its size when unpacked, its checksum, and the length of its compression's name."""
@@ -62,7 +65,7 @@ class _Reader:
         """How many bytes at the end were of no use, if messages may be missing there."""
         has_all_messages = self.is_closed
         while (start := file.tell()) + _RECORD.size <= size:
-            opcode, length = _RECORD.unpack(head := file.read(_RECORD.size))
+            opcode, length = _RECORD.unpack(file.read(_RECORD.size))
             there = min(length, size - file.tell())
             if not opcode or (there < length and self.is_closed):
                 raise damaged(f"the record at byte {start:,} makes no sense")
@@ -71,11 +74,12 @@ class _Reader:
             if opcode == Opcode.CHUNK:
                 lost = self._chunk(file, there, is_whole=there == length)
             elif opcode in (_SCHEMA, _CHANNEL, _DATA) and there == length:
+                # Without chunks, many records are taken at once too.
                 check_chunk(length)
-                if opcode == _DATA:
-                    self._lone_message(head + file.read(length))
-                else:
-                    self._describe(opcode, file.read(length))
+                file.seek(start)
+                content = file.read(min(max(_RECORD.size + length, _BLOCK_BYTES), size - start))
+                file.seek(start + self._records(content))
+                continue
             if there < length:
                 return None if has_all_messages else lost
             file.seek(start + _RECORD.size + length)
@@ -94,11 +98,12 @@ class _Reader:
             content = self.recording.unpacker.chunk(compression, content, size if is_whole else None)
         if is_whole and (len(content) != size or (checksum and zlib.crc32(content) != checksum)):
             raise damaged(f"the chunk before byte {file.tell():,} does not match its checksum or its size")
-        lost = self._records(content, is_whole=is_whole)
+        if (lost := len(content) - self._records(content)) and is_whole:
+            raise damaged("a chunk holds something that is no whole message")
         return length if compression and lost == len(content) else min(lost, length)
 
-    def _records(self, content: bytes, *, is_whole: bool) -> int:
-        """How many bytes are left after the last whole one."""
+    def _records(self, content: bytes) -> int:
+        """Takes messages and their descriptions while they are whole, and says where it stopped."""
         at, size, unpack, head = 0, len(content), _RECORD.unpack_from, _RECORD.size
         messages: list[int] = []
         while at + head <= size:
@@ -107,40 +112,33 @@ class _Reader:
                 break
             if opcode == _DATA:
                 messages.append(at)
-            else:
+            elif opcode in (_SCHEMA, _CHANNEL):
                 self._describe(opcode, content[at + head : end])
+            else:
+                break
             at = end
-        if is_whole and at < size:
-            raise damaged("a chunk ends within a record")
         if messages:
             self._messages(content, np.array(messages))
-        return size - at
+        return at
 
     def _messages(self, content: bytes, starts: Integers) -> None:
-        if starts[-1] + _MESSAGE.size > len(content):
-            raise _stray_message()
+        stray = damaged("a message is too short, or belongs to no topic")
+        if starts[-1] + _MESSAGE_HEAD.itemsize > len(content):
+            raise stray
         heads = Payloads(content, starts, starts).gather(starts, _MESSAGE_HEAD)
         channels, ends = self.channels[heads["channel"]], starts + _RECORD.size + heads["length"]
-        if (channels == _UNKNOWN).any() or (ends < starts + _MESSAGE.size).any():
-            raise _stray_message()
+        if (channels == _UNKNOWN).any() or (ends < starts + _MESSAGE_HEAD.itemsize).any():
+            raise stray
         picked = np.flatnonzero(channels != _UNPICKED)
-        payloads = Payloads(content, starts[picked] + _MESSAGE.size, ends[picked])
+        payloads = Payloads(content, starts[picked] + _MESSAGE_HEAD.itemsize, ends[picked])
         self.recording.add_all(channels[picked], heads["time"][picked], payloads)
-
-    def _lone_message(self, record: bytes) -> None:
-        """One outside any chunk."""
-        number, time = _MESSAGE.unpack_from(record)
-        if (channel := self.channels[number]) == _UNKNOWN:
-            raise _stray_message()
-        if channel != _UNPICKED:
-            self.recording.add(self.recording.channels[channel], time, record, _MESSAGE.size, len(record))
 
     def _describe(self, opcode: int, record: bytes) -> None:
         stream = ReadDataStream(io.BytesIO(record))
         if opcode == _SCHEMA:
             schema = records.Schema.read(stream)
             self.schemas[schema.id] = schema
-        elif opcode == _CHANNEL:
+        else:
             channel = records.Channel.read(stream)
             if channel.schema_id and channel.schema_id not in self.schemas:
                 raise damaged(f"the definition for {channel.topic[:100]!r} is missing")
@@ -148,9 +146,3 @@ class _Reader:
             name, definition = (own.name, own.data) if own else ("", b"")
             picked = self.recording.channel(channel.topic, name, channel.message_encoding, definition)
             self.channels[channel.id] = picked.number if picked else _UNPICKED
-        else:
-            raise damaged("a chunk holds something that is no message")
-
-
-def _stray_message() -> InvalidTable:
-    return damaged("a message is too short, or belongs to no topic")
