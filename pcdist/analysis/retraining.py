@@ -15,7 +15,8 @@ from pcdist.distance.result import Distance
 from pcdist.errors import InvalidQuery, blaming
 from pcdist.learn.learners import learning
 from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions
-from pcdist.logs.two_sample.pair import LogPair, named_in
+from pcdist.logs.two_sample.pair import LogPair
+from pcdist.logs.two_sample.scope import named_in
 from pcdist.table.table import OWN_VALUES, Table
 
 REAL_SPLIT = 0

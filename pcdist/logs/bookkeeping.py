@@ -1,16 +1,20 @@
 """Finds the columns that only count or name rows. They differ between any two logs, whatever the robot did."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Variable
+from pcdist.logs.pool import starts_of
 from pcdist.table.table import Table, are_spreadsheet_dates
 
 _EXAMINED_ROWS = 100_000
 _FEWEST_UNNAMED = 20
 """Fewer values than this can look like a counter by chance, so only their column's name can tell."""
+_FEWEST_EPISODES = 8
+"""Fewer stretches of one value are as often a reading's levels, unless their column is named like an episode."""
 _CLOCK = "a clock"
 
 _SERIAL = {"index", "idx", "id", "uid", "uuid", "guid", "key", "no", "nr", "num", "number", "name", "serial"}
@@ -22,7 +26,11 @@ _CALENDAR = {"date", "datum", "datetime"}
 _DATES = _CALENDAR | {"day", "night", "week", "epoch", "created"}
 _STAMPS = {"stamp", "timestamp"}
 _TIMES = _DATES | _STAMPS | {"time", "ts", "clock", "sec", "secs", "seconds", "elapsed", "uptime", "zeit"}
-_COUNTS = _SERIAL | {"row", "seq", "sequence", "frame", "step", "sample", "counter", "iteration"}
+_ROWS = {"row", "seq", "sequence", "frame", "step", "sample"}
+_COUNTS = _SERIAL | _ROWS | {"counter", "iteration"}
+_TASKS = {"task", "job", "pick"}
+_UNITS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+"""In seconds."""
 _READINGS = re.compile(
     r"t|temp.*|volt.*|batt.*|soc|press.*|humid.*|wear|level|pos|position|pose|angle|joint|yaw|theta|heading|alt.*"
     r"|height|depth|speed|vel.*|force|torque|current|state|action|task|label|class|mode|x|y|z"
@@ -33,29 +41,38 @@ _READINGS = re.compile(
 def clock_column(table: Table) -> str | None:
     """The column that tells when each row was logged, if one does. It may start anew with each episode."""
     clocks = {name: reason for name, reason in bookkeeping(table).items() if reason.startswith(_CLOCK)}
-    running = [name for name in clocks if _counts_up((column := _column(table, name))[np.isfinite(column)])]
+    running = [name for name in clocks if _counts_up(_present(table, name))]
     # What rises in equal steps under no telling name is a counter if those steps are whole.
     fractional = [name for name in running if (_column(table, name) % 1 > 0).any()]
     return next(iter([name for name in running if clocks[name] == _CLOCK] or fractional), None)
 
 
 def episode_column(*tables: Table) -> str | None:
-    """The first column that is named like an episode's number, and that behaves like one in all tables."""
+    """A column that behaves like an episode's number in all tables: one that is named so, or else the finest."""
     subjects = {name: _words(name) - _SERIAL for name in tables[0].variable_index}
     for known in (_EPISODES, _RUNS):
         named = (name for name, subject in subjects.items() if len(subject) == 1 and subject <= known)
         for name in named:
             if all(_has_episodes(_column(table, name), in_order=known is _RUNS) for table in tables):
                 return name
-    return None
+    counts = {variable.name: _numbered_episodes(variable, tables) for variable in tables[0].variables}
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
+
+
+def seconds_per_unit(table: Table, clock: str) -> float | None:
+    """By the clock's name or its epoch, if they tell. A clock with fractions counts seconds."""
+    values = _present(table, clock)
+    named = [_UNITS[word] for word in sorted(_words(clock)) if word in _UNITS]
+    if named or not _is_epoch(values):
+        return next(iter(named), 1.0 if (values % 1).any() else None)
+    return next(unit for unit in (1, 1e-3, 1e-6, 1e-9) if values.max() * unit < 5e9)
 
 
 def bookkeeping(*tables: Table) -> dict[str, str]:
     """Why each such column is left out. The tables have one schema, and it must look that way in all of them."""
     found = {}
     for variable in tables[0].variables:
-        columns = (_column(table, variable.name) for table in tables)
-        present = [values for column in columns if len(values := column[np.isfinite(column)]) > 2]
+        present = [values for table in tables if len(values := _present(table, variable.name)) > 2]
         reasons = [_reason(variable, values) for values in present]
         if reasons and all(reasons):
             found[variable.name] = str(reasons[0])
@@ -72,6 +89,39 @@ def _column(table: Table, name: str) -> Floats:
     return np.ascontiguousarray(table.values[:_EXAMINED_ROWS, table.variable_index[name]])
 
 
+def _present(table: Table, name: str) -> Floats:
+    column = _column(table, name)
+    return column[np.isfinite(column)]
+
+
+def _numbered_episodes(variable: Variable, tables: Sequence[Table]) -> int:
+    """How many episodes a column tells apart by its values, or 0. Each value fills one stretch of rows.
+
+    Numbers count on by one. Ids that do not are new in each table, and need a name that says what they are.
+    """
+    words = _words(variable.name)
+    if words & (_TIMES | _ROWS) or any(map(_READINGS.fullmatch, words - _TASKS)):
+        return 0
+    sides = []
+    for table in tables:
+        values = _present(table, variable.name)
+        ids = values[starts_of(values)] if len(values) and not values[0] % 1 else values[:0]
+        if not _FEWEST_EPISODES <= len(ids) <= len(values) / 2 or (ids % 1).any() or _is_epoch(ids):
+            return 0
+        sides.append(ids)
+    pooled = np.concatenate(sides)
+    if not variable.labels and all(np.mean(np.diff(ids) == 1) >= 0.8 and _rises_or_restarts(ids) for ids in sides):
+        return len(pooled)
+    is_numbered = all(re.search("[0-9]", str(label)) for label in variable.labels)
+    is_named = bool(words & (_SERIAL - {"name"} | _RUNS | _TASKS))
+    return len(pooled) if is_named and is_numbered and len(np.unique(pooled)) == len(pooled) else 0
+
+
+def _rises_or_restarts(ids: Floats) -> bool:
+    """Logs that were joined each count from the start. A mode that goes round does so far more often."""
+    return int((np.diff(ids) < 0).sum()) <= len(ids) // (2 * _FEWEST_UNNAMED)
+
+
 def _has_episodes(column: Floats, *, in_order: bool) -> bool:
     """A `run` that comes back to its earlier values is a switch. The rows of an `episode` may be shuffled."""
     column = np.nan_to_num(column, nan=-np.inf)
@@ -82,8 +132,9 @@ def _has_episodes(column: Floats, *, in_order: bool) -> bool:
 
 
 def _reason(variable: Variable, values: Floats) -> str | None:
-    # A capital T, or a t beside a subject, is as often a temperature.
-    words = {"time"} if re.fullmatch(r"t([\W_]*[mnuµ]?s(ec)?\W*)?", variable.name) else _words(variable.name)
+    # A t beside a subject is as often a temperature, and so is a capital T that does not tick.
+    is_t = re.fullmatch(r"[tT]([\W_]*[mnuµ]?s(ec)?\W*)?", variable.name)
+    words = {"time"} if is_t and (variable.name[0] == "t" or _ticks(values)) else _words(variable.name)
     reason_of_kind = _label_reason(values) if variable.labels else _number_reason(words, values)
     return _run_reason(variable, words, values) or reason_of_kind
 
@@ -107,7 +158,8 @@ def _label_reason(values: Floats) -> str | None:
 
 
 def _number_reason(words: set[str], values: Floats) -> str | None:
-    if words & _STAMPS or _are_dates(values) or (_is_epoch(values) and (words & _TIMES or _counts_up(values))):
+    is_shuffled_clock = words & _STAMPS and words <= _TIMES | _UNITS.keys() and _is_even(values)
+    if is_shuffled_clock or _are_dates(values) or (_is_epoch(values) and (words & _TIMES or _counts_up(values))):
         return _CLOCK
     if words & _CALENDAR and are_spreadsheet_dates(values):
         return "dates, as a spreadsheet numbers them"
@@ -125,7 +177,8 @@ def _reason_across(variable: Variable, p: Floats, q: Floats) -> str | None:
     words = _words(variable.name)
     if variable.labels:
         is_named = bool(words & _FILES) or bool(words & _SERIAL and words - _SERIAL <= _RUNS | _LOGS)
-        are_many = bool(words & _SERIAL) and len(np.unique(p)) >= _FEWEST_UNNAMED
+        # The rows of an id stand together. What keeps coming back is a label, however many there are.
+        are_many = bool(words & _SERIAL) and len(starts_of(p)) / 2 < len(np.unique(p)) >= _FEWEST_UNNAMED
         return "an id: the tables share none" if (is_named or are_many) and not np.isin(p, q).any() else None
     first, second = (p, q) if p[0] < q[0] else (q, p)
     if first[-1] > second[0] or any(map(_READINGS.fullmatch, words)):
@@ -163,6 +216,12 @@ def _ticks(values: Floats) -> bool:
     is_even = np.mean(abs(relative - 1) < 0.3) >= 0.8
     has_small_steps_back = ((relative < 0) & (relative > -3)).any()
     return bool(is_even and not has_small_steps_back)
+
+
+def _is_even(values: Floats) -> bool:
+    """Whether values fill their range evenly, as the times of rows do in any order."""
+    deciles = np.quantile(values / 2, np.linspace(0, 1, 11))
+    return bool((abs(deciles - np.linspace(deciles[0], deciles[-1], 11)) < 0.1 * np.ptp(deciles)).all())
 
 
 def _is_epoch(values: Floats) -> bool:

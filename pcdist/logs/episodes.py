@@ -1,7 +1,5 @@
 """A log's episodes: which rows each has, and a table with a row for each."""
 
-import math
-
 import numpy as np
 
 from pcdist.circuit.circuit import Floats, Integers
@@ -11,7 +9,7 @@ from pcdist.table.table import Table
 
 LENGTH, DURATION = "episode length", "episode duration"
 """The names of an episode's number of rows, and of its time in the clock's units."""
-_DURATION_DIGITS = 4
+_DURATION_BITS = 12
 
 
 def episode_of_row(table: Table, group: str | None, *, by_value: bool) -> Integers:
@@ -49,8 +47,5 @@ def episode_table(table: Table, episode_of_row: Integers, clock: str | None) -> 
 
 def _durations(times: Floats, starts: Integers) -> Floats:
     """Rounded, since the same span of a clock is another float on each day, and in each hour of a log."""
-    durations = np.fmax.reduceat(times, starts) - np.fmin.reduceat(times, starts)
-    longest = np.fmax.reduce(durations)
-    return (
-        durations.round(_DURATION_DIGITS - math.ceil(math.log10(longest))) if 0 < longest < math.inf else durations
-    )
+    fractions, exponents = np.frexp(np.fmax.reduceat(times, starts) - np.fmin.reduceat(times, starts))
+    return np.ldexp(np.rint(fractions * 2**_DURATION_BITS), exponents - _DURATION_BITS)

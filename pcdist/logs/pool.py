@@ -24,6 +24,8 @@ class Pool:
         self.variables = tuple(tables[0].variables[column] for column in columns)
         self.starts = np.cumsum([0, *(table.rows for table in tables)])
         """The first row of each table, and the number of all."""
+        self.sequence: Integers | None = None
+        """If the order of the rows is to be scored: for each row, which unbroken run of rows it is in."""
 
     def rows(self, rows: Integers, columns: Sequence[int] | Integers) -> Floats:
         """Columns by rows. `rows` has each table's before those of the next."""
@@ -61,7 +63,7 @@ def _roundings(distinct: Floats) -> list[tuple[float, float]]:
     return list(zip(distinct[~is_new].tolist(), same[~is_new].tolist(), strict=True))
 
 
-def starts_of(numbers: Integers) -> Integers:
+def starts_of(numbers: Integers | Floats) -> Integers:
     """Where each run of equal numbers begins."""
     return np.flatnonzero(np.diff(numbers, prepend=numbers[:1] - 1))
 

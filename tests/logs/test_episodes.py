@@ -9,7 +9,8 @@ def test_an_episode_has_its_length_its_duration_and_its_latest_row():
     table = pcdist.as_table({"time": [0.3, 0.1, 0.2, 7.1, 7.3, np.nan], "x": [1.5, 2, 3, 4, 5, 6]})
     episodes = episode_table(table, np.array([0, 0, 0, 1, 1, 2]), "time")
     assert list(episodes.variable_index) == [LENGTH, DURATION, "x"]
-    np.testing.assert_array_equal(episodes.values, [[3, 0.2, 1.5], [2, 0.2, 5], [1, np.nan, 6]])
+    np.testing.assert_allclose(episodes.values, [[3, 0.2, 1.5], [2, 0.2, 5], [1, np.nan, 6]], rtol=1e-3)
+    assert episodes.values[0, 1] == episodes.values[1, 1]
     assert episode_table(table, np.array([0, 1, 0, 1, 1, 1]), None).values[:, [0, 2]].tolist() == [[2, 3], [4, 6]]
 
 

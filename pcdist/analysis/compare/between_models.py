@@ -42,8 +42,7 @@ class BetweenModels(Computation[Comparison]):
         self._exact_l1: ExactL1 | None = None
         self._logs: LogPair | None = None
         if isinstance(p, Table) and isinstance(q, Table):
-            # A model is used on its own table's labels, so it keeps them as they are written.
-            self._logs = LogPair(p, q, options, options.group, keep_case=True)
+            self._logs = LogPair(p, q, options, options.group, as_written=True)
             names = self._logs.p.variable_index.keys() - self._logs.left_out
             p, q = tables_to_learn(self._logs, names, self._learner, options)
         elif isinstance(p, Table) and isinstance(q, Circuit):

@@ -7,8 +7,9 @@ from pcdist.analysis.compare.shared_models import shared_models
 from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.distance.result import verdict
 from pcdist.learn.keeper import Keeper
-from pcdist.logs.two_sample.pair import LogPair, named_in
+from pcdist.logs.two_sample.pair import LogPair
 from pcdist.logs.two_sample.result import TwoSampleResult
+from pcdist.logs.two_sample.scope import named_in
 from pcdist.logs.two_sample.testing import TwoSampleTest
 from pcdist.queries.event_text import event_text
 from pcdist.table.table import Table

@@ -10,7 +10,7 @@ from pcdist.circuit.variables import LARGEST_INTEGER, Variable
 from pcdist.distance.comparable import comparable
 from pcdist.distance.options import ScopeOptions
 from pcdist.errors import IncompatibleCircuits, InvalidQuery, blaming
-from pcdist.logs.two_sample.pair import for_side, named_in, stand_in
+from pcdist.logs.two_sample.scope import for_side, named_in, stand_in
 from pcdist.queries.events import event_boxes
 from pcdist.queries.transforms import condition
 from pcdist.table.schema import joint_schema

@@ -19,6 +19,7 @@ from pcdist.logs.scores.hypotheses import Hypothesis
 
 _FEW_ROWS = (0.005, 0.1)
 """The least and the largest share of rows that are spoken of as outliers."""
+_MANY_VALUES = 10
 _GAP_NAMES = {"nan": "missing", "inf": "infinite", "-inf": "minus infinity"}
 
 
@@ -26,6 +27,8 @@ class ComparedColumn(NamedTuple):
     variable: Variable
     values: Floats
     in_q: NDArray[np.bool_]
+    noun: str = "rows"
+    """What each value is of."""
 
     @property
     def sides(self) -> list[Floats]:
@@ -34,6 +37,9 @@ class ComparedColumn(NamedTuple):
 
     def shares(self, rows: NDArray[np.bool_]) -> tuple[float, float]:
         return float(rows[~self.in_q].mean()), float(rows[self.in_q].mean())
+
+    def sentence(self, subject: str, rows: NDArray[np.bool_]) -> str:
+        return phrases.shares(subject, *self.shares(rows), self.noun)
 
     def plot(self, beyond: float = 0.005) -> CausePlot:
         return plot(self.in_q, binned(self.variable, self.values, self.in_q, beyond=beyond))
@@ -53,7 +59,7 @@ def described(hypothesis: Hypothesis, column: ComparedColumn) -> tuple[str, Caus
         and (rare := np.isin(values, hypothesis.detail)).any()
     ):
         example = phrases.short(spelt(column.variable, values[rare][-1]))
-        return phrases.shares(f"{name} has a rare label, such as {example},", *column.shares(rare)), column.plot()
+        return column.sentence(f"{name} has a rare label, such as {example},", rare), column.plot()
     return _sentence(hypothesis, column), column.plot()
 
 
@@ -75,6 +81,10 @@ def _sentence(hypothesis: Hypothesis, column: ComparedColumn) -> str:
     if p.min() == p.max() and q.min() == q.max():
         after, before = (phrases.short(spelt(column.variable, side[0])) for side in (q, p))
         return f"{name} is always {after}, and was always {before}"
+    if (column.variable.labels or hypothesis.kind is hypotheses.FINE_SHAPE) and (text := _other_values(column)):
+        return text
+    if column.noun == "episodes" and len(distinct := np.unique(np.concatenate([p, q]))) == 2:
+        return _value(column, distinct[1])
     if hypothesis.kind is hypotheses.VALUE:
         return _value(column, hypothesis.detail[0])
     if column.variable.labels or len(np.unique(column.values[:1000])) <= 2:
@@ -90,16 +100,37 @@ def _sentence(hypothesis: Hypothesis, column: ComparedColumn) -> str:
     if least == most:
         return _value(column, least)
     ends = " and ".join(phrases.figure(end, most - least) for end in (least, most))
-    return phrases.shares(
-        f"{name} is between {ends}", *column.shares((least <= column.values) & (column.values <= most))
-    )
+    return column.sentence(f"{name} is between {ends}", (least <= column.values) & (column.values <= most))
+
+
+def _other_values(column: ComparedColumn) -> str | None:
+    """Where values repeat within a table, and many of them are not in the other one."""
+    p, q = column.sides
+    for own, other, words in ((q, p, "p never had"), (p, q, "q no longer has")):
+        distinct, counts = np.unique(own, return_counts=True)
+        if not column.variable.labels and len(distinct) > 0.9 * len(own):
+            fewer = len(np.unique(other))
+            if fewer > len(other) / 2:
+                return None
+            before, after = (fewer, len(distinct)) if own is q else (len(distinct), fewer)
+            return f"{column.variable.name} takes {after:,} distinct values, where it took {before:,}"
+        is_own = ~np.isin(distinct, other)
+        # About as many rows as have a value to themselves would be new to any other sample (Good and Turing).
+        by_chance = (np.unique(other, return_counts=True)[1] == 1).sum() / len(other)
+        if is_own.sum() >= _MANY_VALUES and (share := counts[is_own].sum() / len(own)) > 1.2 * by_chance + 0.02:
+            example = phrases.short(spelt(column.variable, distinct[(counts * is_own).argmax()]))
+            return (
+                f"{column.variable.name} has {is_own.sum():,} values that {words}, such as {example}, "
+                f"in {phrases.percent(share)} of {column.noun}"
+            )
+    return None
 
 
 def _tail(column: ComparedColumn, least: float, most: float) -> tuple[str, CausePlot]:
     side, end = ("above", least) if most == math.inf else ("below", most)
     subject = f"{column.variable.name} is {side} {phrases.figure(end, _width(np.concatenate(column.sides)))}"
     rows = (least <= column.values) & (column.values <= most) & np.isfinite(column.values)
-    return phrases.shares(subject, *column.shares(rows)), column.plot(0.0005)
+    return column.sentence(subject, rows), column.plot(0.0005)
 
 
 def _outliers(column: ComparedColumn) -> tuple[str, CausePlot] | None:
@@ -121,17 +152,22 @@ def _width(values: Floats) -> float:
 def _gaps(column: ComparedColumn, gap: float) -> tuple[str, CausePlot]:
     word, rows = _GAP_NAMES[str(gap)], np.isnan(column.values) if math.isnan(gap) else column.values == gap
     bins = Binned(Axis(title=column.variable.name, labels=[f"not {word}", word]), rows.astype(int))
-    return phrases.shares(f"{column.variable.name} is {word}", *column.shares(rows)), plot(column.in_q, bins)
+    text, (p, q) = column.sentence(f"{column.variable.name} is {word}", rows), column.sides
+    if column.variable.labels and len(q) and not len(p):
+        labels, counts = np.unique(q, return_counts=True)
+        commonest = [phrases.short(spelt(column.variable, label)) for label in labels[np.argsort(-counts)]]
+        text += f"; it now holds {phrases.joined(commonest)}"
+    return text, plot(column.in_q, bins)
 
 
 def _value(column: ComparedColumn, value: float) -> str:
     subject = f"{column.variable.name} = {phrases.short(spelt(column.variable, value))}"
     before, after = column.shares(column.values == value)
     if not before:
-        return f"{subject} is new: {phrases.percent(after)} of rows"
+        return f"{subject} is new: {phrases.percent(after)} of {column.noun}"
     if not after:
-        return f"{subject} is gone: it had {phrases.percent(before)} of rows"
-    return phrases.shares(subject, before, after)
+        return f"{subject} is gone: it had {phrases.percent(before)} of {column.noun}"
+    return phrases.shares(subject, before, after, column.noun)
 
 
 def _most_changed(p: Floats, q: Floats) -> float:

@@ -19,12 +19,12 @@ def percent(share: float) -> str:
     return f"{figure(100 * share, 100 * min(share, 1 - share, 0.99) * (1 if share < 0.5 else 10))}%"
 
 
-def shares(subject: str, before: float, after: float) -> str:
+def shares(subject: str, before: float, after: float, noun: str = "rows") -> str:
     if not before:
-        return f"{subject} in {percent(after)} of rows, and was never before"
+        return f"{subject} in {percent(after)} of {noun}, and was never before"
     if not after:
-        return f"{subject} in no row, but was in {percent(before)} before"
-    return f"{subject} in {percent(after)} of rows, {'up' if after > before else 'down'} from {percent(before)}"
+        return f"{subject} in no {noun[:-1]}, but was in {percent(before)} before"
+    return f"{subject} in {percent(after)} of {noun}, {'up' if after > before else 'down'} from {percent(before)}"
 
 
 def factor(ratio: float) -> str:

@@ -11,6 +11,7 @@ from pcdist.logs.scores import hypotheses, relations
 from pcdist.logs.scores.clusters import ClusterScores, KernelScores
 from pcdist.logs.scores.hypotheses import Hypothesis, Singles
 from pcdist.logs.scores.margins import MOST_LABELS, WAVES, GapScores, LabelScores, Margin, NumberScores
+from pcdist.logs.scores.order import OrderScores
 from pcdist.logs.scores.pairs import PairScores
 from pcdist.logs.scores.residuals import Inputs, Regression, ResidualScores
 
@@ -26,8 +27,8 @@ _EXPLAINED = 0.9
 class ScoredRows:
     """Some rows, as columns by rows. A column is scored when it is first asked for."""
 
-    def __init__(self, values: Floats, scorers: list[NumberScores | LabelScores]) -> None:
-        self.values, self._scorers = values, scorers
+    def __init__(self, rows: Integers, values: Floats, scorers: list[NumberScores | LabelScores]) -> None:
+        self.rows, self.values, self._scorers = rows, values, scorers
         self._margins: dict[int, Margin] = {}
 
     def margin(self, column: int) -> Margin:
@@ -69,6 +70,7 @@ class ScoreSet:
     `covariate` of each row is allowed for in the regressions; the scores are then only for other rows.
 
     A `coarse` set has no fine shapes, kernels or polynomials, and takes a quarter of the time.
+    Without `joint`, each column is scored on its own.
     """
 
     def __init__(
@@ -81,6 +83,7 @@ class ScoreSet:
         covariate: NDArray[np.bool_] | None = None,
         *,
         coarse: bool = False,
+        joint: bool = True,
     ) -> None:
         self._pool, self.columns, self._generator, self._coarse = pool, columns, generator, coarse
         self.variables = [pool.variables[column] for column in columns]
@@ -94,17 +97,20 @@ class ScoreSet:
         """For each column, those that it depends on."""
         values = pool.rows(rows[chosen], columns)
         self.margins = [self._margin(column, values[column], rows) for column in range(len(columns))]
-        sample = ScoredRows(values, self.margins)
+        sample = ScoredRows(rows[chosen], values, self.margins)
         self._add_all_levels()
         varying = np.flatnonzero([len(margin.basis) for margin in sample.margins])
-        if len(varying) > 1 and len(chosen) >= _FEWEST_JOINT_ROWS:
+        if pool.sequence is not None:
+            order = OrderScores(pool, columns, rows[chosen])
+            self._add(order.hypotheses, order.size, lambda batch: order(batch.rows))
+        if joint and len(varying) > 1 and len(chosen) >= _FEWEST_JOINT_ROWS:
             panels = relations.panels(sample.levels(varying))
             sampled_units = min(units, len(chosen))
             for panel in panels:
                 self._add_panel(varying[panel], sample, sampled_units, len(panels))
 
     def batch(self, rows: Integers) -> ScoredRows:
-        return ScoredRows(self._pool.rows(rows, self.columns), self.margins)
+        return ScoredRows(rows, self._pool.rows(rows, self.columns), self.margins)
 
     def scores(self, rows: Integers, wanted: Integers) -> Singles:
         """Scores by rows. `wanted` is sorted."""

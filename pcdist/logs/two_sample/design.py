@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats, Integers
-from pcdist.logs.episodes import episode_of_row
 from pcdist.logs.pool import renumbered
 from pcdist.logs.two_sample.autocorrelation import autocorrelation_time, is_cyclic, is_trend
 from pcdist.logs.two_sample.pair import LogPair
@@ -27,6 +26,9 @@ _QUICKER = 4
 """Columns get a view of their own if its blocks are this many times shorter."""
 _UNEVENNESS = 0.3
 """Of a block's length: how far its end may lie from an even cut, where the motion is cyclic."""
+_KEY_COLUMNS, _FEWEST_REPEATED, _REPEATS, _UNEVEN_REPEATS = 3, 20, 1.2, 2.5
+"""Repeated rows are looked for by this many columns. There are at least so many, each about this often, and the
+mean square of their counts is at most this many times the squared mean."""
 
 Steps = tuple[Integers, Integers]
 """For each row of p and of q, the number of its episode, or else its own. Blocks are made of steps."""
@@ -38,6 +40,8 @@ class Design(NamedTuple):
     block_length: int | None
     views: list[View]
     """All columns. If a few slow ones call for long blocks, a second view has the others, in shorter units."""
+    times: Floats
+    """Each column's autocorrelation time, in rows."""
     warnings: list[str]
     is_one_draw_each: bool = False
     """Each table is one episode that never forgets its start, so any two would differ."""
@@ -66,7 +70,8 @@ class _Blocks(NamedTuple):
 
 def permutation_design(logs: LogPair, significance: float, block_length: int | None = None) -> Design:
     """Episodes if there are any, else rows; and blocks of those, of `block_length` or as long as is needed."""
-    episodes = None if block_length else _episodes(logs)
+    repeats = None if block_length or logs.episodes else _repeats(logs)
+    episodes = None if block_length else logs.episodes or repeats
     steps = episodes or (np.arange(logs.p.rows), np.arange(logs.q.rows))
     columns = np.arange(len(logs.variables))
     own_blocks = [_own_blocks(logs, column, episodes, significance) for column in columns.tolist()]
@@ -75,7 +80,9 @@ def permutation_design(logs: LogPair, significance: float, block_length: int | N
     blocks = _Blocks(block_length) if block_length else _common_blocks(own_blocks)
     views = [_view(logs, steps, columns, blocks)]
     is_quick = np.array([_QUICKER * each.length <= blocks.length for each in own_blocks])
-    trend_gap, warnings = None, []
+    trend_gap, warnings = None, [_repeats_warning(repeats)] if repeats else []
+    # A row of a long episode stands for more rows than one of a short episode does.
+    row_times = times * max((np.bincount(side) ** 2).sum() / len(side) for side in steps)
     if is_quick.any() and not block_length:
         quick_blocks = _common_blocks(list(itertools.compress(own_blocks, is_quick)))
         views.append(_view(logs, steps, columns[is_quick], quick_blocks))
@@ -87,27 +94,48 @@ def permutation_design(logs: LogPair, significance: float, block_length: int | N
 
     if episodes:
         counts = _view(logs, steps, columns, _Blocks(1)).units.counts
-        return Design("groups", counts, None, views, warnings, trend_gap=trend_gap)
+        return Design("groups", counts, None, views, row_times, warnings, trend_gap=trend_gap)
     return Design(
         kind="rows" if blocks.length == 1 else "blocks",
         counts=views[0 if trend_gap is None else 1].units.counts,
         block_length=None if blocks.length == 1 else blocks.length,
         views=views,
+        times=row_times,
         warnings=warnings,
         is_one_draw_each=bool(logs.group) and not block_length and _are_too_short(blocks.length, times.max()),
         trend_gap=trend_gap,
     )
 
 
-def _episodes(logs: LogPair) -> Steps | None:
-    """Of each row. The same id in both tables stands for two episodes, since each log counts from the start.
+def _repeats(logs: LogPair) -> Steps | None:
+    """Where each table repeats its own rows, as a replay buffer does: which distinct row each row is.
 
-    Two logs of one episode each are a question about those two, which their rows must answer.
+    Measured numbers show that, since they do not come again by chance. A few rows that take over are a change.
     """
-    if logs.group is None and not (logs.p.file_starts or logs.q.file_starts):
-        return None
-    p, q = (episode_of_row(table, logs.group, by_value=logs.group_is_named) for table in (logs.p, logs.q))
-    return (p, q) if logs.group_is_named or p.any() or q.any() else None
+    measured = [column for column, variable in enumerate(logs.variables) if variable.kind == "continuous"]
+    for column in measured[:_KEY_COLUMNS]:
+        steps, distinct = [], []
+        for values in logs.sides(column):
+            own, first, step, counts = np.unique(
+                values, return_index=True, return_inverse=True, return_counts=True
+            )
+            is_even = len(own) * (counts**2).sum() <= _UNEVEN_REPEATS * len(values) ** 2
+            if not (_FEWEST_REPEATED <= len(own) <= len(values) / _REPEATS and is_even):
+                break
+            steps.append((first, step))
+            distinct.append(own)
+        if len(steps) < 2 or np.isin(distinct[0], distinct[1]).mean() > 0.5:
+            continue
+        originals = np.concatenate(
+            [start + first[step] for start, (first, step) in zip(logs.starts, steps, strict=False)]
+        )
+        rows = np.arange(0, len(originals), 1 + len(originals) // 2000)
+        own, original = (logs.rows(each, np.arange(len(logs.variables))) for each in (rows, originals[rows]))
+        varying = (own != own[:, :1]).any(axis=1).sum()
+        if varying > 1 and ((own == original) | np.isnan(own)).all(axis=0).mean() > 0.9:
+            p, q = (np.argsort(np.argsort(first))[step] for first, step in steps)
+            return p, q
+    return None
 
 
 def _own_blocks(logs: LogPair, column: int, episodes: Steps | None, significance: float) -> _Blocks:
@@ -197,6 +225,11 @@ def _cut(step: Integers, blocks: _Blocks, generator: np.random.Generator) -> tup
     gaps = np.rint(math.floor(blocks.gap) * generator.uniform(0.75, 1.25, count))
     block = np.searchsorted(ends, step, side="right")
     return block, step < (ends - gaps)[block]
+
+
+def _repeats_warning(repeats: Steps) -> str:
+    in_p, in_q = (int(side.max()) + 1 for side in repeats)
+    return f"The tables repeat their rows. Only {in_p:,} and {in_q:,} are distinct, and each of those counts once."
 
 
 def _trend_warning(names: list[str]) -> str:

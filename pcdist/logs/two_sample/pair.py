@@ -1,35 +1,51 @@
 """Two tables as one pool of rows, in the columns that say something about their sources."""
 
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import replace
+from functools import cached_property
+from itertools import compress
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.circuit.builder import CircuitBuilder
-from pcdist.circuit.circuit import Circuit, Floats, Integers
+from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.pair_warnings import label_warning
-from pcdist.circuit.variables import Variable, name_order
+from pcdist.circuit.variables import name_order
 from pcdist.distance.options import ScopeOptions
 from pcdist.errors import InvalidInput, InvalidQuery, InvalidTable
-from pcdist.logs.bookkeeping import bookkeeping, episode_column
-from pcdist.logs.pool import Pool
-from pcdist.queries.events import event_boxes, event_maps
-from pcdist.queries.value_sets import AFTER, BEFORE
+from pcdist.logs.bookkeeping import bookkeeping, clock_column, episode_column, seconds_per_unit
+from pcdist.logs.causes.cause import Rows
+from pcdist.logs.episodes import DURATION, LENGTH, episode_of_row, episode_table
+from pcdist.logs.messages import with_messages_as_labels
+from pcdist.logs.pool import Pool, renumbered
+from pcdist.logs.scores.score_set import ScoreSet
+from pcdist.logs.two_sample.scope import EPISODE_REASON, for_side, named_in, rows_where
 from pcdist.table.schema import joint_schema, with_spelling_of
 from pcdist.table.table import OWN_VALUES, Table
 
-_EPISODE_REASON = "tells the episodes apart"
+_SAME_RATE, _TIMED_ROWS = 1.25, 10_000
 
 
 class LogPair(Pool):
     """Rows are numbered through, p's first."""
 
+    noun = "rows"
+    likelihoods: Floats | None = None
+    """If one table was drawn from a circuit: each row's log-likelihood in it."""
+    row_numbers: Sequence[Integers] | None = None
+    """If the tables are parts of larger ones: where their rows stand in those."""
+
     def __init__(
-        self, p: Table, q: Table, scope: ScopeOptions, group: str | None = None, *, keep_case: bool = False
+        self, p: Table, q: Table, scope: ScopeOptions, group: str | None = None, *, as_written: bool = False
     ) -> None:
-        self.p, typed_q = joint_schema([for_side(p, q, scope), for_side(q, p, scope)], ("p", "q"))
-        self.q, self.warnings = (typed_q, []) if keep_case else with_spelling_of(self.p, typed_q)
+        """Labels stay `as_written` for a model, which is used on its own table's."""
+        self.p, self.q = joint_schema([for_side(p, q, scope), for_side(q, p, scope)], ("p", "q"))
+        self.warnings: list[str] = []
+        if not as_written:
+            self.q, self.warnings = with_spelling_of(self.p, self.q)
+            kept = {group, *p.declared, *q.declared, *named_in(ScopeOptions(given=scope.given))}
+            self.p, self.q = with_messages_as_labels([self.p, self.q], kept)
+        self._is_whole = scope.variables is None
         self.warnings += [
             f"{side}: {warning}"
             for side, table in (("p", p), ("q", q))
@@ -41,12 +57,101 @@ class LogPair(Pool):
             if group in (scope.variables or ()):
                 raise InvalidInput(f"The `group` column {group!r} is left out of the comparison; compare others.")
         self.group_is_named = group is not None
-        self.group = group or episode_column(self.p, self.q)
+        self.group = group or self._episode_column()
         """The column that tells episodes apart."""
         self.left_out = self._left_out(kept=(p.declared | q.declared) - {group} | set(scope.variables or ()))
         super().__init__([self.p, self.q], self._compared_columns(scope))
         self.chosen = np.concatenate([_given_rows(self.p, "p", scope), _given_rows(self.q, "q", scope)])
         """For each row, whether `given` holds."""
+
+    @property
+    def is_logged(self) -> bool:
+        """Whether both tables are rows as they were logged, whose order and episodes can be compared."""
+        return self.noun == "rows" and self.likelihoods is None
+
+    @cached_property
+    def episodes(self) -> tuple[Integers, Integers] | None:
+        """Of each row. The same id in both tables stands for two episodes, since each log counts from the start.
+
+        Two logs of one episode each are a question about those two, which their rows must answer.
+        """
+        if self.group is None and not (self.p.file_starts or self.q.file_starts):
+            return None
+        p, q = (episode_of_row(table, self.group, by_value=self.group_is_named) for table in (self.p, self.q))
+        return (p, q) if self.group_is_named or p.any() or q.any() else None
+
+    @cached_property
+    def clock(self) -> str | None:
+        compared = {variable.name for variable in self.variables}
+        if not (others := [name for name in self.p.variable_index if name not in compared and name != self.group]):
+            return None
+        p, q = (clock_column(table.select(others)) for table in (self.p, self.q))
+        return p if p == q else None
+
+    @cached_property
+    def row_seconds(self) -> float | None:
+        """The usual time from one row to the next."""
+        unit = self.clock and seconds_per_unit(self.p, self.clock)
+        return unit * self._tick(self.p) or None if unit else None
+
+    def score_order(self) -> None:
+        """From now on the scores include the order of the rows, if both logs have a clock and one rate."""
+        if not (self.is_logged and self.clock and self.chosen.all()):
+            return
+        slower, quicker = sorted(map(self._tick, (self.p, self.q)), reverse=True)
+        if slower > _SAME_RATE * quicker:
+            self.warnings.append(
+                f"By {self.clock!r}, the logs have different rates, so the order of their rows was not compared."
+            )
+            return
+        p, q = self.episodes or (np.zeros(self.p.rows, int), np.zeros(self.q.rows, int))
+        self.sequence = renumbered(np.concatenate([p, p.max() + 1 + q]))
+
+    def score_set(
+        self,
+        columns: Integers,
+        rows: Integers,
+        units: int,
+        generator: np.random.Generator,
+        covariate: NDArray[np.bool_] | None = None,
+    ) -> ScoreSet:
+        """Episodes are few, so their columns are scored one by one, and the learners look at them together."""
+        return ScoreSet(self, columns, rows, units, generator, covariate, joint=self.noun == "rows")
+
+    def of_episodes(self) -> "EpisodePair | None":
+        """A row for each episode in which `given` holds throughout, if both logs have such."""
+        if not (self.is_logged and self.episodes):
+            return None
+        names, tables = [variable.name for variable in self.variables], []
+        for table, episode, chosen in zip(
+            (self.p, self.q), self.episodes, np.split(self.chosen, [self.p.rows]), strict=True
+        ):
+            whole = episode_table(table, episode, self.clock).take(np.bincount(episode, ~chosen) == 0)
+            spans = [name for name in (LENGTH, DURATION) if name in whole.variable_index and self._is_whole]
+            tables.append(whole.select(list(dict.fromkeys(spans + names))))
+        return EpisodePair(self, *tables) if all(table.rows for table in tables) else None
+
+    def place(self, side: int, first: int, last: int) -> Rows:
+        """Some rows of p (side 0) or of q, as the user counts them."""
+        table, ends = (self.p, self.q)[side], [first, last]
+        if self.row_numbers:
+            first, last = self.row_numbers[side][ends].tolist()
+        times = table.values[ends, table.variable_index[self.clock]] if self.clock and not self.episodes else None
+        if times is None or not np.isfinite(times).all():
+            return Rows(first=first, last=last)
+        return Rows(first=first, last=last, clock=self.clock, start=times[0], end=times[1])
+
+    @property
+    def empty(self) -> dict[str, Literal["p", "q"]]:
+        """The compared columns that have no value on one side."""
+        gappy = [variable.name for variable in compress(self.variables, self.has_gaps)]
+        sides: dict[Literal["p", "q"], Table] = {"p": self.p, "q": self.q}
+        return {
+            name: side
+            for side, table in sides.items()
+            for name in gappy
+            if not np.isfinite(table.values[:, table.variable_index[name]]).any()
+        }
 
     def sides(self, column: int) -> tuple[Floats, Floats]:
         """All of one column, in p and in q."""
@@ -63,12 +168,20 @@ class LogPair(Pool):
                 if warning := label_warning(variable.name, p, q):
                     yield warning
 
+    def _episode_column(self) -> str | None:
+        return episode_column(self.p, self.q)
+
+    def _tick(self, table: Table) -> float:
+        """The clock's usual step. One that is coarser than the rows has several in each."""
+        steps = abs(np.diff(table.values[:_TIMED_ROWS, table.variable_index[str(self.clock)]]))
+        return float(np.median(steps[steps > 0]) * np.mean(steps > 0)) if (steps > 0).any() else 0.0
+
     def _left_out(self, kept: Set[str]) -> dict[str, str]:
         empty = np.isnan(self.p.values).all(axis=0) & np.isnan(self.q.values).all(axis=0)
         reasons = bookkeeping(self.p, self.q)
         reasons |= {self.p.variables[column].name: "empty in both tables" for column in np.flatnonzero(empty)}
         if self.group:
-            reasons[self.group] = _EPISODE_REASON
+            reasons[self.group] = EPISODE_REASON
         unread = {**self.p.left_out, **self.q.left_out}
         return unread | {name: reason for name, reason in reasons.items() if name not in kept}
 
@@ -81,53 +194,25 @@ class LogPair(Pool):
         return np.array(self.p.column_numbers(sorted(names, key=name_order)))
 
 
-def stand_in(variables: Sequence[Variable]) -> Circuit:
-    """Any circuit over these variables, against which an event can be read."""
-    builder = CircuitBuilder(variables)
-    leaves = [
-        builder.uniform(each.name, 0, 1)
-        if each.kind == "continuous"
-        else builder.discrete(each.name, {each.decode(0): 1.0})
-        for each in variables
-    ]
-    return builder.build(builder.product(leaves))
+class EpisodePair(LogPair):
+    """Each row is an episode of two logs."""
 
+    noun = "episodes"
 
-def named_in(scope: ScopeOptions) -> list[str]:
-    """The variables that a scope speaks of."""
-    events = [] if scope.given is None else event_maps(scope.given)
-    return list(dict.fromkeys([*(scope.variables or ()), *(name for event in events for name in event)]))
+    def __init__(self, logs: LogPair, p: Table, q: Table) -> None:
+        super().__init__(p, q, ScopeOptions(variables=list(p.variable_index)), as_written=True)
+        unit = logs.clock and seconds_per_unit(logs.p, logs.clock)
+        self.time_unit = ("s", unit) if unit else (f"in {logs.clock}", 1.0)
+        """The name of a duration's unit, and the factor that gives it."""
 
+    def _episode_column(self) -> str | None:
+        return None
 
-def for_side(table: Table, other: Table | Circuit, scope: ScopeOptions) -> Table:
-    """Without the columns that the other side lacks, if they would not be compared anyway."""
-    known = {name.casefold() for name in other.variable_index} | {name.casefold() for name in named_in(scope)}
-    extra = [name for name in table.variable_index if name.casefold() not in known]
-    if len(extra) in (0, len(table.variables)):
-        return table
-    own = table.select(extra)
-    reasons = dict.fromkeys(extra, "only one side has it") if scope.variables else bookkeeping(own)
-    if episode := episode_column(own):
-        reasons[episode] = _EPISODE_REASON
-    narrowed = table.select([name for name in table.variable_index if name not in reasons])
-    return replace(narrowed, left_out={**table.left_out, **reasons})
+    def _left_out(self, kept: Set[str]) -> dict[str, str]:
+        return {}
 
 
 def _given_rows(table: Table, side: str, scope: ScopeOptions) -> NDArray[np.bool_]:
-    if scope.given is None:
-        return np.ones(table.rows, bool)
-    circuit, chosen = stand_in(table.variables), np.zeros(table.rows, bool)
-    for box in event_boxes(circuit, scope.given):
-        in_box = np.ones(table.rows, bool)
-        for variable, spans in box.items():
-            values = table.values[:, table.variable_index[circuit.variables[variable].name]]
-            in_spans = np.zeros(table.rows, bool)
-            for (start, start_side), (end, end_side) in spans:
-                past_start = values >= start if start_side == BEFORE else values > start
-                before_end = values <= end if end_side == AFTER else values < end
-                in_spans |= past_start & before_end
-            in_box &= in_spans
-        chosen |= in_box
-    if not chosen.any():
+    if not (chosen := rows_where(table, scope.given)).any():
         raise InvalidQuery(f"In {side}: `given` holds in no row. For a continuous column, give a range.")
     return chosen

@@ -17,12 +17,12 @@ UnitKind = Literal["rows", "blocks", "groups"]
 
 
 class SourceOptions(ScopeOptions):
-    significance: float = Field(0.05, gt=0, lt=1, description="For two tables: the rate of false alarms.")
+    significance: float = Field(0.05, gt=0, lt=1, description="For tables: the rate of false alarms.")
     confidence: float = Field(0.95, gt=0, lt=1, description="Of an interval that is statistical.")
     group: str | None = Field(
         None,
-        description="A column whose rows stay together, and which is not compared. By default one that is named "
-        "like an episode, or else the file.",
+        description="A column whose rows stay together, and which is not compared. By default one that numbers "
+        "the episodes, or else the file.",
     )
     block_length: int | None = Field(
         None,
@@ -65,6 +65,20 @@ class Found(Result):
     upper: float
 
 
+class Evidence(Result):
+    """What one of the tests of two tables has shown, or all of them together."""
+
+    p_value: float = 1.0
+    can_reject: bool = True
+    """Whether there are enough units for any p-value to be significant."""
+    causes: list[Cause] = Field(default_factory=list)
+    doubts: list[str] = Field(default_factory=list)
+    """What was seen, but in too few units to prove it."""
+    l1: float = 0.0
+    found: Found = Field(default_factory=lambda: Found(lower=0.0, upper=0.0))
+    resplits: list[float] = Field(default_factory=list)
+
+
 class TwoSampleResult(Result):
     change: Change
     p_value: float
@@ -72,6 +86,7 @@ class TwoSampleResult(Result):
     found: Found
     causes: list[Cause]
     left_out: dict[str, str]
+    empty: dict[str, Literal["p", "q"]]
     resplit_by: UnitKind
     block_length: int | None
     units: tuple[int, int]

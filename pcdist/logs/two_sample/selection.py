@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats
-from pcdist.logs.causes import column_changes, phrases
+from pcdist.logs.causes import column_changes, order_changes, phrases
 from pcdist.logs.causes.cause import Cause
 from pcdist.logs.causes.joint_changes import Description, JointChanges
+from pcdist.logs.episodes import LENGTH
 from pcdist.logs.scores import hypotheses
 from pcdist.logs.scores.hypotheses import Hypothesis, Singles
 from pcdist.logs.scores.score_set import ScoreSet
-from pcdist.logs.two_sample.pair import LogPair
+from pcdist.logs.two_sample.pair import EpisodePair, LogPair
 from pcdist.logs.two_sample.permutation import Statistics
 from pcdist.logs.two_sample.units import Units
 
@@ -74,6 +75,11 @@ class Causes:
         """Each hypothesis's statistic, weighed by how plain its words are."""
         penalties = self._test_statistics.log_shares[:, 0]
         plainness = np.array([hypothesis.kind.plainness for hypothesis in self._score_set.hypotheses])
+        # An episode's length mostly follows its duration, which says more.
+        names = [
+            self._score_set.variables[hypothesis.columns[0]].name for hypothesis in self._score_set.hypotheses
+        ]
+        plainness[[name == LENGTH for name in names]] /= 2
         return (self._test_statistics.of_one(self._in_q) - penalties) * plainness + penalties
 
     def _repeats(self, hypothesis: Hypothesis, merit: float, faults: list[_Fault]) -> bool:
@@ -120,9 +126,12 @@ class Causes:
             return self._joint.described(hypothesis)
         column, rows = hypothesis.columns[0], np.flatnonzero(self._logs.chosen)
         values = self._logs.rows(rows, self._score_set.columns[[column]])[0]
-        whole = column_changes.ComparedColumn(
-            self._score_set.variables[column], values, rows >= self._units.first_of_q
-        )
+        variable, in_q = self._score_set.variables[column], rows >= self._units.first_of_q
+        whole = column_changes.ComparedColumn(variable, values, in_q, self._logs.noun)
+        if hypothesis.kind is hypotheses.ORDER:
+            return Description([column], *order_changes.frequency(whole, self._logs.row_seconds))
+        if isinstance(self._logs, EpisodePair):
+            return Description([column], *order_changes.episodes(hypothesis, whole, *self._logs.time_unit))
         return Description([column], *column_changes.described(hypothesis, whole))
 
     @cached_property

@@ -13,7 +13,7 @@ from scipy.special import expit, ndtri
 
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.distance.monte_carlo.mean_interval import MeanInterval
-from pcdist.logs.scores.hypotheses import OFFSET, SCATTER, Hypothesis, Singles
+from pcdist.logs.scores.hypotheses import OFFSET, ORDER, SCATTER, Hypothesis, Singles
 from pcdist.logs.scores.network import closer_scores
 from pcdist.logs.scores.score_set import ScoreSet
 from pcdist.logs.two_sample.pair import LogPair
@@ -21,6 +21,8 @@ from pcdist.logs.two_sample.permutation import Permutations, Statistics, smaller
 from pcdist.logs.two_sample.result import Found
 from pcdist.logs.two_sample.units import Units, View, random_ranks
 
+LEAST_P_VALUE = 1e-6
+"""Of the tests that bound theirs by a formula. A smaller one would claim too much of their assumptions."""
 FOLDS = 5
 STAGES = ((0.25, 0.6), (0.6, 1.0))
 """For the bound: the shares of the bundles up to which an event is learned, and up to which it is then counted."""
@@ -105,7 +107,7 @@ def estimates(
                 learning, held_out = fold.learning[bundle] & learnable, fold.held_out[bundle]
                 event = Event.learned(own_scores[:, learning], in_q[learning])
                 signs[held_out] = event.signs(own_scores[:, held_out])
-        of_p, of_q = _unit_means(signs, sample.unit, in_q)
+        of_p, of_q = unit_means(signs, sample.unit, in_q)
         return max(float(of_q.mean() - of_p.mean()), 0.0)
 
     return [
@@ -124,37 +126,43 @@ def counted_gaps(logs: LogPair, view: View, ranks: Floats, stage: int, generator
     later = view.units.take((learned_until <= rank) & (rank < counted_until))
     if not (min(earlier.counts) and min(later.counts)):
         return np.zeros(0)
-    score_set = ScoreSet(logs, view.columns, earlier.rows, sum(earlier.counts), generator, covariate=earlier.in_q)
+    score_set = logs.score_set(view.columns, earlier.rows, sum(earlier.counts), generator, earlier.in_q)
     earlier, later = (units.thinned(_counted_rows(score_set), generator) for units in (earlier, later))
     signs = _later_signs(score_set, earlier, later, generator)
     if signs is None:
         return np.zeros(0)
-    of_p, of_q = _unit_means(signs, later.unit, later.in_q)
-    # Each unit of the smaller table meets its own share of the larger one's.
+    return paired_gaps(*unit_means(signs, later.unit, later.in_q), generator)
+
+
+def paired_gaps(of_p: Floats, of_q: Floats, generator: np.random.Generator) -> Floats:
+    """Each unit of the smaller table meets its own share of the larger one's."""
     draws = min(len(of_p), len(of_q))
-    of_p, of_q = (_means_of_parts(generator.permutation(side), draws) for side in (of_p, of_q))
+    of_p, of_q = (means_of_parts(generator.permutation(side), draws) for side in (of_p, of_q))
     return of_q - of_p
 
 
-def sized(view: View, estimate: float, gaps: Floats, confidence: float) -> tuple[float, Found]:
-    """`lower` is by betting, and holds for any source. `upper` also allows for what so few units cannot show."""
+def sized(view: View, estimate: float, gaps: Floats, risk: float, share: float) -> tuple[float, Found]:
+    """`lower` is by betting, and holds for any source. `upper` also allows for what so few units cannot show.
+
+    The largest of several lower bounds is reported, so each has only its `share` of the risk.
+    """
     lower, upper = 0.0, 0.0
     if len(gaps):
-        interval = MeanInterval(-2, 2, confidence=confidence, samples=len(gaps))
+        interval = MeanInterval(-2, 2, confidence=1 - share * risk, samples=len(gaps))
         interval.add(gaps)
         lower, upper = max(interval.lower, 0.0), interval.upper
         if lower:
             # Both events fall short of the best. Where a change is large, that of the bound is often the better.
             estimate = max(estimate, lower, interval.mean - interval.standard_error)
-    upper = max(upper, estimate + _resolution(view, (1 - confidence) / 2))
+    upper = max(upper, estimate + resolution(view, risk))
     return estimate, Found(lower=lower, upper=min(upper, 2.0))
 
 
-def _resolution(view: View, risk: float) -> float:
+def resolution(view: View, risk: float) -> float:
     """The gap that these units may hide: in the scatter of their signs, or in a kind of unit that none is of."""
     in_p, in_q = view.units.counts
-    scatter = -float(ndtri(risk)) * math.sqrt((1 / in_p + 1 / in_q) / view.effective_size)
-    unseen_share = 1 - risk ** (1 / min(in_p, in_q))
+    scatter = -float(ndtri(risk / 2)) * math.sqrt((1 / in_p + 1 / in_q) / view.effective_size)
+    unseen_share = 1 - (risk / 2) ** (1 / min(in_p, in_q))
     return float(max(scatter, 2 * unseen_share))
 
 
@@ -207,8 +215,12 @@ def _chosen_scores(hypotheses: list[Hypothesis], statistics: Singles, rows: int,
     clear = np.flatnonzero(statistics >= (min(bar, strongest) if forced else bar))
     budget = min(_MOST_SCORES, strongest * min(_LEARNED_ROWS / rows, 1))
     scores: set[int] = set()
+    # A row's neighbours would tell more than the row itself, so the order has a size of its own.
+    of_order = hypotheses[statistics.argmax()].kind is ORDER
     for number in clear[np.argsort(-statistics[clear])]:
         own = hypotheses[number].scores
+        if (hypotheses[number].kind is ORDER) != of_order:
+            continue
         if not scores or len(scores.union(own)) <= budget:
             scores.update(own[:_MOST_SCORES])
     return np.array(sorted(scores), int)
@@ -218,12 +230,12 @@ def _counted_rows(score_set: ScoreSet) -> int:
     return max(_COUNTED_CELLS // max(len(score_set.columns), 20), 1000)
 
 
-def _unit_means(signs: Floats, unit: Integers, in_q: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+def unit_means(signs: Floats, unit: Integers, in_q: NDArray[np.bool_]) -> tuple[Floats, Floats]:
     """Those of p's units, and of q's."""
     means, unit_in_q = np.bincount(unit, signs) / np.bincount(unit), np.bincount(unit, in_q) > 0
     return means[~unit_in_q], means[unit_in_q]
 
 
-def _means_of_parts(values: Floats, parts: int) -> Floats:
+def means_of_parts(values: Floats, parts: int) -> Floats:
     part = np.arange(len(values)) * parts // len(values)
     return np.bincount(part, values) / np.bincount(part)

@@ -1,0 +1,100 @@
+"""General learners that tell two tables apart. Unlike the scores they know the sides, so they may search widely.
+
+Each learns from the first rows of a sample, half of them from each table, and votes on the others: above 0 for q.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_factor, eigh, solve_triangular
+from scipy.spatial import cKDTree
+
+from pcdist.circuit.circuit import Floats, Integers
+from pcdist.logs.scores.hypotheses import Singles
+from pcdist.logs.trees import Boosting, boosted, ranks_of
+from pcdist.logs.two_sample.screening import telling_sets
+
+QUICK = Boosting(trees=12, depth=4, rate=0.6, patience=2)
+THOROUGH = Boosting(trees=150, depth=6, rate=0.3, patience=6, bins=128)
+_NEIGHBOURS, _REACH = 7, 4
+"""How many rows vote in several columns, and how many to each side in one."""
+_FEW_COLUMNS = 4
+_PROJECTIONS = 2
+
+
+class Votes(NamedTuple):
+    columns: tuple[int, ...]
+    """Those that the learner chose, or none if it uses all."""
+    votes: Floats
+
+
+def votes_by_value(column: Floats, sides: Floats) -> Floats:
+    """The learned rows with the same value decide, or else those of the nearest rows. `sides` is −1 or 1."""
+    _, code, counts = np.unique(column, return_inverse=True, return_counts=True)
+    same = np.bincount(code[: len(sides)], sides, len(counts))
+    below, places = np.append(0, np.cumsum(same)), np.arange(len(same))
+    near = below[np.minimum(places + _REACH + 1, len(same))] - below[np.maximum(places - _REACH, 0)]
+    return np.where(same != 0, same, near)[code[len(sides) :]]
+
+
+def joint_votes(values: Floats, is_label: list[bool], sides: Floats, boosting: Boosting) -> Iterator[Votes]:
+    """Of columns by rows, the plainest learner first."""
+    ranks, standard, learned = ranks_of(values), _standardised(values), len(sides)
+    all_columns = [tuple(range(len(values)))] if 1 < len(values) <= _FEW_COLUMNS else []
+    for columns in dict.fromkeys([*telling_sets(ranks[:, :learned], sides), *all_columns]):
+        # Two labels are never near each other.
+        points = np.array([np.nan_to_num(values[at], nan=-1) if is_label[at] else ranks[at] for at in columns]).T
+        yield Votes(columns, _nearest_neighbours(points, sides))
+    if len(values) > 1:
+        yield Votes((), _quadratic_discriminant(standard, sides))
+    if len(values) > _FEW_COLUMNS:
+        yield Votes((), _naive_bayes(np.vstack([standard, abs(standard), np.isnan(values)]), sides))
+        ranks = np.vstack([ranks, ranks_of(_summaries(standard, values))])
+    target = np.append(sides, np.zeros(ranks.shape[1] - learned))
+    yield Votes((), boosted(ranks, target, np.arange(learned), boosting)[learned:])
+
+
+def _nearest_neighbours(points: Floats, sides: Floats) -> Floats:
+    # Among equal points, the search would always meet the same few.
+    points = points + np.random.default_rng(0).uniform(0, 1e-5, points.shape)
+    neighbours: Integers = cKDTree(points[: len(sides)]).query(points[len(sides) :], _NEIGHBOURS)[1]
+    return sides[neighbours].sum(axis=1)
+
+
+def _quadratic_discriminant(standard: Singles, sides: Floats) -> Floats:
+    """The log ratio of two Gaussians, which shows a linear tie among any number of columns."""
+    costs = []
+    for side in (sides < 0, sides > 0):
+        own = standard[:, : len(sides)][:, side].astype(float)
+        mean, ridge = own.mean(axis=1, keepdims=True), 1e-6 + 0.1 * (len(own) / side.sum()) ** 4
+        root = cho_factor(np.cov(own) + ridge * np.eye(len(own)), lower=True)[0]
+        whitened = solve_triangular(root, standard[:, len(sides) :] - mean, lower=True, check_finite=False)
+        costs.append((whitened**2).sum(axis=0) / 2 + np.log(np.diag(root)).sum())
+    return costs[0] - costs[1]
+
+
+def _naive_bayes(scores: Singles, sides: Floats) -> Floats:
+    """Many columns that each move too little add up."""
+    learned = scores[:, : len(sides)]
+    weights = learned @ sides.astype(np.float32) / (learned.var(axis=1) + 0.01)
+    return weights @ scores[:, len(sides) :] - weights @ learned.mean(axis=1)
+
+
+def _summaries(standard: Singles, values: Floats) -> Floats:
+    """Of each row: its mean, its mean square, its gaps, and its leading principal components."""
+    leading = [len(standard) - _PROJECTIONS, len(standard) - 1]
+    components = eigh(standard @ standard.T, subset_by_index=leading)[1].T @ standard
+    return np.vstack([standard.mean(axis=0), (standard**2).mean(axis=0), np.isnan(values).sum(axis=0), components])
+
+
+def _standardised(values: Floats) -> Singles:
+    """With 0 for a gap. Outliers are drawn in, so that they do not set the scale."""
+    present = np.isfinite(values)
+    standard = np.where(present, values, 0)
+    standard /= abs(standard).max(axis=1, keepdims=True) + 1e-300
+    for _ in range(2):
+        standard -= standard.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True).clip(1)
+        standard *= present
+        standard = (standard / (standard.std(axis=1, keepdims=True) + 1e-12)).clip(-6, 6)
+    return standard.astype(np.float32)

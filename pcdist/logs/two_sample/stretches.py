@@ -1,0 +1,140 @@
+"""Bursts and steps: a stretch of one log that stands out from the rest of it, and from the other log.
+
+A permutation cannot show a burst, which falls into a few of its bundles. This is a CUSUM scan for each column.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+
+from pcdist.circuit.circuit import Floats
+from pcdist.logs.causes import order_changes
+from pcdist.logs.causes.cause import Cause
+from pcdist.logs.causes.column_changes import ComparedColumn
+from pcdist.logs.two_sample import size
+from pcdist.logs.two_sample.pair import LogPair
+from pcdist.logs.two_sample.result import Evidence, Found
+
+_TILT, _REACH = 1.5, 4.0
+"""The scan is tuned to a move of this many deviations, and no row counts for more than that many."""
+_SIGNALS = 4
+_OUTSTANDING, _DOUBTFUL = 3, 8
+"""Times the other log's best stretch: to count at all, and to raise a doubt where it cannot be proved."""
+_DOUBTFUL_SHARE = 0.05
+_FEWEST_ROWS = 20
+_MOST_CAUSES = 3
+
+
+class _Stretch(NamedTuple):
+    rows: slice
+    p_value: float
+    l1: float
+    is_doubtful: bool
+
+
+def stretch_evidence(logs: LogPair, times: Floats, significance: float) -> Evidence:
+    """`times` are the columns' autocorrelation times, in rows."""
+    chosen, searches = np.split(logs.chosen, [logs.p.rows]), 2 * _SIGNALS * len(logs.variables)
+    found = []
+    for column, variable in enumerate(logs.variables):
+        sides = [side[rows] for side, rows in zip(logs.sides(column), chosen, strict=True)]
+        signals = [_signals(*pair, is_label=bool(variable.labels)) for pair in (sides, sides[::-1])]
+        ratios = [_log_ratios(own[:, : len(side)]) for own, side in zip(signals, sides, strict=True)]
+        best = [_best_sums(each) for each in ratios]
+        side = int(best[1].max() >= best[0].max())
+        rows, time, lead = len(sides[side]), times[column], best[side] / max(best[1 - side].max(), 1)
+        # Under one source, exp(Σ ratios) from any start is a martingale.
+        p_values = searches * max(rows / time, 1) * np.exp(-best[side] / time)
+        standing = (lead > _OUTSTANDING) & (searches * rows * np.exp(-best[side]) <= significance)
+        stretches = [
+            _stretch(signals[side][at], rows, ratios[side][at], p_values[at], time, searches, lead[at])
+            for at in np.flatnonzero(standing)
+        ]
+        if stretch := max(filter(None, stretches), key=lambda each: round(each.l1, 2), default=None):
+            found.append((stretch, column, side))
+    found.sort(key=lambda each: -each[0].l1)
+    proved = [each for each in found if each[0].p_value <= significance][:_MOST_CAUSES]
+    doubtful = [each for each in found if each[0].is_doubtful][:1]
+    if not (shown := proved or doubtful):
+        return Evidence()
+    causes, l1 = [_cause(logs, *each) for each in shown], shown[0][0].l1
+    if not proved:
+        return Evidence(found=Found(lower=0.0, upper=min(2 * l1, 2)), doubts=[causes[0].text])
+    return Evidence(p_value=min(cause.p_value for cause in causes), causes=causes, l1=l1)
+
+
+def _signals(own: Floats, other: Floats, *, is_label: bool) -> Floats:
+    """For the rows of one log and then the other: how high, low and far each is in the first, and its gaps.
+
+    A label is as high as it is rare in the other log.
+    """
+    values = np.concatenate([own, other])
+    present = np.isfinite(values)
+    values = np.where(present, values, 0)
+    if is_label:
+        codes = values.astype(int)
+        values = -np.log1p(np.bincount(codes[len(own) :], present[len(own) :], codes.max() + 1))[codes]
+    known = values[: len(own)][present[: len(own)]]
+    if len(known) and known.min() < known.max():
+        largest = abs(known).max()
+        known, values = known / largest, values.clip(-3 * float(largest), 3 * float(largest)) / largest
+        standard = ((values - known.mean()) / (known.std() + 1e-15)).clip(-_REACH, _REACH) * present
+    else:
+        standard = np.zeros(len(values))
+    signals = [standard, -standard, abs(standard), *([] if present.all() else [_REACH * ~present])]
+    return np.array(signals, np.float32)
+
+
+def _log_ratios(signals: Floats) -> Floats:
+    """Of a source that is tilted towards each signal, against the log itself."""
+    return _TILT * signals - np.log(np.exp(_TILT * signals).mean(axis=1, keepdims=True))
+
+
+def _best_sums(steps: Floats) -> Floats:
+    """Of any consecutive steps."""
+    walks = steps.cumsum(axis=1, dtype=float)
+    return (walks - np.minimum.accumulate(walks, axis=1).clip(max=0)).max(axis=1)
+
+
+def _best_rows(steps: Floats) -> slice:
+    walk = np.append(0, steps.cumsum(dtype=float))
+    end = int((walk - np.minimum.accumulate(walk)).argmax())
+    return slice(int(walk[: end + 1].argmin()), end)
+
+
+def _stretch(
+    signal: Floats, rows: int, ratios: Floats, p_value: float, time: float, searches: int, lead: float
+) -> _Stretch | None:
+    """It counts if the rest of its log is like the other log, and if its values are commoner in its own."""
+    own, other = signal[:rows], signal[rows:]
+    usual, stretch = float(other.mean()), _best_rows(ratios)
+    for _ in range(2):
+        if (move := float(own[stretch].mean()) - usual) < 0.5:
+            return None
+        stretch = _best_rows(own - usual - move / 2)
+    rest = np.delete(own, stretch)
+    if min(len(rest), len(other)) < _FEWEST_ROWS or abs(rest.mean() - usual) > move / 4:
+        return None
+    in_own, in_other = (float(np.mean(side > usual + move / 2)) for side in (own, other))
+    pooled = (in_own * rows + in_other * len(other)) / len(signal)
+    if in_own <= in_other:
+        return None
+    square = (in_own - in_other) ** 2 / (pooled * (1 - pooled) * (1 / rows + 1 / len(other)))
+    p_value = max(p_value, searches * chdtrc(1, square / time), size.LEAST_P_VALUE)
+    share = 1 - len(rest) / rows
+    is_doubtful = lead > _DOUBTFUL and share >= _DOUBTFUL_SHARE
+    return _Stretch(stretch, p_value, 2 * min(in_own - in_other, share), is_doubtful)
+
+
+def _cause(logs: LogPair, stretch: _Stretch, column: int, side: int) -> Cause:
+    rows = np.flatnonzero(logs.chosen)
+    whole = ComparedColumn(logs.variables[column], logs.rows(rows, [column])[0], rows >= logs.p.rows)
+    own = np.flatnonzero(whole.in_q == side)
+    first, last = rows[own[stretch.rows][[0, -1]]] - logs.starts[side]
+    place = logs.place(side, int(first), int(last))
+    text, plot = order_changes.stretch(whole, own[stretch.rows], place)
+    name = whole.variable.name
+    return Cause(
+        variables=[name], text=text, p_value=stretch.p_value, plot=plot, rows=place, side=("p", "q")[side]
+    )
