@@ -13,7 +13,8 @@ COPY . .
 RUN /opt/pcdist/bin/pip install --no-deps .
 
 FROM python:3.12-slim
-RUN useradd --create-home --uid 10001 pcdist
+# A new volume at /files takes its owner from this folder.
+RUN useradd --create-home --uid 10001 pcdist && install -d -o pcdist /files
 COPY --from=build /opt/pcdist /opt/pcdist
 # The cache stays writable: on another kind of processor, the kernels are compiled again.
 ENV PATH=/opt/pcdist/bin:$PATH NUMBA_CACHE_DIR=/home/pcdist/kernels PYTHONUNBUFFERED=1

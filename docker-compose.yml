@@ -1,4 +1,5 @@
-# `docker compose up` serves on 127.0.0.1:8000. Settings go into a file .env: see docs/install.md.
+# `docker compose up` serves on 127.0.0.1:8000, and prints a link with the key. Settings go into a file .env: see
+# docs/install.md.
 name: pcdist
 
 x-pcdist: &pcdist
@@ -11,6 +12,7 @@ x-pcdist: &pcdist
       condition: service_healthy
   volumes:
     - secret:/secret:ro
+    - files:/files
     # Only to see how full its disk is.
     - data:/redis:ro
   env_file:
@@ -18,15 +20,23 @@ x-pcdist: &pcdist
       required: false
   environment:
     PCDIST_API_KEYS: ${PCDIST_API_KEYS:-}
+    PCDIST_ALLOW_UNAUTHENTICATED: ${PCDIST_ALLOW_UNAUTHENTICATED:-false}
+    PCDIST_FILES_URL: ${PCDIST_FILES_URL:-/files}
     PCDIST_REDIS_DIR: /redis
-    PUBLISHED_ON: ${PCDIST_HOST:-127.0.0.1}
-  # In its container the API must listen on all addresses, so it is the published one that decides about keys.
+    PUBLISHED_ON: ${PCDIST_HOST:-127.0.0.1}:${PCDIST_PORT:-8000}
+  # Even 127.0.0.1 needs a key: before Docker Engine 28, hosts on the same switch reach a port that is published there.
   entrypoint:
     - sh
     - -ec
     - |
       export PCDIST_REDIS_URL="redis://:$$(cat /secret/password)@redis:6379/0"
-      if [ "$$PUBLISHED_ON" = 127.0.0.1 ]; then export PCDIST_ALLOW_UNAUTHENTICATED=true; fi
+      if [ -z "$$PCDIST_API_KEYS" ] && ! echo "$$PCDIST_ALLOW_UNAUTHENTICATED" | grep -qixE 'true|yes|on|[1ty]'; then
+        PCDIST_API_KEYS=$$(cat /secret/key)
+        if [ "$$1" = serve ]; then
+          address=$$(echo "$$PUBLISHED_ON" | sed 's/^0\.0\.0\.0:/127.0.0.1:/')
+          echo "Open http://$$address/#key=$$PCDIST_API_KEYS" >&2
+        fi
+      fi
       exec pcdist "$$@"
     - entrypoint
 
@@ -76,12 +86,14 @@ services:
     volumes:
       - data:/data
       - secret:/secret
-    # The first start makes up the password. The image's own entry point then gives up root.
+    # The first start makes up the password and the API key. The image's own entry point then gives up root.
     entrypoint:
       - sh
       - -ec
       - |
-        [ -s /secret/password ] || od -An -N24 -tx1 /dev/urandom | tr -d ' \n' > /secret/password
+        for secret in /secret/password /secret/key; do
+          [ -s "$$secret" ] || od -An -N24 -tx1 /dev/urandom | tr -d ' \n' > "$$secret"
+        done
         exec docker-entrypoint.sh redis-server --requirepass "$$(cat /secret/password)" "$$@"
       - entrypoint
     command: >-
@@ -94,4 +106,5 @@ services:
 
 volumes:
   data:
+  files:
   secret:

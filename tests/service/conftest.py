@@ -1,7 +1,9 @@
 import os
+import shutil
 import socket
 import tempfile
 import threading
+import uuid
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from pcdist.client import Client
 from pcdist_app.api.application import create_app
 from pcdist_app.settings import Settings
 from pcdist_store.store import Store
-from tests.service.processes import PATIENCE, RedisServer, Serve, eventually
+from tests.service.processes import PATIENCE, Minio, RedisServer, Serve, eventually
 
 
 @pytest.fixture(scope="session")
@@ -49,6 +51,26 @@ def redis_server():
         server = RedisServer(Path(directory))
         yield server
         server.stop()
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    if not (shutil.which("minio") or os.environ.get("CI")):
+        pytest.skip("minio is not on PATH: `sh scripts/get-minio.sh .tools .venv/bin` gets it")
+    server = Minio(tmp_path_factory.mktemp("minio"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def bucket(minio, monkeypatch):
+    """The URL of an empty prefix. With credentials and an endpoint given, obstore asks no other host."""
+    for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", minio.url)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", minio.USER)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", minio.PASSWORD)
+    return f"s3://logs/team {uuid.uuid4().hex}/robots"
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Real processes on loopback for the service's tests: `pcdist serve`, `pcdist worker` and Redis."""
+"""Real processes on loopback for the service's tests: `pcdist serve`, `pcdist worker`, Redis and MinIO."""
 
 import json
 import os
@@ -140,3 +140,32 @@ class RedisServer:
     def _answers(self):
         with suppress(redis.ConnectionError):
             return self.client.ping()
+
+
+class Minio:
+    """A real S3 server, with the bucket `logs`."""
+
+    USER, PASSWORD = "pcdist", "only-for-tests"
+
+    def __init__(self, directory):
+        (directory / "logs").mkdir()
+        self._directory, self._address = directory, f"127.0.0.1:{free_port()}"
+        self.url = f"http://{self._address}"
+        self.start()
+
+    def start(self):
+        settings = {"ROOT_USER": self.USER, "ROOT_PASSWORD": self.PASSWORD, "UPDATE": "off", "BROWSER": "off"}
+        self._process = subprocess.Popen(
+            ["minio", "server", "--quiet", "--address", self._address, self._directory],
+            env=os.environ | {f"MINIO_{name}": value for name, value in settings.items()},
+            stdout=subprocess.DEVNULL,
+        )
+        eventually(self._answers)
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    def _answers(self):
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{self.url}/minio/health/cluster", trust_env=False).is_success

@@ -22,6 +22,21 @@ FIRST, SECOND = random_circuit(1), random_circuit(2)
 
 
 @pytest.fixture
+def folder(tmp_path):
+    return str(tmp_path / "files")
+
+
+@pytest.fixture(params=["folder", "bucket"])
+def files_url(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=[None, "folder", "bucket"])
+def any_url(request):
+    return request.param and request.getfixturevalue(request.param)
+
+
+@pytest.fixture
 def open_store(make_settings):
     """Each is like a new process, which has nothing in its memory."""
     return lambda url, **options: Store(make_settings(files_url=url), **options)

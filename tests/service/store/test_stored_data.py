@@ -22,7 +22,7 @@ from pcdist_store.settings import StoreSettings
 from pcdist_store.store import Store
 from tests.circuit_files import NATIVE, read
 from tests.service.job_calls import download
-from tests.service.processes import PCDIST, Serve, environment
+from tests.service.processes import PCDIST, Serve, environment, eventually
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 DRIFT_RESULT = {
@@ -39,10 +39,20 @@ DRIFT_RESULT = {
 """As 0.1.0 stored one."""
 
 
+def wait_for_files(service):
+    """Until all contents have moved out of Redis. Earlier releases then refuse the directory."""
+    store = Store(StoreSettings(redis_url=directory.redis_url(service.data)))
+    eventually(lambda: not store.redis.keys("*:data"))
+    files = list(service.data.glob("files/*/*.*"))
+    assert len(files) == sum(shelf.count() for shelf in store.shelves.values()) > 0
+    assert ((service.data / "format").read_text(), store.redis.get("pcdist:format")) == ("2\n", b"2")
+    return store
+
+
 def test_a_data_directory_of_version_1_is_served(tmp_path):
     shutil.copytree(FIXTURES / "data_version_1", tmp_path / "data")
     with Serve(tmp_path, workers=0) as service:
-        http, store = service.http, Store(StoreSettings(redis_url=directory.redis_url(service.data)))
+        http, store = service.http, wait_for_files(service)
         routes = ("circuits", "datasets", "regression-circuits")
         stored = {each["name"]: each for route in routes for each in http.get(f"/v1/{route}").json()["items"]}
         ids = {name: each["id"] for name, each in stored.items()}
@@ -83,6 +93,7 @@ def restore_backup(data):
 def test_named_models_missing_cells_and_multivariate_gaussians_are_served(tmp_path, fill):
     fill(tmp_path / "data")
     with Serve(tmp_path, workers=0) as service, Client(service.url) as client:
+        wait_for_files(service)
         model = client.model("arm")
         assert (model.aliases, model.keep, model.threshold) == ({"deployed": 1, "candidate": 2}, 30, 0.4)
         moves = [(move.alias, move.version) for move in client.moves("arm").items]

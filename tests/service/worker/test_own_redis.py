@@ -11,8 +11,8 @@ from pcdist_app.settings import read_settings
 from pcdist_store.connection import connect
 from pcdist_store.leases import WAKE_UP_QUEUE
 from pcdist_worker.queue import Queue
-from tests.service.calls import exact, upload_pair
-from tests.service.processes import PATIENCE, Command, free_port
+from tests.service.calls import exact, start, upload_pair
+from tests.service.processes import PATIENCE, Command, eventually, free_port
 
 
 @pytest.fixture
@@ -62,6 +62,18 @@ def test_celery_and_the_store_read_a_url_alike(redis_server, url):
     Queue(url).wake()
     assert connect(url).exists(WAKE_UP_QUEUE)
     assert list(connect(url).info("keyspace")) == ["db3"]
+
+
+@pytest.mark.parametrize("option", ["decode_responses=False", "decode_responses=True"])
+def test_the_api_follows_jobs_whatever_the_url_says_of_decoding(make_api, redis_server, caplog, option):
+    http = make_api(redis_url=f"{redis_server.url}?{option}", job_expiry_seconds=1_000_000)
+    eventually(lambda: redis_server.client.pubsub_channels())
+    job = start(http, upload_pair(http))
+    with http.stream("GET", f"/v1/jobs/{job}/events") as events:
+        http.post(f"/v1/jobs/{job}/cancel").raise_for_status()
+        assert b'"cancelled"' in events.read()
+    assert "background task failed" not in caplog.text
+    assert redis_server.client.ttl(f"job:{job}") == pytest.approx(1_000_000, abs=PATIENCE)
 
 
 @pytest.mark.parametrize(

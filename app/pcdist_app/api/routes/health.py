@@ -24,10 +24,10 @@ async def health() -> Health:
 async def readiness(front: Front) -> Readiness:
     """Redis answers, the kernels are warm, and no background task has failed."""
     workers = await to_thread.run_sync(front.store.workers, limiter=front.probing)
-    if not front.warm:
-        raise Unavailable("The kernels are being compiled or loaded. Try again shortly.")
     if failing := front.background.failing:
         raise Unavailable(f"The API has met a fault in {' and in '.join(sorted(failing))}. See its log.")
+    if not front.warm:
+        raise Unavailable("The kernels are being compiled or loaded. Try again shortly.")
     return Readiness(version=VERSION, workers=workers)
 
 
