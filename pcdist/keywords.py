@@ -27,11 +27,6 @@ class LearnerOptions(TypedDict, total=False):
     max_mixture_nodes: int
 
 
-class ModelSettings(TypedDict, total=False):
-    keep: int | None
-    threshold: float | None
-
-
 class RefitOptions(TypedDict, total=False):
     pseudocount: float | None
     max_iterations: int
@@ -75,6 +70,22 @@ class HigherDensityOptions(ScopeOptions, total=False):
 class MapOptions(ScopeOptions, total=False):
     pair: list[str] | None
     bins: int
+
+
+class ModelSettings(TypedDict, total=False):
+    kinds: dict[str, Literal["continuous", "integer", "symbolic"]] | None
+    drop: list[str] | None
+    topics: list[str] | None
+    rate: float | None | None
+    variables: list[str] | None | None
+    group: str | None
+    outcome: str | None
+    better: str | bool | int | None
+    margin: float | None | None
+    by: str | None
+    keep: int | None
+    threshold: float | None
+    significance: float | None
 
 
 class DatasetUpload(TableOptions, total=False):
@@ -138,7 +149,7 @@ class DriftArguments(TableOptions, ScopeOptions, total=False):
 
 
 class PushUpload(TableOptions, ExactOptions, total=False):
-    significance: float
+    significance: float | None
     confidence: float
     group: str | None
     block_length: int | None
@@ -150,6 +161,9 @@ class PushUpload(TableOptions, ExactOptions, total=False):
     by: str | None
     against: str | int
     promote: str | None
+    accept: bool
+    date: Any
+    tags: dict[str, str]
     keep: int | None
     name: str | None
     label_hashes: dict[str, str | int] | None

@@ -118,6 +118,27 @@ class RegressionCircuitDetails(Stored):
     outputs: int = Field(description="How many scores it gives for a row.")
 
 
+class StoredFile(Result):
+    id: str
+    kind: str = Field(
+        description="`circuit`, `dataset`, `regression-circuit`, or the `digest` of a version's log."
+    )
+    name: str | None = None
+    created_at: datetime
+    bytes: int
+    versions: list[str] = Field(description="Those that hold it, such as `arm@3`.")
+
+
+class Usage(Result):
+    """What takes the room, in bytes."""
+
+    bytes: int
+    models: dict[str, int] = Field(description="The largest first. A file that two models hold counts for both.")
+    unused_bytes: int = Field(description="Of the files that no version holds.")
+    files: list[StoredFile] = Field(description="The largest first.")
+    total: int = Field(description="How many files the list has without its `limit`.")
+
+
 class JobFile(Result):
     """A job's input, as it was called and read for that job."""
 

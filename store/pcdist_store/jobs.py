@@ -63,8 +63,18 @@ class Jobs:
         self._settings = settings
         self._script = Script(redis, "jobs")
 
-    def create(self, submission: Submission, inputs: Iterable[str], *, cached_result: str = "") -> Job[Any]:
-        """`inputs` are the keys of the objects that the job reads, which cannot be deleted until it ends."""
+    def create(
+        self,
+        submission: Submission,
+        inputs: Iterable[str],
+        brought: Iterable[str] = (),
+        *,
+        cached_result: str = "",
+    ) -> Job[Any]:
+        """`inputs` are the keys of the objects that the job reads, which cannot be deleted until it ends.
+
+        `brought` are those that came with it or are its result. The temporary ones among them go with the job.
+        """
         outcome, subject = self._script(
             "submit",
             uuid.uuid4().hex,
@@ -72,6 +82,7 @@ class Jobs:
             submission.request,
             submission.fingerprint,
             " ".join(inputs),
+            " ".join(brought),
             submission.idempotency,
             cached_result,
             self._settings.job_expiry_seconds,
@@ -130,6 +141,10 @@ class Jobs:
     def need(self, id: str, key: str) -> None:
         """Keep the object under `key`, which need not be there yet, from deletion until the job ends."""
         self._script("need", id, key)
+
+    def collect_temporary(self) -> None:
+        """Delete the temporary objects that no job and no version holds any longer."""
+        self._script("collect_temporary")
 
     def counts(self) -> dict[str, int]:
         """How many jobs have each status."""

@@ -1,12 +1,13 @@
 """The kinds of stored object. A new one is an `ObjectKind` here and a `Shelf` in the `Store`."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from pcdist.circuit.circuit import Circuit, Graph, Intervals, Points
 from pcdist.circuit.regression import RegressionCircuit
 from pcdist.circuit.variables import Variable
-from pcdist.protocol.resources import CircuitDetails, DatasetDetails, RegressionCircuitDetails
+from pcdist.computation import State
+from pcdist.protocol.resources import CircuitDetails, DatasetDetails, RegressionCircuitDetails, Stored
 from pcdist.queries.properties import properties
 from pcdist.table.table import Table
 from pcdist_store.shelf import ObjectKind
@@ -14,6 +15,7 @@ from pcdist_store.shelf import ObjectKind
 _DERIVED_FACTOR = 8
 """A circuit in use also holds its indexes and compact forms, which are several times its own size."""
 _OVERHEAD_BYTES = 100_000
+_DIGEST_BYTES = 1_000_000
 
 
 def plain_variables(variables: Iterable[Variable]) -> list[dict[str, Any]]:
@@ -99,4 +101,21 @@ REGRESSION_CIRCUIT: ObjectKind[RegressionCircuit, RegressionCircuitDetails] = Ob
     size=lambda regression: (
         _OVERHEAD_BYTES + _DERIVED_FACTOR * (regression.elements.nbytes + regression.element_weights.nbytes)
     ),
+)
+
+
+class StoredDigest(NamedTuple):
+    """What a check needs of a run. It is named after the dataset that it was made from."""
+
+    id: str
+    state: State
+
+
+DIGEST: ObjectKind[StoredDigest, Stored] = ObjectKind(
+    "digest",
+    Stored,
+    describe=lambda digest: {},
+    to_plain=StoredDigest._asdict,
+    from_plain=lambda plain: StoredDigest(**plain),
+    size=lambda digest: _DIGEST_BYTES,
 )

@@ -16,6 +16,7 @@ from cachetools import LRUCache
 from pydantic_core import to_json
 from redis import Redis
 
+from pcdist.circuit.variables import name_order
 from pcdist.client.errors import DamagedContent, InUse, NotFound
 from pcdist.protocol.resources import ID, Page, Stored
 from pcdist_store import codec
@@ -117,12 +118,18 @@ class Shelf(Generic[Value, Details]):
         self._recent: LRUCache[str, Value] = LRUCache(memory_bytes, getsizeof=kind.size)
         self._lock = threading.Lock()
 
-    def put(self, packed: Packed, name: str | None = None) -> tuple[Details, bool]:
+    def put(self, packed: Packed, name: str | None = None, *, temporary: bool = False) -> tuple[Details, bool]:
         """The object's details, with the name and the warnings of this copy, and whether it is new.
 
-        A stored content that is missing or altered is mended.
+        A stored content that is missing or altered is mended. An object that is only ever stored as `temporary`
+        goes when no job and no model's version holds it.
         """
-        upload = name or "", _token(name, packed.warnings), to_json([name or None, packed.warnings])
+        upload = (
+            int(temporary),
+            name or "",
+            _token(name, packed.warnings),
+            to_json([name or None, packed.warnings]),
+        )
         record = partial(self._script, "put", self.kind.name, packed.id, *upload, packed.details, packed.digest)
         new, damaged = None, False
         try:
@@ -183,8 +190,12 @@ class Shelf(Generic[Value, Details]):
 
     def delete(self, id: str) -> None:
         outcome = self._script("delete", self.kind.name, plain_id(self.resolved(id)))
-        if isinstance(outcome, bytes) and b"@" in outcome:
-            raise InUse(f"{outcome.decode()} needs {self.kind.name} {id}. Delete that version, or set `keep`.")
+        if isinstance(outcome, list):
+            *others, last = sorted((each.decode() for each in outcome), key=name_order)
+            more = [f"{len(others) - 2:,} more"] if len(others) > 2 else []
+            holders = f"{', '.join(others[:2] + more)} and {last} need" if others else f"{last} needs"
+            cure = "those versions" if others else "that version"
+            raise InUse(f"{holders} {self.kind.name} {id}. Delete {cure}, or set `keep`.")
         if isinstance(outcome, bytes):
             raise InUse(f"Job {outcome.decode()} still needs {self.kind.name} {id}. Wait for it, or cancel it.")
         if not outcome:

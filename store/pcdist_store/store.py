@@ -17,7 +17,7 @@ from pcdist_store.disk import Disk
 from pcdist_store.jobs import CHANGES_CHANNEL, Jobs
 from pcdist_store.leases import Leases
 from pcdist_store.models import Models
-from pcdist_store.objects import CIRCUIT, DATASET, REGRESSION_CIRCUIT
+from pcdist_store.objects import CIRCUIT, DATASET, DIGEST, REGRESSION_CIRCUIT
 from pcdist_store.settings import MEBIBYTE, StoreSettings
 from pcdist_store.shelf import Shelf
 
@@ -50,6 +50,7 @@ class Store:
         self.regression_circuits = Shelf(
             self.redis, contents, REGRESSION_CIRCUIT, models.id_of, memory_bytes=memory
         )
+        self.digests = Shelf(self.redis, contents, DIGEST, models.id_of, memory_bytes=memory)
         self.cache = Cache(self.redis, settings)
         self.checkpoints = Checkpoints(self.redis, self.cache)
         self.jobs = Jobs(self.redis, settings, self.checkpoints)
@@ -130,6 +131,7 @@ class Store:
 
     def tidy(self) -> None:
         """The API calls this every second."""
+        self.jobs.collect_temporary()
         self.contents.collect()
 
     def sweep(self) -> None:

@@ -24,6 +24,8 @@ class Upload(NamedTuple):
 
     packed: Packed
     name: str | None = None
+    temporary: bool = False
+    """It is kept only while a job or a model's version holds it."""
 
     @property
     def id(self) -> str:
@@ -55,17 +57,24 @@ class Workspace:
         return self.load(self.store.datasets, id)
 
     def load(self, shelf: Shelf[Object, Any], id: str) -> Object:
-        self.inputs[shelf.key(id)] = None
+        self.reserve(shelf, id)
         upload = self._uploads.get((shelf.kind.name, id))
         return shelf.unpack(upload) if upload else shelf.load(id)
 
-    def save_circuit(self, circuit: Circuit, name: str) -> str:
+    def reserve(self, shelf: Shelf[Any, Any], id: str) -> None:
+        """For an input that is loaded only when the work comes to it."""
+        self.inputs[shelf.key(id)] = None
+
+    def save_circuit(self, circuit: Circuit, name: str, *, temporary: bool = False) -> str:
+        return self.save(self.store.circuits.kind.pack(circuit), name[:MAX_NAME_LENGTH], temporary=temporary)
+
+    def save(self, packed: Packed, name: str | None = None, *, temporary: bool) -> str:
         """Later slices may load it, so it cannot be deleted while the job runs."""
-        shelf = self.store.circuits
-        self.store.jobs.need(self.job, shelf.key(circuit.id))
-        shelf.put(shelf.kind.pack(circuit), name[:MAX_NAME_LENGTH])
-        self.outputs.append(shelf.key(circuit.id))
-        return circuit.id
+        shelf = self.store.shelves[packed.kind]
+        self.store.jobs.need(self.job, shelf.key(packed.id))
+        shelf.put(packed, name, temporary=temporary)
+        self.outputs.append(shelf.key(packed.id))
+        return packed.id
 
     def circuit_name(self, id: str) -> str:
         """For naming what is made from it."""
@@ -84,6 +93,8 @@ class Kind(Generic[Request, Value]):
     It gives None if it has ended the job by itself, which keeps the result out of the cache."""
     pin: Callable[[Request, Store], Request] | None = None
     """Adds to a request, as it is accepted, what it depends on in the store and may change later."""
+    make_room: Callable[[Request, Store], None] | None = None
+    """In a full store, deletes at once what a valid request would delete at its end."""
 
     def dump_request(self, request: Request) -> str:
         return json.dumps(request.model_dump())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from pcdist.client.errors import StoreFull
 from pcdist.protocol.resources import ID, Job, JobFile, VersionName
 from pcdist.runtime.base_models import Options
 from pcdist_store.jobs import Submission
@@ -39,15 +40,21 @@ class Submitter:
         submission = Submission(
             kind.name, kind.dump_request(request), idempotency_key, files, key, results.time_limit, asked
         )
-        self._store.check_room(JOB_SHARE)
         if cached := results.result():
             self._keep(uploads)
-            return jobs.create(submission, cached.inputs, cached_result=cached.result)
+            return jobs.create(submission, cached.inputs, cached.outputs, cached_result=cached.result)
         jobs.check_queue()
         workspace = Workspace(self._store, self._settings, uploads=uploads)
         kind.build(request, workspace)
-        self._keep(uploads)
-        job = jobs.create(submission, workspace.inputs)
+        try:
+            self._keep(uploads)
+        except StoreFull:
+            if kind.make_room is None:
+                raise
+            kind.make_room(request, self._store)
+            self._keep(uploads)
+        brought = [self._store.shelves[each.packed.kind].key(each.id) for each in uploads]
+        job = jobs.create(submission, workspace.inputs, brought)
         self._wake()
         return job
 
@@ -75,15 +82,20 @@ class Submitter:
         return None
 
     def _keep(self, uploads: Sequence[Upload]) -> None:
+        self._store.check_room(JOB_SHARE)
         if uploads:
             self._store.check_room(UPLOAD_SHARE, sum(len(upload.packed.data) for upload in uploads))
-        for packed, name in uploads:
-            self._store.shelves[packed.kind].put(packed, name)
+        for packed, name, temporary in uploads:
+            self._store.shelves[packed.kind].put(packed, name, temporary=temporary)
 
 
 def _ids(request: Options) -> Iterator[tuple[str, str]]:
     """Each with its place in the request."""
     for field, value in request:
         for number, item in enumerate(value if isinstance(value, list) else [value]):
-            if isinstance(item, str) and ID.fullmatch(item) and field not in ("name", "model"):
+            if (
+                isinstance(item, str)
+                and ID.fullmatch(item)
+                and field not in ("name", "names", "model", "deployed_circuit")
+            ):
                 yield f"{field}[{number}]" if isinstance(value, list) else field, item

@@ -33,6 +33,9 @@ class Fields:
             raise InvalidInput(f"`{name}` is given {len(values)} times.")
         return values[0] if values else None
 
+    def items(self, name: str) -> list[UploadFile | str]:
+        return self._fields.getlist(name)
+
     def file(self, name: str) -> UploadFile:
         if len(files := self.files(name)) > 1:
             raise InvalidInput(f"`{name}` is given {len(files)} times.")

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from pcdist.version import VERSION
-from pcdist_app.cli import compare, convert, drift, inspect, jobs, learn, models, operating, refit
+from pcdist_app.cli import compare, convert, drift, files, inspect, jobs, learn, models, operating, refit
 from pcdist_app.cli.exits import Guarded
 from pcdist_app.cli.flags import add_command
 from pcdist_app.cli.junit import Reporting
@@ -27,6 +27,7 @@ add_command(cli, learn.learn)
 add_command(cli, refit.refit)
 add_command(cli, convert.convert)
 cli.add_typer(models.models, name="models")
+cli.add_typer(files.files, name="files")
 cli.add_typer(jobs.jobs, name="jobs")
 cli.command()(operating.serve)
 cli.command()(operating.worker)

@@ -19,7 +19,9 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 def verdict_status(verdict: str | None) -> int:
-    return {"exceeds": EXCEEDS, "changed": EXCEEDS, "undecided": UNDECIDED}.get(verdict or "", 0)
+    return {"exceeds": EXCEEDS, "changed": EXCEEDS, "unusual": EXCEEDS, "undecided": UNDECIDED}.get(
+        verdict or "", 0
+    )
 
 
 class Guarded(TyperGroup):

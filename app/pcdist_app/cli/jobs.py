@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from pcdist_app.cli.check import print_check
 from pcdist_app.cli.exits import EXCEEDS, UNDECIDED
 from pcdist_app.cli.flags import AsJson, Limit, Offset, ServiceFlags, add_command, option
-from pcdist_app.cli.models import print_version, push_status
 from pcdist_app.cli.output import print_json, print_table, say, warn
+from pcdist_app.cli.pushing import print_version, push_status
 
 if TYPE_CHECKING:
     from pcdist.protocol.resources import Job
@@ -45,7 +46,7 @@ def show(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
 def watch(id: JobId, *, as_json: AsJson = False, service: ServiceFlags) -> None:
     """Wait for a job, and show it. Ctrl-C leaves it running.
 
-    Exit status: as for `compare` or `drift`, or a matrix's worst pair; 2 if the job failed or was cancelled.
+    Exit status: as for the job's own command, or a matrix's worst pair; 2 if it failed or was cancelled.
     """
     with service.client() as client:
         result: dict[str, Any] = client.wait(id)
@@ -67,7 +68,7 @@ def _exit_status(kind: str, result: dict[str, Any]) -> int:
     if kind == "push":
         return push_status(Version(**result))
     verdicts = {result.get("verdict"), *chain.from_iterable(result.get("verdicts") or ())}
-    if result.get("drifted") or "exceeds" in verdicts:
+    if result.get("drifted") or verdicts & {"exceeds", "unusual"}:
         return EXCEEDS
     return UNDECIDED if "undecided" in verdicts else 0
 
@@ -91,6 +92,7 @@ def _print_result(job: "Job[Any]", result: dict[str, Any]) -> None:
     from pcdist.analysis.explain.explanation import Explanation
     from pcdist.analysis.matrix.distance_matrix import DistanceMatrix
     from pcdist.distance.result import Distance
+    from pcdist.logs.history.result import CheckResult
     from pcdist.protocol.history import Version
     from pcdist_app.cli import findings, wording
 
@@ -100,6 +102,8 @@ def _print_result(job: "Job[Any]", result: dict[str, Any]) -> None:
             findings.print_comparison(distance, (job.request or {}).get("threshold"))
         case "l1-matrix":
             wording.print_matrix(DistanceMatrix(**result))
+        case "check":
+            print_check(CheckResult(**result))
         case "push":
             print_version(Version(**result))
         case "explain":

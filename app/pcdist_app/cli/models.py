@@ -1,73 +1,18 @@
 """`pcdist models`: the named models of a running service."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pcdist.protocol.omission import without_none
+from pcdist.errors import InvalidInput
 from pcdist_app.cli import typed_text
 from pcdist_app.cli.declared import Declared, Typed
-from pcdist_app.cli.exits import UNDECIDED, verdict_status
-from pcdist_app.cli.flags import (
-    AsJson,
-    LabelHashes,
-    LearnerFlags,
-    Limit,
-    Offset,
-    ScopeFlags,
-    ServiceFlags,
-    TableFlags,
-    add_command,
-    option,
-)
-from pcdist_app.cli.junit import JUnit, junit_report
-from pcdist_app.cli.output import print_json, print_table, say, warn
+from pcdist_app.cli.flags import AsJson, Limit, Offset, ServiceFlags, add_command, option
+from pcdist_app.cli.output import print_json, print_table, say
+from pcdist_app.cli.pushing import Name, import_runs, push
 
 if TYPE_CHECKING:
-    from pcdist.protocol.history import Model, Version
-
-Name = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name, such as arm.")]
-
-
-def push(
-    model: Name,
-    log: Annotated[
-        str | None, typer.Argument(help="Tonight's log: a file, a folder or an id. Or a circuit's file.")
-    ] = None,
-    *,
-    circuit: Annotated[str | None, option(None, "The version's circuit, beside its log.", "FILE|ID")] = None,
-    as_json: AsJson = False,
-    junit: JUnit = None,
-    idempotency_key: Annotated[
-        str | None, option(None, "A push that is run again with this key makes no second version.", "KEY")
-    ] = None,
-    label_hashes: LabelHashes = None,
-    scope: ScopeFlags,
-    learning: LearnerFlags,
-    options: Annotated[Typed, Declared("pcdist.protocol.history:PushOptions")],
-    tables: TableFlags,
-    service: ServiceFlags,
-) -> None:
-    """Add a version, check it against the deployed one, and with --promote move an alias to it if it passes.
-
-    Exit status: 0; 1 above the threshold; 2 for bad input; 3 if undecided, or if another push was promoted first.
-    """
-    from pcdist_app.cli import findings
-
-    with junit_report(junit, "models push", model, [Path(each) for each in (log, circuit) if each]) as record:
-        hashes = typed_text.json_or_file(label_hashes, "--label-hashes")
-        options |= scope | tables.typed | without_none(learner=learning.options(), label_hashes=hashes)
-        with service.client() as client:
-            version = client.push(model, log, circuit=circuit, idempotency_key=idempotency_key, **options)
-        status, check = push_status(version), version.check
-        record(status, [_outcome(version), *(findings.reasons(check) if check else ())])
-    if as_json:
-        print_json(version)
-    else:
-        print_version(version)
-        warn(check.warnings if check else ())
-    raise typer.Exit(status)
+    from pcdist.protocol.history import Entry, Model, Version
 
 
 def list_models(*, limit: Limit = 100, offset: Offset = 0, as_json: AsJson = False, service: ServiceFlags) -> None:
@@ -77,11 +22,8 @@ def list_models(*, limit: Limit = 100, offset: Offset = 0, as_json: AsJson = Fal
     if as_json:
         print_json(page)
         return
-    rows = [
-        (each.name, each.versions, _aliases(each), (each.latest and each.latest.verdict) or "")
-        for each in page.items
-    ]
-    print_table(rows, ("Model", "Versions", "Aliases", "Latest verdict"))
+    rows = [(each.name, each.versions, len(each.baseline), _aliases(each), _latest(each)) for each in page.items]
+    print_table(rows, ("Model", "Versions", "Baseline", "Aliases", "Latest verdict"))
     say(f"{len(rows):,} of {page.total:,}")
 
 
@@ -94,7 +36,7 @@ def history(
     if as_json:
         print_json(page)
         return
-    header = ("Version", "Pushed", "Aliases", "Promoted", "Against", "L1", "Found", "Verdict", "First cause")
+    header = ("Version", "Date", "Tags", "Aliases", "Accepted", "Against", "Found", "Verdict", "First cause")
     print_table(map(_row, page.items), header)
     say(f"{len(page.items):,} of {page.total:,}")
 
@@ -108,7 +50,7 @@ def promote(
     as_json: AsJson = False,
     service: ServiceFlags,
 ) -> None:
-    """Move an alias by hand, whatever the version's check says."""
+    """Move an alias by hand, whatever the version's check says. This accepts the version too."""
     with service.client() as client:
         moved = client.promote(model, version, alias, expected=expected)
     if as_json:
@@ -117,46 +59,113 @@ def promote(
         say(f"{model}@{alias} is version {moved.aliases.get(alias)}.")
 
 
-def push_status(version: "Version") -> int:
-    """A push passes only if it has moved the alias that it named."""
-    if version.check and (status := verdict_status(version.check.verdict)):
-        return status
-    return UNDECIDED if version.promote and not version.promoted else 0
+def accept(
+    model: Name,
+    versions: Annotated[list[str], typer.Argument(metavar="VERSION...", help="Numbers, aliases or latest.")],
+    *,
+    as_json: AsJson = False,
+    service: ServiceFlags,
+) -> None:
+    """Count versions as healthy, whatever their checks say, so that they join the baseline."""
+    with service.client() as client:
+        for version in versions:
+            client.accept(model, version)
+    baseline(model, as_json=as_json, service=service)
 
 
-def print_version(version: "Version") -> None:
-    from pcdist_app.cli import findings
+def baseline(
+    model: Name,
+    *,
+    remove: Annotated[list[str] | None, option(None, "Take these versions out.", "N,…")] = None,
+    anew: Annotated[
+        list[str] | None, option(None, "Start anew with these versions, or with `none`.", "N,…")
+    ] = None,
+    as_json: AsJson = False,
+    service: ServiceFlags,
+) -> None:
+    """The accepted runs that the next push is checked against, oldest first."""
+    with service.client() as client:
+        if first := typed_text.names(anew, "--anew"):
+            client.start_baseline(model, [] if first == ["none"] else first)
+        for version in typed_text.names(remove, "--remove") or ():
+            client.take_out(model, version)
+        nights = client.baseline(model)
+    if as_json:
+        print_json(nights)
+        return
+    print_table([(*_entry(night), night.name or "") for night in nights], ("Version", "Date", "Tags", "Name"))
+    say(f"The baseline has {len(nights)} run(s).")
 
-    say(_outcome(version))
-    if version.check:
-        say()
-        findings.print_comparison(version.check, version.check.threshold)
+
+def configure(
+    model: Name,
+    *,
+    settings: Annotated[Typed, Declared("pcdist.protocol.history:ModelSettings")],
+    unset: Annotated[list[str] | None, option(None, "Settings to restore to their defaults.", "A,B,…")] = None,
+    as_json: AsJson = False,
+    service: ServiceFlags,
+) -> None:
+    """Show a model's settings, or change them for all later pushes. A lower --keep deletes files at once."""
+    from pcdist.protocol.history import ModelSettings
+
+    settings |= dict.fromkeys(typed_text.names(unset, "--unset") or ())
+    with service.client() as client:
+        found = client.configure_model(model, **settings) if settings else client.model(model)
+    if as_json:
+        print_json(found)
+    else:
+        values = found.model_dump(include=set(ModelSettings.model_fields))
+        print_table([(name, "not set" if value is None else value) for name, value in values.items()])
 
 
-def _outcome(version: "Version") -> str:
-    check, name = version.check, f"{version.model}@{version.version}"
-    verdict = f"{check.verdict}, against version {check.baseline}" if check else "no check"
-    if version.promote is None:
-        return f"{name}: {verdict}."
-    if version.stale:
-        return f"{name}: {verdict}. Not promoted, because the baseline has changed meanwhile. Push it again."
-    return f"{name}: {verdict}. {'Promoted' if version.promoted else 'Not promoted'} to {version.promote}."
+def delete(
+    model: Annotated[str, typer.Argument(metavar="MODEL[@VERSION]", help="Such as arm, or arm@3.")],
+    version: Annotated[str | None, typer.Argument(help="The version, if it is not given with @.")] = None,
+    *,
+    alias: Annotated[str | None, option(None, "Delete only this alias.", "NAME")] = None,
+    force: Annotated[bool, option(None, "Also delete the aliases that point there.", None, "--force")] = False,
+    service: ServiceFlags,
+) -> None:
+    """Delete a model or one version, with the checks and the files that came with their pushes."""
+    name, at, which = (model if version is None else f"{model}@{version}").partition("@")
+    if alias and at:
+        raise InvalidInput("Give a version or --alias, not both.")
+    with service.client() as client:
+        if alias:
+            client.delete_alias(name, alias)
+        elif at:
+            which = str(client.version(name, which).version)
+            client.delete_version(name, which, force=force)
+        else:
+            client.delete_model(name, force=force)
+    say(f"Deleted the alias {alias} of {name}." if alias else f"Deleted {name}{at}{which}.")
+
+
+def _latest(model: "Model") -> str:
+    return f"refused: {model.refusal.detail}" if model.refusal else (model.latest and model.latest.verdict) or ""
 
 
 def _aliases(model: "Model") -> str:
     return ", ".join(f"{alias} = {number}" for alias, number in model.aliases.items())
 
 
+def _entry(entry: "Entry") -> tuple[object, ...]:
+    tags = (f"{name}={value}" if value else name for name, value in entry.tags.items())
+    return entry.version, f"{entry.date:%Y-%m-%d %H:%M %Z}", ", ".join(tags)
+
+
 def _row(version: "Version") -> tuple[object, ...]:
     from pcdist_app.cli.wording import interval
 
-    pushed, check = f"{version.created_at.astimezone():%Y-%m-%d %H:%M}", version.check
-    start = (version.version, pushed, ", ".join(version.aliases), "yes" if version.promoted else "")
-    if check is None:
+    start = (*_entry(version), ", ".join(version.aliases), "yes" if version.accepted else "")
+    if (check := version.check) is None:
         return start
-    found = check.found or check
-    size = f"{check.l1:.3g}", interval(found.lower, found.upper)
-    return *start, check.baseline, *size, check.verdict, check.causes[0].text if check.causes else ""
+    if check.history is not None:
+        found = f"{check.history.runs} runs", f"p-value {check.p_value:.3g}" if check.p_value is not None else ""
+    else:
+        bounds = check.found or check
+        found = str(check.baseline), f"L1 {check.l1:.3g}, {interval(bounds.lower, bounds.upper)}"
+    return *start, *found, check.verdict, check.causes[0].text if check.causes else ""
 
 
 models = typer.Typer(
@@ -164,6 +173,11 @@ models = typer.Typer(
     no_args_is_help=True,
 )
 add_command(models, push)
+add_command(models, import_runs, "import")
 add_command(models, list_models, "list")
 add_command(models, history)
 add_command(models, promote)
+add_command(models, accept)
+add_command(models, baseline)
+add_command(models, configure)
+add_command(models, delete)

@@ -20,6 +20,7 @@ from pcdist.protocol.resources import (
     Page,
     RegressionCircuitDetails,
     Stored,
+    Usage,
 )
 from pcdist.runtime.base_models import spelt_out
 
@@ -106,6 +107,11 @@ class StorageCalls(Connection):
     @operation
     async def delete_regression_circuit(self, circuit: Reference) -> None:
         await self._request("DELETE", stored_path(REGRESSIONS, circuit))
+
+    @operation
+    async def usage(self, *, unused: bool = False, limit: int = 100) -> Usage:
+        """The room that each model takes, and the largest files: with `unused`, those that no version holds."""
+        return await self._call(Usage, "GET", "/v1/usage", params={"unused": unused, "limit": limit})
 
     async def _circuit_id(self, source: Any) -> str:
         return sources.stored_id(source) or sources.id_of(await self._upload_circuit(source, {}))

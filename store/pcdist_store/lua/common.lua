@@ -63,6 +63,7 @@ local function remove_object(key)
   local kind, id = key:match('(.*):(.*)')
   drop_content(key)
   call('UNLINK', key)
+  call('ZREM', 'temporary', key)
   return call('ZREM', 'index:' .. kind, id)
 end
 

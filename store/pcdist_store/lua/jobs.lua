@@ -6,17 +6,21 @@
 --   job:ID:leases    hash        the units that are being worked on, by lease
 --   job:ID:losses    hash        how often in a row each unit's lease has run out
 --   job:ID:needs     set         the keys of the objects that cannot be deleted before it ends
+--   job:ID:brought   set         the keys of the temporary objects that came with it, or that it made
 --   jobs:all         sorted set  ids by time of creation; likewise jobs:STATUS
 --   jobs:turns       sorted set  the jobs with waiting units, by whose turn it is
 --   jobs:expiry      sorted set  finished jobs, by when they are forgotten
 --   jobs:leases      sorted set  leases, each ID:TOKEN, by when they run out
 --   jobs:totals      hash        counters for the metrics
+--   temporary        sorted set  the keys of the objects that no user has stored for their own sake, by when they go
+--                                unless a job needs them; `inf` while a model's version holds them
 --   wake-ups         list        Celery's queue
 
 -- A job that has not started goes before the running ones, unless they have waited for this long.
 local HEAD_START_SECONDS = 600
 -- A request or a result of more bytes is left out of lists, and such a request is not kept after its job.
 local SMALL_BYTES = 16384
+local KEPT_REFUSALS = 100
 local ENDS = {'succeeded', 'failed', 'cancelled'}
 
 local function job(id, part)
@@ -74,18 +78,49 @@ local function drop_work(id)
   call('UNLINK', job(id, 'round'), job(id, 'units'), job(id, 'leases'), job(id, 'losses'))
 end
 
+local function collect_temporary()
+  for _, key in ipairs(call('ZRANGEBYSCORE', 'temporary', '-inf', now)) do
+    if call('EXISTS', key .. ':versions') == 1 then
+      call('ZADD', 'temporary', 'inf', key)
+    elseif call('EXISTS', key .. ':needed') == 0 then
+      remove_object(key)
+    end
+  end
+end
+
+-- Notes with a model, if there is one, that a push has made no version. `file` and `id` may be empty.
+local function note_refusal(name, file, detail, id)
+  if call('EXISTS', 'model:' .. name) == 0 then return end
+  local refusal = cjson.encode({at = now, name = file ~= '' and file or nil, detail = detail, job = id ~= '' and id or nil})
+  call('LPUSH', 'model:' .. name .. ':refusals', refusal)
+  call('LTRIM', 'model:' .. name .. ':refusals', 0, KEPT_REFUSALS - 1)
+  call('HSET', 'model:' .. name, 'refusal', refusal)
+end
+
+local function note_failed_push(id)
+  local request, files, problem = unpack(call('HMGET', job(id), 'request', 'files', 'error'))
+  files = cjson.decode(files)
+  local file = (files.dataset or files.circuit or {}).name
+  note_refusal(cjson.decode(request).model, file ~= cjson.null and file or '', cjson.decode(problem).detail, id)
+end
+
 local function finish(id, status)
-  local idempotency, lifetime = unpack(call('HMGET', job(id), 'idempotency', 'lifetime'))
+  local kind, idempotency, lifetime = unpack(call('HMGET', job(id), 'kind', 'idempotency', 'lifetime'))
   drop_work(id)
   for _, key in ipairs(call('SMEMBERS', job(id, 'needs'))) do call('SREM', key .. ':needed', id) end
-  call('UNLINK', job(id, 'needs'))
+  -- What a job brought lasts as long as the job, so that a failed push can be repeated with its ids.
+  local lasting = kind == 'push' and status ~= 'failed' and 0 or lifetime
+  for _, key in ipairs(call('SMEMBERS', job(id, 'brought'))) do call('ZADD', 'temporary', 'XX', now + lasting, key) end
+  call('UNLINK', job(id, 'needs'), job(id, 'brought'))
+  collect_temporary()
+  if kind == 'push' and status == 'failed' then note_failed_push(id) end
   call('ZREM', 'jobs:turns', id)
   if call('HSTRLEN', job(id), 'request') > SMALL_BYTES then call('HDEL', job(id), 'request') end
   call('HSET', job(id), 'finished_at', now, 'expires_at', now + lifetime)
   if status == 'succeeded' then call('HSET', job(id), 'progress', 1) end
   set_status(id, status)
   call('HINCRBY', 'jobs:totals', status, 1)
-  announce('job.' .. status, cjson.encode({id = id, kind = call('HGET', job(id), 'kind'), status = status}))
+  announce('job.' .. status, cjson.encode({id = id, kind = kind, status = status}))
   call('ZADD', 'jobs:expiry', now + lifetime, id)
   call('PEXPIRE', job(id), whole(lifetime * 1000))
   if idempotency ~= '' then call('PEXPIRE', idempotency, whole(lifetime * 1000)) end
@@ -126,7 +161,7 @@ end
 
 -- Returns an outcome and its subject. With a `result`, from the cache, the job is finished at once.
 -- Any further arguments are the names and values of more fields of the record.
-function commands.submit(id, kind, request, fingerprint, inputs, idempotency, result, lifetime, max_queued, ...)
+function commands.submit(id, kind, request, fingerprint, inputs, brought, idempotency, result, lifetime, max_queued, ...)
   if call('EXISTS', job(id)) == 1 then return {'repeated', id} end
   local earlier = idempotency ~= '' and call('GET', idempotency)
   if earlier then return {'repeated', earlier} end
@@ -141,6 +176,7 @@ function commands.submit(id, kind, request, fingerprint, inputs, idempotency, re
     'progress', 0, 'seconds', 0, 'slices', 0, 'lost_slices', 0, 'report_at', 0, ...)
   call('ZADD', 'jobs:all', now, id)
   if idempotency ~= '' then call('SET', idempotency, id) end
+  for key in brought:gmatch('%S+') do call('SADD', job(id, 'brought'), key) end
   if result ~= '' then
     call('HSET', job(id), 'result', result, 'cached', 1, 'started_at', now)
     call('HINCRBY', 'jobs:totals', 'cached', 1)
@@ -231,8 +267,12 @@ function commands.cancel(id)
 end
 
 function commands.need(id, key)
-  if is_unfinished(id) then need(id, key) end
+  if not is_unfinished(id) then return end
+  need(id, key)
+  call('SADD', job(id, 'brought'), key)
 end
+
+commands.collect_temporary = collect_temporary
 
 -- Takes back the leases that have run out. Returns the jobs that lost a slice.
 function commands.reconcile(max_losses, problem)

@@ -6,9 +6,12 @@
 --   KIND:ID:needed   set         the unfinished jobs that read it
 --   index:KIND       sorted set  ids by time of creation
 
+-- Time enough for the request that stores a temporary object to start the job that needs it.
+local GRACE_SECONDS = 60
+
 -- Returns whether the object is new, or nothing if it is and no content came. It keeps its first name, and its first
--- content unless that is `damaged`.
-function commands.put(kind, id, name, token, upload, details, digest, damaged, size, file, staging, count, last)
+-- content unless that is `damaged`. It is `temporary`, as jobs.lua explains, until it is once stored otherwise.
+function commands.put(kind, id, temporary, name, token, upload, details, digest, damaged, size, file, staging, count, last)
   local key = kind .. ':' .. id
   local new = call('EXISTS', key) == 0
   if new and not size then return end
@@ -20,8 +23,11 @@ function commands.put(kind, id, name, token, upload, details, digest, damaged, s
   elseif staging then
     call('UNLINK', staging)
   end
-  -- It is wanted again, whatever a model's `keep` has said.
-  call('SREM', 'unkept', key)
+  if temporary == '0' then
+    call('ZREM', 'temporary', key)
+  elseif new or call('ZSCORE', 'temporary', key) then
+    call('ZADD', 'temporary', 'GT', now + GRACE_SECONDS, key)
+  end
   call('HSET', key, 'upload:' .. token, upload)
   if name ~= '' then
     call('HSETNX', key, 'name', name)
@@ -38,9 +44,9 @@ function commands.page(kind, name, offset, limit)
   end)
 end
 
--- Returns 1 if it is deleted, 0 if it was absent, or else a job's id or a NAME@N that needs it.
+-- Returns 1 if it is deleted, 0 if it was absent, or else the versions that hold it, or a job that needs it.
 function commands.delete(kind, id)
   local key = kind .. ':' .. id
-  local job = call('SRANDMEMBER', key .. ':needed')
-  return job or call('SRANDMEMBER', key .. ':versions') or remove_object(key)
+  if call('EXISTS', key .. ':versions') == 1 then return call('SMEMBERS', key .. ':versions') end
+  return call('SRANDMEMBER', key .. ':needed') or remove_object(key)
 end

@@ -174,7 +174,7 @@ def test_what_changes_while_a_push_waits(make_api, make_settings, store):
     assert store.circuits.has(baseline)
     (late,) = results(waiting)
     assert (late["version"], late["stale"], late["check"]["l1"]) == (5, True, pytest.approx(0.06))
-    assert store.circuits.count() == 2  # The deployed one, and that of the cancelled push.
+    assert store.circuits.count() == 3  # The deployed one, the one before it, and the latest that passed.
 
 
 def test_a_retry_makes_no_second_version_although_the_alias_has_moved(client, arm):
@@ -184,7 +184,7 @@ def test_a_retry_makes_no_second_version_although_the_alias_has_moved(client, ar
 
 
 def test_aliases_and_deletion(client, arm):
-    first, second = push(client, arm, 0), push(client, arm, 0.1)
+    _, second = push(client, arm, 0), push(client, arm, 0.1)
     with pytest.raises(AliasMoved, match="at version 2"):
         client.promote(arm, 1, expected=1)
     assert client.promote(arm, "previous").aliases == {"deployed": 1}
@@ -200,11 +200,9 @@ def test_aliases_and_deletion(client, arm):
         client.delete_alias(arm, "trial", expected=1)
     client.delete_alias(arm, "trial", expected=2)
     client.delete_version(arm, 2)
-    client.delete_circuit(second.circuit)
     assert push(client, arm, 0.9).version == 3
     client.delete_alias(arm, "deployed")
     client.delete_model(arm)
-    client.delete_circuit(first.circuit)
     assert arm not in [each.name for each in client.models().items]
 
 

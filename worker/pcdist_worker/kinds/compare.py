@@ -8,12 +8,13 @@ from pcdist_worker.kind import Kind, Workspace
 from pcdist_worker.learned import StoreKeeper
 
 
-def build(request: CompareRequest, workspace: Workspace) -> Computation[Comparison]:
+def build(request: CompareRequest, workspace: Workspace, *, temporary: bool = False) -> Computation[Comparison]:
+    """The circuits that it makes last only as long as the job, unless the user has asked a `learner` for them."""
     ids = {"p": request.p, "q": request.q}
     p, q = (
         workspace.dataset(id) if side in request.datasets else workspace.circuit(id) for side, id in ids.items()
     )
-    keeper = StoreKeeper(workspace, _origin(request), ids)
+    keeper = StoreKeeper(workspace, _origin(request), ids, temporary=temporary or request.learner is None)
     return comparing(p, q, request, keeper=keeper, work_limit_seconds=workspace.settings.max_exact_work_seconds)
 
 

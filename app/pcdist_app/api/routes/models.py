@@ -1,19 +1,27 @@
 """Named models: their versions, checks and aliases."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Path, Query, Request, Response
+from pydantic import Field
+from redis import RedisError
 from starlette.datastructures import UploadFile
 
-from pcdist.errors import InvalidInput, blaming
+from pcdist.bridge.tables import as_table
+from pcdist.client.errors import Busy
+from pcdist.errors import InvalidInput, PcdistError, blaming
 from pcdist.formats.tables.options import TableOptions
 from pcdist.protocol.history import (
+    REMEMBERED,
     AliasRemoval,
     AliasRequest,
+    BaselineRequest,
     Model,
     ModelSettings,
     Move,
+    Night,
     PushOptions,
     PushRequest,
     PushUpload,
@@ -21,13 +29,14 @@ from pcdist.protocol.history import (
     Version,
     checked_model,
 )
-from pcdist.protocol.resources import Page
+from pcdist.protocol.resources import MAX_NAME_LENGTH, Page, Problem
 from pcdist_app.api.context import Context, Service
 from pcdist_app.api.forms import Fields, Form, form_body
-from pcdist_app.api.job_requests import StartJob, job_route
+from pcdist_app.api.job_requests import JobStarter, StartJob, job_route
 from pcdist_app.api.readers import pack_circuit, pack_circuit_or_dataset, pack_dataset
 from pcdist_app.api.routing import Limit, Offset, api_router, is_multipart, strict_json
 from pcdist_app.api.uploads import read_log_upload, read_upload
+from pcdist_store.objects import DATASET
 from pcdist_store.settings import MEBIBYTE
 from pcdist_worker.kind import Upload
 from pcdist_worker.kinds import push
@@ -35,6 +44,18 @@ from pcdist_worker.kinds import push
 router = api_router("models")
 
 Which = Annotated[str, Path(description="A number, an alias or `latest`.")]
+Force = Annotated[bool, Query(description="Also delete the aliases that point there.")]
+
+
+class PushForm(PushUpload):
+    prepared: bool = Field(
+        False, description="The log was made with the table options, which are only remembered."
+    )
+
+    @property
+    def reading(self) -> TableOptions:
+        return TableOptions() if self.prepared else super().reading
+
 
 _PARTS = ("circuit", "dataset")
 _FILES = {
@@ -42,7 +63,7 @@ _FILES = {
     "dataset": "A log's files, or its id.",
     "file": "A circuit or a log, as its content tells. The raw body is this field.",
 }
-_BODY = form_body(_FILES, PushUpload)
+_BODY = form_body(_FILES, PushForm)
 del _BODY["requestBody"]["content"]["multipart/form-data"]["schema"]["required"]
 
 
@@ -51,17 +72,34 @@ del _BODY["requestBody"]["content"]["multipart/form-data"]["schema"]["required"]
 async def push_version(name: str, http: Request, form: Form, service: Service, start_job: StartJob) -> Response:
     """Add a version, check it against the baseline, and move the alias `promote` to it if it passes.
 
-    The check is on the rows if both versions have them, and otherwise on the circuits. With a `learner`, a log's
-    circuit is learned too. With ids alone, the body may be JSON.
+    With a `threshold`, or with fewer than four accepted runs, it is compared with the version `against` instead.
+    With a `learner`, a log's circuit is learned too. With ids alone, the body may be JSON.
     """
     checked_model(name)
-    uploads: dict[str, Upload] = {}
+    try:
+        return await _push(name, http, form, service, start_job)
+    except PcdistError as error:
+        # A caller who finds the service busy tries again.
+        if not isinstance(error, Busy):
+            files = [each for part in _FILES for each in form.items(part) if isinstance(each, UploadFile)]
+            file = files[-1].filename if files else None
+            with suppress(RedisError):
+                service.store.models.refuse(
+                    name, file and file[-MAX_NAME_LENGTH:], Problem.of(error).detail[:2000]
+                )
+        raise
+
+
+async def _push(name: str, http: Request, form: Fields, service: Context, start_job: JobStarter) -> Response:
+    model, uploads = service.store.models.find(name), dict[str, Upload]()
     has_raw_body = not is_multipart(http.headers) and form.has_files("file")
     if has_raw_body and (fields := await _json_fields(form.file("file"))) is not None:
         ids = {part: fields.pop(part) for part in _PARTS if part in fields}
-        options = await form.options(PushUpload, besides=("file",), **fields)
+        named = await form.options(PushForm, besides=("file",), **fields)
+        options = named.completed_by(model)
     else:
-        options = await form.options(PushUpload, besides=(*_FILES,))
+        named = await form.options(PushForm, besides=(*_FILES,))
+        options = named.completed_by(model)
         ids = {part: id for part in _PARTS if (id := form.text(part))}
         for field in filter(form.has_files, _FILES):
             upload = await _read(service, form, field, options)
@@ -70,12 +108,34 @@ async def push_version(name: str, http: Request, form: Form, service: Service, s
             uploads[part], ids[part] = upload, upload.id
     if not any(ids.values()):
         raise InvalidInput("A version needs a `circuit`, a `dataset` or both. With curl: `-F dataset=@PATH`.")
-    if "dataset" not in uploads and (unused := options.model_fields_set & TableOptions.model_fields.keys()):
+    if "dataset" not in uploads and (unused := named.model_fields_set & TableOptions.model_fields.keys()):
         raise InvalidInput(f"`{min(unused)}` is for a log's file, but none is sent. Upload the dataset with it.")
     if options.name and not uploads:
         raise InvalidInput("`name` is for a file, but none is sent.")
-    request = PushRequest.checked(model=name, **ids, **options.model_dump(include=set(PushOptions.model_fields)))
-    return await start_job(push.kind, request, uploads=list(uploads.values()))
+    asked = options.model_dump(include={*PushOptions.model_fields, "drop"})
+    remember = named.model_dump(include=set(REMEMBERED), exclude_unset=True)
+    request = PushRequest.checked(model=name, **ids, **asked, remember=remember)
+    if (
+        request.dataset
+        and "dataset" not in uploads
+        and (copy := _as_remembered(service, request.dataset, options))
+    ):
+        uploads["dataset"], request = copy, request.model_copy(update={"dataset": copy.id})
+    return await start_job(
+        push.kind, request, uploads=[each._replace(temporary=True) for each in uploads.values()]
+    )
+
+
+def _as_remembered(service: Context, dataset: str, options: PushUpload) -> Upload | None:
+    """A copy of a stored dataset with the model's `drop` and `kinds`, if they change it."""
+    if not (options.drop or options.kinds):
+        return None
+    table = service.store.datasets.load(dataset)
+    kinds = {name: kind for name, kind in options.kinds.items() if name in table.variable_index}
+    copy = as_table(table, drop=options.drop, kinds=kinds)
+    return (
+        None if copy.id == table.id else Upload(DATASET.pack(copy), service.store.datasets.details(dataset).name)
+    )
 
 
 async def _json_fields(file: UploadFile) -> dict[str, Any] | None:
@@ -126,9 +186,9 @@ def configure_model(name: str, settings: ModelSettings, service: Service) -> Mod
 
 
 @router.delete("/models/{name}", status_code=204)
-def delete_model(name: str, service: Service) -> None:
-    """With its history, but not its circuits and datasets. Refused with 409 while it has an alias."""
-    service.store.models.delete(name)
+def delete_model(name: str, service: Service, force: Force = False) -> None:
+    """With its history, and the files that came with its pushes. Refused with 409 while it has an alias."""
+    service.store.models.delete(name, force=force)
 
 
 @router.get("/models/{name}/versions")
@@ -142,14 +202,38 @@ def get_version(name: str, version: Which, service: Service) -> Version:
 
 
 @router.delete("/models/{name}/versions/{version}", status_code=204)
-def delete_version(name: str, version: Which, service: Service) -> None:
-    """With its check, but not its circuit and dataset. Refused with 409 while an alias points to it."""
-    service.store.models.delete_version(name, version)
+def delete_version(name: str, version: Which, service: Service, force: Force = False) -> None:
+    """With its check, and the files that came with its push. Refused with 409 while an alias points to it."""
+    service.store.models.delete_version(name, version, force=force)
+
+
+@router.get("/models/{name}/baseline")
+def get_baseline(name: str, service: Service) -> list[Night]:
+    """The 20 latest accepted versions that have a log, by their dates, oldest first."""
+    return service.store.models.baseline(name)
+
+
+@router.put("/models/{name}/baseline")
+def start_baseline(name: str, request: BaselineRequest, service: Service) -> Model:
+    """Start it anew, after a deliberate change. Only these versions stay accepted."""
+    return service.store.models.accept(name, request.versions, anew=True)
+
+
+@router.put("/models/{name}/baseline/{version}")
+def accept_version(name: str, version: Which, service: Service) -> Model:
+    """Whatever its check says. If that found wear, wear is measured from this version on."""
+    return service.store.models.accept(name, [version])
+
+
+@router.delete("/models/{name}/baseline/{version}")
+def take_out_version(name: str, version: Which, service: Service) -> Model:
+    """It keeps its files, its check and its aliases."""
+    return service.store.models.take_out(name, version)
 
 
 @router.put("/models/{name}/aliases/{alias}")
 def move_alias(name: str, alias: str, request: AliasRequest, service: Service) -> Model:
-    """Whatever the version's check says. To roll back, give the version `previous`."""
+    """Whatever the version's check says; this accepts it too. To roll back, give the version `previous`."""
     return service.store.models.move(name, alias, request.version, request.expected)
 
 
