@@ -9,9 +9,13 @@ from pydantic import Field, NonNegativeInt
 
 from pcdist.circuit.circuit import Integers
 from pcdist.circuit.variables import Kind
+from pcdist.errors import LimitExceeded
+from pcdist.formats.limits import Limits
 from pcdist.formats.tables.spellings import Mark
 from pcdist.runtime.base_models import Options
 from pcdist.table.table import Table, TopicSummary
+
+_FEW_CELLS, _CELLS_FOR_A_VALUE = 1 << 24, 1000
 
 
 class Typing(Options):
@@ -59,6 +63,16 @@ class Cells(NamedTuple):
 
 def default_names(count: int) -> list[str]:
     return [f"x{number}" for number in range(1, count + 1)]
+
+
+def check_filling(rows: int, columns: int, filled: int, limits: Limits) -> None:
+    """For formats that store no empty cell, where a small file can stand for a vast table."""
+    limits.check_shape(rows, columns)
+    if rows * columns > _FEW_CELLS + _CELLS_FOR_A_VALUE * filled:
+        raise LimitExceeded(
+            f"The table would have {columns:,} columns or more, with over {_CELLS_FOR_A_VALUE:,} empty cells for "
+            "each value. Do keys or lengths change from row to row, or is a cell far from the rest?"
+        )
 
 
 def shown(cell: object) -> str:

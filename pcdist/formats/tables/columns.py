@@ -64,7 +64,11 @@ class ColumnReader:
         if dtype.is_temporal():
             return self._dates(name, series, kind)
         if not (dtype.is_numeric() or dtype == pl.Boolean):
-            raise InvalidTable(f"Column {name!r} is of the type {dtype}, not numbers or labels. `drop` it.")
+            self.warnings.append(
+                f"Column {name!r} is of the type {dtype}, not numbers or labels, and was left out."
+            )
+            self.left_out[name] = "neither numbers nor labels"
+            return None
         if kind == "symbolic" and dtype.is_integer():
             return _symbolic(series)
         values = series.cast(pl.Float64).to_numpy()

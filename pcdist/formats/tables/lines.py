@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 
 from pcdist.errors import InvalidTable
+from pcdist.formats.tables.cells import shown
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.recognition import LONGEST_LINE
 
@@ -37,3 +38,7 @@ def text_lines(content: bytes, encoding: str, options: TableOptions) -> Iterator
             f"The file is neither Parquet nor {encoding.removesuffix('-sig')} text. Save it as CSV in UTF-8, "
             "or set `encoding`: cp1252 is what Windows writes in Western Europe."
         ) from None
+
+
+def cut_warning(number: int, line: str) -> str:
+    return f"The last line, {number:,}, is cut off and was left out: {shown(line.strip())}."

@@ -10,9 +10,9 @@ from pcdist.errors import InvalidTable
 from pcdist.formats.limits import Limits
 from pcdist.formats.tables.cells import Cells, shown
 from pcdist.formats.tables.layout import Layout, find_layout
-from pcdist.formats.tables.lines import text_encoding, text_lines
+from pcdist.formats.tables.lines import cut_warning, text_encoding, text_lines
 from pcdist.formats.tables.options import TableOptions
-from pcdist.formats.tables.separators import records
+from pcdist.formats.tables.separators import is_remark, records
 from pcdist.formats.tables.spellings import AMBIGUOUS, is_value
 
 BATCH_CHARACTERS = 1 << 22
@@ -26,6 +26,9 @@ def text_cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
     limits.check("max_rows", max(content.count(b"\n"), content.count(b"\r")) - _HEAD_LINES, "lines")
     encoding, warnings = text_encoding(content, options)
     layout = find_layout(_head(text_lines(content, encoding, options)), options, limits)
+    if cut := _cut_line(content, encoding, layout, options):
+        warnings.append(cut_warning(*cut))
+        options = options.model_copy(update={"skip_lines": [*options.skip_lines, cut[0]]})
     frames: list[pl.DataFrame] = []
     measured: set[str] = set()
     rows, emptied = 0, []
@@ -45,6 +48,20 @@ def text_cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
     _refuse_repeated_header(layout.names, columns, lines)
     warnings += layout.warnings + _emptied_warnings(pl.concat(emptied), lines)
     return Cells(layout.names, columns, lines.to_numpy(), layout.separator, warnings)
+
+
+def _cut_line(content: bytes, encoding: str, layout: Layout, options: TableOptions) -> tuple[int, str] | None:
+    """The last line and its number, if a logger stopped within it: it has no end, and lacks cells or a quote."""
+    if content.rstrip(b"\0").endswith((b"\n", b"\r")):
+        return None
+    number, line, is_quoted = 0, "", False
+    for each in text_lines(content, encoding, options):
+        number, line, is_quoted = number + 1, each, is_quoted ^ (line.count('"') % 2 == 1)
+    if is_quoted or number <= layout.first_line or is_remark(line):
+        return None
+    cells = next(records([line, "\n"], layout.separator)).cells
+    has_open_quote = line.count('"') % 2 == 1 and len(list(records([line, "\n"], layout.separator))) == 1
+    return (number, line) if any(cells) and (len(cells) < len(layout.names) or has_open_quote) else None
 
 
 def _emptied_warnings(emptied: pl.Series, lines: pl.Series) -> list[str]:
@@ -175,7 +192,7 @@ def _aligned(batch: pl.DataFrame, layout: Layout, options: TableOptions) -> pl.D
 def _ragged(line: int, cells: list[str], layout: Layout) -> InvalidTable:
     width = len(layout.names)
     if len(cells) < width:
-        cure = "Mend it, list it in `skip_lines`, or set `drop_missing`."
+        cure = "Mend it, or list it in `skip_lines`."
     else:
         cure = (
             "Does a column lack a name, or a cell hold the separator (such as a decimal comma) without quotes? "

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import jiter
 import polars as pl
@@ -10,7 +11,7 @@ import polars as pl
 from pcdist.errors import InvalidTable
 from pcdist.formats.limits import Limits
 from pcdist.formats.tables import spellings
-from pcdist.formats.tables.cells import Cells, shown
+from pcdist.formats.tables.cells import Cells, check_filling, shown
 from pcdist.formats.tables.objects import object_column
 
 _DEEPEST_TEXT = 8
@@ -21,19 +22,22 @@ def flattened(cells: Cells, dropped: Collection[str], limits: Limits) -> Cells:
     names: list[str] = []
     columns: list[pl.Series] = []
     waiting = [(name, series, 0) for name, series in zip(cells.names, cells.columns, strict=True)][::-1]
+    filled = sum(len(series) - series.null_count() for series in cells.columns)
     while waiting:
         name, series, depth = waiting.pop()
         # polars would take some names for patterns.
         series = series.alias("cells")
         limits.check("max_nesting", depth, "levels of nesting")
         if name and name not in dropped:
+            series = _plain(series, limits)
             first = _first_value(series) if series.dtype == pl.String else ""
             if spellings.is_vector(first):
                 series = _parsed(name, series, cells)
             elif re.match(spellings.RECORD, first):
                 series = _records(name, series, limits)
             if series.dtype.is_nested() and not is_binary(series.dtype) and (width := _width(series)):
-                limits.check_shape(len(series), len(names) + len(waiting) + width)
+                filled += _filled(series, width)
+                check_filling(len(series), len(names) + len(waiting) + width, filled, limits)
                 waiting += [(name + part, each, depth + 1) for part, each in _elements(series, width)][::-1]
                 continue
         names.append(name)
@@ -42,10 +46,43 @@ def flattened(cells: Cells, dropped: Collection[str], limits: Limits) -> Cells:
     return cells._replace(names=names, columns=columns)
 
 
-def is_binary(dtype: pl.DataType) -> bool:
+def is_binary(dtype: Any) -> bool:
     """LeRobot keeps a camera's picture as its bytes beside its path."""
+    if isinstance(dtype, pl.BaseExtension):
+        return is_binary(dtype.ext_storage())
+    if isinstance(dtype, pl.List | pl.Array):
+        return is_binary(dtype.inner)
     parts = [field.dtype for field in dtype.fields] if isinstance(dtype, pl.Struct) else [dtype]
     return any(part == pl.Binary for part in parts)
+
+
+def _plain(series: pl.Series, limits: Limits) -> pl.Series:
+    """An extension as what it is stored as, a map as a struct of its keys, and a zone such as +05:30 as UTC."""
+    while isinstance(dtype := series.dtype, pl.BaseExtension):
+        series = series.ext.storage()
+        if dtype.ext_name() == "pandas.period":
+            return series.cast(pl.Duration("us"))  # Whatever their unit, they are dates, and so left out.
+    if isinstance(dtype, pl.Map):
+        keys = series.to_physical().explode().struct.field("key")
+        check_filling(len(series), keys.drop_nulls().n_unique(), keys.count(), limits)
+        return object_column("cells", series.to_list(), limits).alias("cells")
+    if isinstance(dtype, pl.Datetime) and dtype.time_zone and not _is_known(dtype.time_zone):
+        return series.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))
+    return series
+
+
+def _is_known(time_zone: str) -> bool:
+    try:
+        pl.Series([0]).cast(pl.Datetime).dt.replace_time_zone(time_zone)
+    except pl.exceptions.PolarsError:
+        return False
+    return True
+
+
+def _filled(series: pl.Series, width: int) -> int:
+    if isinstance(series.dtype, pl.List):
+        return int(series.list.len().cast(pl.Int64).sum())
+    return series.count() * width
 
 
 def _width(series: pl.Series) -> int:
