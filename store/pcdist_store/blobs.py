@@ -1,7 +1,7 @@
 """Large values as lists of chunks, because Redis answers nobody else while it handles one value."""
 
 import uuid
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
 
 from redis import Redis
 
@@ -35,11 +35,10 @@ def chunks(data: bytes) -> list[bytes]:
 
 def read(redis: Redis, key: str) -> bytes | None:
     """None if the blob is absent, or was removed or replaced while we read."""
-    pipeline = redis.pipeline()
-    pipeline.llen(key)
-    pipeline.lindex(key, 0)
-    count, first = pipeline.execute()
-    parts = [first, *(redis.lindex(key, index) for index in range(1, count))]
-    if None in parts or (count > 1 and redis.lindex(key, 0) != first):
-        return None
-    return b"".join(cast(list[bytes], parts))
+    # A Redis that is past its limit would refuse a transaction.
+    parts: list[Any] = redis.lrange(key, 0, 1)
+    if len(parts) > 1:
+        parts += [redis.lindex(key, index) for index in range(2, redis.llen(key))]
+        if None in parts or redis.lindex(key, 0) != parts[0]:
+            return None
+    return b"".join(parts) or None

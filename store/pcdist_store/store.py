@@ -25,6 +25,7 @@ UPLOAD_SHARE, JOB_SHARE = 0.8, 0.9
 """How full Redis may be for an upload, and for a new job. The rest is for the jobs that were accepted."""
 
 _WORKERS_CHANNEL = "workers"
+_DELETING = "`pcdist files list` shows what takes the room: delete files, or set a model's `keep`."
 
 
 class Memory(NamedTuple):
@@ -79,7 +80,7 @@ class Store:
     def explained(self, error: RedisError) -> ServiceError:
         """What to tell a caller whose request has met this."""
         if isinstance(error, OutOfMemoryError):
-            return StoreFull("Redis is full. Delete circuits or datasets, or raise its limit.")
+            return StoreFull(f"Redis is full. {self._cure()}")
         if self._disk and (shortage := self._disk.shortage()):
             return shortage
         if "MISCONF" in str(error):
@@ -99,17 +100,22 @@ class Store:
             self.contents.collect()
             # It may be Redis's disk too, and Redis needs room to write its data anew.
             if shortage := disk.shortage(more_bytes + self._redis_sizes()[0] + disk.margin()):
-                raise shortage
+                raise StoreFull(f"{shortage} {_DELETING}")
         more_bytes = 0 if self.contents.url else more_bytes
         used, limit, _ = self.memory()
         if limit and used + more_bytes > share * limit:
             raise StoreFull(
                 f"Redis would hold {(used + more_bytes) / MEBIBYTE:.0f} MiB, over {share:.0%} of its limit of "
-                f"{limit / MEBIBYTE:.0f} MiB. Delete circuits or datasets, or raise the limit "
-                "(PCDIST_REDIS_MAX_BYTES, or `maxmemory` of your own Redis)."
+                f"{limit / MEBIBYTE:.0f} MiB. {self._cure()}"
             )
         if self._disk:
             self._check_disk(self._disk, share, more_bytes)
+
+    def _cure(self) -> str:
+        raising = "Raise the limit (PCDIST_REDIS_MAX_BYTES, or `maxmemory` of your own Redis)"
+        if self.contents.url:
+            return f"{raising}, or lower PCDIST_CACHE_BYTES or PCDIST_JOB_EXPIRY_SECONDS."
+        return f"{raising}, or move the contents out with PCDIST_FILES_URL. {_DELETING}"
 
     def _check_disk(self, disk: Disk, share: float, more_bytes: int) -> None:
         margin = disk.margin() * (1 - share) / (1 - UPLOAD_SHARE)

@@ -26,6 +26,10 @@ _OF_LATEST = {
     "lower": "The lower end of that distance's interval.",
     "upper": "The upper end, on which the verdict rests.",
     "threshold": "The threshold of its check.",
+    "p_value": "How rare it is among the accepted runs, if it was checked against them.",
+    "runs": "How many those were.",
+    "wear": "1 if its check found wear.",
+    "accepted": "1 if it is accepted as healthy.",
 }
 
 
@@ -40,7 +44,11 @@ class _ModelMetrics(Collector):
         }
         pushed = GaugeMetricFamily("pcdist_model_pushed_timestamp_seconds", "When it came.", labels=["model"])
         verdicts = GaugeMetricFamily("pcdist_model_verdict", "1 for its verdict.", labels=["model", "verdict"])
+        baseline = GaugeMetricFamily("pcdist_model_baseline_runs", "The runs in its baseline.", labels=["model"])
+        refused = GaugeMetricFamily("pcdist_model_refused", "1 if its last push made no version.", labels=["model"])
         for model in self._store.models.page(0, _MOST_MODELS).items:
+            baseline.add_metric([model.name], len(model.baseline))
+            refused.add_metric([model.name], model.refusal is not None)
             if latest := model.latest:
                 pushed.add_metric([model.name], latest.created_at.timestamp())
                 for name, gauge in gauges.items():
@@ -48,7 +56,7 @@ class _ModelMetrics(Collector):
                         gauge.add_metric([model.name], value)
                 for verdict in get_args(Verdict):
                     verdicts.add_metric([model.name, verdict], int(verdict == latest.verdict))
-        yield from (*gauges.values(), pushed, verdicts)
+        yield from (*gauges.values(), pushed, verdicts, baseline, refused)
 
 
 class Metrics(Collector):
