@@ -1,29 +1,36 @@
 """Puts two circuits over one tuple of variables, so that their arrays speak of the same values."""
 
+import json
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit, point_variables
-from pcdist.circuit.variables import LARGEST_INTEGER, Variable
+from pcdist.circuit.rounded_points import with_exact_points
+from pcdist.circuit.spans import owners
+from pcdist.circuit.variables import LARGEST_INTEGER, Label, Variable
 from pcdist.errors import IncompatibleCircuits
 
 HASH_RECIPE = """\
 In the Python process that saves the model, make the mapping from labels to hashes:
     from random_events.variable import Symbolic
     labels = [label for v in model.variables if isinstance(v, Symbolic) for label in v.domain.all_elements]
-    names = [label if isinstance(label, str) else getattr(label, "name", str(label)) for label in labels]
+    name_of = lambda label: getattr(label, "__name__", None) or getattr(label, "name", str(label))
+    names = [label if isinstance(label, str) else name_of(label) for label in labels]
     label_hashes = {name: str(hash(label)) for name, label in zip(names, labels)}
 (or call pcdist.label_hashes(model)) and pass it as `label_hashes` with the file.
 Or train and save with PYTHONHASHSEED=0."""
+_SPELT = re.compile(r"true|false|-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,17})?", re.IGNORECASE | re.ASCII)
 
 
 def align(p: Circuit, q: Circuit) -> tuple[Circuit, Circuit]:
     """Variables match by name and labels by value. A label that one side lacks has probability 0 there."""
-    if p.variables == q.variables:
-        return p, q
-    variables = common_variables(p.variables, q.variables)
-    return _over(p, variables), _over(q, variables)
+    if p.variables != q.variables:
+        p, q = _with_numbers(p, q), _with_numbers(q, p)
+        variables = common_variables(p.variables, q.variables)
+        p, q = _over(p, variables), _over(q, variables)
+    return with_exact_points(p, q), with_exact_points(q, p)
 
 
 def common_variables(p: tuple[Variable, ...], q: tuple[Variable, ...]) -> tuple[Variable, ...]:
@@ -39,6 +46,35 @@ def common_variables(p: tuple[Variable, ...], q: tuple[Variable, ...]) -> tuple[
     pairs = list(zip(p, q, strict=True))
     _check_hashes([(left, right) for left, right in pairs if left.hashed or right.hashed])
     return tuple(_common(left, right) for left, right in pairs)
+
+
+def _with_numbers(circuit: Circuit, other: Circuit) -> Circuit:
+    """A network's states are text, also where they are spelt 1 or TRUE. Beside no text, they are those values."""
+    textless = {each.name for each in other.variables if not any(isinstance(label, str) for label in each.labels)}
+    meanings = {
+        index: numbers
+        for index, each in enumerate(circuit.variables)
+        if each.name in textless and (numbers := _numbers(each.labels))
+    }
+    if not meanings:
+        return circuit
+    variables, values, owner = list(circuit.variables), circuit.points.value.copy(), point_variables(circuit)
+    for index, numbers in meanings.items():
+        variables[index] = new = replace(variables[index], labels=numbers)
+        places = np.array([new.label_index[number] for number in numbers], np.float64)
+        values[owner == index] = places[values[owner == index].astype(np.int64)]
+    # As text, 10 came before 2.
+    order = np.lexsort((values, owners(circuit.points.start)))
+    points = circuit.points._replace(value=values[order], mass=circuit.points.mass[order])
+    return replace(circuit, variables=tuple(variables), points=points)
+
+
+def _numbers(labels: tuple[Label, ...]) -> tuple[Label, ...]:
+    """What the labels spell, if each is the text of a different number or truth value."""
+    if not all(isinstance(label, str) and _SPELT.fullmatch(label) for label in labels):
+        return ()
+    numbers = tuple(json.loads(re.sub(r"\.0+$", "", str(label).lower())) for label in labels)
+    return numbers if len(set(numbers)) == len(numbers) else ()
 
 
 def _listed(names: set[str]) -> str:

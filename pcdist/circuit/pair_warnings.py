@@ -1,11 +1,11 @@
 """What would silently add to the distance of two circuits, though their author may mean the same."""
 
 import unicodedata
-from collections.abc import Iterator
 
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats, Integers, derived, point_variables
+from pcdist.circuit.rounded_points import rounding_warnings
 from pcdist.circuit.variables import Label
 
 
@@ -14,7 +14,7 @@ def pair_warnings(p: Circuit, q: Circuit) -> list[str]:
     read = [f"In {name}: {warning}" for name, circuit in (("p", p), ("q", q)) for warning in circuit.warnings]
     worded = [at for at, each in enumerate(p.variables) if each.labels and isinstance(each.labels[-1], str)]
     labels = (label_warning(p.variables[at].name, _used_labels(p, at), _used_labels(q, at)) for at in worded)
-    return [*read, *filter(None, labels), *_rounding_warnings(p, q)]
+    return [*read, *filter(None, labels), *rounding_warnings(p, q)]
 
 
 def label_warning(name: str, in_p: set[Label], in_q: set[Label]) -> str | None:
@@ -37,31 +37,6 @@ def label_warning(name: str, in_p: set[Label], in_q: set[Label]) -> str | None:
 
 def _folded(label: Label) -> str:
     return unicodedata.normalize("NFKC", str(label)).strip().casefold()
-
-
-def _rounding_warnings(p: Circuit, q: Circuit) -> Iterator[str]:
-    """A point mass at 0.1 does not meet one at the 32-bit float nearest to 0.1."""
-    in_p, in_q = _point_masses(p), _point_masses(q)
-    for index in sorted(in_p.keys() & in_q.keys()):
-        only_p, only_q = np.setdiff1d(in_p[index], in_q[index]), np.setdiff1d(in_q[index], in_p[index])
-        with np.errstate(over="ignore"):
-            rounded = only_p.astype(np.float32), only_q.astype(np.float32)
-        common, at_p, at_q = np.intersect1d(*rounded, return_indices=True)
-        one_is_narrow = (common == only_p[at_p]) | (common == only_q[at_q])
-        for at in np.flatnonzero(one_is_narrow & (common != 0))[:1]:
-            yield (
-                f"The variable {p.variables[index].name!r} has point masses at {only_p[at_p[at]]} only in p and "
-                f"at {only_q[at_q[at]]} only in q. They count as different; if they mean the same, round the "
-                "data alike, or keep it in floats of one width."
-            )
-
-
-@derived
-def _point_masses(circuit: Circuit) -> dict[int, Floats]:
-    """By the number of each continuous variable that has any."""
-    variable = point_variables(circuit)
-    continuous = [index for index in set(variable.tolist()) if circuit.variables[index].kind == "continuous"]
-    return {index: circuit.points.value[variable == index] for index in continuous}
 
 
 def _used_labels(circuit: Circuit, index: int) -> set[Label]:

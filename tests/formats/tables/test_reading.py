@@ -375,8 +375,7 @@ def test_32_bit_floats_meet_their_decimals():
     assert columns(decimal)["x"] == [0.1] * 3 != columns(binary)["x"]
     for p, q in ((binary, decimal), (decimal, binary)):
         assert pcdist.compare(p, q).l1 == 0
-    apart = pcdist.l1(pcdist.fit(binary), pcdist.fit(decimal))
-    assert apart.l1 == 2 and "at 0.10000000149011612 only in p and at 0.1 only in q" in apart.warnings[0]
+    assert pcdist.l1(pcdist.fit(binary), pcdist.fit(decimal)).l1 < 1e-6
 
 
 @pytest.mark.parametrize(("left", "right"), [([0.5, 2.0], [0.1, 0.2]), ([float(np.float32(0.1))], [0.1, 1 / 3])])
