@@ -28,6 +28,8 @@ SET_UP_SECONDS = 0.3
 """A method that is not set up by then gets a shard for that."""
 LAST_SET_UP_SECONDS, LAST_DRAW_SECONDS = 0.6, 0.2
 """Past the time limit, for an estimate where there is none yet."""
+MIDDLE_SHARE = 0.02
+"""The middle of an interval stands for L1 only if the width is at most this share of it, and so is 1% off."""
 UNFINISHED = "The work has not reached its tolerance, so `l1` is only the middle of the interval."
 
 
@@ -182,8 +184,8 @@ class ExactL1(Computation[Distance]):
         return tail_error(self.p) + tail_error(self.q)
 
     def _needs_estimate(self, known: Findings) -> bool:
-        narrow = known.bounds.width <= self.options.estimate_tolerance + 2 * self._rounding
-        return not (narrow or known.estimate)
+        wanted = min(self.options.estimate_tolerance, MIDDLE_SHARE * known.bounds.lower + 100 * FINEST_WIDTH)
+        return not (known.bounds.width <= wanted + 2 * self._rounding or known.estimate)
 
     def _last_estimate(self, overdue: float) -> Distance | None:
         with Attempts().at_most(LAST_SET_UP_SECONDS - max(overdue, 0)):

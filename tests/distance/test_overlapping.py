@@ -248,3 +248,12 @@ def test_known_mixtures(pair, truth, error, visible, share):
     assert share * truth <= distance.lower <= truth + error
     assert truth - error <= distance.upper <= 1.1 * visible
     assert distance.verdict == "within"
+
+
+@pytest.mark.parametrize("noise", [1e-3, 1e-5])
+def test_a_small_distance_is_estimated_and_not_the_middle_of_its_interval(noise):
+    p = random_mixture(4, 4, 2, spread=0.5)
+    q = p.moved(4, noise)
+    distance = pcdist.l1(p.circuit(), q.circuit(), tolerance=1e-9)
+    assert distance.upper - distance.lower < 0.002
+    assert distance.l1 == pytest.approx(l1_by_quadrature(p, q), rel=0.02)
