@@ -1,11 +1,13 @@
 """`pcdist warm` leaves no kernel out, and the disk cache gives no stale one."""
 
 import importlib
+import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from numba.extending import is_jitted
 
 from pcdist_worker import exercises
@@ -91,3 +93,12 @@ from sample import one
 print(one(), one.stats.cache_path)
 """
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "1 None\n"
+
+
+@pytest.mark.slow
+def test_other_features_of_the_processor_are_compiled_for_anew():
+    def stamp(**variables):
+        code = "from pcdist_worker.compiling import _stamp; print(_stamp())"
+        return subprocess.check_output([sys.executable, "-c", code], env=os.environ | variables)
+
+    assert stamp() == stamp() != stamp(NUMBA_CPU_FEATURES="")

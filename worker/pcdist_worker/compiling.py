@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from llvmlite.binding import get_host_cpu_name
 
 import pcdist
 from pcdist.runtime.prefetch import prefetch_row
@@ -64,7 +63,9 @@ def warm_kernels() -> None:
 def _stamp() -> Path | None:
     """A file in the cache, named by all that the machine code depends on. None if no cache is writable."""
     kernel: Any = prefetch_row
-    digest = hashlib.sha256(f"{sys.version} {numba.__version__} {get_host_cpu_name()}".encode())
+    # The processor and its features, as numba's cache tells them apart.
+    target = kernel.targetctx.codegen().magic_tuple()
+    digest = hashlib.sha256(f"{sys.version} {numba.__version__} {target}".encode())
     for source in sorted(Path(pcdist.__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return Path(cache, f"compiled.{digest.hexdigest()[:16]}") if (cache := kernel.stats.cache_path) else None
