@@ -2,6 +2,7 @@
 
 import enum
 import importlib
+import uuid
 from types import ModuleType
 from typing import Any
 
@@ -43,7 +44,9 @@ def plain_label(label: Any) -> Label:
         return label.item()
     if isinstance(label, Label):
         return label
-    raise Unsupported(f"{label!r} is neither text, a number nor a member of an Enum, so it cannot be a label.")
+    if isinstance(label, type | uuid.UUID):
+        return label.__name__ if isinstance(label, type) else str(label)
+    raise Unsupported(f"{label!r} cannot be a label. Use text, a number, a member of an Enum, a class or a UUID.")
 
 
 def comes_from(anything: object, package: str) -> bool:

@@ -9,7 +9,7 @@ from pcdist.bridge.library import comes_from
 from pcdist.circuit.builder import CircuitBuilder
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.variables import Variable
-from pcdist.errors import InvalidInput
+from pcdist.errors import InvalidInput, Unsupported
 
 
 def from_scikit_learn(model: Any, names: Sequence[str] | None = None) -> Circuit:
@@ -17,7 +17,12 @@ def from_scikit_learn(model: Any, names: Sequence[str] | None = None) -> Circuit
 
     By default its variables are the columns of the data frame that it was fitted on, or else x1, x2, ….
     """
-    if not (comes_from(model, "sklearn") and hasattr(model, "covariance_type")):
+    if comes_from(model, "hmmlearn"):
+        raise Unsupported(
+            f"The {type(model).__name__} is a hidden Markov model of hmmlearn: a distribution of sequences, which "
+            "pcdist does not read. Compare the logs themselves, or a GaussianMixture that is fitted to each."
+        )
+    if not any(base.__module__.startswith("sklearn.mixture") for base in type(model).__mro__):
         raise InvalidInput(
             f"Expected scikit-learn's GaussianMixture or BayesianGaussianMixture, not {type(model).__name__}."
         )

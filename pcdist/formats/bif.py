@@ -22,7 +22,14 @@ _TOKEN = re.compile(_GAP + r'("[^"\n]*+"|[{}();,|"]|(?:[^\s{}();,|"/]++|/(?![/*]
 _START = re.compile(
     _GAP + r'(?:(?:network|variable)\b(?:"[^"\n]*+"|[^\n{,;])*+|probability\s*+\([^)]*+\))\s*+\{', re.I
 )
-_MARKS = frozenset('{}();,|"')
+_INSIDE = r"[^()\[\]{};\n]"
+_BOUND = r"[^()\[\]{};\n,]++"
+_BRACKETS = (
+    rf"[(\[]{_BOUND},{_BOUND}[)\]]"  # An interval, as pandas names a bin.
+    rf"|\((?:{_INSIDE}|\({_INSIDE}*+\)|\[{_INSIDE}*+\])*+\)|\[(?!,){_INSIDE}*+\]"
+)
+_WORD = re.compile(rf'"[^"\n]*+"|(?:{_BRACKETS}|[^\s{{}}();,|"/]|/(?![/*]))++')
+"""Part of a name. pgmpy writes names as they are, with their brackets and the commas in those."""
 _MOST_PARENTS = 50
 
 
@@ -99,7 +106,7 @@ class _Network:
             raise tokens.fault(f"the variable {name!r} is declared twice" if name else "a name is missing", line)
         self._statement()
         tokens.expect("type")
-        if not (kind := re.fullmatch(r"discrete\[([0-9]{1,9})\]", "".join(self._words("{")).lower())):
+        if not (kind := re.fullmatch(r"discrete\[\s*([0-9]{1,9})\s*\]", "".join(self._words("{")).lower())):
             raise tokens.fault(f"the type of {name!r} must be like `discrete [ 2 ]`")
         states = self._names("}", int(kind[1]))
         if len(set(states)) < len(states) or not 0 < len(states) == int(kind[1]):
@@ -135,8 +142,8 @@ class _Network:
 
     def _words(self, *ends: str) -> list[str]:
         tokens, words = self._tokens, []
-        while tokens.next and tokens.next not in _MARKS:
-            words.append(tokens.take().strip('"'))
+        while word := tokens.take_text(_WORD):
+            words.append(word.strip('"'))
         tokens.expect(*ends)
         return words
 

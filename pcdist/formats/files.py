@@ -3,10 +3,10 @@
 import gc
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from pcdist.circuit.circuit import Circuit
-from pcdist.errors import InvalidFile
+from pcdist.errors import InvalidFile, InvalidInput
 from pcdist.formats.contents import decompressed, file_bytes
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.formats.pm.hashes import LabelHashes, checked_hashes
@@ -15,7 +15,7 @@ from pcdist.formats.registry import READERS
 from pcdist.formats.source import Source
 from pcdist.formats.writing import write_circuit
 
-__all__ = ["load", "looks_like_circuit", "read_circuit", "write_circuit"]
+__all__ = ["holds_circuit", "load", "looks_like_circuit", "read_circuit", "write_circuit"]
 
 _KNOWN = ", ".join(reader.title for reader in READERS if reader.title)
 
@@ -55,6 +55,14 @@ def looks_like_circuit(data: bytes) -> bool:
     """Whether a plain or gzipped file is meant as a circuit, rather than a table. It may still be refused."""
     source = Source(start_of(data), DEFAULT_LIMITS, {})
     return is_pickle(source.content) or source.is_json or any(reader.recognises(source) for reader in READERS)
+
+
+def holds_circuit(content: bytes) -> bool:
+    """Whether a reader recognises the file. Unlike `looks_like_circuit`, this tells a circuit from other JSON."""
+    source = Source(content, DEFAULT_LIMITS, {})
+    with suppress(InvalidInput):
+        return any(reader.recognises(source) for reader in READERS)
+    return False
 
 
 @contextmanager

@@ -35,6 +35,14 @@ def _refused(suffix: str, recognises: Callable[[Source], bool], message: str) ->
     return Reader("", suffix, recognises, refuse)
 
 
+def _is_uai(source: Source, kind: str) -> bool:
+    """Its kind, and then lines of whole numbers. Unlike in a table's column, one of the first has several."""
+    start = rf"\s*+{kind}\s++\d++\s++(?:\d++\s++){{0,2}}\d++[ \t]++\d"
+    return bool(re.match(start, re.sub("#.*", "", source.head)))
+
+
+_AS_BIF = "Save it as BIF with pyAgrum: `pyagrum.saveBN(pyagrum.loadBN('network.{}'), 'network.bif')`."
+
 READERS = (
     Reader("probabilistic-model's JSON", ".json", pm_reader.is_pm, pm_reader.read_pm),
     Reader("pyjpt's JSON", ".json", pyjpt.is_pyjpt, pyjpt.read_pyjpt),
@@ -49,6 +57,22 @@ READERS = (
         lambda source: bool(re.search(r"\A\s*(<\?xml.*?)?<(BIF|smile)\b|\A\s*net\s*\{", source.head, re.DOTALL)),
         "The file is a Bayesian network in XMLBIF, or in the format of GeNIe or Hugin. Save it as BIF, which "
         "pgmpy and pyAgrum can do.",
+    ),
+    _refused(
+        ".dsl",
+        lambda source: bool(re.match(r"(?:\s*+//[^\n]*+)*+\s*+net\s++\w++\s*+\{", source.head)),
+        f"The file is a Bayesian network in GeNIe's older format, DSL. {_AS_BIF.format('dsl')}",
+    ),
+    _refused(
+        ".uai",
+        lambda source: _is_uai(source, "BAYES"),
+        f"The file is a Bayesian network in the UAI format. {_AS_BIF.format('uai')}",
+    ),
+    _refused(
+        ".uai",
+        lambda source: _is_uai(source, "MARKOV"),
+        "The file is a Markov network in the UAI format. pcdist reads only Bayesian networks, as BIF. Compare "
+        "tables of samples from it, or a Bayesian network that is learned from those.",
     ),
     _refused(
         ".vtree",

@@ -9,6 +9,8 @@ from pcdist.circuit.builder import CircuitBuilder
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.leaves import LEFT_CLOSED, Interval
 from pcdist.circuit.variables import Label, Variable
+from pcdist.errors import LimitExceeded
+from pcdist.formats.limits import Limits
 from pcdist.formats.ordering import listed
 from pcdist.formats.source import Source
 from pcdist.formats.tokens import Tokens
@@ -34,6 +36,8 @@ _NEEDS = {
     "Histogram": "rising breaks, and one density for each bin between them",
 }
 _WIDEST_COUNTS = 10_000
+_MOST_IMPLIED_COUNTS = 1_000_000
+"""They take about two seconds to build."""
 
 
 class _Node(NamedTuple):
@@ -70,7 +74,8 @@ def read_spflow(source: Source) -> Circuit:
         raise tokens.unexpected("the end of the file")
     variables, warnings = _variables(parser.nodes)
     source.limits.check("max_variables", len(variables), "variables")
-    builder, counts = CircuitBuilder(variables), 0
+    builder = CircuitBuilder(variables)
+    _check_outcomes(parser.nodes, builder, source.limits)
     for number, node in enumerate(parser.nodes):
         name = f"{number} (line {node.line})"
         if node.kind == "sum":
@@ -86,10 +91,21 @@ def read_spflow(source: Source) -> Circuit:
             ]
             builder.leaf(node.variable, intervals=pieces, name=name)
         else:
-            probabilities = _probabilities(node)
-            source.limits.check("max_nodes", counts := counts + len(probabilities), "outcomes of leaves")
-            builder.discrete(node.variable, probabilities, name=name)
+            builder.discrete(node.variable, _probabilities(node), name=name)
     return builder.build(root, warnings=warnings)
+
+
+def _check_outcomes(nodes: list[_Node], builder: CircuitBuilder, limits: Limits) -> None:
+    """A bin of counts stands for each whole number in it, so a short text can stand for very many."""
+    histograms = [node for node in nodes if node.kind == "Histogram"]
+    breaks = [node.numbers[0] for node in histograms if builder.variable(node.variable).kind == "integer"]
+    outcomes = int(sum(each[-1] - each[0] for each in breaks))
+    limits.check("max_nodes", outcomes, "outcomes of leaves")
+    if outcomes - sum(map(len, breaks)) > _MOST_IMPLIED_COUNTS:
+        raise LimitExceeded(
+            f"The wide bins of the file's integer histograms stand for {outcomes:,} values, and "
+            f"{_MOST_IMPLIED_COUNTS:,} are the most. Learn those variables as real ones."
+        )
 
 
 def _probabilities(leaf: _Node) -> dict[Label, float]:
@@ -129,6 +145,9 @@ class _Parser:
         self.tokens, self._limits = Tokens(source.text, _TOKEN), source.limits
         self.nodes: list[_Node] = []
         self._open = [_Bracket(1)]
+        count = source.content.count
+        # A bracket must be closed, and comes with a leaf, a factor or a name. The rest is for small, cut files.
+        self._deepest = min(count(b")") + count(b"}"), 2 * sum(map(count, b"|*{"))) + 1000
         self._shared: dict[tuple[object, ...], int] = {}
 
     def formula(self) -> int:
@@ -244,6 +263,8 @@ class _Parser:
 
     def _push(self, bracket: _Bracket) -> None:
         self._open.append(bracket)
+        if len(self._open) > self._deepest:
+            raise self.tokens.fault("more brackets are open than the file closes and fills. It may be truncated")
         self._limits.check("max_nodes", len(self._open) // 2, "nodes")
 
     def _add(self, node: _Node) -> int:

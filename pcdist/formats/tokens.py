@@ -34,6 +34,13 @@ class Tokens:
         match = re.compile(pattern).match(self._text, self._place)
         self._look(match.end() if match else len(self._text))
 
+    def take_text(self, pattern: re.Pattern[str]) -> str:
+        """Takes what matches from the start of the next token on. It is empty if nothing does."""
+        if not (match := pattern.match(self._text, self._place)):
+            return ""
+        self._look(match.end())
+        return match[0]
+
     def number(self, text: str, line: int | None = None) -> float:
         try:
             if math.isfinite(number := float(text)):

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
 from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
 
@@ -46,3 +47,13 @@ def test_other_models_are_named():
         pcdist.sample(GaussianMixture(), 1)
     with pytest.raises(pcdist.InvalidInput, match="not KMeans"):
         pcdist.sample(KMeans(), 1)
+
+
+@pytest.mark.parametrize(
+    ("module", "words"), [("hmmlearn.hmm", "hidden Markov model"), ("own", "not GaussianHMM")]
+)
+def test_another_model_with_covariances_is_named_for_what_it_is(module, words):
+    """hmmlearn's models derive from scikit-learn's base, and call their parameters otherwise."""
+    model = type("GaussianHMM", (BaseEstimator,), {"__module__": module, "covariance_type": "diag"})()
+    with pytest.raises(pcdist.InvalidInput, match=words):
+        pcdist.l1(model, model)

@@ -8,6 +8,7 @@ from benchmarks.networks import enumerated_l1, published, random_network, sample
 from pcdist.circuit.compact import compact
 from pcdist.circuit.pairing.pairs import pair
 from pcdist.distance.comparable import comparable
+from pcdist.formats.circuit_or_table import read_circuit_or_table
 from pcdist.formats.files import read_circuit, write_circuit
 from tests.circuit_files import BIF, likelihood, read
 from tests.shared import shared_path
@@ -148,3 +149,49 @@ def test_link_is_refused():
 def test_a_state_that_is_spelt_like_a_value_is_found_by_it(states, value):
     network = read(f"variable a {{ type discrete [ 2 ] {{ {states} }}; }} probability ( a ) {{ table 0.2, 0.8; }}")
     assert pcdist.probability(network, {"a": value}) == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize(
+    "states",
+    [
+        ("high (H)", "low (L)"),
+        ("(-0.884, 0.887]", "(-inf, -0.884]"),
+        ("[0, 1)", "[1, 2)"),
+        ("(1, (2, 3))", "f(x, y)"),
+        ("[0-1[", "]1-2]"),
+    ],
+)
+def test_names_keep_their_brackets_as_pgmpy_writes_them(states):
+    first, second = states
+    declared = "".join(
+        f"variable {name} {{\n    type discrete [ 2 ] {{ {first}, {second} }};\n}}\n"
+        for name in ("speed (m/s)", "b", "c [N]")
+    )
+    rows = "".join(
+        f"    ( {one}, {other} ) {share}, {1 - share};\n"
+        for one, shares in zip(states, ((0.5, 0.25), (0.125, 1)), strict=True)
+        for other, share in zip(states, shares, strict=True)
+    )
+    circuit = read(
+        f"network unknown {{\n}}\n{declared}probability ( speed (m/s) ) {{\n    table 0.4, 0.6 ;\n}}\n"
+        f"probability ( b | speed (m/s) ) {{\n    ( {first} ) 0.1, 0.9;\n    ({second}) 0.2, 0.8;\n}}\n"
+        f"probability ( c [N] | speed (m/s), b ) {{\n{rows}}}\n"
+    )
+    assert {each.labels for each in circuit.variables} == {tuple(sorted(states))}
+    row = {"speed (m/s)": second, "b": first, "c [N]": first}
+    assert likelihood(circuit, **row) == pytest.approx(0.6 * 0.2 * 0.125)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("net anonymousBN\n{\n\tnode c\n\t{\n\t\tTYPE = CPT;\n\t};\n};", "DSL.*loadBN"),
+        ("BAYES\n2\n2 3 \n2\n1 0   # a\n2 0 1   # b\n\n2\n 0.5 0.5\n", "UAI.*loadBN"),
+        ("BAYES\r\n1\r\n2\r\n1\r\n1 0\r\n\r\n2\r\n0.5 0.5\r\n", "UAI.*loadBN"),
+        ("MARKOV\n2\n2 2\n1\n2 0 1\n\n4\n1 2 3 4\n", "Markov network"),
+    ],
+)
+def test_other_formats_of_networks_are_named_and_never_read_as_tables(text, words):
+    with pytest.raises(pcdist.InvalidFile, match=words):
+        read_circuit_or_table(text.encode())
+    assert read_circuit_or_table(b"BAYES\n2\n2\n3\n1\n").rows == 4

@@ -1,12 +1,14 @@
 """probabilistic-model's JSON of 2024, and what its release after 26.7 adds."""
 
 import json
+import uuid
 
 import pytest
 from scipy.stats import multivariate_normal, norm
 
 import pcdist
 from pcdist.formats.pm.hashes import unsalted_hash
+from pcdist.formats.writing import write_circuit
 from tests.circuit_files import likelihood, multivariate_document, nested_document, pm_document, read
 from tests.shared import shared_path
 
@@ -78,3 +80,40 @@ def test_a_layered_circuit_is_named():
     tag = "probabilistic_model.probabilistic_circuit.jax.probabilistic_circuit.ProbabilisticCircuit"
     with pytest.raises(pcdist.InvalidFile, match=r"layered circuit.*to_rustworkx"):
         read({"__json_type__": tag, "variables": [], "root": {"child_layers": []}})
+
+
+def test_numpy_numbers_are_read_as_plain_ones():
+    def wrapped(part):
+        if isinstance(part, dict):
+            return {key: wrapped(item) for key, item in part.items()}
+        if isinstance(part, float):
+            return {"__json_type__": "numpy.float32", "value": part}
+        return list(map(wrapped, part)) if isinstance(part, list) else part
+
+    document = pm_document(labels=(0.5, 2.5))
+    document["index_to_node_map"]["4"]["distribution"]["interval"]["upper"] = 0.75
+    assert read(wrapped(document)).id == read(document).id
+
+
+def test_uuids_are_labels_in_every_process():
+    ids = [uuid.UUID(int=3**power) for power in (70, 80)]
+    labels = [{"__json_type__": "uuid.UUID", "value": str(each)} for each in ids]
+    circuit = read(pm_document(labels=labels, hash_of=lambda label: hash(uuid.UUID(label["value"]))))
+    assert (likelihood(circuit, s=str(ids[1])), circuit.warnings) == (pytest.approx(0.45), ())
+
+
+def test_classes_are_labels_by_their_names_and_are_never_imported():
+    hashes = {"Cup": 5900660860620, "Bowl": 5900661066781}
+    labels = [{"__json_type__": f"no_such_module.{name}", "__is_class__": True} for name in hashes]
+    document = pm_document(labels=labels, hash_of=lambda label: hashes[label["__json_type__"].split(".")[1]])
+    assert "label_hashes" in read(document).warnings[0]
+    assert likelihood(read(document, label_hashes=hashes), s="Bowl") == pytest.approx(0.45)
+
+
+@pytest.mark.parametrize("labels", [(0, 2**61 - 1), (0.5, 2**60), (0, "")])
+def test_labels_of_one_hash_are_not_written_for_release_26(labels):
+    builder = pcdist.CircuitBuilder([pcdist.Variable("s", "symbolic", labels)])
+    circuit = builder.build(builder.discrete("s", dict.fromkeys(labels, 0.5)))
+    with pytest.raises(pcdist.Unsupported, match="same hash"):
+        write_circuit(circuit, "probabilistic-model-26")
+    assert read(write_circuit(circuit, "probabilistic-model").decode()).id == circuit.id

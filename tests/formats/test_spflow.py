@@ -73,3 +73,19 @@ def test_a_term_without_a_weight():
 def test_published_files(name, count):
     circuit = pcdist.load(shared_path(f"public/spflow/{name}.spn.gz"))
     assert [variable.kind for variable in circuit.variables] == ["integer"] * count
+
+
+@pytest.mark.parametrize("closing", ["", ")"])
+def test_a_heap_of_brackets_is_refused_at_its_start(closing):
+    with pytest.raises(pcdist.InvalidCircuit, match="more brackets are open"):
+        read("(1.0*(Gaussian(V0|mean=0;stdev=1)*" + "(" * 10**6 + closing * 10**6)
+
+
+def test_wide_bins_are_counted_before_they_are_spelt_out():
+    def mixture(count):
+        return "(" + " + ".join([f"{1 / count}*(Histogram(V0|[0.,10000.];[0.0001];[0.]))"] * count) + ")"
+
+    assert likelihood(read(mixture(2)), V0=9999) == pytest.approx(1e-4)
+    for count, words in ((200, "2,000,000 values"), (2000, "max_nodes")):
+        with pytest.raises(pcdist.LimitExceeded, match=words):
+            read(mixture(count))

@@ -1,6 +1,8 @@
 """Finds out which label a hash in a probabilistic-model file stands for."""
 
+import re
 import struct
+import uuid
 from collections.abc import Collection, Iterable, Mapping
 
 from pcdist.circuit.align import HASH_RECIPE
@@ -10,6 +12,7 @@ from pcdist.errors import InvalidCircuit, InvalidInput
 LabelHashes = Mapping[str, str | int]
 """Each text label's hash in the process that saved a file. JSON needs strings for numbers this large."""
 
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _WORD = (1 << 64) - 1
 _SIPHASH_ROUNDS = ((1, 3), (2, 4))
 """Python hashes text with SipHash-1-3 since 3.11, and with SipHash-2-4 before."""
@@ -36,6 +39,8 @@ def labels_by_hash(
     """The label of every key, or None if they are hashes of text under an unknown salt."""
     numbers = [(hash(label), label) for label in labels if not isinstance(label, str)]
     texts = [label for label in labels if isinstance(label, str)]
+    # The hash of a UUID is that of its number, in every process.
+    known = {text: hash(uuid.UUID(text)) for text in texts if _UUID.fullmatch(text)} | dict(known)
     for rounds in (None, *_SIPHASH_ROUNDS):
         if rounds:
             hashes = numbers + [(unsalted_hash(text, *rounds), text) for text in texts]

@@ -4,16 +4,16 @@ import math
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import BeforeValidator, StrictFloat, TypeAdapter
+from pydantic import BeforeValidator, TypeAdapter
 from typing_extensions import TypedDict
 
 from pcdist.circuit.circuit import Floats
 from pcdist.errors import InvalidCircuit
 from pcdist.formats.json_text import validated
-from pcdist.formats.pm.shapes import DistributionShape, Tag, VariableShape, class_name, tag_of
+from pcdist.formats.pm.shapes import DistributionShape, Number, Tag, VariableShape, class_name, tag_of
 
 _Array = Annotated[
-    list[StrictFloat], BeforeValidator(lambda held: held.get("data") if isinstance(held, dict) else held)
+    list[Number], BeforeValidator(lambda held: held.get("data") if isinstance(held, dict) else held)
 ]
 
 

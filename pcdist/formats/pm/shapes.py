@@ -2,11 +2,33 @@
 
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import AliasChoices, FailFast, Field, StrictBool, StrictFloat, StrictInt, StrictStr, TypeAdapter
+from pydantic import (
+    AliasChoices,
+    BeforeValidator,
+    FailFast,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+    TypeAdapter,
+)
 from typing_extensions import TypedDict
 
 TAGS = ("__json_type__", "type")
 Tag = Annotated[StrictStr, Field(validation_alias=AliasChoices(*TAGS))]
+
+
+def _unwrapped(value: Any) -> Any:
+    """Release 26.7 saves a NumPy number, a UUID and a class each as an object with a tag."""
+    if not isinstance(value, dict):
+        return value
+    if value.get("__is_class__"):
+        return class_name(tag_of(value))
+    return value.get("value", value) if tag_of(value).startswith(("numpy.", "uuid.")) else value
+
+
+Number = Annotated[StrictFloat, BeforeValidator(_unwrapped)]
 
 
 class VariableShape(TypedDict):
@@ -16,8 +38,8 @@ class VariableShape(TypedDict):
 
 
 class IntervalShape(TypedDict):
-    lower: StrictFloat
-    upper: StrictFloat
+    lower: Number
+    upper: Number
     left: Literal["OPEN", "CLOSED"]
     right: Literal["OPEN", "CLOSED"]
 
@@ -26,8 +48,8 @@ class DistributionShape(TypedDict):
     type: Tag
     variable: VariableShape
     interval: NotRequired[IntervalShape]
-    location: NotRequired[StrictFloat]
-    scale: NotRequired[StrictFloat]
+    location: NotRequired[Number]
+    scale: NotRequired[Number]
     probabilities: NotRequired[Any]
 
 
@@ -37,11 +59,13 @@ class NodeShape(TypedDict):
 
 
 class EdgesShape(TypedDict, total=False):
-    edges: list[tuple[StrictInt, StrictInt, StrictFloat | StrictBool | None]]
+    edges: list[
+        tuple[StrictInt, StrictInt, Annotated[StrictFloat | StrictBool | None, BeforeValidator(_unwrapped)]]
+    ]
     """Release 7.1 leaves `false` on some edges of products."""
     unweighted_edges: list[tuple[StrictInt, StrictInt]]
-    weighted_edges: list[tuple[StrictInt, StrictInt, StrictFloat]]
-    log_weighted_edges: list[tuple[StrictInt, StrictInt, StrictFloat]]
+    weighted_edges: list[tuple[StrictInt, StrictInt, Number]]
+    log_weighted_edges: list[tuple[StrictInt, StrictInt, Number]]
 
 
 class EnumShape(TypedDict):
@@ -50,11 +74,13 @@ class EnumShape(TypedDict):
 
 class ColumnsShape(TypedDict):
     keys: list[int | EnumShape]
-    values: list[StrictFloat]
+    values: list[Number]
 
 
 class ElementShape(TypedDict):
-    content: list[StrictStr | StrictBool | StrictInt | StrictFloat | EnumShape]
+    content: list[
+        Annotated[StrictStr | StrictBool | StrictInt | StrictFloat | EnumShape, BeforeValidator(_unwrapped)]
+    ]
 
 
 class EnumerationShape(TypedDict):
@@ -68,7 +94,7 @@ class DomainShape(TypedDict, total=False):
 
 NODES = TypeAdapter(Annotated[dict[str, NodeShape], FailFast()])
 EDGES = TypeAdapter(EdgesShape)
-PAIRS = TypeAdapter(list[tuple[int, StrictFloat]])
+PAIRS = TypeAdapter(list[tuple[int, Number]])
 COLUMNS = TypeAdapter(ColumnsShape)
 DOMAIN = TypeAdapter(DomainShape)
 ELEMENT = TypeAdapter(ElementShape)

@@ -62,6 +62,8 @@ class Dialect:
             )
         if {-1, -2} <= set(variable.labels):
             raise Unsupported(f"probabilistic-model cannot tell the labels -1 and -2 of {variable.name!r} apart.")
+        if self._hash_of:
+            _check_hashes(variable, self._hash_of)
         if labels := list(variable.labels):
             elements = [
                 self._object("random_events.set.SetElement", value=each, content=labels) for each in labels
@@ -117,6 +119,16 @@ class Dialect:
 
     def _object(self, tag: str, /, **fields: Any) -> Json:
         return {"__json_type__" if self._hash_of else "type": tag, **fields}
+
+
+def _check_hashes(variable: Variable, hash_of: Callable[[Label], int]) -> None:
+    by_hash: dict[int, Label] = {}
+    for label in variable.labels:
+        if (first := by_hash.setdefault(hash_of(label), label)) != label:
+            raise Unsupported(
+                f"The labels {first!r} and {label!r} of {variable.name!r} have the same hash, so this release of "
+                "probabilistic-model cannot tell them apart. Rename one, or write another format."
+            )
 
 
 def _merged(weighted: list[tuple[int, float]]) -> list[tuple[int, float]]:
