@@ -45,7 +45,7 @@ class _ModelMetrics(Collector):
         pushed = GaugeMetricFamily("pcdist_model_pushed_timestamp_seconds", "When it came.", labels=["model"])
         verdicts = GaugeMetricFamily("pcdist_model_verdict", "1 for its verdict.", labels=["model", "verdict"])
         baseline = GaugeMetricFamily("pcdist_model_baseline_runs", "The runs in its baseline.", labels=["model"])
-        refused = GaugeMetricFamily("pcdist_model_refused", "1 if its last push made no version.", labels=["model"])
+        refused = GaugeMetricFamily("pcdist_model_refused", "1 if its last push failed.", labels=["model"])
         for model in self._store.models.page(0, _MOST_MODELS).items:
             baseline.add_metric([model.name], len(model.baseline))
             refused.add_metric([model.name], model.refusal is not None)
