@@ -7,7 +7,7 @@ from pcdist.distance.options import ExactOptions
 from pcdist_app.web.report import render_report
 from tests.service.conftest import make_api, make_settings, redis_server  # noqa: F401
 from tests.service.processes import PATIENCE, Serve
-from tests.web.tab import KEY, Tab
+from tests.web.tab import KEY, READ_KEY, Tab
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 # Without the last two, Chromium calls its makers' servers.
@@ -36,7 +36,7 @@ def browser():
 @pytest.fixture(scope="package")
 def site(browser, tmp_path_factory):
     """`pcdist serve` with an API key, which every call of the page then has to carry."""
-    with Serve(tmp_path_factory.mktemp("site"), api_keys=KEY) as served:
+    with Serve(tmp_path_factory.mktemp("site"), api_keys=KEY, read_keys=READ_KEY) as served:
         served.http.headers["Authorization"] = f"Bearer {KEY}"
         yield served.ready()
 

@@ -5,7 +5,7 @@ import re
 from pcdist import CircuitBuilder, Variable
 from pcdist.formats.writing import write_circuit
 
-KEY = "a-key-for-the-tests"
+KEY, READ_KEY = "a-key-for-the-tests", "a+key/to-look"
 VARIABLE = "<script>alert(1)</script>"
 LABEL = "<script>x()"
 # Plotly would make these bold, a link, an ampersand and a number.
@@ -99,6 +99,12 @@ def fits_phone(page):
 
 def press(scope, name):
     scope.get_by_role("button", name=name, exact=True).click()
+
+
+def confirm(page, scope, name):
+    """Presses a button that asks first."""
+    page.once("dialog", lambda dialog: dialog.accept())
+    press(scope, name)
 
 
 def card(page, name):

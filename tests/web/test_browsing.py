@@ -12,6 +12,7 @@ from tests.web.tab import (
     FILE_NAME,
     as_file,
     card,
+    fits_phone,
     go,
     hover_lines,
     open_job,
@@ -62,6 +63,9 @@ def test_added_circuits_give_a_matrix_and_a_comparison(tab, page):
     assert texts(page.locator(".headline dd"))[0] == "1.000"
 
     go(page, "Circuits")
+    assert page.get_by_role("alert").text_content().startswith("notes.txt: ")
+    assert page.locator("td :checked").count() == 3
+    press(page, "Unpick all")
     for name in ("third", names[0]):
         page.get_by_label(f"Pick {name}").check()
     press(page, "Compare")
@@ -81,6 +85,32 @@ def test_a_matrix_tells_namesakes_apart_and_shows_what_rests_on_sampling(page, s
     distance = "≈ 0.1991 – 0.2009certainly 0.1 – 0.9within, by sampling"
     assert texts(card(page, "Pairs").locator("td")) == [*names, distance, "Open"]
     assert texts(page.locator(".matrix .ytick text")) == names
+
+
+def test_a_matrix_shows_what_differs_in_names_and_which_intervals_are_open(tab, page, site):
+    names = [
+        f"robot_arm_of_cell_7_with_the_{tool}_gripper_after_calibration.json" for tool in ("soft", "hard", "long")
+    ]
+    files = [{"file": (name, as_file("", box(8 + at / 4))["buffer"])} for at, name in enumerate(names)]
+    ids = [site.http.post("/v1/circuits", files=file).json()["id"] for file in files]
+    matrix = job(site.http, "l1/matrix", circuits=ids, threshold=0.3)
+    for name, end in {"lower": 0.46, "l1": 1.23, "upper": 2}.items():
+        matrix["result"][name][0][1] = matrix["result"][name][1][0] = end
+    matrix["result"]["warnings"] = ["In circuits[2]: its mass is 2."]
+    page.route(f"**/jobs/{matrix['id']}", lambda route: route.fulfill(json=matrix))
+    assert fits_phone(page)
+    open_job(page, matrix["id"])
+    assert texts(card(page, "Pairs").locator(".number")) == ["1.000", "0.5000", "0.46 – 2"]
+    heat, *_, hatching = traces(page.locator(".matrix"))
+    assert (heat["z"][0][1], hatching["x"]) == (0.46, [1, 0])
+    ticks = texts(page.locator(".matrix .ytick text"))
+    assert all(tool in tick and len(tick) < 20 for tool, tick in zip(("soft", "hard", "long"), ticks, strict=True))
+    assert texts(page.locator(".note.warning")) == [f"Warning: In {names[2]}: its mass is 2."]
+
+    site.http.delete(f"/v1/circuits/{ids[0]}").raise_for_status()
+    press(page, f"Open {names[0]} against {names[1]}")
+    assert page.locator("td [role=alert]").text_content().startswith(f"'{names[0]}' has been deleted.")
+    tab.forgive(404)
 
 
 def test_added_circuits_take_label_hashes(page, site):
@@ -137,6 +167,10 @@ def test_a_circuit_can_be_downloaded_and_deleted(page, site):
     go(page, "Circuits")
     page.get_by_role("link", name=name).click()
     assert texts(card(page, "Variables").locator("td")) == [circuit.variables[0].name, "continuous", ""]
+    assert texts(page.locator("option")).count("json") == 0
+    page.get_by_label("Format").select_option("dot")
+    page.get_by_text("It cannot be read again.").wait_for()
+    page.get_by_label("Format").select_option("pcdist")
     with page.expect_download() as download:
         press(page, "Download")
     assert pcdist.load(download.value.path()).id == circuit.id
@@ -152,6 +186,10 @@ def test_older_circuits_are_on_the_next_page(page, site):
     go(page, "Circuits")
     assert texts(page.locator("td a")) == [id[:8] for id in ids[:0:-1]]
     press(page, "Older")
+    page.get_by_text("26–").wait_for()
+    page.get_by_role("link", name=ids[0][:8]).click()
+    card(page, "Variables").wait_for()
+    page.go_back()
     page.get_by_text("26–").wait_for()
     assert texts(page.locator("td a"))[0] == ids[0][:8]
 

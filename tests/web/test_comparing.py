@@ -1,10 +1,13 @@
 import json
 import re
+import signal
 
+import psutil
 import pytest
 
 from pcdist_app.cli import typed_text
 from tests.service.calls import endless_request, job_when, mixture, shifted_boxes, start
+from tests.service.processes import Command, eventually, send
 from tests.web.tab import (
     FILE_NAME,
     KEY,
@@ -158,6 +161,13 @@ def test_errors_name_their_field_and_keep_the_files(tab, page):
     assert page.locator("summary").last.inner_text() == "OptionsVariables: <i>y</i> `p`"
     tab.forgive(422)
 
+    page.locator(".zone.q input").set_input_files(awkward_files()[1] | {"name": "other.json"})
+    alert.wait_for(state="detached")
+    press(page, "Swap p and q")
+    assert texts(page.locator(".zone-text")) == ["other.json", FILE_NAME]
+    press(page, "Try an example: Two circuits")
+    assert texts(page.locator(".headline dd"))[0] == "1.037"
+
 
 def test_what_is_typed_is_read_as_the_command_reads_it(page):
     read = "async (texts) => texts.map((await import('./assets/page/typed.js')).event)"
@@ -202,3 +212,24 @@ def test_without_keys_or_workers_a_job_waits(tab, make_api):
     press(page, "Cancel")
     page.get_by_text("Cancelled before it had an answer.").wait_for()
     assert not page.get_by_role("dialog").is_visible()
+
+
+@pytest.mark.slow
+def test_a_worker_that_dies_under_a_job_is_told_and_so_is_the_end_of_it(tab, make_api, redis_server, tmp_path):
+    http = make_api()
+    id = start(http, endless_request(http))
+    page = tab.open(f"{http.base_url}/#/jobs/{id}")
+    page.get_by_text("Waiting for a worker…").first.wait_for()
+    settings = {"slice_seconds": 1000, "lease_seconds": 1, "reconcile_seconds": 0.1, "max_lost_slices": 2}
+
+    with Command(["worker"], tmp_path / "log", redis_url=redis_server.url, **settings) as worker:
+
+        def takers():
+            return [
+                each for each in worker.records() if (each["event"], each.get("job_id")) == ("job taken up", id)
+            ]
+
+        send(signal.SIGKILL, [psutil.Process(eventually(takers)[0]["process"])])
+        page.get_by_text("A worker stopped, so a part of the work is done again.").wait_for()
+        send(signal.SIGKILL, [psutil.Process(eventually(lambda: takers()[1:])[0]["process"])])
+        assert "lost its worker 2 times" in page.get_by_role("alert").text_content()

@@ -3,7 +3,7 @@ import pytest
 import pcdist
 from tests.service.calls import WAIT, shifted_boxes
 from tests.service.job_calls import finished, robot_log
-from tests.web.tab import as_file, card, figures, fits_phone, go, open_job, press, text_with, texts
+from tests.web.tab import KEY, as_file, card, confirm, figures, fits_phone, go, open_job, press, text_with, texts
 
 
 def push(site, model, file, **options):
@@ -37,17 +37,118 @@ def test_the_timeline_shows_checks_and_promotions_and_a_click_opens_the_causes(p
     nights[1].click()
     assert texts(card(page, "What changed").locator("strong"))[0] == check["causes"][0]["text"]
     page.reload()
-    assert "<b>2.csv" in text_with(card(page, "Version"), "Not promoted to deployed")
+    assert "<b>2.csv" in text_with(card(page, "Version"), "did not promote it")
     assert fits_phone(page)
 
-    page.once("dialog", lambda dialog: dialog.accept())
-    press(page, "Deploy anyway")
+    confirm(page, page, "Deploy anyway")
     page.locator(".night .key-by-hand").wait_for()
     assert site.http.get("/v1/models/arm.v2").json()["aliases"] == {"deployed": 2}
 
     open_job(page, pushes[1]["id"])
     assert texts(card(page, "Answer").locator("h2")) == ["Changed"]
     assert "<b>2.csv" in card(page, "Inputs").text_content()
+
+
+def push_box(site, model, start, **options):
+    builder = pcdist.CircuitBuilder([pcdist.Variable("x", "continuous")])
+    box = as_file(f"at{start}.json", builder.build(builder.uniform("x", start, start + 1)))
+    return push(site, model, (box["name"], box["buffer"]), **options)
+
+
+def test_a_model_stays_current_and_tells_a_refusal_by_its_button(tab, page, site):
+    first, _ = (push_box(site, "moving", start) for start in (0, 0.9))
+    page.goto(f"{site.url}/#/models/moving@2")
+    version = card(page, "Version")
+    assert "threshold of 0.5" in text_with(page.locator("h1 + div"), "2 versions")
+
+    # The push comes while the user reads the question.
+    page.once("dialog", lambda dialog: (push_box(site, "moving", 0.01), dialog.accept()))
+    press(version, "Deploy anyway")
+    assert "is at version 3" in version.get_by_role("alert").text_content()
+    assert texts(page.locator("h1 + div .badge")) == ["deployed: 3"]
+    tab.forgive(409)
+    confirm(page, version, "Deploy anyway")
+    assert "Its push did not promote it" in text_with(version, "It is deployed now, by hand")
+    confirm(page, page, "Roll back deployed")
+    text_with(version, "when version 3 took its place")
+    assert version.locator(".badge").count() == 0
+
+    open_job(page, first["id"])
+    text_with(version, "It was deployed until")
+    assert version.locator(".badge").count() == 0
+    assert texts(page.locator("h1")) == ["New version of moving"]
+
+    go(page, "Models")
+    row = page.get_by_role("row").filter(has_text="moving")
+    text_with(row, "3 versions")
+    push_box(site, "moving", 0.02)
+    text_with(row, "4 versions")
+    row.get_by_role("link").click()
+    text_with(version, "moving@4")
+    push_box(site, "moving", 0.03)
+    text_with(version, "moving@5")
+
+
+@pytest.mark.slow
+def test_a_model_is_made_and_deleted_without_a_terminal(tab, page, site):
+    go(page, "Models")
+    page.get_by_label("Model's name").fill("by-hand")
+    runs = [as_file(f"run{number}.csv", robot_log(number)) for number in (10, 9)]
+    page.locator(".zone input").set_input_files([*runs, as_file("run11.png", b"\x89PNG\r\n\x1a\n\0\0")])
+    page.get_by_label("Deploy it").check()
+    press(page, "Add")
+    page.get_by_role("alert").wait_for()
+    go(page, "Jobs")
+    page.go_back()
+    assert page.get_by_role("alert").text_content().startswith("run11.png was not added to by-hand.")
+    assert [each["name"] for each in site.http.get("/v1/models/by-hand/versions").json()["items"]] == [
+        "run10.csv",
+        "run9.csv",
+    ]
+    tab.forgive(422)
+
+    page.goto(f"{site.url}/#/models/by-hand@deployed")
+    version = card(page, "Version")
+    confirm(page, version, "Delete")
+    assert "deployed" in version.get_by_role("alert").text_content()
+    page.goto(f"{site.url}/#/models/by-hand@1")
+    confirm(page, page, "Remove deployed")
+    page.get_by_text("No version is deployed.").wait_for()
+    confirm(page, version, "Delete")
+    text_with(page.locator("h1 + div"), "1 version")
+    confirm(page, page, "Delete this model")
+    page.wait_for_url("**/#/models")
+    assert site.http.get("/v1/models/by-hand").status_code == 404
+    tab.forgive(409)
+    tab.forgive(404)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("times", "labels"),
+    [
+        (
+            ["2025-12-31T22:30", "2025-12-31T23:30", "2026-01-02T12:00"],
+            ["Dec 31 2025", "Jan 1 2026", "Jan 2 2026"],
+        ),
+        (
+            ["2027-03-01T21:10", "2027-03-01T22:50", "2027-03-01T23:10"],
+            ["Mar 1 10:10 PM", "Mar 1 11:50 PM", "Mar 2 12:10 AM"],
+        ),
+    ],
+)
+def test_dates_are_local_across_midnight_and_the_new_year(browser, site, pushes, times, labels):
+    timeline = site.http.get("/v1/models/arm.v2/timeline").json()
+    for night, time in zip(timeline["nights"][::-1], times, strict=True):
+        night["created_at"] = f"{time}:00Z"
+    with browser.new_context(timezone_id="Europe/Berlin", locale="en-US") as context:
+        page = context.new_page()
+        page.clock.set_fixed_time("2027-03-05T12:00:00Z")
+        page.route("**/timeline?*", lambda route: route.fulfill(json=timeline))
+        page.goto(f"{site.url}/#key={KEY}")
+        page.goto(f"{site.url}/#/models/arm.v2")
+        page.locator(".dates strong").first.wait_for()
+        assert [" ".join(text.split()[1:]) for text in page.locator(".dates > span").all_inner_texts()] == labels
 
 
 @pytest.mark.slow

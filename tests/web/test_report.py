@@ -6,6 +6,8 @@ import pytest
 import pcdist
 from pcdist.analysis.compare.comparison import Comparison
 from pcdist.distance.result import Distance
+from pcdist.logs.history.result import CheckResult
+from pcdist_app.web.report import render_check_report
 from tests.web.tab import awkward_pair, card, check_awkward_result, figures, fits_phone, hover_lines, texts, traces
 
 BROKEN_WORDS = """(scope) => {
@@ -127,3 +129,67 @@ def test_the_report_needs_no_web_server():
     heavy = {"fastapi", "starlette", "numba"}
     check = f"import sys, pcdist_app.web.report; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def of_rows(**fields):
+    sizes = {"l1": 1.94, "lower": 0, "upper": 2, "found": {"lower": 0, "upper": 2}, "confidence": 0.95}
+    kinds = {"guarantee": "statistical", "method": "rows", "converged": True, "p": "p", "q": "q"}
+    return Comparison(**sizes | kinds | {"change": "changed", "p_value": 0.001, "resplit_by": "groups"} | fields)
+
+
+@pytest.mark.slow
+def test_few_episodes_give_no_bound_and_an_empty_column_no_curve(open_report):
+    page = open_report(
+        of_rows(verdict="undecided", empty={"x": "q"}), pcdist.explain(*awkward_pair()), threshold=0.3
+    )
+    assert figures(page) == {"Best estimate": "1.94", "p-value": "0.001"}
+    words = card(page, "Answer").text_content()
+    assert "too few episodes to bound it" in words
+    assert "What to do: Record more episodes" in words
+    empty = card(page, "Marginals").locator("figure").first
+    assert empty.text_content() == "xThis column has no value in q, so there is no curve to compare."
+
+
+@pytest.mark.slow
+def test_the_worst_group_comes_first_even_if_the_labels_are_numbers(open_report):
+    groups = {
+        "10": of_rows(lower=1.5, verdict="exceeds"),
+        "7": of_rows(only_in="q", verdict="undecided"),
+        "2": of_rows(change="unchanged", verdict="within"),
+    }
+    whole = of_rows(lower=1.5, verdict="exceeds", by="robot", groups=groups)
+    page = open_report(whole, pcdist.explain(*awkward_pair()))
+    assert texts(card(page, "Each robot").locator("td")) == [
+        *("10", "Changed, L1 at least 1.5", "Failed"),
+        *("7", "Only in q", "Undecided"),
+        *("2", "No change found", "Passed"),
+    ]
+
+
+def test_a_check_is_drawn_among_its_healthy_runs(tab, tmp_path):
+    def trace(name, level):
+        return {"name": name, "x": [0, 1, 2, 3], "y": [1, level, level, None]}
+
+    healthy = [trace(f"<b>night {number}", 1 + number / 10) for number in range(4)]
+    plot = {"x_title": "t", "y_title": "<i>amps", "healthy": healthy, "run": trace("tonight", 7), "marked": (1, 2)}
+    result = CheckResult(
+        **{"verdict": "unusual", "p_value": 0.0004, "significance": 0.02, "rank": 1, "runs": 4},
+        baseline=[{"name": each["name"], "p_value": 0.2 * (at + 1)} for at, each in enumerate(healthy)],
+        causes=[
+            {"variables": ["amps"], "text": "<i>amps</i> rose", "plot": plot, "rows": {"first": 1, "last": 2}}
+        ],
+    )
+    (path := tmp_path / "report.html").write_text(render_check_report(result, name="</title>größe.csv"), "ascii")
+    page = tab.open(path.as_uri())
+
+    assert texts(page.locator("h1")) == ["</title>größe.csv against healthy runs"]
+    assert figures(page) == {"p-value": "0.0004", "Place, strangest first": "1 of 5"}
+    assert [len(each["x"]) for each in traces(page.locator(".among"))] == [4, 1]
+    cause = card(page, "What is unusual")
+    assert texts(cause.locator("figcaption > *")) == ["<i>amps</i> rose", "Rows 2 to 3, shaded in the plot"]
+    assert [each["y"][1] for each in traces(cause)] == [1, 1.1, 1.2, 1.3, 7]
+    assert len({each["line"]["color"] for each in traces(cause)[:4]} - {traces(cause)[4]["line"]["color"]}) == 1
+    (shape,) = cause.locator(".js-plotly-plot").evaluate("plot => plot.layout.shapes")
+    assert (shape["x0"], shape["x1"]) == (1, 2)
+    assert texts(cause.locator(".ytitle")) == ["<i>amps"]
+    assert fits_phone(page)

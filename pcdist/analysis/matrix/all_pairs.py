@@ -142,9 +142,10 @@ class L1Matrix(Computation[DistanceMatrix]):
                 warnings = [*warnings, f"{estimated:,} of the {len(wide):,} verdicts rest on the estimates."]
         if finished and unsettled.any():
             p, q = self._pairs[unsettled.argmax()]
+            fault = f"are wider than {self._options.tolerance:g}" if threshold is None else "hold the threshold"
             warnings = [
                 *warnings,
-                f"{unsettled.sum():,} of the {len(wide):,} intervals are wider than {self._options.tolerance:g}, "
+                f"{unsettled.sum():,} of the {len(wide):,} intervals {fault}, "
                 f"first that of circuits[{p}] and circuits[{q}]. Compare that pair alone to see why; a longer "
                 "`time_limit` may narrow it.",
             ]

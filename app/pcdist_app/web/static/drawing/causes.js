@@ -20,7 +20,7 @@ function causesCard(causes) {
   return card("What changed", hint, list, inSteps(list, causes, 4, causeItem));
 }
 
-function causeItem({ text, p_value, plot: shares }) {
+function causeItem({ text, p_value, rows, side, plot: shares }) {
   const axes = shares.axes.map(({ title, edges, labels }) => ({
     variable: title,
     kind: labels ? "symbolic" : "continuous",
@@ -31,6 +31,7 @@ function causeItem({ text, p_value, plot: shares }) {
   const caption = [
     element("strong", {}, text),
     element("span.muted.small", {}, `p-value ${significant(p_value, 2)}`, key),
+    stretchNote(rows, side && ` of ${side}`),
   ];
   const drawn = axes.length === 2 ? mapPlot(causeMap(axes, shares)) : massesPlot({ ...axes[0], ...shares }, true);
   return element("li", {}, element("figure", {}, element("figcaption", {}, caption), drawn));

@@ -1,6 +1,6 @@
 // The cells of a PlotAxis, in words and on an axis: first its bins, then its values.
 import { digitsFor, significant } from "./numbers.js";
-import { plotText } from "./plot.js";
+import { plotText, shortNames } from "./plot.js";
 
 const LONGEST_TICK = 16;
 
@@ -20,7 +20,7 @@ export function cellNames(axis) {
   const edges = edgeNames(axis);
   const name = plotText(axis.variable, 40);
   const bins = edges.slice(1).map((end, at) => `${edges[at]} ≤ ${name} &lt; ${end}`);
-  return [...bins, ...axis.values.map((value) => `${name} = ${plotText(value, 60)}`)];
+  return [...bins, ...axis.values.map((value) => `${name} = ${plotText(value)}`)];
 }
 
 /** At most `most` ticks for names at first, first + step, … As categories, plotly would merge or parse some. */
@@ -28,7 +28,10 @@ export function namedTicks(names, most, { first = 0, step = 1, longest = LONGEST
   const kept = [...names.keys()].filter((at) => at % Math.ceil(names.length / most) === 0);
   return {
     tickvals: kept.map((at) => first + step * at),
-    ticktext: kept.map((at) => plotText(names[at], longest)),
+    ticktext: shortNames(
+      kept.map((at) => names[at]),
+      longest,
+    ).map((name) => plotText(name)),
   };
 }
 

@@ -27,7 +27,7 @@ export function checkCards(result, ifIntended = "collect new healthy runs") {
     ),
     element("div.among", {}, amongPlot(result)),
     legend([
-      ["dot.plain.filled", "a healthy run"],
+      ["dot.plain", "a healthy run"],
       ["dot.q", "this run"],
       ["threshold", "unusual beyond this line"],
     ]),
@@ -39,7 +39,11 @@ export function checkCards(result, ifIntended = "collect new healthy runs") {
     figures,
     element("div.words", {}, checkWords(result, ifIntended), warningNotes(warnings)),
   );
-  return [answer, causes.length > 0 && runCausesCard(causes, verdict), leftOutCard(left_out)];
+  return [
+    answer,
+    causes.length > 0 && runCausesCard(verdict === "usual" ? "What stands out most" : "What is unusual", causes),
+    leftOutCard(left_out),
+  ];
 }
 
 export function checkSummary({ verdict, p_value }) {
@@ -98,11 +102,10 @@ function amongPlot({ baseline, p_value, significance }) {
   });
 }
 
-function runCausesCard(causes, verdict) {
+export function runCausesCard(title, causes, ...words) {
   const list = element("ol.causes");
   const hint = "The strongest first. Healthy runs are grey, and this run is orange.";
-  const title = verdict === "usual" ? "What stands out most" : "What is unusual";
-  return card(title, hint, list, inSteps(list, causes, 4, runCauseItem));
+  return card(title, hint, words, list, inSteps(list, causes, 4, runCauseItem));
 }
 
 function runCauseItem({ text, rows, plot: drawn }) {

@@ -1,9 +1,14 @@
 // The distance of two models on its scale, and what it means in plain words.
-import { badge, element, fill, headline, warningNotes } from "./dom.js";
+import { advice, badge, element, fill, headline, warningNotes } from "./dom.js";
 import { confidenceWords, counted, duration, intervalEnds, significant, valueOrRange } from "./numbers.js";
 import { distanceScale, verdictBadge } from "./scale.js";
 
 const GUARANTEES = { exact: "Exact", bounded: "Certain bounds", statistical: "Statistical" };
+const DISTANCE_ADVICE = {
+  within: "Nothing. The two are closer than the threshold.",
+  exceeds: "See below where the two differ. They are further apart than the threshold allows.",
+  undecided: "Compare again with a longer time limit. The threshold still lies inside the interval.",
+};
 
 /** `show` may be called again and again. */
 export function distanceCard(threshold) {
@@ -34,6 +39,7 @@ export function distanceCard(threshold) {
       element("p", {}, guaranteeWords(distance, running), " ", !estimate && meaningWords(halved)),
       estimate && estimateNote(estimate, meaningWords(halved)),
       noise && element("p.note.plain", {}, noiseWords(distance)),
+      !running && distance.verdict && advice(DISTANCE_ADVICE[distance.verdict]),
       !running && warningNotes(distance.warnings),
       !running && element("p.muted.small", {}, provenance(distance)),
     );

@@ -16,16 +16,16 @@ export function explanationCards(explanation, { fetchMap, beneath } = {}) {
     {},
     beneath ? learnedNote(beneath) : warningNotes(warnings),
     measured && element("div.columns", {}, rankingCard(variables), regionsCard(explanation)),
-    marginalsCard(variables, measured),
+    marginalsCard(variables, measured, beneath?.empty),
     map && mapCard(map, names, fetchMap),
   );
 }
 
-function learnedNote({ found, noise }) {
+function learnedNote({ found, noise, circuit_side }) {
   if (!found && !noise) return null;
   const heading = found ? "For illustration" : "Where the models differ";
   const words = found
-    ? "Two models of one shape, fitted to the rows. They also show differences that are only chance."
+    ? `${circuit_side ? "The circuit, and a model" : "Two models of one shape,"} fitted to the rows. They also show differences that are only chance.`
     : `All of this includes the noise of retraining, about ${significant(noise.median)} in L1.`;
   return element("header.divider", {}, element("h2", {}, heading), element("p.muted", {}, words));
 }

@@ -2,7 +2,7 @@
 import { cellBorders, cellNames } from "./cells.js";
 import { card, element, errorNote, fill } from "./dom.js";
 import { percent } from "./numbers.js";
-import { plot, plotText } from "./plot.js";
+import { plot, plotText, shortNames } from "./plot.js";
 
 /** With `fetchMap([x, y])` the user can choose the two among `variables`. */
 export function mapCard(map, variables, fetchMap) {
@@ -42,7 +42,9 @@ export function mapPlot(map) {
   return plot(`A map of p − q over ${map.x.variable} and ${map.y.variable}`, (colours, width) => {
     const x = cellBorders(map.x, width / 30);
     const y = cellBorders(map.y, 20);
-    const title = (axis) => ({ text: plotText(axis.variable, 40), standoff: 10 });
+    const [across, up] = shortNames([map.x.variable, map.y.variable], Math.floor(Math.min(width / 11, 40))).map(
+      (name) => ({ text: plotText(name), standoff: 10 }),
+    );
     const heat = {
       type: "heatmap",
       x: x.borders,
@@ -59,7 +61,7 @@ export function mapPlot(map) {
       hovertext,
       hoverinfo: "text",
     };
-    const yaxis = { title: title(map.y), showgrid: false, ...y.ticks };
-    return { data: [heat], layout: { xaxis: { title: title(map.x), ...x.ticks }, yaxis } };
+    const yaxis = { title: up, showgrid: false, ...y.ticks };
+    return { data: [heat], layout: { xaxis: { title: across, ...x.ticks }, yaxis } };
   });
 }

@@ -7,15 +7,28 @@ import { plot, plotText } from "./plot.js";
 const SIDES = ["p", "q"];
 const MOST_BARS = 20;
 
-/** Unless `measured`, the figures come without their distances. */
-export function marginalsCard(variables, measured) {
+/** Unless `measured`, the figures come without their distances. `empty` has the side on which a column has no value. */
+export function marginalsCard(variables, measured, empty = {}) {
   const grid = element("div.marginals");
   const hint = ["The probability of each range or value under ", sideMark("p"), " and ", sideMark("q")];
   return card(
     "Marginals",
     hint,
     grid,
-    inSteps(grid, variables, 6, (each) => marginalFigure(each, measured)),
+    inSteps(grid, variables, 6, (each) =>
+      Object.hasOwn(empty, each.variable) ? emptyFigure(each.variable, empty) : marginalFigure(each, measured),
+    ),
+  );
+}
+
+/** A model has a curve even for such a column, which no row bears out. */
+function emptyFigure(name, empty) {
+  const words = `This column has no value in ${empty[name]}, so there is no curve to compare.`;
+  return element(
+    "figure",
+    {},
+    element("figcaption", {}, element("strong", {}, breakable(name))),
+    element("p.note.warning", {}, words),
   );
 }
 
@@ -38,7 +51,8 @@ export function massesPlot(marginal, titled = false) {
   const onNumberLine = marginal.kind === "continuous" || binCount(marginal) > 0;
   return plot(`${marginal.variable} under p and under q`, (colours, width) => {
     const figure = (onNumberLine ? outlines : bars)(marginal, colours, width);
-    if (titled) figure.layout.xaxis.title = { text: plotText(marginal.variable, width / 8), standoff: 8 };
+    if (titled)
+      figure.layout.xaxis.title = { text: plotText(marginal.variable, Math.floor(width / 8)), standoff: 8 };
     return figure;
   });
 }

@@ -7,10 +7,25 @@ let plotlyLoading;
 
 /** Plotly reads some HTML in titles, ticks and hover text. Users' text goes through here first. */
 export function plotText(text, longest = 200) {
-  const letters = [...String(text)];
-  // Names often differ only in their ends.
-  if (letters.length > longest) letters.splice(longest / 3, letters.length - longest + 1, "…");
-  return letters.join("").replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  return shortNames([text], longest)[0].replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+/** Each in at most `longest` letters, which are those around the places where it parts from the other names. */
+export function shortNames(names, longest) {
+  const spelt = names.map((name) => [...String(name)]);
+  return spelt.map((letters) => {
+    if (letters.length <= longest) return letters.join("");
+    const others = spelt.filter((other) => other !== letters);
+    const partings = others.map((other) => letters.findIndex((letter, at) => letter !== other[at]));
+    const places = [...new Set(others.length ? partings : [0, -1])].map((at) =>
+      at < 0 ? letters.length - 1 : at,
+    );
+    for (let reach = longest; ; reach -= 1) {
+      const isKept = (at) => places.some((place) => place - reach / 2 <= at && at <= place + reach);
+      const text = letters.flatMap((letter, at) => (isKept(at) ? letter : at === 0 || isKept(at - 1) ? "…" : []));
+      if (text.length <= longest || reach === 0) return text.join("");
+    }
+  });
 }
 
 /** `figure(colours, width)` gives `{ data, layout }`. The label is what a screen reader says instead. */

@@ -2,9 +2,9 @@
 import { badge, element, fill } from "./dom.js";
 
 export const VERDICTS = {
-  within: { words: "Within", tone: "good" },
-  exceeds: { words: "Above", tone: "bad" },
-  undecided: { words: "Undecided against", tone: "warning" },
+  within: { words: "Within", result: "Passed", tone: "good" },
+  exceeds: { words: "Above", result: "Failed", tone: "bad" },
+  undecided: { words: "Undecided against", result: "Undecided", tone: "warning" },
 };
 const SCALE_TICKS = ["0 identical", "0.5", "1", "1.5", "no overlap 2"];
 
@@ -14,6 +14,11 @@ export function verdictBadge({ verdict, verdict_from_estimate }, threshold) {
   const number = threshold == null ? "" : ` of ${threshold}`;
   const basis = verdict_from_estimate ? ", by sampling" : "";
   return badge(`${words} the threshold${number}${basis}`, tone);
+}
+
+/** For a verdict that may rest on more than a threshold. */
+export function passBadge({ verdict }) {
+  return verdict && badge(VERDICTS[verdict].result, VERDICTS[verdict].tone);
 }
 
 /** What the marks of a drawing mean, from `[class, words]` pairs. */

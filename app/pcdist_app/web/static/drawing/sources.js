@@ -1,14 +1,18 @@
 // What the rows of two tables say about their sources: changed or not, and how far.
 import { provenance } from "./distance.js";
-import { element, headline, warningNotes } from "./dom.js";
+import { advice, element, headline, warningNotes } from "./dom.js";
 import { confidenceWords, significant, valueOrRange } from "./numbers.js";
 import { distanceScale, verdictBadge } from "./scale.js";
 
-export const CHANGES = {
-  changed: { words: "Changed", tone: "bad" },
-  unchanged: { words: "No change found", tone: "good" },
-  undecided: { words: "Too little data to tell", tone: "warning" },
+const CHANGES = {
+  changed: { words: "Changed", ofCircuit: "The circuit does not describe the rows", tone: "bad" },
+  unchanged: { words: "No change found", ofCircuit: "The circuit describes the rows", tone: "good" },
+  undecided: { words: "Too little data to tell", ofCircuit: "Too little data to tell", tone: "warning" },
 };
+
+export function changeName({ change, circuit_side }) {
+  return CHANGES[change][circuit_side ? "ofCircuit" : "words"];
+}
 
 /**
  * `findings` has a comparison's fields. `size` is a Distance: between the sources, whose `upper` says nothing, or
@@ -16,14 +20,17 @@ export const CHANGES = {
  */
 export function sourcesCard(findings, size, threshold) {
   const { change, verdict, p_value, noise, warnings } = findings;
-  const { words, tone } = CHANGES[change];
-  const { figures, marks, sentences } = (size.method === "rows" ? sourcesSize : modelsSize)(size, findings);
+  const { tone } = CHANGES[change];
+  const { figures, marks, sentences } = (size.method === "rows" || size === findings ? sourcesSize : modelsSize)(
+    size,
+    findings,
+  );
   const scale = distanceScale(threshold);
   scale.show({ ...marks, noise: noise && { ...noise, words: "noise" } }, `About ${significant(size.l1)}`);
   const answer = element(
     `h2.answer.${change === "changed" && verdict === "within" ? "warning" : tone}`,
     {},
-    words,
+    changeName(findings),
   );
   return element(
     "section.card",
@@ -41,23 +48,42 @@ export function sourcesCard(findings, size, threshold) {
       "div.words",
       {},
       element("p", {}, [changeWords(findings), ...sentences].filter(Boolean).join(" ")),
+      nextStep(findings, threshold),
       warningNotes(warnings),
       element("p.muted.small", {}, provenance(findings, unitsWords(findings))),
     ),
   );
 }
 
-function changeWords({ change, resplit_by }) {
+function changeWords({ change, resplit_by, circuit_side }) {
+  if (circuit_side && change !== "undecided")
+    return `The rows differ from the circuit's own samples by ${change === "changed" ? "" : "no "}more than chance explains.`;
   if (change === "changed") return "The tables differ by more than chance explains.";
   if (change === "unchanged") return "The tables differ no more than two samples of one source do.";
-  return `With so few ${resplit_by}, the test could not have found a change. This does not say that there is none.`;
+  return `With so few ${unitName(resplit_by)}, the test could not have found a change. This does not say that there is none.`;
 }
 
-function sourcesSize({ l1, lower, confidence }, { change, found }) {
+function unitName(unit) {
+  return { groups: "episodes", blocks: "stretches of rows" }[unit] ?? unit;
+}
+
+function nextStep({ change, verdict, causes, resplit_by }, threshold) {
+  const more = `Record more ${resplit_by === "groups" ? "episodes" : "rows"}, and compare again.`;
+  const look = causes?.length ? "Start with the first cause below." : "Look at the plots below for where.";
+  const limit = `the threshold${threshold == null ? "" : ` of ${threshold}`}`;
+  if (change === "undecided") return advice(more);
+  if (verdict === "exceeds") return advice(`${look} The difference is larger than ${limit} allows.`);
+  if (verdict === "undecided")
+    return advice(`${more} These cannot tell whether the difference is above ${limit}.`);
+  if (verdict === "within") return advice(`Nothing. The difference is smaller than ${limit}.`);
+  return advice(change === "changed" ? `${look} To judge the size of the change, set a threshold.` : "Nothing.");
+}
+
+function sourcesSize({ l1, lower, confidence }, { change, found, resplit_by }) {
   const least = significant(lower, 3, "floor");
   const most = found?.upper < 2 && significant(found.upper, 3, "ceil");
   return {
-    figures: [headline("L1 distance, at least", least), headline("Best estimate", significant(l1))],
+    figures: [lower > 0 && headline("L1 distance, at least", least), headline("Best estimate", significant(l1))],
     marks: {
       interval: { lower, upper: found?.upper, words: found ? "the difference that was found" : "at least" },
       estimate: { lower: l1, upper: l1, words: "best estimate" },
@@ -66,8 +92,8 @@ function sourcesSize({ l1, lower, confidence }, { change, found }) {
       lower > 0 && `With ${confidenceWords(confidence)}, their sources are at least ${least} apart.`,
       lower === 0 &&
         change === "changed" &&
-        "The change is too small for these rows to put a floor under its size.",
-      most && `The difference that could be found is at most ${most}.`,
+        `Its size is only an estimate: there are too few ${unitName(resplit_by)} to bound it.`,
+      most && `The differences that the test can see add up to at most ${most}.`,
       change === "unchanged" && "No number of rows rules out a subtler one.",
     ],
   };
@@ -83,6 +109,8 @@ function modelsSize(distance, { noise }) {
 }
 
 function unitsWords({ units, resplit_by, block_length }) {
-  const things = block_length ? `blocks of about ${block_length.toLocaleString("en-US")} rows` : resplit_by;
+  const things = block_length
+    ? `blocks of about ${block_length.toLocaleString("en-US")} rows`
+    : unitName(resplit_by);
   return units && `Compared ${units.map((count) => count.toLocaleString("en-US")).join(" and ")} ${things}`;
 }

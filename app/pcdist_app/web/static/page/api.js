@@ -1,15 +1,15 @@
 // Calls to the service. Paths are relative, so the page also works under a proxy's prefix.
 import { button } from "../drawing/dom.js";
 import { askForKey, storedKey } from "./key.js";
-import { reworded } from "./messages.js";
+import { optionsIn, reworded } from "./messages.js";
 
 const RECONNECT_MILLISECONDS = 1000;
 const CHEAP_CALL = "jobs?limit=1";
 const UNREACHABLE = "The service does not answer. Check that it runs.";
 const accepted = new EventTarget();
-let recovering;
+let recovering, examinedKey;
 
-/** The response, or an Error for `errorNote`, with the problem's `status` and `detail`. A 401 asks for a key. */
+/** The response, or an Error for `errorNote`, with the problem's `status`, `detail` and `options`. A 401 asks for a key. */
 export async function call(path, { headers, ...options } = {}) {
   for (;;) {
     const key = storedKey();
@@ -17,13 +17,28 @@ export async function call(path, { headers, ...options } = {}) {
       throw options.signal?.aborted ? error : Object.assign(new Error(UNREACHABLE), { cured: recovery() });
     });
     if (response.status === 401) {
-      if (await askForKey(key)) continue;
-      throw keyRefusal();
+      if (!(await askForKey(key))) throw keyRefusal();
+      await learnAccess();
+      continue;
     }
     accepted.dispatchEvent(new Event("key"));
     if (response.ok) return response;
     throw await problemOf(response);
   }
+}
+
+/** With a key that may only look, the styles hide every control of the class `writes`. */
+export async function learnAccess() {
+  const key = storedKey();
+  if (!key || key === examinedKey) return;
+  const response = await fetch("v1/access", { headers: signed(key) }).catch(() => null);
+  if (!response?.ok) return;
+  examinedKey = key;
+  document.body.classList.toggle("read-only", (await response.json()).read_only);
+}
+
+export function isReadOnly() {
+  return document.body.classList.contains("read-only");
 }
 
 function signed(key, headers) {
@@ -35,7 +50,7 @@ async function problemOf(response) {
   // A proxy answers in HTML.
   const { detail = `The service answered with status ${status}.` } = await response.json().catch(() => ({}));
   const cured = [502, 503, 504].includes(status) ? recovery() : undefined;
-  return Object.assign(new Error(reworded(detail)), { status, detail, cured });
+  return Object.assign(new Error(reworded(detail)), { status, detail, cured, options: optionsIn(detail) });
 }
 
 function keyRefusal() {
@@ -67,6 +82,16 @@ export async function get(path, signal) {
 export async function post(path, body = {}, { headers, signal, method = "POST" } = {}) {
   const json = { ...headers, "Content-Type": "application/json" };
   return (await call(path, { method, headers: json, body: JSON.stringify(body), signal })).json();
+}
+
+export function remove(path, body) {
+  const json = body && { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  return call(path, { method: "DELETE", ...json });
+}
+
+/** The reply, or null if there is no such thing. */
+export function unlessGone(asking) {
+  return asking.catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 }
 
 /** The response. `fields` are the form's options, and `files` its `[field, file, name]`s. */
@@ -104,7 +129,7 @@ export async function follow(job, { signal, onChange, onLost }) {
       if (error.status < 500) throw error;
     });
     if (response) for await (job of serverEvents(response)) onChange(job);
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
     if (!isFinished(job)) {
       onLost();
       await pause(RECONNECT_MILLISECONDS);

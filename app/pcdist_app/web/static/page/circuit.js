@@ -1,18 +1,18 @@
 // One stored circuit: what it is, and how to download or delete it.
-import { button, card, element, facts, longTable, warningNotes } from "../drawing/dom.js";
-import { call, get } from "./api.js";
-import { link, moment, outcome, present, title } from "./controls.js";
+import { button, card, element, facts, fill, longTable, warningNotes } from "../drawing/dom.js";
+import { call, get, remove } from "./api.js";
+import { link, moment, title } from "./controls.js";
 import { withRewordedWarnings } from "./messages.js";
 import { displayName } from "./names.js";
+import { outcome, present } from "./view.js";
 
-const SUFFIXES = {
-  pcdist: "json",
-  "probabilistic-model": "json",
-  "probabilistic-model-26": "json",
-  json: "json",
-  psdd: "psdd",
-  vtree: "vtree",
-  dot: "dot",
+const FORMATS = {
+  pcdist: ["json", "pcdist's own JSON. It holds any circuit, and pcdist reads it again."],
+  "probabilistic-model": ["json", "For probabilistic-model 6 and 7. pcdist reads it again."],
+  "probabilistic-model-26": ["json", "For probabilistic-model 26. pcdist reads it again."],
+  psdd: ["psdd", "For Juice, with the vtree. Only some circuits over 0/1 variables fit. pcdist reads it again."],
+  vtree: ["vtree", "The order of the variables that goes with the psdd. It cannot be read again."],
+  dot: ["dot", "A drawing for Graphviz. It cannot be read again."],
 };
 const PROPERTIES = {
   smooth: "Smooth",
@@ -41,16 +41,23 @@ function description({ id, nodes, edges, properties, created_at }) {
 }
 
 function actions(circuit) {
-  const { element: status, attempt } = outcome();
+  const { element: status, attempt, action, clear } = outcome();
+  const choices = Object.keys(FORMATS).map((name) => element("option", {}, name));
+  const about = element("p.muted.small", {}, FORMATS.pcdist[1]);
   const format = element(
     "select",
-    {},
-    Object.keys(SUFFIXES).map((name) => element("option", {}, name)),
+    { oninput: clear, onchange: () => fill(about, FORMATS[format.value][1]) },
+    choices,
   );
-  const save = button("Download", () => attempt(() => download(circuit, format.value)));
+  const save = button("Download", () => attempt(() => download(circuit, format.value), "Writing the file…"));
   const saving = element("div.row", {}, element("label.inline", {}, "Format", format), save);
-  const remove = button("Delete", () => attempt(() => deleteCircuit(circuit)), { class: "danger" });
-  return [element("div.row.spread", {}, saving, remove), status];
+  const question = `Delete ${displayName(circuit)}? This cannot be undone.`;
+  const deletion = action("Delete", () => deleteCircuit(circuit), {
+    doing: "Deleting…",
+    question,
+    look: "danger",
+  });
+  return [element("div.row.spread", {}, saving, deletion), status, about];
 }
 
 /** A plain link could not send the API key. */
@@ -58,13 +65,12 @@ async function download(circuit, format) {
   const response = await call(`circuits/${circuit.id}/file?format=${format}`);
   const href = URL.createObjectURL(await response.blob());
   const stem = displayName(circuit).replace(/(\.(json|psdd|jpc|spn|bif|txt|csv|gz))+$/i, "");
-  element("a", { href, download: `${stem}.${SUFFIXES[format]}` }).click();
+  element("a", { href, download: `${stem}.${FORMATS[format][0]}` }).click();
   URL.revokeObjectURL(href);
 }
 
 async function deleteCircuit(circuit) {
-  if (!confirm(`Delete ${displayName(circuit)}? This cannot be undone.`)) return;
-  await call(`circuits/${circuit.id}`, { method: "DELETE" }).catch((error) => {
+  await remove(`circuits/${circuit.id}`).catch((error) => {
     throw inUse(error, displayName(circuit)) ?? error;
   });
   location.replace("#/circuits");

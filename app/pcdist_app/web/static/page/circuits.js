@@ -1,69 +1,64 @@
 // The stored circuits: add some, and pick two to compare or more for a matrix.
 import { breakable, button, element, errorNote, fill, table, tableRow, warningNotes } from "../drawing/dom.js";
 import { get, post, upload } from "./api.js";
-import { fileButton, link, moment, openJob, outcome, PAGE_SIZE, pager, present, title } from "./controls.js";
-import { optionsIn, reworded, withRewordedWarnings } from "./messages.js";
+import { fileButton, link, moment, openJob, title } from "./controls.js";
+import { NAMES_BY_ID, reworded, withRewordedWarnings } from "./messages.js";
 import { checkedReference, displayName, distinctNames, referenceField } from "./names.js";
 import { CIRCUIT_FIELDS, optionsPanel } from "./options.js";
+import { kept, livePages, outcome, waiting } from "./view.js";
 
-export async function circuitsView(view, signal) {
-  const { element: status, attempt } = outcome();
+export const circuitsView = kept(() => {
   const body = element("tbody");
   const added = element("div.words");
   const options = optionsPanel(CIRCUIT_FIELDS);
-  const pages = pager((offset) => attempt(() => load(offset)));
-  const picks = picker(start, attempt);
-  const empty = element(
-    "p.muted",
-    { hidden: true },
-    "There are no circuits here. Add some, or compare two files.",
-  );
+  const picks = picker(start);
+  const list = table([element("span.unseen", {}, "Pick"), "Name", "Variables", "Nodes", "Added"], body);
+  const empty = element("p.muted", {}, "There are no circuits here. Add some, or compare two files.");
+  const pages = livePages((query) => get(`circuits?${query}`), draw, list, empty);
   let sent = Promise.resolve();
-  let waiting = 0;
+  let unsent = 0;
 
   async function start(path, request, names) {
     const job = await post(path, { ...options.values(), label_hashes: undefined, ...request }).catch((error) => {
-      options.point(optionsIn(error.detail ?? ""));
+      options.point(error.options ?? []);
       throw error.detail ? Object.assign(error, { message: reworded(error.detail, names) }) : error;
     });
     openJob(job);
   }
 
-  async function load(offset) {
-    const page = await get(`circuits?offset=${offset}&limit=${PAGE_SIZE}`, signal);
+  function draw(page) {
     const names = distinctNames(page.items);
     fill(
       body,
       page.items.map((circuit, at) => circuitRow(circuit, names[at], picks.checkbox(circuit.id, names[at]))),
     );
     empty.hidden = page.items.length > 0;
-    pages.show(page);
   }
 
   /** Files take their turn, whenever they come, and each has a line for what became of it. */
   function add(files) {
-    if (!waiting) fill(added);
+    if (!unsent) fill(added);
     for (const file of files) {
-      const line = added.appendChild(element("div.words", {}, element("p.muted", {}, `Sending ${file.name}…`)));
-      waiting += 1;
+      const line = added.appendChild(element("div.words", {}, waiting(`Sending ${file.name}…`)));
+      unsent += 1;
       sent = sent.then(async () => {
         const failed = (error) => errorNote({ ...error, message: `${file.name}: ${error.message}` });
         fill(line, await store(file, options).catch(failed));
-        if (--waiting === 0) await attempt(() => load(0));
+        if (--unsent === 0) await pages.turn(0);
       });
     }
   }
 
-  view.addEventListener("drop", (event) => add([...event.dataTransfer.files]));
-  const list = table([element("span.unseen", {}, "Pick"), "Name", "Variables", "Nodes", "Added"], body);
-  const parts = [picks.element, options.element, status, added, list, empty, pages.element];
-  present(
-    view,
-    element("div.row.spread", {}, title("Circuits"), fileButton("Add circuits", add)),
-    element("div.card.list.circuits", {}, parts),
+  const ondrop = (event) => add([...event.dataTransfer.files]);
+  const heading = element(
+    "div.row.spread",
+    {},
+    title("Circuits"),
+    fileButton("Add circuits", add, {}, { class: "writes" }),
   );
-  await load(0);
-}
+  const listing = element("div.card.list.circuits", {}, picks.element, options.element, pages.element);
+  return { parts: element("div.stack", { ondrop }, heading, added, listing), follow: pages.follow };
+});
 
 async function store(file, options) {
   const response = await upload("circuits", { label_hashes: options.values().label_hashes }, [["file", file]]);
@@ -76,14 +71,14 @@ async function store(file, options) {
 }
 
 /** The picks outlast a turn of the page, and keep their order: the first is p. */
-function picker(start, attempt) {
+function picker(start) {
   const picked = new Map();
+  const { element: status, attempt, action, clear } = outcome();
   const count = element("span.muted", { role: "status" });
   const named = element("div.row");
-  const compare = button("Compare", () => attempt(comparePair), { class: "primary" });
-  const matrix = button("Distance matrix", () =>
-    attempt(() => start("l1/matrix", { circuits: [...picked.keys()] })),
-  );
+  const compare = action("Compare", comparePair, { doing: "Starting…", look: "primary" });
+  const matrix = action("Distance matrix", compareAll, { doing: "Starting…" });
+  const none = button("Unpick all", unpickAll, { class: "quiet" });
   const field = referenceField("pick", {
     placeholder: "arm@deployed, or an id",
     "aria-label": "A version or an id",
@@ -94,19 +89,38 @@ function picker(start, attempt) {
     return start("l1/exact", { p, q }, { p: pName, q: qName });
   }
 
+  function compareAll() {
+    const names = [...picked.values()].map((name, at) => [`circuits[${at}]`, name]);
+    return start("l1/matrix", { circuits: [...picked.keys()] }, Object.fromEntries(names));
+  }
+
+  function unpickAll() {
+    picked.clear();
+    for (const box of document.querySelectorAll(".circuits :checked")) box.checked = false;
+    update();
+  }
+
   function update() {
+    clear();
+    none.hidden = picked.size === 0;
     compare.disabled = picked.size !== 2;
     matrix.disabled = picked.size < 2;
     fill(count, picked.size < 2 ? "Pick two to compare, or more for a matrix." : `${picked.size} picked`);
   }
 
   function checkbox(id, name) {
+    NAMES_BY_ID.set(id, name);
     const onchange = ({ target }) => {
       if (target.checked) picked.set(id, name);
       else picked.delete(id);
       update();
     };
-    return element("input", { type: "checkbox", checked: picked.has(id), "aria-label": `Pick ${name}`, onchange });
+    return element("input.writes", {
+      type: "checkbox",
+      checked: picked.has(id),
+      "aria-label": `Pick ${name}`,
+      onchange,
+    });
   }
 
   async function pickNamed() {
@@ -122,11 +136,14 @@ function picker(start, attempt) {
 
   const onsubmit = (event) => {
     event.preventDefault();
-    attempt(pickNamed);
+    attempt(pickNamed, "Looking it up…");
   };
   update();
-  const typing = element("form.row.by-name", { onsubmit }, field.element, element("button", {}, "Pick"));
-  return { element: [element("div.row.toolbar", {}, compare, matrix, count), typing, named], checkbox };
+  const typing = element("form.row.by-name.writes", { onsubmit }, field.element, element("button", {}, "Pick"));
+  return {
+    element: [element("div.row.toolbar.writes", {}, compare, matrix, count, none, status), typing, named],
+    checkbox,
+  };
 }
 
 function circuitRow(circuit, name, checkbox) {

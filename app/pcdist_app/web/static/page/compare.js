@@ -1,35 +1,38 @@
 // The first view: two sides in, a job out.
 import { button, element, errorNote, fill } from "../drawing/dom.js";
 import { upload } from "./api.js";
-import { openJob, outcome, present, title } from "./controls.js";
-import { fileLog, joinedLogs } from "./logs.js";
-import { optionsIn, reworded } from "./messages.js";
+import { sendCheck } from "./checking.js";
+import { link, openJob, title } from "./controls.js";
+import { exampleLog, exampleNights } from "./examples.js";
+import { joinedLogs } from "./logs.js";
+import { reworded } from "./messages.js";
 import { COMPARE_FIELDS, optionsPanel } from "./options.js";
-import { formSide } from "./side.js";
+import { formSide, swapSides } from "./side.js";
+import { kept, outcome } from "./view.js";
 
 const EXAMPLES = {
   "Two robot logs": ["arm_before.csv", "arm_after.csv"],
   "Two circuits": ["robot_before.json", "robot_after.json"],
 };
 const FORMATS =
-  "A log (CSV, TSV, Parquet, JSON Lines, .xlsx) in one file or many, or a circuit (pcdist, probabilistic-model, pyjpt, PSDD, BIF, SPFlow).";
+  "A log (CSV, TSV, Parquet, JSON Lines, .xlsx) or a recording (MCAP, ROS bag, ULog, HDF5) in one file or many, or a circuit (pcdist, probabilistic-model, pyjpt, PSDD, BIF, SPFlow).";
 const SENDING = "Sending and reading the files…";
 
-// It is made once, so the files and options are still there when the user comes back.
-let form;
-
-export function compareView(view) {
-  form ??= compareForm();
-  view.classList.add("welcome");
-  const promise = "Give two logs or two models. See whether they differ, by how much, and in what.";
-  present(view, title("What has changed?"), element("p.muted", {}, promise), form);
-}
+export const compareView = kept(() => {
+  const promise = [
+    "Give two logs, two models, or a model and a log. See whether they differ, by how much, and in what. ",
+    "Two runs of a real robot always differ a little, so to find a fault, ",
+    link("check", "check a run against healthy runs"),
+    ".",
+  ];
+  return { parts: [title("What has changed?"), element("p.muted", {}, promise), compareForm()] };
+});
 
 function compareForm() {
   const sides = [formSide("p", "Before", take), formSide("q", "After", take)];
   const options = optionsPanel(COMPARE_FIELDS);
   const notice = element("div");
-  const { element: status, attempt } = outcome();
+  const { element: status, attempt, clear } = outcome();
   let sending = new AbortController();
   let isPair = false;
 
@@ -38,6 +41,7 @@ function compareForm() {
     try {
       const logs = await find();
       if (!logs.length) return;
+      forget();
       sending.abort(
         new Error("The files changed while they were being sent. Press Compare to send the new ones."),
       );
@@ -52,6 +56,17 @@ function compareForm() {
     } catch (error) {
       fill(notice, errorNote(error));
     }
+  }
+
+  /** An error is about what the form held then. */
+  function forget() {
+    clear();
+    for (const panel of [options, ...sides.map((side) => side.table)]) panel.point([]);
+  }
+
+  function swap() {
+    swapSides(sides);
+    forget();
   }
 
   function join(side, logs) {
@@ -76,7 +91,7 @@ function compareForm() {
   /** Names the files, and unfolds the fields that the service speaks of. */
   function refused(error) {
     if (!error.detail) throw error;
-    const named = optionsIn(error.detail);
+    const named = error.options;
     const [, blamed] = error.detail.match(/^In `?([pq])`?:/) ?? [];
     for (const panel of [options, ...sides.map((side) => side.table)]) {
       panel.point([...named, ...named.map((name) => `${blamed}_${name}`)]);
@@ -87,11 +102,12 @@ function compareForm() {
   }
 
   async function compareExample(names) {
-    const files = await Promise.all(names.map(example));
+    const logs = await Promise.all(names.map(exampleLog));
     sides.forEach((side, at) => {
-      side.hold(fileLog(files[at]));
-      side.table.clear();
+      side.hold(logs[at]);
+      side.table.set([]);
     });
+    options.set([]);
     isPair = true;
     fill(notice);
     await compare();
@@ -101,30 +117,29 @@ function compareForm() {
     event.preventDefault();
     attempt(compare, SENDING);
   };
-  const examples = Object.entries(EXAMPLES).map(([label, names]) =>
-    button(label, () => attempt(() => compareExample(names), SENDING), {
-      "aria-label": `Try an example: ${label}`,
-    }),
-  );
+  const example = (label, work) =>
+    button(label, () => attempt(work, SENDING), { "aria-label": `Try an example: ${label}` });
+  const examples = [
+    example("A dozen nights", () =>
+      exampleNights()
+        .then((nights) => sendCheck(nights.pop(), nights))
+        .then(openJob),
+    ),
+    Object.entries(EXAMPLES).map(([label, names]) => example(label, () => compareExample(names))),
+  ];
   const trying = element("div.row", {}, element("span.muted", {}, "Try an example"), examples);
   return element(
-    "form.card",
-    { onsubmit, novalidate: true },
+    "form.card.writes",
+    { onsubmit, oninput: clear, novalidate: true },
     element(
       "div.zones",
       {},
       sides.map((side) => side.element),
     ),
-    notice,
+    element("div.row.spread.small", {}, button("Swap p and q", swap, { class: "quiet" }), notice),
     element("p.muted.small", {}, FORMATS),
     options.element,
-    status,
     element("div.row.spread", {}, element("button.primary", {}, "Compare"), trying),
+    status,
   );
-}
-
-async function example(name) {
-  const response = await fetch(`assets/examples/${name}`).catch(() => null);
-  if (!response?.ok) throw new Error(`The example ${name} could not be loaded. Check that the service runs.`);
-  return new File([await response.blob()], name);
 }

@@ -3,8 +3,6 @@ import { columnCards } from "../drawing/causes.js";
 import { comparisonCards } from "../drawing/comparison.js";
 import { distanceCard, isDecided } from "../drawing/distance.js";
 import { element, errorNote, fill } from "../drawing/dom.js";
-import { significant, valueOrRange } from "../drawing/numbers.js";
-import { CHANGES } from "../drawing/sources.js";
 import { isFinished, post } from "./api.js";
 import { cancelExplanation, explanationArea } from "./explaining.js";
 
@@ -19,17 +17,21 @@ export function comparisonResult(first, area, signal) {
   return async (job) => {
     cancelled = job.status === "cancelled";
     if (cancelled && !isFinished(first)) cancelExplanation(job.id);
-    if (!job.result || (job.result.found && !isFinished(job))) return;
+    if (!job.result || (isDrawnOnce(job.result) && !isFinished(job))) return;
     const result = { p: request?.p, q: request?.q, ...job.result };
-    if (request?.datasets?.length && !result.found && !result.noise)
+    if (request?.datasets?.length && !isDrawnOnce(result) && !result.noise)
       result.warnings = [...result.warnings, NO_NOISE];
-    if (!result.found) card.show(result, { running: !isFinished(job) });
+    if (!isDrawnOnce(result)) card.show(result, { running: !isFinished(job) });
     if (!area.hasChildNodes()) {
-      const answer = result.found
+      const answer = isDrawnOnce(result)
         ? comparisonCards(result, request?.threshold)
         : [card.element, noEstimate, columnCards(result)];
       // A very long request is not kept, and without it the scope is not known.
-      fill(area, answer, request && explanationArea(job, result, () => !cancelled, signal));
+      fill(
+        area,
+        answer,
+        request && !(result.only_in && request.given) && explanationArea(job, result, () => !cancelled, signal),
+      );
     }
     if (request && isFinished(job) && lacksEstimate(result)) {
       const asked = { p: result.p, q: result.q, variables: request.variables, given: request.given, seed: 0 };
@@ -41,18 +43,11 @@ export function comparisonResult(first, area, signal) {
   };
 }
 
-function lacksEstimate(result) {
-  return !result.found && !result.converged && !result.estimate && !isDecided(result);
+/** Only the distance of two whole models has an interval that closes. */
+function isDrawnOnce({ found, outcome, groups }) {
+  return Boolean(found || outcome || groups);
 }
 
-/** In a few words, for a list. */
-export function comparisonSummary(result) {
-  const { change, method, estimate, noise, lower } = result;
-  const size =
-    method === "rows"
-      ? lower > 0 && `L1 at least ${significant(lower, 3, "floor")}`
-      : `L1 ${valueOrRange(estimate ?? result)}${estimate ? " by sampling" : ""}`;
-  const retraining = method !== "rows" && noise && `noise ${significant(noise.median)}`;
-  const parts = [CHANGES[change]?.words, size, retraining];
-  return parts.filter(Boolean).join(", ");
+function lacksEstimate(result) {
+  return !isDrawnOnce(result) && !result.converged && !result.estimate && !isDecided(result);
 }

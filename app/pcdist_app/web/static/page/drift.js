@@ -1,10 +1,10 @@
 // The result of a drift test: drawn like a comparison of two tables, and with what chance alone gives.
 import { columnCards } from "../drawing/causes.js";
+import { comparisonSummary } from "../drawing/comparison.js";
 import { card, element } from "../drawing/dom.js";
 import { counted } from "../drawing/numbers.js";
 import { plot } from "../drawing/plot.js";
 import { sourcesCard } from "../drawing/sources.js";
-import { comparisonSummary } from "./comparison.js";
 
 const HISTOGRAM_BINS = 60;
 

@@ -1,9 +1,10 @@
 // The job that explains a comparison. The tab remembers it, so that it outlasts a reload and ends with the comparison.
 import { button, element, errorNote, fill } from "../drawing/dom.js";
 import { explanationCards } from "../drawing/explanation.js";
-import { get, post } from "./api.js";
+import { get, isReadOnly, post } from "./api.js";
 import { uploadId } from "./names.js";
 import { watch } from "./progress.js";
+import { waiting } from "./view.js";
 
 const storedAs = (owner) => `pcdist-explanation-of-${owner}`;
 
@@ -22,7 +23,7 @@ export function explanationOf(explanation, { p, q, variables, given }, beneath) 
 export function explanationArea(owner, comparison, wanted, signal) {
   const place = element("div.stack");
   const scope = { variables: owner.request?.variables, given: owner.request?.given };
-  const offer = (label) => button(label, () => show(start), { class: "quiet" });
+  const offer = (label) => button(label, () => show(start), { class: "quiet writes" });
 
   async function start(headers) {
     // Where a table was given, the comparison names the circuit that was learned from it.
@@ -37,7 +38,7 @@ export function explanationArea(owner, comparison, wanted, signal) {
   async function first() {
     const id = sessionStorage.getItem(storedAs(owner.id));
     const earlier = id && (await get(`jobs/${id}`, signal).catch(() => null));
-    if (earlier || !wanted()) return earlier;
+    if (earlier || !wanted() || isReadOnly()) return earlier;
     // With a key, another tab finds the same explanation instead of adding a job.
     const job = await start({ "Idempotency-Key": `explain-${owner.id}` });
     if (!wanted()) await cancelExplanation(owner.id);
@@ -45,6 +46,7 @@ export function explanationArea(owner, comparison, wanted, signal) {
   }
 
   async function show(find) {
+    fill(place, waiting("Loading…"));
     try {
       const found = await find();
       if (!found) return fill(place, offer("Show where they differ"));

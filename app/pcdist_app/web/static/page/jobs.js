@@ -1,74 +1,54 @@
 // The list of jobs, kept up to date.
-import { breakable, button, element, errorNote, fill, table, tableRow } from "../drawing/dom.js";
+import { breakable, element, fill, table, tableRow } from "../drawing/dom.js";
 import { scopeWords } from "../drawing/heading.js";
-import { duration } from "../drawing/numbers.js";
-import { get, isFinished, pause, post } from "./api.js";
-import { link, moment, outcome, PAGE_SIZE, pager, present, title } from "./controls.js";
+import { counted, duration } from "../drawing/numbers.js";
+import { get, isFinished, post } from "./api.js";
+import { link, moment, title } from "./controls.js";
 import { cancelExplanation } from "./explaining.js";
 import { kindOf } from "./kinds.js";
-import { distinctNames, withFiles } from "./names.js";
+import { displayName, distinctNames, withFiles } from "./names.js";
 import { statusBadge } from "./progress.js";
+import { kept, livePages, outcome } from "./view.js";
 
 const MOST_NAMES = 3;
-const REFRESH_MILLISECONDS = 1500;
 const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
 const HEADINGS = ["Job", "Status", "Result", "Computing", "Created"];
 
-export async function jobsView(view, signal) {
-  let offset = 0;
+export const jobsView = kept(() => {
   let rows = new Map();
   const body = element("tbody");
-  const trouble = element("div");
-  const { element: status, attempt } = outcome();
   const choices = [element("option", { value: "" }, "all"), STATUSES.map((name) => element("option", {}, name))];
-  const filter = element("select", { onchange: () => turn(0) }, choices);
-  const pages = pager(turn);
-  const empty = element("p.muted", { hidden: true }, "There are no jobs here.");
-  const query = () => `jobs?offset=${offset}&limit=${PAGE_SIZE}${filter.value && `&status=${filter.value}`}`;
-  const cancel = (job) =>
-    attempt(() => Promise.all([post(`jobs/${job.id}/cancel`), cancelExplanation(job.id)]).then(refresh));
-
-  function turn(to) {
-    offset = to;
-    attempt(refresh);
-  }
+  const filter = element("select", { onchange: () => pages.turn(0) }, choices);
+  const list = table([...HEADINGS, element("span.unseen", {}, "Action")], body);
+  const empty = element("p.muted", {}, "There are no jobs here.");
+  const getPage = (query) => get(`jobs?${query}${filter.value && `&status=${filter.value}`}`);
+  const pages = livePages(getPage, draw, list, empty);
 
   /** Rows are changed in place, so that a link or a button keeps the keyboard's focus. */
-  async function refresh() {
-    const asked = query();
-    const page = await get(asked, signal);
-    if (asked !== query()) return;
+  function draw(page) {
     const before = rows;
-    rows = new Map(page.items.map((job) => [job.id, before.get(job.id) ?? jobRow(job, cancel)]));
+    rows = new Map(page.items.map((job) => [job.id, before.get(job.id) ?? jobRow(job, pages.refresh)]));
     for (const [id, row] of before) if (!rows.has(id)) row.element.remove();
     page.items.forEach((job, at) => {
       const row = rows.get(job.id);
       row.show(job);
       if (body.children[at] !== row.element) body.insertBefore(row.element, body.children[at] ?? null);
     });
-    pages.show(page);
     empty.hidden = page.items.length > 0;
-    fill(trouble);
   }
 
-  const list = table([...HEADINGS, element("span.unseen", {}, "Action")], body);
   const heading = element("div.row.spread", {}, title("Jobs"), element("label.inline", {}, "Status", filter));
-  present(view, heading, trouble, status, element("div.card.list.jobs", {}, list, empty, pages.element));
-  while (!signal.aborted) {
-    await refresh().catch((error) => {
-      if (error.status < 500) throw error;
-      if (!trouble.hasChildNodes()) fill(trouble, errorNote(error));
-    });
-    await pause(REFRESH_MILLISECONDS);
-  }
-}
+  return { parts: [heading, element("div.card.list.jobs", {}, pages.element)], follow: pages.follow };
+});
 
-function jobRow(first, cancel) {
+function jobRow(first, refresh) {
   const [state, result, seconds] = ["span", "span", "span.muted"].map((tag) => element(tag));
   const { name, summary } = kindOf(first);
   const subject = element("span.muted.small");
   withFiles(first).then((job) => fill(subject, breakable(subjectOf(job))));
-  const stop = button("Cancel", () => cancel(first), { class: "quiet" });
+  const { element: status, action } = outcome(refresh);
+  const cancel = () => Promise.all([post(`jobs/${first.id}/cancel`), cancelExplanation(first.id)]);
+  const stop = action("Cancel", cancel, { doing: "Cancelling…", look: "quiet" });
   let whole;
 
   async function show(job) {
@@ -95,7 +75,7 @@ function jobRow(first, cancel) {
     result,
     seconds,
     moment(first.created_at),
-    stop,
+    [stop, status],
   ];
   return { element: tableRow(...cells), show };
 }
@@ -103,6 +83,8 @@ function jobRow(first, cancel) {
 function subjectOf(job) {
   const names = distinctNames(Object.values(job.files));
   if (kindOf(job).isPair && names.length === 2) return names.join(" against ");
+  if (job.files.run) return `${displayName(job.files.run)} against ${counted(names.length - 1, "run")}`;
   const rest = names.length > MOST_NAMES ? ` and ${names.length - MOST_NAMES} more` : "";
-  return names.slice(0, MOST_NAMES).join(", ") + rest;
+  const model = job.request?.model ? `${job.request.model}: ` : "";
+  return model + names.slice(0, MOST_NAMES).join(", ") + rest;
 }

@@ -6,9 +6,18 @@ export function storedKey() {
   return sessionStorage.getItem(STORED_AS);
 }
 
-/** Whether there is another key to try than the `refused` one. Requests that wait together share one dialog. */
+/** A link may bring the key, as `#key=…`. It leaves the address, and so the browser's history. */
+export function takeKeyFromAddress() {
+  if (!location.hash.startsWith("#key=")) return;
+  const key = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("key");
+  // No other key could be sent in a header.
+  if (/^[ -~]+$/.test(key)) sessionStorage.setItem(STORED_AS, key);
+  history.replaceState(null, "", "#/");
+}
+
+/** Whether there is another key to try than the `refused` one, if any. Requests that wait together share one dialog. */
 export function askForKey(refused) {
-  if (storedKey() && storedKey() !== refused) return true;
+  if (refused !== undefined && storedKey() && storedKey() !== refused) return true;
   asking ??= new Promise((resolve) => {
     const dialog = document.getElementById("key");
     const form = dialog.querySelector("form");
@@ -17,7 +26,7 @@ export function askForKey(refused) {
     dialog.returnValue = "";
     dialog.onclose = () => {
       if (dialog.returnValue) sessionStorage.setItem(STORED_AS, form.elements.key.value.trim());
-      else sessionStorage.removeItem(STORED_AS);
+      else if (refused) sessionStorage.removeItem(STORED_AS);
       asking = null;
       resolve(Boolean(dialog.returnValue));
     };

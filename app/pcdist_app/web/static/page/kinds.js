@@ -1,13 +1,15 @@
 // The kinds of job, and how each is shown.
+import { checkCards, checkSummary } from "../drawing/check.js";
+import { comparisonSummary } from "../drawing/comparison.js";
 import { fill } from "../drawing/dom.js";
 import { counted, significant } from "../drawing/numbers.js";
 import { isFinished } from "./api.js";
-import { comparisonResult, comparisonSummary } from "./comparison.js";
+import { comparisonResult } from "./comparison.js";
 import { driftCards, driftSummary } from "./drift.js";
 import { explanationOf } from "./explaining.js";
 import { matrixResult } from "./matrix.js";
 import * as results from "./results.js";
-import { versionCards, versionSummary } from "./version.js";
+import { pushedVersion, versionSummary } from "./version.js";
 
 /** For a result that is drawn once, by `cards(result, job, signal)`. */
 const atEnd = (cards) => (first, area, signal) => (job) =>
@@ -25,6 +27,12 @@ const COMPARISON = {
 const KINDS = {
   compare: COMPARISON,
   "exact-l1": COMPARISON,
+  check: {
+    name: "Check",
+    doing: "Checking…",
+    result: atEnd((result) => checkCards(result)),
+    summary: checkSummary,
+  },
   drift: {
     name: "Drift test",
     doing: "Testing for drift…",
@@ -49,7 +57,7 @@ const KINDS = {
   push: {
     name: "New version",
     doing: "Checking…",
-    result: atEnd((result, job, signal) => versionCards(result, signal)),
+    result: atEnd((result, job, signal) => pushedVersion(result, signal)),
     summary: versionSummary,
   },
   divergences: {

@@ -1,29 +1,55 @@
 // What was dropped or chosen, as logs. A log is `{ name, files }`, with each file as `{ file, path }`.
+// The rules are those of pcdist/formats/tables/paths.py.
 const PACKED = String.raw`(\.(gz|bz2|xz|zst|zip))?$`;
-const TABLE_NAME = new RegExp(String.raw`\.(csv|tsv|parquet|pq|jsonl|ndjson|xlsx)${PACKED}`, "i");
+const RECORDING = String.raw`(mcap|db3)(\.zstd)?|bag(\.active)?|ulg|hdf5|h5`;
+const TABLE_NAME = new RegExp(String.raw`\.(csv|tsv|parquet|pq|jsonl|ndjson|xlsx|${RECORDING})${PACKED}`, "i");
 const TEXT_NAME = new RegExp(String.raw`^(?!readme|licen[cs]e).*\.(txt|dat|data|log)${PACKED}`, "i");
-// LeRobot keeps tables of tasks and statistics in `meta`.
+// LeRobot keeps tables of statistics in `meta`. Only the names of its tasks are needed from there.
 const PASSED_OVER = /\/(meta\/|[._]|~\$)/;
 
 export function fileLog(file) {
   return { name: file.name, files: [{ file, path: file.name }] };
 }
 
-/** In the order of their paths, with numbers by value. A file takes the place of an earlier one of its path. */
+/** By name, with numbers by value. An item takes the place of an earlier one of its name. */
+export function inOrder(items, nameOf) {
+  const distinct = [...new Map(items.map((item) => [nameOf(item), item])).values()];
+  return distinct.sort((one, other) => nameOf(one).localeCompare(nameOf(other), "en", { numeric: true }));
+}
+
 export function joinedLogs(logs, name) {
-  const files = [...new Map(logs.flatMap((log) => log.files).map((each) => [each.path, each])).values()];
-  files.sort((one, other) => one.path.localeCompare(other.path, "en", { numeric: true }));
+  const files = inOrder(
+    logs.flatMap((log) => log.files),
+    (each) => each.path,
+  );
   if (logs.length === 1) name ??= logs[0].name;
   return { name: name ?? files[0].path + (files.length > 1 ? ` and ${files.length - 1} more` : ""), files };
 }
 
-/** A folder's tables, chosen as the command chooses them. */
-export function folderLog(name, all) {
-  const shown = all.filter(({ path }) => !PASSED_OVER.test(path));
+/** A folder's tables. Unless it is one bag or one LeRobot dataset, it also has `runs`: its files and subfolders. */
+export function folderLog(folder, found) {
+  // A part of a path like arm=left becomes a column, which the folder's own name must not.
+  const name = folder.replaceAll("=", " ");
+  const all = found.map(({ file, path }) => ({ file, path: name + path.slice(folder.length) }));
+  const lists = all.filter(({ path }) => path.endsWith("/meta/info.json"));
+  const datasets = lists.map(({ path }) => path.replace(/meta\/info\.json$/, ""));
+  const isSideFile = (path) =>
+    datasets.some((dataset) => path.startsWith(dataset) && !path.startsWith(`${dataset}data/`));
+  const shown = all.filter(({ path }) => !PASSED_OVER.test(path) && !isSideFile(path));
   const named = (pattern) => shown.filter(({ file }) => pattern.test(file.name));
-  const files = [TABLE_NAME, TEXT_NAME].map(named).find((found) => found.length);
-  if (!files) throw new Error(`${name} holds no table: no .csv, .tsv, .parquet, .jsonl, .xlsx or .txt.`);
-  return joinedLogs([{ files }], name);
+  const tables = [TABLE_NAME, TEXT_NAME].map(named).find((found) => found.length);
+  if (!tables)
+    throw new Error(`${name} holds no table: no .csv, .tsv, .parquet, .jsonl, .xlsx, .txt or recording.`);
+  const tasksOf = (dataset) =>
+    ["parquet", "jsonl"].flatMap((kind) => all.filter(({ path }) => path === `${dataset}meta/tasks.${kind}`));
+  const files = [...tables, ...datasets.flatMap((dataset) => tasksOf(dataset).slice(0, 1))];
+  const isBag = all.some(({ path }) => [`${name}/metadata.yaml`, `${name}/${name}_0.db3`].includes(path));
+  const entries = Map.groupBy(files, ({ path }) => path.split("/")[1]);
+  const runs = [...entries].map(([entry, files]) => {
+    const inner = files.map(({ file, path }) => ({ file, path: path.slice(name.length + 1) }));
+    return joinedLogs([{ files: inner }], entry);
+  });
+  return { ...joinedLogs([{ files }], name), runs: isBag || datasets.includes(`${name}/`) ? null : runs };
 }
 
 /** One for each file or folder of a drop. */

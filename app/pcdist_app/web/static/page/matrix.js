@@ -1,26 +1,28 @@
 // The distances of all pairs among several circuits, as a heat map and as a list.
 import { namedTicks } from "../drawing/cells.js";
-import { badge, button, card, element, fill, longTable, warningNotes } from "../drawing/dom.js";
+import { badge, card, element, fill, longTable, warningNotes } from "../drawing/dom.js";
 import { valueOrRange } from "../drawing/numbers.js";
 import { plot, plotText } from "../drawing/plot.js";
 import { legend, verdictBadge, VERDICTS } from "../drawing/scale.js";
 import { isFinished, post } from "./api.js";
-import { openJob, outcome } from "./controls.js";
+import { openJob } from "./controls.js";
 import { distinctNames, uploadId } from "./names.js";
+import { outcome } from "./view.js";
 
 const CELL_WIDTH_FOR_TEXT = 60;
+// A wider interval would span colours that the eye tells apart.
+const WIDEST_SETTLED = 0.05;
 const SYMBOLS = { exceeds: "triangle-up", undecided: "diamond" };
 
 export function matrixResult({ request, files: inputs }, area) {
   const { circuits, ...options } = request ?? {};
-  const { element: status, attempt } = outcome();
+  const key = element("div");
   const hint = element("span");
   let matrix, files, names;
-  const open = (...pair) =>
-    attempt(async () => {
-      const [p, q] = await Promise.all(pair.map((at) => uploadId(files[at])));
-      openJob(await post("l1/exact", { ...options, p, q }));
-    });
+  async function open(...pair) {
+    const [p, q] = await Promise.all(pair.map((at) => uploadId(files[at])));
+    openJob(await post("l1/exact", { ...options, p, q }));
+  }
   const heat = plot("A heat map of the distances. The list of pairs has the same numbers.", (colours, width) =>
     heatFigure(matrix, names, colours, width),
   );
@@ -36,28 +38,37 @@ export function matrixResult({ request, files: inputs }, area) {
     else {
       files = matrix.circuits.map((id, at) => inputs[`circuits[${at}]`] ?? { id });
       names = distinctNames(files);
-      const limit = `the threshold${options.threshold == null ? "" : ` of ${options.threshold}`}`;
-      const key =
-        matrix.verdicts &&
-        legend([
-          ["above", `above ${limit}`],
-          ["open", "undecided"],
-        ]);
       fill(area, card("L1 distance of each pair", hint, key, element("div.matrix", {}, heat)));
     }
-    if (isFinished(job))
-      area.append(...warningNotes(matrix.warnings), pairsCard(matrix, names, request && open, status));
+    const limit = `the threshold${options.threshold == null ? "" : ` of ${options.threshold}`}`;
+    const anyOpen = pairsOf(names).some((pair) => entry(matrix, ...pair).isOpen);
+    const verdicts = matrix.verdicts
+      ? [
+          ["above", `above ${limit}`],
+          ["open", "undecided"],
+        ]
+      : [];
+    fill(key, legend([...verdicts, anyOpen && ["noise", "a wide interval, coloured by its lower end"]]));
+    if (isFinished(job)) area.append(...warningNotes(matrix.warnings), pairsCard(matrix, names, request && open));
   };
 }
 
-/** One pair, with the fields of a Distance. */
+function pairsOf(names) {
+  return names.flatMap((_, column) => names.slice(0, column).map((_, row) => [row, column]));
+}
+
+/** One pair, with the fields of a Distance. The middle of an open interval means nothing, so `shown` is its start. */
 function entry(matrix, row, column) {
   const cell = (name) => matrix[name]?.[row][column];
   const [l1, lower, upper, verdict] = ["l1", "lower", "upper", "verdicts"].map(cell);
   const [least, most] = ["estimate_lower", "estimate_upper"].map(cell);
   const estimate = (least > lower || most < upper) && { l1, lower: least, upper: most };
   const isInside = lower <= matrix.threshold && matrix.threshold < upper;
+  const known = estimate || { lower, upper };
+  const isOpen = known.upper - known.lower > WIDEST_SETTLED;
   return {
+    isOpen,
+    shown: isOpen ? known.lower : l1,
     l1,
     lower,
     upper,
@@ -86,10 +97,11 @@ function heatFigure(matrix, names, colours, width) {
     names.map((_, row) => names.map((_, column) => make(entry(matrix, row, column), row, column)));
   const heat = {
     type: "heatmap",
-    // A pair of which nothing is known yet stays blank.
-    z: cells(({ l1, lower, upper, estimate }) => (estimate || upper - lower < 2 ? l1 : null)),
+    z: cells(({ shown }) => shown),
     zmin: 0,
-    zmax: Math.max(...matrix.l1.map((row) => Math.max(...row)), 1e-9),
+    zmax: cells(({ shown }) => shown)
+      .flat()
+      .reduce((most, each) => Math.max(most, each), 1e-9),
     colorscale: [
       [0, colours.wash],
       [1, colours.accent],
@@ -101,7 +113,7 @@ function heatFigure(matrix, names, colours, width) {
     text: cells((distance) => entryWords(distance)),
     texttemplate: width / (names.length + 2) > CELL_WIDTH_FOR_TEXT * (matrix.converged ? 1 : 2) ? "%{text}" : "",
     hovertext: cells((distance, row, column) => {
-      const pair = [row, column].map((at) => plotText(names[at], 60));
+      const pair = [row, column].map((at) => plotText(names[at]));
       const verdict = verdictBadge(distance, matrix.threshold)?.textContent;
       return [...pair, `L1 ${entryWords(distance, 4)}`, certainWords(distance), verdict]
         .filter(Boolean)
@@ -109,7 +121,21 @@ function heatFigure(matrix, names, colours, width) {
     }),
     hoverinfo: "text",
   };
-  const all = cells(({ verdict }, row, column) => ({ verdict, row, column })).flat();
+  const all = cells((distance, row, column) => ({ ...distance, row, column })).flat();
+  const open = all.filter((cell) => cell.isOpen);
+  // A heat map has no patterns, so a bar of the cell's size lies over it.
+  const hatching = {
+    type: "bar",
+    x: open.map((cell) => cell.column),
+    base: open.map((cell) => cell.row - 0.5),
+    y: open.map(() => 1),
+    width: 1,
+    marker: {
+      color: "#00000000",
+      pattern: { shape: "/", fgcolor: colours.muted, bgcolor: "#00000000", solidity: 0.08 },
+    },
+    hoverinfo: "skip",
+  };
   const marks = Object.entries(SYMBOLS).map(([verdict, symbol]) => {
     const marked = all.filter((cell) => cell.verdict === verdict);
     const size = Math.min(12, width / names.length / 3);
@@ -128,15 +154,15 @@ function heatFigure(matrix, names, colours, width) {
   const end = names.length - 0.5;
   const xaxis = { ...namedTicks(names, width / 30, { longest }), range: [-0.5, end] };
   const yaxis = { ...namedTicks(names, 25, { longest }), range: [end, -0.5], showgrid: false };
-  return { data: [heat, ...marks], layout: { xaxis, yaxis } };
+  return { data: [heat, ...marks, hatching], layout: { xaxis, yaxis, barmode: "overlay" } };
 }
 
-function pairsCard(matrix, names, open, status) {
-  const pairs = names.flatMap((_, column) => names.slice(0, column).map((_, row) => [row, column]));
-  pairs.sort(([a, b], [c, d]) => matrix.l1[c][d] - matrix.l1[a][b]);
+function pairsCard(matrix, names, open) {
+  const pairs = pairsOf(names).sort((one, other) => entry(matrix, ...other).shown - entry(matrix, ...one).shown);
   const list = longTable(["p", "q", "L1", element("span.unseen", {}, "Action")], pairs, 10, ([row, column]) => {
     const distance = entry(matrix, row, column);
     const notes = [certainWords(distance), briefVerdict(distance)].filter(Boolean);
+    const { element: status, action } = outcome();
     const label = `Open ${names[row]} against ${names[column]}`;
     return [
       names[row],
@@ -145,8 +171,15 @@ function pairsCard(matrix, names, open, status) {
         element("span.number", {}, entryWords(distance, 4)),
         notes.map((note) => element("span.muted.small", {}, note)),
       ],
-      open && button("Open", () => open(row, column), { class: "quiet", "aria-label": label }),
+      open && [
+        action("Open", () => open(row, column), { doing: "Opening…", look: "quiet", "aria-label": label }),
+        status,
+      ],
     ];
   });
-  return card("Pairs", "The furthest apart come first.", status, element("div.stack.list.pairs", {}, list));
+  return card(
+    "Pairs",
+    "The furthest apart come first. A wide interval counts by its lower end.",
+    element("div.stack.list.pairs", {}, list),
+  );
 }

@@ -9,6 +9,15 @@ export const LABELS = {
   given: "Given",
   learner: "Learner",
   group: "Episode column",
+  outcome: "Outcome",
+  better: "Better is",
+  margin: "Margin",
+  by: "Each on its own",
+  significance: "Significance",
+  date: "Date",
+  tags: "Tags",
+  topics: "Topics",
+  rate: "Rows a second",
   label_hashes: "Label hashes",
   more: "More options",
   separator: "Separator",
@@ -21,6 +30,9 @@ export const LABELS = {
   drop_missing: "Drop incomplete rows",
   kinds: "Column kinds",
 };
+
+/** The files that this tab has shown. The service no longer knows the name of one that was deleted. */
+export const NAMES_BY_ID = new Map();
 
 const TERMS = new RegExp(
   [
@@ -36,7 +48,7 @@ const TERMS = new RegExp(
 );
 const FOR_PROGRAMS = /(?<=\. )[^.]*(?: \/v1\/|See \/docs|With curl|Idempotency-Key).*$/;
 
-/** `names` has those of the files `p` and `q`, where they are known. */
+/** `names` has those of the files by their places, such as `p` or `circuits[2]`, where they are known. */
 export function reworded(message, names = {}) {
   const file = (side) => (names.p === names.q ? names[side] && `${names[side]} (${side})` : names[side]) ?? side;
   function label(option, quoted) {
@@ -46,6 +58,9 @@ export function reworded(message, names = {}) {
   }
   return message
     .replace(FOR_PROGRAMS, "")
+    .replace(/^There is no \w+ '([0-9a-f]{32})[^']*'.*/, (whole, id) =>
+      NAMES_BY_ID.has(id) ? `'${NAMES_BY_ID.get(id)}' has been deleted. Add its file again to go on.` : whole,
+    )
     .replace(
       /(\. )?`drop` (it|them|some|(?:the|those|a)\b[^.,;]*)/g,
       (_, stop, columns) => `${stop ? ". List" : "list"} ${columns} in \`drop\``,
@@ -56,6 +71,7 @@ export function reworded(message, names = {}) {
       if (!term) return whole;
       return ["p", "q"].includes(term) ? file(term) : label(term, Boolean(ticked));
     })
+    .replace(/[`“]?\b([a-z]+\[\d+\])[`”]?/g, (whole, place) => names[place] ?? whole)
     .replace(/ \(PCDIST_JOB_EXPIRY_SECONDS\)|Value error, /g, "")
     .trim();
 }

@@ -1,97 +1,164 @@
-// One named model: its history, the version that is selected in it, and the moves of its aliases.
+// One named model: its history, the version that is selected in it, and its aliases.
 import { button, card, element, errorNote, fill, longTable } from "../drawing/dom.js";
 import { counted } from "../drawing/numbers.js";
-import { get, post } from "./api.js";
-import { link, moment, outcome, present, title } from "./controls.js";
+import { get, post, remove, unlessGone } from "./api.js";
+import { baselineCard } from "./baseline.js";
+import { link, moment, title } from "./controls.js";
+import { reworded } from "./messages.js";
 import { aliasBadges } from "./nights.js";
+import { pushCard } from "./pushing.js";
 import { timelineCard } from "./timeline.js";
-import { versionCards } from "./version.js";
+import { versionPanel } from "./version.js";
+import { live, outcome, present } from "./view.js";
 
 const MOST_NIGHTS = 20_000;
 
-/** `reference` is a name, or NAME@VERSION to select that version. */
-export async function modelView(view, signal, reference) {
-  const [name, which = "latest"] = reference.split("@");
-  const [model, { nights, moves, total }] = await Promise.all(
-    ["", `/timeline?limit=${MOST_NIGHTS}`].map((part) => get(`models/${name}${part}`, signal)),
-  );
-  nights.reverse();
-  const area = element("div.stack");
-  const { element: status, attempt } = outcome();
-  const timeline = nights.length > 0 && timelineCard(nights, moves, choose, signal);
-  let asked;
+/** `reference` is a name, or NAME@VERSION to select that version. Without one, the view follows the latest. */
+export function modelView(view, signal, reference) {
+  let [name, which = "latest"] = reference.split("@");
+  let known = {};
+  const refresh = () => current.refresh();
+  const facts = element("div.row");
+  const absent = element("div");
+  const timeline = timelineCard(choose, signal);
+  const panel = versionPanel(signal, refresh, () => select("latest"));
+  const baseline = baselineCard(name, refresh);
+  const [lastRefusal, refused] = [element("div"), element("div")];
+  const aliases = aliasesCard(name, refresh);
+  const parts = [
+    lastRefusal,
+    timeline.element,
+    absent,
+    panel.element,
+    baseline.element,
+    pushCard(name, () => select("latest")),
+    refused,
+    aliases.element,
+  ];
+  const current = live(load, draw, parts);
+
+  /** A long history is fetched again only when the model has changed. */
+  async function load() {
+    const model = await get(`models/${name}`);
+    const stamp = JSON.stringify(model);
+    if (stamp !== known.stamp) known = { stamp, ...(await get(`models/${name}/timeline?limit=${MOST_NIGHTS}`)) };
+    const version = model.versions > 0 && (await unlessGone(get(`models/${name}/versions/${which}`)));
+    return { ...known, model, version };
+  }
+
+  function draw({ model, version, moves, refusals, nights: newestFirst }) {
+    const nights = newestFirst.toReversed();
+    fill(facts, aliasBadges(model.aliases), element("span.muted", {}, countWords(model, nights)));
+    timeline.show(nights, version?.version, { moves, refusals, baseline: model.baseline });
+    baseline.show(model, nights);
+    fill(
+      lastRefusal,
+      model.refusal &&
+        element(
+          "p.note.bad",
+          {},
+          "The latest push was refused, so nothing was checked. ",
+          refusalWords(model.refusal),
+        ),
+    );
+    fill(refused, refusals.length > 0 && refusalsCard(refusals));
+    aliases.show(model, moves);
+    fill(
+      absent,
+      version === null && errorNote({ message: `There is no ${name}@${which}. Choose a version above.` }),
+    );
+    const at = nights.findIndex((night) => night.version === version?.version);
+    const step = (label, night) => button(label, () => choose(night.version), { disabled: !night });
+    panel.show(version, model, moves, [step("Earlier", nights[at - 1]), step("Later", nights[at + 1])]);
+  }
+
+  function select(version) {
+    which = version;
+    if (!signal.aborted)
+      history.replaceState(null, "", `#/models/${name}${which === "latest" ? "" : `@${which}`}`);
+    return refresh();
+  }
 
   async function choose(version) {
-    history.replaceState(null, "", `#/models/${name}@${version}`);
-    timeline.select(version);
-    await open(version);
+    await select(version);
     // On a small screen, what was opened would lie unseen below.
-    if (area.getBoundingClientRect().top > innerHeight - 120) area.firstChild.scrollIntoView({ block: "center" });
+    if (panel.element.getBoundingClientRect().top > innerHeight - 120)
+      panel.element.firstChild.scrollIntoView({ block: "center" });
   }
 
-  async function open(wanted) {
-    asked = wanted;
-    area.ariaBusy = "true";
-    try {
-      const version = await get(`models/${name}/versions/${wanted}`, signal);
-      if (asked !== wanted) return;
-      timeline.select(version.version);
-      fill(area, versionCards(version, signal, actions(version)), status);
-    } catch (error) {
-      if (asked === wanted) fill(area, errorNote(error));
-    }
-    area.ariaBusy = "false";
-  }
-
-  function actions({ version, has_files, check }) {
-    const at = nights.findIndex((night) => night.version === version);
-    const step = (label, night) => button(label, () => choose(night.version), { disabled: !night });
-    const deployable = has_files && model.aliases.deployed !== version;
-    const deploying =
-      deployable &&
-      button(check && check.verdict !== "within" ? "Deploy anyway" : "Deploy", () =>
-        attempt(() => deploy(version)),
-      );
-    const steps = element("div.row", {}, step("Earlier", nights[at - 1]), step("Later", nights[at + 1]));
-    return element("div.row", {}, deploying, steps);
-  }
-
-  async function deploy(version) {
-    if (!confirm(`Move ${name}@deployed to version ${version}, whatever its check says?`)) return;
-    await post(
-      `models/${name}/aliases/deployed`,
-      { version, expected: model.aliases.deployed ?? 0 },
-      { method: "PUT" },
-    );
-    await modelView(view, signal, `${name}@${version}`);
-  }
-
-  const shown =
-    total > nights.length ? `, of which the last ${nights.length.toLocaleString("en-US")} are shown` : "";
-  const settings = `${counted(total, "version")}${shown} · threshold ${model.threshold}`;
-  const heading = element(
-    "div.row",
-    {},
-    title(name),
-    aliasBadges(model.aliases),
-    element("span.muted", {}, settings),
-  );
-  present(view, heading, timeline.element, area, moves.length > 0 && movesCard(name, moves));
-  if (timeline) await open(which);
+  present(view, element("div.row", {}, title(name), facts), current.element);
+  return current.follow(signal);
 }
 
-function movesCard(name, moves) {
+/** A push may name a threshold of its own, so the model's may never have been used. */
+function countWords({ versions, latest }, nights) {
+  const shown =
+    versions > nights.length ? `, of which the last ${nights.length.toLocaleString("en-US")} are shown` : "";
+  const threshold = latest?.threshold == null ? "" : ` · last checked with a threshold of ${latest.threshold}`;
+  return counted(versions, "version") + shown + threshold;
+}
+
+function refusalWords({ name, detail, job }) {
+  return [name && `${name}: `, reworded(detail), job && [" ", link(`jobs/${job}`, "Open its job")]];
+}
+
+function refusalsCard(refusals) {
+  const list = longTable(["When", "Why"], refusals, 3, (each) => [moment(each.at), refusalWords(each)]);
+  return card("Refused pushes", "These made no version. Mend the cause, and push again.", list);
+}
+
+function aliasesCard(name, refresh) {
+  const { element: status, action } = outcome(refresh);
+  const deleting = outcome(refresh);
+  const standing = element("div.stack");
+  const past = element("div.stack");
   const version = (number, absent) => (number === null ? absent : link(`models/${name}@${number}`, `${number}`));
-  const cells = (move) => [
-    move.alias,
-    version(move.previous, "–"),
-    version(move.version, "removed"),
-    move.job ? "its push" : "hand",
-    moment(move.at),
-  ];
-  return card(
-    "Promotions",
-    "Every move of an alias, the latest first.",
-    longTable(["Alias", "From", "To", "By", "When"], moves, 5, cells),
+
+  function aliasRow([alias, expected], moves) {
+    const path = `models/${name}/aliases/${alias}`;
+    const back = action("Roll back", () => post(path, { version: "previous", expected }, { method: "PUT" }), {
+      doing: "Rolling back…",
+      question: `Move ${name}@${alias} back to where it stood before?`,
+      "aria-label": `Roll back ${alias}`,
+      hidden: !moves.find((move) => move.alias === alias)?.previous,
+    });
+    const removal = action("Remove", () => remove(path, { expected }), {
+      doing: "Removing…",
+      question: `Remove the alias ${alias}? Whatever loads ${name}@${alias} will then fail.`,
+      "aria-label": `Remove ${alias}`,
+      look: "danger",
+    });
+    const words = element("span", {}, element("strong", {}, alias), " is version ", version(expected));
+    return element("div.row", {}, words, back, removal);
+  }
+
+  function show(model, moves) {
+    const rows = Object.entries(model.aliases).map((entry) => aliasRow(entry, moves));
+    fill(standing, rows.length ? rows : element("p.muted", {}, "No version is deployed."));
+    const cells = (move) => [
+      move.alias,
+      version(move.previous, "–"),
+      version(move.version, "removed"),
+      move.job ? "its push" : "hand",
+      moment(move.at),
+    ];
+    fill(past, moves.length > 0 && longTable(["Alias", "From", "To", "By", "When"], moves, 5, cells));
+  }
+
+  const deletion = deleting.action(
+    "Delete this model",
+    () => remove(`models/${name}`).then(() => location.replace("#/models")),
+    {
+      doing: "Deleting…",
+      question: `Delete ${name} with all its versions and checks? This cannot be undone.`,
+      look: "danger",
+    },
   );
+  const hint = "Where each alias points now, and every move, the latest first.";
+  const parts = [
+    card("Promotions", hint, standing, status, past),
+    element("div.row", {}, deletion),
+    deleting.element,
+  ];
+  return { element: parts, show };
 }

@@ -1,46 +1,42 @@
 // The named models, each with its latest check.
 import { badge, breakable, element, fill, table, tableRow } from "../drawing/dom.js";
 import { counted } from "../drawing/numbers.js";
-import { verdictBadge } from "../drawing/scale.js";
+import { passBadge } from "../drawing/scale.js";
 import { get } from "./api.js";
-import { link, moment, outcome, PAGE_SIZE, pager, present, title } from "./controls.js";
+import { link, moment, title } from "./controls.js";
 import { aliasBadges, nightWords } from "./nights.js";
+import { pushCard } from "./pushing.js";
+import { kept, livePages } from "./view.js";
 
-export async function modelsView(view, signal) {
-  const { element: status, attempt } = outcome();
+const NO_MODELS = "There are no models yet. A model is a name for one robot's runs, and its history grows here.";
+
+export const modelsView = kept(() => {
   const body = element("tbody");
-  const pages = pager((offset) => attempt(() => load(offset)));
   const list = table(["Model", "Latest check", "Aliases", "Last push"], body);
-  const command = `pcdist models push arm tonight.csv --promote deployed --url ${location.href.split("/#")[0]}`;
-  const words = "There are no models yet. Push each night's log under one name, and its history grows here.";
-  const empty = element(
-    "div.words",
-    { hidden: true },
-    element("p", {}, words),
-    element("code.note.plain", {}, command),
-  );
+  const empty = element("p", {}, NO_MODELS);
+  const pages = livePages((query) => get(`models?${query}`), draw, list, empty);
 
-  async function load(offset) {
-    const page = await get(`models?offset=${offset}&limit=${PAGE_SIZE}`, signal);
-    fill(body, page.items.map(modelRow));
-    list.hidden = page.total === 0;
-    empty.hidden = page.total > 0;
-    pages.show(page);
+  function draw({ items, total }) {
+    fill(body, items.map(modelRow));
+    list.hidden = total === 0;
+    empty.hidden = total > 0;
   }
 
-  present(view, title("Models"), element("div.card.list.models", {}, status, list, empty, pages.element));
-  await load(0);
+  const parts = [title("Models"), element("div.card.list.models", {}, pages.element), pushCard(null, open)];
+  return { parts, follow: pages.follow };
+});
+
+function open(name) {
+  if (location.hash === "#/models") location.hash = `#/models/${name}`;
 }
 
-function modelRow({ name, versions, aliases, latest }) {
+function modelRow({ name, versions, aliases, latest, refusal }) {
   const small = (text) => element("span.muted.small", {}, text);
-  const check = latest?.verdict
-    ? [verdictBadge(latest, latest.threshold), small(nightWords(latest))]
-    : badge("Not checked");
+  const check = latest?.verdict ? [passBadge(latest), small(nightWords(latest))] : badge("Not checked");
   return tableRow(
     [link(`models/${name}`, breakable(name)), small(counted(versions, "version"))],
-    check,
+    refusal ? [badge("Push refused", "bad"), small(refusal.name)] : check,
     element("div.row", {}, aliasBadges(aliases)),
-    latest && moment(latest.created_at),
+    (refusal || latest) && moment(refusal?.at ?? latest.created_at),
   );
 }

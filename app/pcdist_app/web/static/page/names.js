@@ -1,6 +1,7 @@
 // The names of the circuits and datasets that a job reads, and the names of models' versions.
 import { element, fill } from "../drawing/dom.js";
 import { get } from "./api.js";
+import { NAMES_BY_ID } from "./messages.js";
 
 export function displayName({ id, name }) {
   return name || id.slice(0, 8);
@@ -33,9 +34,12 @@ export async function withFiles(job) {
   return { ...job, files: Object.fromEntries(found) };
 }
 
-/** `{ p, q }`, for a job that compares two things. */
-export function pairNames({ files: { p, q } }) {
-  return q && { p: displayName(p), q: displayName(q) };
+/** The names of a job's files by their places in its request, such as `p` or `circuits[2]`. */
+export function namesByPlace({ files }) {
+  const all = Object.values(files);
+  for (const file of all) NAMES_BY_ID.set(file.id, displayName(file));
+  const names = files.q ? all.map(displayName) : distinctNames(all);
+  return Object.fromEntries(Object.keys(files).map((place, at) => [place, names[at]]));
 }
 
 /** The id under which another job gets this file's name, and not that of the first with the same content. */

@@ -1,4 +1,5 @@
 // A model's history in brief, in words and in the columns of its timeline. Nights are oldest first.
+import { rarityWords } from "../drawing/check.js";
 import { badge } from "../drawing/dom.js";
 import { intervalEnds, significant } from "../drawing/numbers.js";
 
@@ -10,6 +11,16 @@ export function aliasBadges(aliases) {
 
 export function nightWords(night) {
   if (!night.verdict) return "not checked";
+  return sizeWords(night) + (night.wear ? ", and slow wear" : "");
+}
+
+export function tagWords({ tags = {} }) {
+  return Object.entries(tags).map(([name, value]) => (value ? `${name}=${value}` : name));
+}
+
+function sizeWords(night) {
+  if (night.p_value != null) return `p-value ${rarityWords(night.p_value)} among ${night.runs} healthy runs`;
+  if (night.l1 == null) return "too few healthy runs";
   const [lower, upper] = intervalEnds(night);
   const range = night.upper - night.lower > night.upper / 1000 ? ` (${lower} to ${upper})` : "";
   return `L1 ${significant(night.l1)}${range}${night.noise == null ? "" : `, noise ${significant(night.noise)}`}`;
@@ -35,7 +46,7 @@ export function slotsOf(nights, most) {
 
 function graver(one, other) {
   const lead = (GRAVITY[other.verdict] ?? 0) - (GRAVITY[one.verdict] ?? 0);
-  return (lead || other.l1 - one.l1) >= 0 ? other : one;
+  return (lead || one.p_value - other.p_value || other.l1 - one.l1) >= 0 ? other : one;
 }
 
 function leastPValues(nights) {

@@ -21,13 +21,36 @@ export const CIRCUIT_FIELDS = {
   },
 };
 
+const GROUP = { hint: "Its rows stay together.", placeholder: "found by its values" };
+const QUESTION_FIELDS = {
+  outcome: { hint: "Is this column better or worse, under the same conditions?", placeholder: "such as success" },
+  better: { hint: "Of the outcome: high, low, or the good label.", placeholder: "high" },
+  margin: { ...NUMBER, hint: "How much worse it may be. 0.05 is 5 points of a share.", placeholder: "automatic" },
+  by: { hint: "Compare each label of this column. The worst decides.", placeholder: "such as robot" },
+};
+
 export const COMPARE_FIELDS = {
   ...CIRCUIT_FIELDS,
-  group: { hint: "Its rows stay together.", placeholder: "found by its name" },
+  ...QUESTION_FIELDS,
+  group: GROUP,
   learner: {
     hint: "Compare its models of the tables.",
     choices: { "": "none: compare the rows", ...Object.fromEntries(LEARNERS.map((name) => [name, name])) },
   },
+};
+
+export const CHECK_FIELDS = {
+  significance: { ...NUMBER, hint: "The share of healthy runs that may be called unusual.", placeholder: "0.02" },
+  variables: CIRCUIT_FIELDS.variables,
+  group: GROUP,
+};
+
+export const PUSH_FIELDS = {
+  date: { hint: "When it ran: 2026-03-01, or 2026-03-01T22:30+01:00", placeholder: "now" },
+  tags: { hint: "Notes: commit=4f2a, robot=r2", placeholder: "none" },
+  threshold: { ...NUMBER, hint: "Compare with one version, and pass at most this L1.", placeholder: "none" },
+  ...CHECK_FIELDS,
+  ...QUESTION_FIELDS,
 };
 
 const TABLE_FIELDS = {
@@ -39,6 +62,8 @@ const TABLE_FIELDS = {
   sheet: { placeholder: "of a workbook" },
   drop: { placeholder: "such as a, b", read: typed.list },
   drop_missing: { choices: { "": "no", true: "yes" } },
+  topics: { placeholder: "of a bag: /imu*", read: typed.list },
+  rate: { ...NUMBER, placeholder: "of a bag" },
   kinds: { hint: "continuous, integer or symbolic", placeholder: "tool=symbolic", read: typed.kinds },
 };
 
@@ -46,35 +71,38 @@ export function optionsPanel(fields) {
   return panel("Options", { ...fields, more: MORE });
 }
 
-export function tablePanel(side) {
-  return panel("Table options", TABLE_FIELDS, `${side}_`);
+export function tablePanel(prefix) {
+  return panel("Table options", TABLE_FIELDS, prefix);
 }
 
-/** `values()` gives the options that are set, as the API names them. `point(options)` unfolds and marks some. */
+/**
+ * `values()` gives the options that are set, as the API names them. `point(options)` unfolds and marks some.
+ * `set(texts())` restores what was typed, and `set([])` clears it.
+ */
 function panel(heading, fields, prefix = "") {
   const controls = Object.entries(fields).map(([name, field]) => ({ name, ...field, input: control(field) }));
   const labels = controls.map(({ name, input, hint }) =>
     element("label", {}, LABELS[name], input, hint && element("small", {}, hint)),
   );
   const inUse = element("span.in-use");
-  const reset = button("Clear", clear, { class: "quiet", hidden: true });
+  const reset = button("Clear", () => set([]), { class: "quiet", hidden: true });
   const summary = element("summary", {}, element("span", {}, heading), inUse);
   const folded = element("details", { oninput: update }, summary, element("div.fields", {}, labels), reset);
   const textOf = ({ input, choices }) => (choices ? input.value : input.value.trim());
 
   function update() {
-    const set = controls.filter(textOf);
+    const used = controls.filter(textOf);
     const words = (each) => `${LABELS[each.name]}: ${each.choices?.[textOf(each)] ?? textOf(each)}`;
     fill(
       inUse,
-      set.map((each) => element("span.badge.accent", {}, words(each))),
+      used.map((each) => element("span.badge.accent", {}, words(each))),
     );
-    reset.hidden = set.length === 0;
+    reset.hidden = used.length === 0;
     point([]);
   }
 
-  function clear() {
-    for (const { input } of controls) input.value = "";
+  function set(texts) {
+    controls.forEach(({ input }, at) => (input.value = texts[at] ?? ""));
     update();
   }
 
@@ -100,7 +128,7 @@ function panel(heading, fields, prefix = "") {
     return { ...more, ...named };
   }
 
-  return { element: folded, values, point, clear };
+  return { element: folded, values, point, set, texts: () => controls.map(textOf) };
 }
 
 function control({ choices, placeholder, inputmode }) {

@@ -1,9 +1,9 @@
 // A job's state while the user watches it: a bar, a way to cancel, and why it failed.
-import { badge, button, element, errorNote, fill } from "../drawing/dom.js";
+import { badge, element, errorNote, fill } from "../drawing/dom.js";
 import { follow, isFinished, post } from "./api.js";
-import { outcome } from "./controls.js";
 import { reworded } from "./messages.js";
-import { pairNames } from "./names.js";
+import { namesByPlace } from "./names.js";
+import { outcome } from "./view.js";
 
 const TONES = { queued: "plain", running: "accent", succeeded: "good", failed: "bad", cancelled: "warning" };
 
@@ -13,15 +13,16 @@ export function statusBadge({ status }) {
 
 /** Shows the job's progress in `place` and hands each state to `onChange`. Gives the last state. */
 export function watch(job, place, { signal, doing, onChange = () => {} }) {
-  const { element: failure, attempt } = outcome();
+  const { element: failure, action } = outcome();
   const words = element("span", { role: "status" });
   const bar = element("progress", { max: 1, "aria-label": "Progress" });
-  const cancel = button("Cancel", () => attempt(() => post(`jobs/${job.id}/cancel`)));
+  const cancel = action("Cancel", () => post(`jobs/${job.id}/cancel`), { doing: "Cancelling…" });
   fill(place, element("div.card", {}, element("div.row", {}, words, bar, cancel), failure));
   const say = (text) => words.textContent === text || fill(words, text);
 
   function show(state) {
-    say(state.status === "queued" ? "Waiting for a worker…" : doing);
+    const again = state.lost_slices > 0 ? " A worker stopped, so a part of the work is done again." : "";
+    say((state.status === "queued" ? "Waiting for a worker…" : doing) + again);
     bar.value = state.progress;
     if (isFinished(state)) {
       fill(place, ending(state));
@@ -35,7 +36,7 @@ export function watch(job, place, { signal, doing, onChange = () => {} }) {
 
 function ending(job) {
   const { status, error, result } = job;
-  if (status === "failed") return errorNote({ message: reworded(error.detail, pairNames(job)) });
+  if (status === "failed") return errorNote({ message: reworded(error.detail, namesByPlace(job)) });
   const text = result
     ? "Cancelled. This is the best answer that it had reached."
     : "Cancelled before it had an answer.";
