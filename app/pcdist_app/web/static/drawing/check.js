@@ -96,6 +96,7 @@ function amongPlot({ baseline, p_value, significance }) {
         linecolor: colours.line,
       },
       yaxis: { visible: false },
+      margin: { l: 8, r: 8, t: 4, b: 26 },
       shapes: [{ type: "line", x0: significance, x1: significance, y0: 0, y1: 1, yref: "paper", line }],
     };
     return { data, layout };
