@@ -12,7 +12,8 @@ const MOST_NAMED_ROWS = 10;
 export function comparisonCards(comparison, threshold) {
   const { by, groups, impossible } = comparison;
   const worst =
-    groups && `Each ${by} is compared on its own. This answer is for the worst: ${by} = ${worstFirst(groups)[0][0]}.`;
+    groups &&
+    `Each ${by} is compared on its own. This answer is for the worst: ${by} = ${worstFirst(groups)[0][0]}.`;
   return [
     worst && element("p.muted", {}, worst),
     answerCard(comparison, threshold),

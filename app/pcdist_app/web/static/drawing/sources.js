@@ -69,7 +69,9 @@ function unitName(unit) {
 
 function nextStep({ change, verdict, causes, resplit_by }, threshold) {
   const more = `Record more ${resplit_by === "groups" ? "episodes" : "rows"}, and compare again.`;
-  const look = causes?.length ? "Start with the first cause below." : "Look for the difference in the plots below.";
+  const look = causes?.length
+    ? "Start with the first cause below."
+    : "Look for the difference in the plots below.";
   const limit = `the threshold${threshold == null ? "" : ` of ${threshold}`}`;
   if (change === "undecided") return advice(more);
   if (verdict === "exceeds") return advice(`${look} The difference is larger than ${limit} allows.`);

@@ -11,8 +11,9 @@ export async function exampleLog(name) {
   return fileLog(new File([await (await fetched(name)).blob()], name.split("/").at(-1)));
 }
 
-/** All are healthy but the last. */
-export async function exampleNights() {
-  const names = Array.from({ length: 12 }, (_, at) => `nights/night_${String(at + 1).padStart(2, "0")}.csv`);
-  return Promise.all(names.map(exampleLog));
+/** Each with its `date`. All are healthy but the last. */
+export function exampleNights() {
+  const dates = Array.from({ length: 12 }, (_, at) => `2026-03-${String(at + 1).padStart(2, "0")}`);
+  const file = (date) => (date === dates.at(-1) ? "bad_night.csv" : `healthy_nights/${date}.csv`);
+  return Promise.all(dates.map(async (date) => ({ ...(await exampleLog(file(date))), date })));
 }

@@ -9,7 +9,6 @@ import { runsField } from "./runs.js";
 import { outcome } from "./view.js";
 
 const EXAMPLE_MODEL = "example";
-const DAY_MILLISECONDS = 86_400_000;
 const cards = new Map();
 
 /** Without a `model`, it asks for a name. It is made once, so its work and its error outlast a look elsewhere. */
@@ -64,17 +63,13 @@ function pushForm(model) {
       throw new Error(job.error ? reworded(job.error.detail, { q: run.name }) : "Its check was cancelled.");
   }
 
-  /** The last night alone has a fault. Each is dated as if the last were tonight. */
   async function pushExample() {
     const nights = await exampleNights();
     const taken = (await get("models?limit=1000")).items.map((each) => each.name);
     let target = EXAMPLE_MODEL;
     for (let number = 2; taken.includes(target); number++) target = `${EXAMPLE_MODEL}-${number}`;
-    for (const [at, night] of nights.entries()) {
-      const daysAgo = nights.length - 1 - at;
-      const date = new Date(Date.now() - daysAgo * DAY_MILLISECONDS).toISOString();
-      await push(target, night, { accept: daysAgo > 0, promote: "deployed", date });
-    }
+    for (const night of nights)
+      await push(target, night, { accept: night !== nights.at(-1), promote: "deployed", date: night.date });
     await form.onAdded(target);
   }
 
