@@ -20,13 +20,13 @@ def pushes(site):
 
 def test_the_timeline_shows_checks_and_promotions_and_a_click_opens_the_causes(page, site, pushes):
     go(page, "Models")
-    text_with(page.get_by_role("row"), "Within the threshold of 0.5")
+    text_with(page.get_by_role("row"), "Passed")
     page.get_by_role("link", name="arm.v2").click()
     text_with(card(page, "Version"), "arm.v2@3")
     nights = page.locator(".night").all()
     assert [night.locator(".key-promoted").count() for night in nights] == [1, 0, 1]
     assert [night.locator(".blamed").count() > 0 for night in nights] == [False, True, False]
-    assert texts(page.locator(".row-name"))[:2] == ["promoted", "x"]
+    assert texts(page.locator(".row-name"))[:3] == ["promoted", "in the baseline", "x"]
 
     check, top = pushes[1]["result"]["check"], float(texts(page.locator(".levels > span"))[0])
     chart, span, limit = (nights[1].locator(name).bounding_box() for name in (".chart", ".range", ".limit"))
@@ -140,7 +140,7 @@ def test_a_model_is_made_and_deleted_without_a_terminal(tab, page, site):
 def test_dates_are_local_across_midnight_and_the_new_year(browser, site, pushes, times, labels):
     timeline = site.http.get("/v1/models/arm.v2/timeline").json()
     for night, time in zip(timeline["nights"][::-1], times, strict=True):
-        night["created_at"] = f"{time}:00Z"
+        night["date"] = f"{time}:00Z"
     with browser.new_context(timezone_id="Europe/Berlin", locale="en-US") as context:
         page = context.new_page()
         page.clock.set_fixed_time("2027-03-05T12:00:00Z")
