@@ -2,8 +2,8 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.service.calls import endless_request, start
-from tests.service.job_calls import job, robot_log, upload_table
+from tests.service.calls import WAIT, endless_request, start
+from tests.service.job_calls import finished, robot_log
 from tests.web.tab import KEY, READ_KEY, card, go, open_job, press, text_with
 from tests.web.test_models import push_box
 
@@ -17,7 +17,8 @@ def visible_buttons(page):
 def test_a_link_brings_a_key_that_may_only_look_and_the_page_offers_nothing_else(tab, site):
     for at in (0, 0.9):
         push_box(site, "seen", at)
-    compared = job(site.http, "compare", **{side: upload_table(site.http, robot_log(ord(side))) for side in "pq"})
+    logs = {side: robot_log(ord(side)) for side in "pq"}
+    compared = finished(site.http.post("/v1/compare", files=logs, headers=WAIT))
     running = start(site.http, endless_request(site.http))
 
     page = tab.open(f"{site.url}/#key={quote(READ_KEY, safe='')}")

@@ -71,11 +71,11 @@ def test_a_model_stays_current_and_tells_a_refusal_by_its_button(tab, page, site
     assert "Its push did not promote it" in text_with(version, "It is deployed now, by hand")
     confirm(page, page, "Roll back deployed")
     text_with(version, "when version 3 took its place")
-    assert version.locator(".badge").count() == 0
+    assert version.locator(".badge.accent").count() == 0
 
     open_job(page, first["id"])
     text_with(version, "It was deployed until")
-    assert version.locator(".badge").count() == 0
+    assert version.locator(".badge.accent").count() == 0
     assert texts(page.locator("h1")) == ["New version of moving"]
 
     go(page, "Models")
@@ -188,7 +188,7 @@ def test_a_version_is_taken_wherever_an_id_is(page, site):
 def test_one_bad_night_stands_out_of_ten_thousand(page, site, pushes):
     good, bad, _ = site.http.get("/v1/models/arm.v2/timeline").json()["nights"]
     nights = [(bad if version == 4321 else good) | {"version": version} for version in range(10_000, 0, -1)]
-    page.route("**/timeline?*", lambda route: route.fulfill(json={"nights": nights, "moves": [], "total": 10_000}))
+    page.route("**/timeline?*", lambda route: route.fulfill(json={"nights": nights, "moves": [], "refusals": []}))
     page.route("**/versions/4321", lambda route: route.fulfill(json=pushes[1]["result"] | {"version": 4321}))
     page.route("**/versions/latest", lambda route: route.fulfill(json=pushes[2]["result"] | {"version": 10_000}))
     page.goto(f"{site.url}/#/models/arm.v2")

@@ -142,7 +142,7 @@ def test_few_episodes_give_no_bound_and_an_empty_column_no_curve(open_report):
     page = open_report(
         of_rows(verdict="undecided", empty={"x": "q"}), pcdist.explain(*awkward_pair()), threshold=0.3
     )
-    assert figures(page) == {"Best estimate": "1.94", "p-value": "0.001"}
+    assert figures(page) == {"L1 distance, estimated": "1.94", "p-value": "0.001"}
     words = card(page, "Answer").text_content()
     assert "too few episodes to bound it" in words
     assert "What to do: Record more episodes" in words

@@ -73,8 +73,7 @@ def test_an_error_opens_the_field_of_its_file_and_a_job_keeps_its_own_names(tab,
     assert texts(card(page, "Answer").locator("h2")) == ["No change found"]
     assert texts(page.locator("h1")) == ["p linux.csv against q windows.csv"]
     card(page, "Marginals").wait_for()
-    (warning,) = texts(page.locator(".note.warning"))
-    assert "windows.csv" in warning
+    assert sum("windows.csv" in warning for warning in texts(page.locator(".note.warning"))) == 1
 
 
 @pytest.mark.slow

@@ -1,6 +1,6 @@
 // A run among healthy runs: whether it is unusual, its place among them, and each cause with its plot.
 import { leftOutCard, stretchNote } from "./causes.js";
-import { advice, card, element, headline, inSteps, warningNotes } from "./dom.js";
+import { advice, allIsWell, card, element, headline, inSteps, warningNotes } from "./dom.js";
 import { counted, percent, significant } from "./numbers.js";
 import { plot, plotText } from "./plot.js";
 import { legend } from "./scale.js";
@@ -54,7 +54,7 @@ export function rarityWords(p_value) {
   return p_value < RAREST_DRAWN ? `< ${significant(RAREST_DRAWN)}` : significant(p_value, 2);
 }
 
-function checkWords({ verdict, runs, significance, causes }, ifIntended) {
+function checkWords({ verdict, runs, significance, causes, warnings }, ifIntended) {
   if (verdict === "undecided") {
     const found = `To see how healthy runs vary takes ${FEWEST_RUNS} of them, and this check had ${runs}.`;
     return [element("p", {}, found), advice(`Add at least ${counted(FEWEST_RUNS - runs, "more healthy run")}.`)];
@@ -64,7 +64,7 @@ function checkWords({ verdict, runs, significance, causes }, ifIntended) {
   const method = `The p-value is the share of healthy runs that are expected to be this strange, by a model of how these ${runs} vary. A run is unusual if that is at most ${percent(significance)}.`;
   return [
     element("p", {}, found),
-    advice(verdict === "usual" ? "Nothing." : `${look} If the change was intended, ${ifIntended}.`),
+    advice(verdict === "usual" ? allIsWell(warnings) : `${look} If the change was intended, ${ifIntended}.`),
     element("p.muted.small", {}, method),
   ];
 }

@@ -56,6 +56,11 @@ export function advice(...words) {
   return element("p.note.accent", {}, element("strong", {}, "What to do: "), words);
 }
 
+/** A warning may mean that a good verdict is about the wrong thing. */
+export function allIsWell(warnings) {
+  return warnings?.length ? "Nothing, unless a warning below applies." : "Nothing.";
+}
+
 export function warningNotes(warnings = []) {
   const coded = (text) => text.split(/`(\w+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
   return warnings.map((text) => element("p.note.warning", {}, element("strong", {}, "Warning: "), coded(text)));

@@ -1,6 +1,6 @@
 // Whether an outcome is better or worse under the same conditions.
 import { provenance } from "./distance.js";
-import { advice, badge, element, headline, warningNotes } from "./dom.js";
+import { advice, allIsWell, badge, element, headline, warningNotes } from "./dom.js";
 import { confidenceWords, percent, significant } from "./numbers.js";
 import { VERDICTS } from "./scale.js";
 
@@ -18,7 +18,7 @@ export function outcomeCard(comparison) {
   const margin = gapWords(outcome, outcome.margin).replace("+", "");
   const judged = { within: "Not worse by", exceeds: "Worse by", undecided: "Perhaps worse by" }[verdict];
   const steps = {
-    within: "Nothing.",
+    within: allIsWell(warnings),
     exceeds: causes.length ? "See below where it is worse." : "Find out what changed between the two.",
     undecided: `Record more trials, and compare again. These cannot tell whether it is worse by more than ${margin}.`,
   };

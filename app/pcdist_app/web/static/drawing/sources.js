@@ -1,6 +1,6 @@
 // What the rows of two tables say about their sources: changed or not, and how far.
 import { provenance } from "./distance.js";
-import { advice, element, headline, warningNotes } from "./dom.js";
+import { advice, allIsWell, element, headline, warningNotes } from "./dom.js";
 import { confidenceWords, significant, valueOrRange } from "./numbers.js";
 import { distanceScale, verdictBadge } from "./scale.js";
 
@@ -67,7 +67,7 @@ function unitName(unit) {
   return { groups: "episodes", blocks: "stretches of rows" }[unit] ?? unit;
 }
 
-function nextStep({ change, verdict, causes, resplit_by }, threshold) {
+function nextStep({ change, verdict, causes, resplit_by, warnings }, threshold) {
   const more = `Record more ${resplit_by === "groups" ? "episodes" : "rows"}, and compare again.`;
   const look = causes?.length
     ? "Start with the first cause below."
@@ -77,15 +77,20 @@ function nextStep({ change, verdict, causes, resplit_by }, threshold) {
   if (verdict === "exceeds") return advice(`${look} The difference is larger than ${limit} allows.`);
   if (verdict === "undecided")
     return advice(`${more} These cannot tell whether the difference is above ${limit}.`);
-  if (verdict === "within") return advice(`Nothing. The difference is smaller than ${limit}.`);
-  return advice(change === "changed" ? `${look} To judge the size of the change, set a threshold.` : "Nothing.");
+  if (verdict === "within") return advice(`${allIsWell(warnings)} The difference is smaller than ${limit}.`);
+  return advice(
+    change === "changed" ? `${look} To judge the size of the change, set a threshold.` : allIsWell(warnings),
+  );
 }
 
 function sourcesSize({ l1, lower, confidence }, { change, found, resplit_by }) {
   const least = significant(lower, 3, "floor");
   const most = found?.upper < 2 && significant(found.upper, 3, "ceil");
   return {
-    figures: [lower > 0 && headline("L1 distance, at least", least), headline("Best estimate", significant(l1))],
+    figures: [
+      lower > 0 && headline("L1 distance, at least", least),
+      headline(lower > 0 ? "Best estimate" : "L1 distance, estimated", significant(l1)),
+    ],
     marks: {
       interval: { lower, upper: found?.upper, words: found ? "the difference that was found" : "at least" },
       estimate: { lower: l1, upper: l1, words: "best estimate" },

@@ -6,7 +6,7 @@ import { post, remove } from "./api.js";
 import { link, moment } from "./controls.js";
 import { outcome } from "./view.js";
 
-/** `show(model, nights)` may be called again and again. */
+/** `show(model, nights, selected)` may be called again and again. A model of circuits alone has no baseline. */
 export function baselineCard(name, refresh) {
   const { element: status, action } = outcome(refresh);
   const words = element("p");
@@ -29,7 +29,8 @@ export function baselineCard(name, refresh) {
     );
   }
 
-  function show({ baseline, threshold }, nights) {
+  function show({ baseline, threshold }, nights, selected) {
+    whole.hidden = !baseline.length && !selected?.dataset;
     const missing = FEWEST_RUNS - baseline.length;
     const next =
       threshold != null
@@ -45,7 +46,8 @@ export function baselineCard(name, refresh) {
   }
 
   const hint = "The latest versions that passed their check, or were accepted or deployed by hand.";
-  return { element: card("Baseline", hint, words, list, status), show };
+  const whole = card("Baseline", hint, words, list, status);
+  return { element: whole, show };
 }
 
 /** The buttons of one version. `action` is that of an outcome. */

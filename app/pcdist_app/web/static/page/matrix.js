@@ -9,7 +9,8 @@ import { openJob } from "./controls.js";
 import { distinctNames, uploadId } from "./names.js";
 import { outcome } from "./view.js";
 
-const CELL_WIDTH_FOR_TEXT = 60;
+const CELL_WIDTH_FOR_TEXT = 50;
+const LABELS_WIDTH = 220;
 // A wider interval would span colours that the eye tells apart.
 const WIDEST_SETTLED = 0.05;
 const SYMBOLS = { exceeds: "triangle-up", undecided: "diamond" };
@@ -111,7 +112,8 @@ function heatFigure(matrix, names, colours, width) {
     textfont: { size: 13 },
     ygap: names.length < 40 ? 2 : 0,
     text: cells((distance) => entryWords(distance)),
-    texttemplate: width / (names.length + 2) > CELL_WIDTH_FOR_TEXT * (matrix.converged ? 1 : 2) ? "%{text}" : "",
+    texttemplate:
+      (width - LABELS_WIDTH) / names.length > CELL_WIDTH_FOR_TEXT * (matrix.converged ? 1 : 2) ? "%{text}" : "",
     hovertext: cells((distance, row, column) => {
       const pair = [row, column].map((at) => plotText(names[at]));
       const verdict = verdictBadge(distance, matrix.threshold)?.textContent;
@@ -150,9 +152,13 @@ function heatFigure(matrix, names, colours, width) {
     const y = marked.map((cell) => cell.row - 0.3);
     return { x, y, mode: "markers", marker, hoverinfo: "skip" };
   });
-  const longest = width < 600 ? 19 : 30;
+  const longest = width < 600 ? 14 : 30;
   const end = names.length - 0.5;
-  const xaxis = { ...namedTicks(names, width / 30, { longest }), range: [-0.5, end] };
+  const xaxis = {
+    ...namedTicks(names, width / 30, { longest }),
+    range: [-0.5, end],
+    tickangle: width < 600 ? -90 : "auto",
+  };
   const yaxis = { ...namedTicks(names, 25, { longest }), range: [end, -0.5], showgrid: false };
   return { data: [heat, ...marks, hatching], layout: { xaxis, yaxis, barmode: "overlay" } };
 }

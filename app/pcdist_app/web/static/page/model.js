@@ -50,7 +50,7 @@ export function modelView(view, signal, reference) {
     const nights = newestFirst.toReversed();
     fill(facts, aliasBadges(model.aliases), element("span.muted", {}, countWords(model, nights)));
     timeline.show(nights, version?.version, { moves, refusals, baseline: model.baseline });
-    baseline.show(model, nights);
+    baseline.show(model, nights, version);
     fill(
       lastRefusal,
       model.refusal &&

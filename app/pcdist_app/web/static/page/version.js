@@ -56,7 +56,7 @@ export function versionPanel(signal, refresh, afterDeleting = () => {}) {
     const sentences = [
       ...present,
       pushWords(version),
-      model && version.accepted && "It counts as healthy.",
+      model && version.accepted && version.dataset && "It counts as healthy.",
       scope,
     ].map((sentence) => [sentence, " "]);
     fill(words, element("p", {}, sentences), element("p.muted.small", {}, origin(version)));
