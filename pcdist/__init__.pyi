@@ -46,7 +46,7 @@ from .formats.regression import load_regression as load_regression
 from .formats.tables.reading import load_table as load_table
 from .learn.learners import fit as fit
 from .learn.learners import mean_log_likelihood as mean_log_likelihood
-from .learn.refit.refitting import refit as refit
+from .learn.whole_refit import refit as refit
 from .queries.answers import ExpectedPredictions as ExpectedPredictions
 from .queries.answers import Mode as Mode
 from .queries.answers import Properties as Properties

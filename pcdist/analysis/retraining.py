@@ -72,7 +72,7 @@ class Retraining(Computation[list[Distance]]):
         return Report(1.0, [Distance.model_validate(state["distance"]) for state in current.summary["shards"]])
 
     def _part(self, number: int, side: int) -> Table:
-        """The rows that a split deals to p (side 0) or to q (side 1)."""
+        """The rows that a split gives to p (side 0) or to q (side 1)."""
         if number == REAL_SPLIT:
             return self._tables[side]
         (p, q), unit = self._tables, self._unit_of_row

@@ -28,10 +28,6 @@ def read_sides(
     return _side("p", p, options, kinds, label_hashes[0]), _side("q", q, options, kinds, label_hashes[1])
 
 
-def read_tables(p: Any, q: Any, options: SideOptions, kinds: Mapping[str, Kind]) -> tuple[Table, Table]:
-    return _table("p", p, options, kinds), _table("q", q, options, kinds)
-
-
 def _side(
     side: str, source: Any, options: SideOptions, kinds: Mapping[str, Kind], label_hashes: LabelHashes | None
 ) -> Side:

@@ -47,6 +47,20 @@ def clock_column(table: Table) -> str | None:
     return next(iter([name for name in running if clocks[name] == _CLOCK] or fractional), None)
 
 
+def clock_values(table: Table, clock: str) -> Floats:
+    """Of a column, or of the table's `times`."""
+    if table.times and clock not in table.variable_index:
+        return table.times[1]
+    return table.values[:, table.variable_index[clock]]
+
+
+def running_times(table: Table) -> str | None:
+    """The name of the table's `times`, if its rows are in their order."""
+    values = table.times[1][:_EXAMINED_ROWS] if table.times else np.zeros(0)
+    values = values[np.isfinite(values)]
+    return table.times[0] if table.times and len(values) > 2 and _counts_up(values) else None
+
+
 def episode_column(*tables: Table) -> str | None:
     """A column that behaves like an episode's number in all tables: one that is named so, or else the finest."""
     subjects = {name: _words(name) - _SERIAL for name in tables[0].variable_index}
@@ -61,6 +75,8 @@ def episode_column(*tables: Table) -> str | None:
 
 def seconds_per_unit(table: Table, clock: str) -> float | None:
     """By the clock's name or its epoch, if they tell. A clock with fractions counts seconds."""
+    if clock not in table.variable_index:
+        return 1.0
     values = _present(table, clock)
     named = [_UNITS[word] for word in sorted(_words(clock)) if word in _UNITS]
     if named or not _is_epoch(values):

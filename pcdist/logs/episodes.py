@@ -4,6 +4,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.variables import Variable
+from pcdist.logs.bookkeeping import clock_values
 from pcdist.logs.pool import renumbered, starts_of
 from pcdist.table.table import Table
 
@@ -31,9 +32,7 @@ def episode_table(table: Table, episode_of_row: Integers, clock: str | None) -> 
 
     The last row's columns keep their names, and the clock is not among them. With a clock, it is the latest row.
     """
-    times = np.zeros(table.rows) if clock is None else table.values[:, table.variable_index[clock]]
-    times = np.where(np.isfinite(times), times, np.nan)
-    order = np.lexsort((np.nan_to_num(times, nan=-np.inf), episode_of_row))
+    times, order = _in_order(table, episode_of_row, clock)
     starts = starts_of(episode_of_row[order])
     ends = np.append(starts[1:], table.rows)
     whole = {LENGTH: (ends - starts).astype(float)}
@@ -43,6 +42,18 @@ def episode_table(table: Table, episode_of_row: Integers, clock: str | None) -> 
     variables = [*(Variable(name, "continuous") for name in whole), *(table.variables[at] for at in kept)]
     last_rows = table.values[np.ix_(order[ends - 1], kept)]
     return Table(tuple(variables), np.column_stack([*whole.values(), last_rows]))
+
+
+def first_rows(table: Table, episode_of_row: Integers, clock: str | None) -> Integers:
+    order = _in_order(table, episode_of_row, clock)[1]
+    return order[starts_of(episode_of_row[order])]
+
+
+def _in_order(table: Table, episode_of_row: Integers, clock: str | None) -> tuple[Floats, Integers]:
+    """Each row's time, and the rows by episode and time."""
+    times = np.zeros(table.rows) if clock is None else clock_values(table, clock)
+    times = np.where(np.isfinite(times), times, np.nan)
+    return times, np.lexsort((np.nan_to_num(times, nan=-np.inf), episode_of_row))
 
 
 def _durations(times: Floats, starts: Integers) -> Floats:

@@ -35,7 +35,12 @@ def test_paths_frames_and_circuits_mix(tmp_path):
     pcdist.save(independent([0.75]), tmp_path / "q.psdd", format="psdd")
     for p in (tmp_path / "p.txt", pl.DataFrame({"x1": [1, 0, 0, 0]}), {"X1": [True, False, False, False]}):
         for q in (str(tmp_path / "q.psdd"), independent([0.75])):
-            assert pcdist.compare(p, q).l1 == pcdist.compare(q, p).l1 == pytest.approx(1.0)
+            assert (
+                pcdist.compare(p, q, learner="jpt").l1
+                == pcdist.compare(q, p, learner="jpt").l1
+                == pytest.approx(1.0)
+            )
+            assert pcdist.compare(p, q).units == (4, 4)
 
 
 @pytest.mark.parametrize(
@@ -49,13 +54,15 @@ def test_paths_frames_and_circuits_mix(tmp_path):
 def test_a_table_is_typed_like_the_circuit(variable, cells):
     first, second = variable.labels[:2] or (1, 2)
     rows = pcdist.as_table(b"v\n" + cells.replace(b" ", b"\n"), header=True)
-    assert pcdist.compare(one_variable(variable, {first: 0.5, second: 0.5}), rows).l1 == pytest.approx(0.5)
+    circuit = one_variable(variable, {first: 0.5, second: 0.5})
+    assert pcdist.compare(circuit, rows, learner="jpt").l1 == pytest.approx(0.5)
+    assert pcdist.compare(circuit, rows).impossible.count == 0
 
 
 def test_whole_numbers_are_continuous_beside_a_continuous_variable():
     whole = {"x": np.arange(100)}
     circuit = pcdist.fit({"x": np.arange(100.0)})
-    assert pcdist.compare(circuit, whole).l1 == 0
+    assert pcdist.compare(circuit, whole, learner="jpt").l1 == 0
 
 
 def test_tables_need_to_share_only_the_compared_variables():
@@ -94,7 +101,7 @@ def test_each_step_may_be_in_another_process():
 def test_a_distance_to_a_learned_model_comes_with_the_noise_of_retraining(rows):
     """Two frequencies of n fair coins each are 2 sqrt(1 / πn) apart on average, and the median is 0.85 of that."""
     coins = {"x1": np.random.default_rng(0).integers(2, size=rows)}
-    noise = pcdist.compare(independent([0.5]), coins).noise
+    noise = pcdist.compare(independent([0.5]), coins, learner="jpt").noise
     if rows == 400:
         assert noise.lower < 0.85 * 2 / np.sqrt(np.pi * 200) < noise.upper < 0.3
     assert (noise is None) == (rows == 1)

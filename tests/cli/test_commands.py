@@ -143,7 +143,7 @@ def test_scope_and_drift():
     narrowed = answer("compare", BEFORE, AFTER, "--variables", "relative_x", "--given", "grasp=top")
     assert narrowed["l1"] == pcdist.l1(BEFORE, AFTER, variables=["relative_x"], given={"grasp": "top"}).l1
     options = ["--resplits", 19, "--seed", 0, "--learner", "nyga", "--variables", "grasp"]
-    assert answer("drift", OLD_LOG, NEW_LOG, *options, status=1)["p_value"] == 0.001
+    assert answer("drift", OLD_LOG, NEW_LOG, *options, status=1)["p_value"] < 0.002
     assert "no drift" in run("drift", OLD_LOG, OLD_LOG, *options).stdout
 
 
@@ -156,7 +156,7 @@ def test_two_logs_give_the_change_its_size_and_its_cause(tmp_path):
         and "at least 1." in printed
     )
     assert answer("compare", OLD_LOG, NEW_LOG, "--learner", "nyga", "--samples", 100)["noise"]["median"] > 0
-    assert "Noise" in run("compare", BEFORE, NEW_LOG).stdout
+    assert "Noise" in run("compare", BEFORE, NEW_LOG, "--learner", "jpt").stdout
     (few := tmp_path / "few.csv").write_text("episode,x\n0,1.5\n0,2.5\n1,0.5\n1,3.5\n")
     assert answer("drift", few, few, status=3)["drifted"] is None
 

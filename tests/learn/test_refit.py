@@ -216,4 +216,24 @@ def test_a_refitted_tree_is_far_closer_than_a_new_one(rows):
     refitted, anew = (
         pcdist.l1(monday, each, tolerance=0.01) for each in (pcdist.refit(monday, friday), pcdist.fit(friday))
     )
-    assert refitted.upper <= anew.lower / 3
+    # The rows that Monday's tree rules out count in full. They are a tenth of the shorter log.
+    ruled_out = (
+        np.mean(evaluate(monday, pcdist.as_table(friday).rows_for(monday.variables))[1] == -np.inf)
+        if rows < 10_000
+        else 0
+    )
+    assert refitted.upper - 2 * ruled_out <= anew.lower / 3
+
+
+@pytest.mark.parametrize("column", ["x", "grasp"])
+def test_rows_that_the_circuit_rules_out_show_in_the_distance(column):
+    random = np.random.default_rng(0)
+    log = {"x": random.random(2000), "y": random.normal(size=2000), "grasp": random.choice(["top", "left"], 2000)}
+    monday, is_new = pcdist.fit(log), np.arange(2000) % 5 < 2
+    friday = log | {column: np.where(is_new, log["x"] + 2 if column == "x" else "below", log[column])}
+    refitted = pcdist.refit(monday, friday | {"y": np.where(np.arange(2000) % 7, log["y"], np.nan)})
+    result = pcdist.compare(monday, refitted, threshold=0.3, tolerance=0.01)
+    assert result.verdict == "exceeds" and pcdist.l1(monday, refitted, tolerance=0.01).l1 == pytest.approx(
+        0.8, abs=0.05
+    )
+    assert "800 of 2,000 rows" in refitted.warnings[0] and "a tree was added" in refitted.warnings[0]

@@ -46,11 +46,11 @@ def compare(
 ) -> None:
     """How far apart two circuits are, or the sources of two tables.
 
-    With a learner, or beside a circuit, a table is first learned from.
+    A circuit beside a table is tested against its rows. With a learner, a table is first learned from.
 
     The work is done in this process, unless --url is given or a side is a version, such as arm@deployed.
 
-    Exit status: 0; 1 above the threshold; 2 for bad input; 3 if the threshold lies within the interval.
+    Exit status: 0; 1 above the threshold or the margin; 2 for bad input; 3 if that is undecided.
     """
     from pcdist.analysis.compare.comparison import CompareOptions
     from pcdist.distance.monte_carlo.models import MonteCarloOptions
@@ -61,7 +61,10 @@ def compare(
         check_output(report, [p, q])
     options |= scope
     common = {name: value for name, value in options.items() if name in MonteCarloOptions.model_fields}
-    sampled = monte_carlo or sampling or common.keys() & {"confidence", "seed"}
+    is_narrowed = bool(options.keys() & {"outcome", "by"})
+    if is_narrowed and (monte_carlo or sampling):
+        raise InvalidInput("Monte Carlo does not go with --outcome or --by. Leave out its options.")
+    sampled = monte_carlo or sampling or (common.keys() & {"confidence", "seed"} and not is_narrowed)
     shared_hashes = typed_text.json_or_file(label_hashes, "--label-hashes")
     question = comparison.Question(
         paths=(p, q),

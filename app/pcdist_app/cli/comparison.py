@@ -30,9 +30,12 @@ class Question:
     sampling: MonteCarloOptions | None
     explained: bool
 
-    @property
-    def scope(self) -> dict[str, Any]:
-        return {"variables": self.exact.variables, "given": self.exact.given}
+    def scope(self, compared: Comparison | None) -> dict[str, Any]:
+        """For the explanation. Evidence that one side lacks leaves it nothing to show there."""
+        return {
+            "variables": self.exact.variables,
+            "given": None if compared and compared.only_in else self.exact.given,
+        }
 
     @property
     def first_step(self) -> CompareOptions:
@@ -44,10 +47,10 @@ class Question:
         if self.sampling is None:
             assert compared
             return compared
-        if compared and compared.found:
+        if compared and (compared.found or compared.only_in):
             if not self.sampling.model_fields_set & {"samples", "estimator"}:
                 return compared
-            advice = "Two tables are compared by their rows. To sample two models of them, name a --learner."
+            advice = "A table is compared by its rows. To sample a model of it, name a --learner."
             return compared.model_copy(update={"warnings": [*compared.warnings, advice]})
         sampled = estimate(**dict(self.sampling))
         return compared.model_copy(update=dict(sampled)) if compared and compared.noise else sampled
@@ -86,7 +89,9 @@ def answer_here(question: Question) -> Answer:
         return distance, None
     from pcdist.analysis.explain.explaining import Explaining
 
-    return distance, run_with_bar("Explaining", Explaining(p, q, ExplainOptions.checked(**question.scope)))
+    return distance, run_with_bar(
+        "Explaining", Explaining(p, q, ExplainOptions.checked(**question.scope(compared)))
+    )
 
 
 def answer_remotely(question: Question, client: "Client") -> Answer:
@@ -95,4 +100,4 @@ def answer_remotely(question: Question, client: "Client") -> Answer:
     compared = client.compare(*question.paths, p_label_hashes=p_hashes, q_label_hashes=q_hashes, **options)
     p, q = compared.p, compared.q
     distance = question.answer(compared, partial(client.estimate_l1, p, q))
-    return distance, client.explain(p, q, **question.scope) if question.explained else None
+    return distance, client.explain(p, q, **question.scope(compared)) if question.explained else None

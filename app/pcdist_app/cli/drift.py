@@ -12,7 +12,7 @@ from pcdist_app.cli.output import print_json, warn
 
 
 def drift(
-    p: Annotated[Path, typer.Argument(help="A table, or a folder of them.", readable=False)],
+    p: Annotated[Path, typer.Argument(help="A table, a folder of tables, or a circuit.", readable=False)],
     q: Annotated[Path, typer.Argument(help="The other one.", readable=False)],
     *,
     as_json: AsJson = False,
@@ -36,10 +36,10 @@ def drift(
     with junit_report(junit, "drift", f"{p} and {q}", [p, q]) as record:
         if not service.is_needed(p, q):
             from pcdist.analysis.drift.drifting import Drift
-            from pcdist.bridge.sides import read_tables
+            from pcdist.bridge.sides import read_sides
             from pcdist_app.cli.work import run_with_bar
 
-            sides = read_tables(p, q, reading, group_kinds(checked.group))
+            sides = read_sides(p, q, reading, group_kinds(checked.group))
             result = run_with_bar("Comparing", Drift(*sides, checked))
         else:
             with service.client() as client:

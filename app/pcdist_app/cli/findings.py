@@ -5,9 +5,11 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from pcdist.analysis.compare.comparison import Comparison
 from pcdist.analysis.drift.drift_result import DriftResult
 from pcdist.distance.result import Distance
+from pcdist.logs.causes import phrases
+from pcdist.logs.outcome.result import Outcome
 from pcdist.logs.two_sample.result import Found, Noise
 from pcdist_app.cli import wording
-from pcdist_app.cli.output import print_table, say
+from pcdist_app.cli.output import plain, print_table, say
 
 Row = tuple[str, str]
 
@@ -19,27 +21,39 @@ _CHANGES = {
 _VERDICTS = {
     "within": "within: what can be found is at most {}",
     "exceeds": "exceeds: L1 is above {}",
-    "undecided": "undecided: L1 is not shown to be above {}, but what can be found may be",
+    "undecided": "undecided: L1 is not shown to be above {}, but what can be found may be. Longer logs would tell",
 }
+_OUTCOME_VERDICTS = {
+    "within": "within: it is not worse by more than {}",
+    "exceeds": "exceeds: it is worse by more than {}, overall or where a line below says",
+    "undecided": "undecided: it may be worse by more than {}. More trials under like conditions would tell",
+}
+_SHOWN_ROWS, _SHOWN_NAMES = 5, 6
 
 
 def print_comparison(result: Distance, threshold: float | None) -> None:
     if not isinstance(result, Comparison):
         wording.print_distance(result, threshold)
+        return
+    if result.groups:
+        _print_groups(str(result.by), result.groups)
+    if result.outcome:
+        print_table([*_given(result), *_outcome(result.outcome, result), *_units(result)])
     elif result.found is None:
         wording.print_distance(result, threshold, _noise(result.noise) if result.noise else None)
-        _print_columns(result)
     else:
         size = [*_size(result), *_found(result.found, result.verdict), *_verdict(result.verdict, threshold)]
-        print_table([*_given(result), _change(result, result.change or ""), *size, _units(result)])
-        _print_columns(result)
+        change = _change(result, result.change or "")
+        print_table([*_given(result), change, *_impossible(result), *size, *_units(result)])
+    _print_columns(result)
 
 
 def print_drift(result: DriftResult) -> None:
     distance = result.distance
     models = ("L1 distance", f"{distance.l1:.3g}  (between the models of the two tables)")
     size = _size(distance) if distance.guarantee == "statistical" else [models]
-    print_table([*_given(result), _change(result, result.verdict), *size, _noise(result.noise), _units(result)])
+    change = _change(result, result.verdict)
+    print_table([*_given(result), change, *_impossible(result), *size, _noise(result.noise), *_units(result)])
     _print_columns(result)
 
 
@@ -47,8 +61,55 @@ def reasons(result: Distance | DriftResult) -> list[str]:
     """The verdict and its causes, in a few lines."""
     distance = result.distance if isinstance(result, DriftResult) else result
     size = f"L1 is about {distance.l1:.3g}, {wording.interval(distance.lower, distance.upper)}"
+    if outcome := getattr(result, "outcome", None):
+        size = f"{outcome.variable} is {_direction(outcome)}"
+    if groups := getattr(result, "groups", None):
+        size += f", for {getattr(result, 'by', '')} = {next(iter(groups))}"
     causes = [cause.text for cause in getattr(result, "causes", ())]
     return [f"{result.verdict or 'no threshold'}: {size}", *causes]
+
+
+def _print_groups(by: str, groups: dict[str, Comparison]) -> None:
+    def size(group: Comparison) -> str:
+        if group.only_in:
+            return f"only in {group.only_in}"
+        return _direction(group.outcome) if group.outcome else f"L1 about {group.l1:.3g}"
+
+    rows = [(label, size(group), group.verdict or "") for label, group in groups.items()]
+    print_table(rows, (by, "Change", "Verdict" if rows[0][2] else ""))
+    say()
+    say(f"The worst is {plain(by)} = {plain(rows[0][0])}:")
+
+
+def _outcome(outcome: Outcome, result: Comparison) -> list[Row]:
+    name = outcome.variable if outcome.label is None else f"the share of {outcome.variable} = {outcome.label}"
+    rows = [("Outcome", f"{name}; {outcome.better} is better"), ("Change", _direction(outcome))]
+    if outcome.lower is not None and outcome.upper is not None:
+        ends = " and ".join(_amount(outcome, end, "+") for end in (outcome.lower, outcome.upper))
+        rows.append(("Interval", f"between {ends}, with {100 * (result.confidence or 0):.4g}% confidence"))
+    rows.append(("Held alike", phrases.joined(outcome.conditions or ["nothing"], _SHOWN_NAMES)))
+    if outcome.uncovered:
+        rows.append(("Not covered", f"{phrases.percent(outcome.uncovered)} of q, whose conditions p never saw"))
+    return [*rows, ("Verdict", _OUTCOME_VERDICTS[str(result.verdict)].format(_amount(outcome, outcome.margin)))]
+
+
+def _direction(outcome: Outcome) -> str:
+    if outcome.before is None or outcome.after is None:
+        return "unclear: too few trials are under like conditions"
+    ends = (outcome.before, outcome.after)
+    before, after = (f"{each:.4g}" if outcome.label is None else f"{100 * each:.1f}%" for each in ends)
+    return f"{outcome.direction}: from {before} to {after}"
+
+
+def _amount(outcome: Outcome, amount: float, sign: str = "") -> str:
+    return f"{amount:{sign}.3g}" if outcome.label is None else f"{100 * amount:{sign}.3g} points"
+
+
+def _impossible(result: Comparison | DriftResult) -> list[Row]:
+    if not (result.impossible and result.impossible.count):
+        return []
+    rows = ", ".join(map(str, result.impossible.rows[:_SHOWN_ROWS]))
+    return [("Ruled out", f"{phrases.percent(result.impossible.share)} of the rows; the first are {rows}, from 0")]
 
 
 def _given(result: Comparison | DriftResult) -> list[Row]:
@@ -88,10 +149,12 @@ def _noise(noise: Noise) -> Row:
     )
 
 
-def _units(result: Comparison | DriftResult) -> Row:
-    left, right = result.units or (0, 0)
+def _units(result: Comparison | DriftResult) -> list[Row]:
+    if not result.units:
+        return []
+    left, right = result.units
     things = f"blocks of about {result.block_length:,} rows" if result.block_length else result.resplit_by
-    return "Compared", f"{left:,} and {right:,} {things}, seed {result.seed}"
+    return [("Compared", f"{left:,} and {right:,} {things}, seed {result.seed}")]
 
 
 def _print_columns(result: Comparison | DriftResult) -> None:

@@ -28,8 +28,8 @@ def refit(
     from pcdist.formats.files import load
     from pcdist.formats.tables.reading import load_table
     from pcdist.learn.refit.options import RefitOptions
-    from pcdist.learn.refit.refitting import Refitting
     from pcdist.learn.refit.rows import declared_kinds
+    from pcdist.learn.whole_refit import refitting
     from pcdist_app.cli.work import check_output, run_with_bar
 
     check_output(output, [circuit, table, validation])
@@ -39,7 +39,7 @@ def refit(
         old = load(circuit, label_hashes=hashes)
     reading["kinds"] = declared_kinds(old) | reading["kinds"]
     train, held = load_table(table, **reading), load_table(validation, **reading) if validation else None
-    new, refitted = run_with_bar("Refitting", Refitting(old, train, held, checked, lambda *both: both))
+    new, refitted = run_with_bar("Refitting", refitting(old, train, held, checked, lambda *both: both))
     save(new, output, format=format)
     if as_json:
         print_json(refitted)

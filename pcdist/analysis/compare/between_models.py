@@ -115,7 +115,7 @@ class BetweenModels(Computation[Comparison]):
 
     @cached_property
     def _retraining(self) -> Nested[list[Distance]]:
-        """Two tables are dealt anew. A single one is dealt into halves."""
+        """The units of two tables are permuted, and those of a single one between its halves."""
         options = self._options
         if len(self._tables) == 2:
             p, q = self._tables.values()

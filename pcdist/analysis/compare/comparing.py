@@ -13,7 +13,6 @@ from pcdist.distance.exact import WORK_LIMIT_SECONDS
 from pcdist.learn.keeper import Keeper, MemoryKeeper
 from pcdist.logs.two_sample.result import group_kinds
 from pcdist.runtime.base_models import spelt_out
-from pcdist.table.table import Table
 
 
 @spelt_out(CompareArguments)
@@ -24,13 +23,26 @@ def compare(
     progress: Callable[[Report[Comparison]], None] | None = None,
     **options: Unpack[keywords.CompareArguments],
 ) -> Comparison:
-    """Like `l1`, but each side may also be a table: a path, a data frame or a `Table`.
+    """How far apart two circuits are, the sources of two tables, or a circuit and the source of a table.
 
         result = pcdist.compare("monday.csv", "friday.csv", threshold=0.2)
         result.verdict, result.lower, [cause.text for cause in result.causes]
 
-    For two tables, the answer is about their sources. With a `learner`, or beside a circuit, a table is learned
-    from, and the answer is the distance of the models, with the `noise` of retraining.
+        pcdist.compare("monday.csv", "friday.csv", outcome="success", by="robot").groups["r4"].outcome.direction
+
+    Args:
+        p, q: Each is a circuit or a table: a path, a data frame, a `Circuit` or a `Table`.
+        threshold: With one, the `verdict` is `within`, `exceeds` or `undecided`.
+        outcome: Ask instead whether this variable is better or worse, given the others. See `better` and `margin`.
+        by: Compare each label of this variable on its own. The worst one decides.
+        learner: With one, a table is learned from, and the answer is the distance of two models.
+        progress: Is called with a `Report` after each slice of the work.
+
+    Returns:
+        A `Comparison`. Where it rests on rows, it has `change`, `causes` and `found`.
+
+    Raises:
+        InvalidInput: If a file cannot be read, or the sides or the options do not fit together.
     """
     checked = CompareArguments.checked(**options)
     return run(comparing(*read_sides(p, q, checked, group_kinds(checked.group)), checked), progress)
@@ -45,14 +57,10 @@ def comparing(
     work_limit_seconds: float = WORK_LIMIT_SECONDS,
 ) -> Computation[Comparison]:
     """The circuits that it learns on its way go to the `keeper`."""
-    if isinstance(p, Circuit) and isinstance(q, Circuit):
+    is_plain = not (options.outcome or options.by or options.given is not None)
+    if isinstance(p, Circuit) and isinstance(q, Circuit) and is_plain:
         return BetweenCircuits(p, q, options, work_limit_seconds)
-    # These take half a second to import, which two circuits do not wait for.
-    from pcdist.analysis.compare.between_models import BetweenModels
-    from pcdist.analysis.compare.between_sources import BetweenSources
-    from pcdist.analysis.compare.sides import matched
+    # This takes half a second to import, which two circuits do not wait for.
+    from pcdist.analysis.compare.measuring import illustrated
 
-    p, q = matched(p, q, options)
-    if isinstance(p, Table) and isinstance(q, Table) and options.learner is None:
-        return BetweenSources(p, q, options, keeper or MemoryKeeper())
-    return BetweenModels(p, q, options, keeper or MemoryKeeper(), work_limit_seconds)
+    return illustrated(p, q, options, keeper or MemoryKeeper(), work_limit_seconds)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pcdist.analysis.compare.comparison import CompareOptions
 from pcdist.bridge.sides import Side
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.variables import LARGEST_INTEGER, Variable
@@ -13,14 +14,18 @@ from pcdist.errors import IncompatibleCircuits, InvalidQuery, blaming
 from pcdist.logs.two_sample.scope import for_side, named_in, stand_in
 from pcdist.queries.events import event_boxes
 from pcdist.queries.transforms import condition
-from pcdist.table.schema import joint_schema
+from pcdist.table.schema import joint_schema, with_all_topics, with_spelling_of
 from pcdist.table.table import Table, listed
 
 
-def matched(p: Side, q: Side, options: ScopeOptions) -> tuple[Side, Side]:
+def matched(p: Side, q: Side, options: CompareOptions) -> tuple[Side, Side]:
     """Both over the same names, a table without the clocks and ids that only it has."""
+    if isinstance(p, Table) and isinstance(q, Table):
+        p, q = with_all_topics([p, q], ("p", "q"))
+    scope = _widened(options)
     p, q = (
-        for_side(side, other, options) if isinstance(side, Table) else side for side, other in ((p, q), (q, p))
+        for_side(side, other, scope, options.group) if isinstance(side, Table) else side
+        for side, other in ((p, q), (q, p))
     )
     shared = _shared_names(p, q, options)
     if unknown := [name for name in options.variables or () if name.casefold() not in shared]:
@@ -28,6 +33,37 @@ def matched(p: Side, q: Side, options: ScopeOptions) -> tuple[Side, Side]:
             f"The two sides do not both have {listed(unknown)}. They share {listed(sorted(shared))}."
         )
     return p, q
+
+
+def aligned(p: Side, q: Side, options: CompareOptions) -> tuple[Side, Side]:
+    """Both over the same variables, each with the other's labels. A table keeps all its rows."""
+    scope = _widened(options)
+    if not (isinstance(p, Circuit) and isinstance(q, Circuit)):
+        p, q = matched(p, q, options)
+    if isinstance(p, Table) and isinstance(q, Table):
+        p, q = joint_schema([p, q], ("p", "q"))
+        return p, q if options.learner else with_spelling_of(p, q)[0]
+    if isinstance(p, Table) and isinstance(q, Circuit):
+        p = typed_like(q, p, scope)
+    elif isinstance(p, Circuit) and isinstance(q, Table):
+        q = typed_like(p, q, scope)
+    outlines = [side if isinstance(side, Circuit) else stand_in(side.variables) for side in (p, q)]
+    # An unknown `by` or `outcome` gets its own message later.
+    unknown = {options.by, options.outcome} - outlines[0].variable_index.keys()
+    names = scope.variables and [name for name in named_in(scope) if name not in unknown]
+    p, q = (
+        circuit
+        if isinstance(side, Circuit)
+        else replace(side, variables=circuit.variables, values=side.rows_for(circuit.variables))
+        for side, circuit in zip((p, q), comparable(outlines[0], outlines[1], names), strict=True)
+    )
+    return p, q
+
+
+def _widened(options: CompareOptions) -> ScopeOptions:
+    """With `by` and `outcome` among its `variables`, if it has any."""
+    others = [name for name in (options.by, options.outcome) if name]
+    return ScopeOptions(variables=options.variables and [*options.variables, *others], given=options.given)
 
 
 def typed_like(circuit: Circuit, table: Table, options: ScopeOptions) -> Table:

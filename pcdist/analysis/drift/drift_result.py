@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from pcdist.analysis.compare.comparison import Impossible
 from pcdist.distance.result import Distance
 from pcdist.formats.tables.options import SideOptions
 from pcdist.learn.options import Learner
@@ -12,7 +13,9 @@ from pcdist.runtime.base_models import Conditioned, Result
 
 class DriftOptions(SourceOptions):
     learner: Learner | None = Field(None, description="With one, `distance` and `noise` are those of its models.")
-    resplits: int = Field(99, ge=1, le=2000, description="How many random deals of the rows measure the `noise`.")
+    resplits: int = Field(
+        99, ge=1, le=2000, description="How many random permutations of the rows measure the `noise`."
+    )
     tolerance: float = Field(1e-3, gt=0, description="The widest `upper − lower` wanted between two models.")
     time_limit: float | None = Field(
         None,
@@ -27,7 +30,7 @@ class DriftArguments(SideOptions, DriftOptions):
 
 
 class Resplit(Result):
-    """The L1 distance under one random deal of the rows."""
+    """The L1 distance under one random permutation of the rows."""
 
     l1: float
     lower: float
@@ -35,9 +38,11 @@ class Resplit(Result):
 
 
 class DriftResult(Conditioned):
-    verdict: Change = Field(description="`undecided` if there are too few units for the test to fire.")
+    verdict: Change = Field(description="`undecided` if there are too few units for the test to reject.")
     drifted: bool | None = Field(description="Whether `p_value` is at most `significance`; null if undecided.")
-    p_value: float = Field(description="The share of random deals of the units that differ at least as clearly.")
+    p_value: float = Field(
+        description="The share of random permutations of the units that differ at least as clearly."
+    )
     significance: float
     causes: list[Cause] = Field(description="The strongest first.")
     left_out: dict[str, str] = Field(description="Columns that were not compared, each with the reason.")
@@ -47,6 +52,7 @@ class DriftResult(Conditioned):
     resplit_by: UnitKind
     block_length: int | None = None
     units: tuple[int, int] = Field(description="How many rows, blocks or groups p and q have.")
+    impossible: Impossible | None = Field(None, description="Where one side is a circuit.")
     seed: int
     seconds: float = 0.0
     warnings: list[str] = Field(default_factory=list)

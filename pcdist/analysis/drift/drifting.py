@@ -4,20 +4,20 @@ from collections.abc import Callable
 from typing import Any, Unpack
 
 from pcdist import keywords
+from pcdist.analysis.compare.between_sources import BetweenSources
+from pcdist.analysis.compare.comparison import CompareOptions, Comparison
+from pcdist.analysis.compare.sampled_pair import pair_of
 from pcdist.analysis.drift.drift_result import DriftArguments, DriftOptions, DriftResult, Resplit
 from pcdist.analysis.retraining import Retraining, tables_to_learn
-from pcdist.bridge.sides import read_tables
-from pcdist.bridge.tables import TableLike
+from pcdist.bridge.sides import Side, read_sides
+from pcdist.circuit.circuit import Circuit
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
 from pcdist.distance.options import ExactOptions
 from pcdist.distance.result import Distance
+from pcdist.errors import InvalidInput
 from pcdist.learn.options import LearnerOptions, learner_options
-from pcdist.logs.two_sample.pair import LogPair
-from pcdist.logs.two_sample.result import Noise, TwoSampleResult, group_kinds
-from pcdist.logs.two_sample.testing import TwoSampleTest
-from pcdist.queries.event_text import event_text
+from pcdist.logs.two_sample.result import Noise, SourceOptions, group_kinds
 from pcdist.runtime.base_models import spelt_out
-from pcdist.table.table import Table
 
 _DISTANCE_SECONDS = 10
 _ROWS_SHARE = 0.1
@@ -26,35 +26,49 @@ _ROWS_SHARE = 0.1
 
 @spelt_out(DriftArguments)
 def drift(
-    p: TableLike,
-    q: TableLike,
+    p: Any,
+    q: Any,
     learner: str | dict[str, Any] | LearnerOptions | None = None,
     *,
     progress: Callable[[Report[DriftResult]], None] | None = None,
     **options: Unpack[keywords.DriftArguments],
 ) -> DriftResult:
-    """Whether the source of a table has changed, and in what.
+    """Whether the source of a table has changed at all, and in what. To gate on the size, use `compare`.
 
-    result = pcdist.drift("monday.csv", "friday.csv")
-    result.verdict, result.p_value, [cause.text for cause in result.causes]
+        result = pcdist.drift("monday.csv", "friday.csv")
+        result.verdict, result.p_value, [cause.text for cause in result.causes]
+
+    Args:
+        p, q: Tables, as paths, data frames or `Table`s. One may be a circuit, which is tested against the rows.
+        learner: With one, `distance` and `noise` are those of its models of the two tables.
+        significance: The rate of false alarms.
+
+    Returns:
+        A `DriftResult`, whose `verdict` is the `change` of `compare`.
     """
     chosen = {} if learner is None else {"learner": learner_options(learner)}
     checked = DriftArguments.checked(**options, **chosen)
-    return run(Drift(*read_tables(p, q, checked, group_kinds(checked.group)), checked), progress)
+    return run(Drift(*read_sides(p, q, checked, group_kinds(checked.group)), checked), progress)
 
 
 class Drift(Computation[DriftResult]):
-    """The rounds of the examination. If a learner is named, those of retraining follow."""
+    """A view of `compare`, without its circuits. If a learner is named, the rounds of retraining follow."""
 
-    def __init__(self, p: Table, q: Table, options: DriftOptions) -> None:
-        self._options, self._logs = options, LogPair(p, q, options, options.group)
-        names = [variable.name for variable in self._logs.variables]
-        self._modelled = options.learner and tables_to_learn(self._logs, names, options.learner, options)
-        resplits = 0 if options.learner else options.resplits
-        self._test = TwoSampleTest(self._logs, options, resplits=resplits, seconds=options.time_limit)
+    def __init__(self, p: Side, q: Side, options: DriftOptions) -> None:
+        if isinstance(p, Circuit) and isinstance(q, Circuit):
+            raise InvalidInput("`drift` needs rows on at least one side. For two circuits, use `compare`.")
+        if options.learner and (isinstance(p, Circuit) or isinstance(q, Circuit)):
+            raise InvalidInput("Beside a circuit, `drift` takes no `learner`. For two models, use `compare`.")
+        asked = CompareOptions(**options.model_dump(include={*SourceOptions.model_fields, "time_limit"}))
+        self._options, self._sources = (
+            options,
+            BetweenSources(pair_of(p, q, asked), asked, resplits=0 if options.learner else options.resplits),
+        )
+        names = [variable.name for variable in self._sources.logs.variables]
+        self._modelled = options.learner and tables_to_learn(self._sources.logs, names, options.learner, options)
 
     def start(self) -> Round:
-        return Nested(self._test).start()
+        return self._sources.start()
 
     def advance(self, state: State, seconds: float) -> Shard:
         return self._stage(state).advance(state, seconds)
@@ -63,38 +77,42 @@ class Drift(Computation[DriftResult]):
         following = self._stage(finished.summary).gather(finished)
         if following.shards or not self._modelled or "retraining" in finished.summary:
             return following
-        findings = Nested(self._test).conclude(following, 0.0)
-        retraining = self._stage({"retraining": findings.seed}).start(retraining=findings.seed)
-        return Round(retraining.summary | {"findings": findings.model_dump()}, retraining.shards)
+        seed = following.summary["comparison"]["seed"]
+        retraining = self._retraining(seed).start(retraining=seed)
+        return Round(retraining.summary | following.summary, retraining.shards)
 
     def report(self, current: Round) -> Report[DriftResult]:
-        if "retraining" in current.summary:
-            return self._retraining_report(current)
-        progress, findings, _ = Nested(self._test).report(current)
-        if findings is None:
-            return Report(progress * (_ROWS_SHARE if self._modelled else 1), None)
-        distance = findings.distance(self._options.confidence, event_text(self._options.given))
-        resplits = [Resplit(l1=l1, lower=0.0, upper=2.0) for l1 in findings.resplits]
-        return Report(1.0, self._result(findings, distance, resplits))
+        progress, result, _ = self._stage(current.summary).report(current)
+        is_retraining = "retraining" in current.summary
+        if result is None:
+            share = _ROWS_SHARE if self._modelled else 1
+            return Report(share + (1 - share) * progress if is_retraining else share * progress, None)
+        comparison = Comparison.model_validate(current.summary["comparison"])
+        if is_retraining:
+            distance, resplits = result[0], [Resplit(**dict(each)) for each in result[1:]]
+        else:
+            distance = Distance(**comparison.model_dump(exclude={"warnings"}))
+            resplits = [Resplit(l1=l1, lower=0.0, upper=2.0) for l1 in current.summary["resplits"]]
+        view = {
+            "verdict": comparison.change,
+            "drifted": None if comparison.change == "undecided" else comparison.change == "changed",
+            "significance": self._options.significance,
+            "distance": distance,
+            "noise": Noise.of([each.l1 for each in resplits]),
+            "resplits": resplits,
+            "warnings": list(dict.fromkeys([*comparison.warnings, *distance.warnings])),
+        }
+        return Report(1.0, DriftResult.model_validate(dict(comparison) | view))
 
     def conclude(self, last: Round, seconds: float) -> DriftResult:
         return super().conclude(last, seconds).model_copy(update={"seconds": seconds})
 
-    def _retraining_report(self, current: Round) -> Report[DriftResult]:
-        progress, distances, _ = self._stage(current.summary).report(current)
-        if distances is None:
-            return Report(_ROWS_SHARE + (1 - _ROWS_SHARE) * progress, None)
-        real, *dealt = distances
-        resplits = [Resplit(l1=each.l1, lower=each.lower, upper=each.upper) for each in dealt]
-        return Report(
-            1.0, self._result(TwoSampleResult.model_validate(current.summary["findings"]), real, resplits)
-        )
-
-    def _stage(self, state: State) -> Nested[Any]:
+    def _stage(self, state: State) -> Computation[Any]:
         """The states of retraining have its seed under that name."""
-        options = self._options
-        if "retraining" not in state:
-            return Nested(self._test)
+        return self._retraining(state["retraining"]) if "retraining" in state else self._sources
+
+    def _retraining(self, seed: int) -> Nested[list[Distance]]:
+        options, units = self._options, self._sources.test.design.views[0].of_row
         assert self._modelled and options.learner
         exact = ExactOptions(
             variables=options.variables,
@@ -102,20 +120,4 @@ class Drift(Computation[DriftResult]):
             tolerance=options.tolerance,
             time_limit=options.time_limit or _DISTANCE_SECONDS,
         )
-        units = self._test.design.views[0].of_row
-        numbers = range(options.resplits + 1)
-        return Nested(Retraining(self._modelled, units, options.learner, exact, numbers, state["retraining"]))
-
-    def _result(self, findings: TwoSampleResult, distance: Distance, resplits: list[Resplit]) -> DriftResult:
-        shared = findings.model_dump(include=DriftResult.model_fields.keys() - {"resplits", "warnings"})
-        return DriftResult(
-            **shared,
-            verdict=findings.change,
-            drifted=None if findings.change == "undecided" else findings.change == "changed",
-            distance=distance,
-            significance=self._options.significance,
-            noise=Noise.of([each.l1 for each in resplits]),
-            resplits=resplits,
-            condition=event_text(self._options.given),
-            warnings=list(dict.fromkeys([*findings.warnings, *distance.warnings])),
-        )
+        return Nested(Retraining(self._modelled, units, options.learner, exact, range(options.resplits + 1), seed))

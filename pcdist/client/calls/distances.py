@@ -1,6 +1,7 @@
 """How far apart circuits are, and where they differ."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, Unpack
 
 from pcdist import keywords
@@ -19,7 +20,7 @@ from pcdist.distance.higher_density.event import HigherDensityEvent, HigherDensi
 from pcdist.distance.monte_carlo.models import MonteCarloOptions
 from pcdist.distance.options import ExactOptions, ScopeOptions
 from pcdist.distance.result import Distance
-from pcdist.errors import InvalidInput
+from pcdist.errors import InvalidFile, InvalidInput
 from pcdist.formats.tables.options import SideOptions, naming_side
 from pcdist.logs.two_sample.result import group_kinds
 from pcdist.protocol import requests
@@ -128,17 +129,34 @@ class DistanceCalls(StorageCalls, JobCalls):
     @job_operation
     @spelt_out(DriftArguments)
     async def drift(
-        self, p: TableSource, q: TableSource, *, learner: Any = None, **options: Unpack[keywords.DriftArguments]
+        self,
+        p: "CircuitSource | TableSource",
+        q: "CircuitSource | TableSource",
+        *,
+        learner: Any = None,
+        **options: Unpack[keywords.DriftArguments],
     ) -> Job[DriftResult]:
-        """Whether the source of a table has changed, and in what."""
+        """Whether the source of a table has changed, and in what. One side may be a circuit."""
         reading, body = _reading_apart(checked_body(DriftArguments, without_none(learner=learner) | dict(options)))
         if sources.stored_id(p) and sources.stored_id(q) and (unused := reading.model_dump(exclude_defaults=True)):
             raise InvalidInput(f"`{min(unused)}` is for a file, but both sides are stored. Upload them with it.")
         for side, source in (("p", p), ("q", q)):
             own = reading.of(side, group_kinds(body.get("group"))).model_dump(exclude_defaults=True)
             with naming_side(side):
-                body[side] = _stored_side(side, source, reading) or await self._dataset_id(source, **own)
+                body[side] = _stored_side(side, source, reading) or await self._side_id(source, own)
         return await self._start(DriftResult, "/v1/drift", json=body)
+
+    async def _side_id(self, source: Any, reading: Mapping[str, Any]) -> str:
+        """Only the service can tell what a file holds. If it is no circuit either, the table's error stands."""
+        if not (sources.is_table(source) or sources.is_file(source)):
+            return await self._circuit_id(source)
+        try:
+            return await self._dataset_id(source, **reading)
+        except InvalidFile:
+            if not sources.is_table(source):
+                with suppress(InvalidFile):
+                    return await self._circuit_id(source)
+            raise
 
     async def _pair(self, model: type[Options], p: Any, q: Any, options: Mapping[str, Any]) -> dict[str, Any]:
         body = checked_body(model, options, p="0", q="0")

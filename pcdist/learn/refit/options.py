@@ -19,7 +19,7 @@ class RefitOptions(Options):
 class Refitted(Result):
     circuit: str = Field(description="The id of the new circuit.")
     rows: int
-    unexplained_rows: int = Field(description="Those that the structure gives probability 0. They were left out.")
+    unexplained_rows: int = Field(description="Those that the old structure gives probability 0.")
     log_likelihoods: list[float] = Field(
         description="The mean of the other rows, in nats: under the old parameters, and after each iteration."
     )

@@ -6,24 +6,19 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
-from typing import Unpack
 
 import numpy as np
 
-from pcdist import keywords
-from pcdist.bridge.coerce import CircuitLike, as_circuit
-from pcdist.bridge.tables import TableLike, as_table
 from pcdist.circuit.circuit import Circuit, Floats, point_variables
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.spans import owners
-from pcdist.computation import Computation, Report, Round, Shard, State, Value, run
+from pcdist.computation import Computation, Report, Round, Shard, State, Value
 from pcdist.errors import InvalidTable
 from pcdist.learn.refit.counting import Counts, add_counts, no_counts
 from pcdist.learn.refit.options import RefitOptions, Refitted
 from pcdist.learn.refit.parameters import maximised
-from pcdist.learn.refit.rows import circuit_rows, declared_kinds
+from pcdist.learn.refit.rows import circuit_rows
 from pcdist.learn.refit.widths import narrow_scales, with_kept_widths
-from pcdist.runtime.base_models import spelt_out
 from pcdist.table.table import Table, listed
 
 TOLERANCE = 1e-5
@@ -32,33 +27,8 @@ EDGES_PER_BATCH = 20_000_000
 """Rows times the circuit's size."""
 FEWEST_ROWS = 64
 SHOWN_ROWS = 5
+LEFT_OUT = "and were left out, so no distance from it shows them"
 UNSETTLED = "EM had not settled after `max_iterations`. More of them may fit the rows better."
-
-
-@spelt_out(RefitOptions)
-def refit(
-    circuit: CircuitLike,
-    data: TableLike,
-    *,
-    validation: TableLike | None = None,
-    progress: Callable[[Report[Circuit]], None] | None = None,
-    **options: Unpack[keywords.RefitOptions],
-) -> Circuit:
-    """The same nodes with parameters from new rows, so that the two circuits differ only as the rows do.
-
-        friday = pcdist.refit(monday, "friday.csv")
-
-    A deterministic circuit is fitted by counting. Any other runs EM from its present parameters, for as long as
-    the `validation` rows, or else the training rows, become more likely. Missing cells are marginalised. Rows that
-    the structure makes impossible are left out, and reported in the new circuit's `warnings`.
-    """
-    checked, old = RefitOptions.checked(**options), as_circuit(circuit)
-
-    def read(source: TableLike) -> Table:
-        return source if isinstance(source, Table) else as_table(source, kinds=declared_kinds(old))
-
-    held = None if validation is None else read(validation)
-    return run(Refitting(old, read(data), held, checked, lambda new, _: new), progress)
 
 
 class Refitting(Computation[Value]):
@@ -173,8 +143,8 @@ class Refitting(Computation[Value]):
     def _unexplained(self, summary: State) -> str:
         count, shown = summary["unexplained"], [row + 1 for row in summary["shown"]]
         return (
-            f"{count:,} of {len(self._rows):,} rows are impossible in this circuit, and were left out, so no "
-            f"distance from it shows them. The first: row {listed(shown)}.{self._strange_columns()}"
+            f"{count:,} of {len(self._rows):,} rows are impossible in this circuit, {LEFT_OUT}. "
+            f"The first: row {listed(shown)}.{self._strange_columns()}"
         )
 
     def _strange_columns(self) -> str:

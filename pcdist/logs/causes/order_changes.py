@@ -1,6 +1,7 @@
 """Says what has changed in the order of rows: a stretch, a frequency, or how long episodes last."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import numpy as np
 from scipy.fft import rfft
@@ -33,8 +34,8 @@ def stretch(column: ComparedColumn, inside: Integers, place: Rows) -> tuple[str,
     where = (
         f"from row {place.first:,}" + (" on" if is_step else f" to {place.last:,}") + ("" if is_in_q else " of p")
     )
-    if place.start is not None:
-        where += f" ({place.clock} {place.start:.12g}" + (")" if is_step else f" to {place.end:.12g})")
+    if place.start is not None and place.end is not None:
+        where += f" ({place.clock} {_moment(place.start)}" + (")" if is_step else f" to {_moment(place.end)})")
     gaps = apart.shares(~np.isfinite(values))
     if gaps[1] - gaps[0] > 0.3 or not (len(usual) and len(own)):
         gap = values[apart.in_q & ~np.isfinite(values)][0] if gaps[1] else np.nan
@@ -83,6 +84,11 @@ def episodes(hypothesis: Hypothesis, column: ComparedColumn, unit: str, scale: f
             old, new = (phrases.figure(each, min(each, 10 * abs(after - before))) for each in (before, after))
             return f"episodes {verb} {new} {unit}, {'up' if after > before else 'down'} from {old}", column.plot()
     return column_changes.described(hypothesis, column)
+
+
+def _moment(time: float) -> str:
+    """Seconds since 1970 as a time of day."""
+    return f"{datetime.fromtimestamp(time, UTC):%H:%M:%S}" if 1e9 < time < 4.1e9 else f"{time:.12g}"
 
 
 def _turns(values: Floats, lag: int) -> float:

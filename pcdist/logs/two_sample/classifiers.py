@@ -40,7 +40,7 @@ def votes_by_value(column: Floats, sides: Floats) -> Floats:
 
 def joint_votes(values: Floats, is_label: list[bool], sides: Floats, boosting: Boosting) -> Iterator[Votes]:
     """Of columns by rows, the plainest learner first."""
-    ranks, standard, learned = ranks_of(values), _standardised(values), len(sides)
+    ranks, standard, learned = ranks_of(values), standardised(values), len(sides)
     all_columns = [tuple(range(len(values)))] if 1 < len(values) <= _FEW_COLUMNS else []
     for columns in dict.fromkeys([*telling_sets(ranks[:, :learned], sides), *all_columns]):
         # Two labels are never near each other.
@@ -88,7 +88,7 @@ def _summaries(standard: Singles, values: Floats) -> Floats:
     return np.vstack([standard.mean(axis=0), (standard**2).mean(axis=0), np.isnan(values).sum(axis=0), components])
 
 
-def _standardised(values: Floats) -> Singles:
+def standardised(values: Floats) -> Singles:
     """With 0 for a gap. Outliers are drawn in, so that they do not set the scale."""
     present = np.isfinite(values)
     standard = np.where(present, values, 0)

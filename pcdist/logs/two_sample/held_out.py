@@ -93,7 +93,7 @@ def held_out_evidence(
 
 def _candidates(logs: LogPair, view: View, generator: np.random.Generator) -> Iterator[_Candidate]:
     variables = [logs.variables[column] for column in view.columns]
-    is_thorough = logs.likelihoods is not None
+    is_thorough = logs.is_sampled
     most = max((_THOROUGH_CELLS if is_thorough else _CELLS) // len(variables), _ROWS)
     sample = _sample(logs, view, most, generator)
     for column, variable in enumerate(variables):
@@ -123,8 +123,8 @@ def _sample(logs: LogPair, view: View, most: int, generator: np.random.Generator
     learned = np.sort(np.concatenate([side[: min(most, *map(len, sides))] for side in sides]))
     counted, order = units.take(~is_learned).thinned(most, generator), generator.permutation(len(learned))
     values = np.hstack([logs.rows(rows, view.columns) for rows in (learned, counted.rows)])
-    if logs.likelihoods is not None:
-        values = np.vstack([values, logs.likelihoods[np.append(learned, counted.rows)]])
+    if logs.is_sampled:
+        values = np.vstack([values, logs.log_likelihoods(np.append(learned, counted.rows))])
     values[:, : len(learned)] = values[:, order]
     return _Sample(values, np.where(learned[order] >= units.first_of_q, 1.0, -1.0), counted)
 

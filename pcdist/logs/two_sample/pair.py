@@ -13,15 +13,22 @@ from pcdist.circuit.pair_warnings import label_warning
 from pcdist.circuit.variables import name_order
 from pcdist.distance.options import ScopeOptions
 from pcdist.errors import InvalidInput, InvalidQuery, InvalidTable
-from pcdist.logs.bookkeeping import bookkeeping, clock_column, episode_column, seconds_per_unit
+from pcdist.logs.bookkeeping import (
+    bookkeeping,
+    clock_column,
+    clock_values,
+    episode_column,
+    running_times,
+    seconds_per_unit,
+)
 from pcdist.logs.causes.cause import Rows
 from pcdist.logs.episodes import DURATION, LENGTH, episode_of_row, episode_table
 from pcdist.logs.messages import with_messages_as_labels
 from pcdist.logs.pool import Pool, renumbered
 from pcdist.logs.scores.score_set import ScoreSet
 from pcdist.logs.two_sample.scope import EPISODE_REASON, for_side, named_in, rows_where
-from pcdist.table.schema import joint_schema, with_spelling_of
-from pcdist.table.table import OWN_VALUES, Table
+from pcdist.table.schema import joint_schema, with_all_topics, with_spelling_of
+from pcdist.table.table import Table
 
 _SAME_RATE, _TIMED_ROWS = 1.25, 10_000
 
@@ -30,8 +37,8 @@ class LogPair(Pool):
     """Rows are numbered through, p's first."""
 
     noun = "rows"
-    likelihoods: Floats | None = None
-    """If one table was drawn from a circuit: each row's log-likelihood in it."""
+    is_sampled = False
+    """Whether one table was drawn from a circuit."""
     row_numbers: Sequence[Integers] | None = None
     """If the tables are parts of larger ones: where their rows stand in those."""
 
@@ -39,6 +46,7 @@ class LogPair(Pool):
         self, p: Table, q: Table, scope: ScopeOptions, group: str | None = None, *, as_written: bool = False
     ) -> None:
         """Labels stay `as_written` for a model, which is used on its own table's."""
+        p, q = with_all_topics([p, q], ("p", "q"))
         self.p, self.q = joint_schema([for_side(p, q, scope), for_side(q, p, scope)], ("p", "q"))
         self.warnings: list[str] = []
         if not as_written:
@@ -46,12 +54,6 @@ class LogPair(Pool):
             kept = {group, *p.declared, *q.declared, *named_in(ScopeOptions(given=scope.given))}
             self.p, self.q = with_messages_as_labels([self.p, self.q], kept)
         self._is_whole = scope.variables is None
-        self.warnings += [
-            f"{side}: {warning}"
-            for side, table in (("p", p), ("q", q))
-            for warning in table.warnings
-            if not warning.endswith(OWN_VALUES)
-        ]
         if group:
             self.p.column_numbers([group])  # It raises if there is no such column.
             if group in (scope.variables or ()):
@@ -60,6 +62,8 @@ class LogPair(Pool):
         self.group = group or self._episode_column()
         """The column that tells episodes apart."""
         self.left_out = self._left_out(kept=(p.declared | q.declared) - {group} | set(scope.variables or ()))
+        for side, table in (("p", self.p), ("q", self.q)):
+            self.warnings += [f"{side}: {warning}" for warning in table.warnings_besides(self.left_out)]
         super().__init__([self.p, self.q], self._compared_columns(scope))
         self.chosen = np.concatenate([_given_rows(self.p, "p", scope), _given_rows(self.q, "q", scope)])
         """For each row, whether `given` holds."""
@@ -67,7 +71,7 @@ class LogPair(Pool):
     @property
     def is_logged(self) -> bool:
         """Whether both tables are rows as they were logged, whose order and episodes can be compared."""
-        return self.noun == "rows" and self.likelihoods is None
+        return self.noun == "rows" and not self.is_sampled
 
     @cached_property
     def episodes(self) -> tuple[Integers, Integers] | None:
@@ -82,10 +86,10 @@ class LogPair(Pool):
 
     @cached_property
     def clock(self) -> str | None:
+        """A column that is left out as one, or else the tables' `times`."""
         compared = {variable.name for variable in self.variables}
-        if not (others := [name for name in self.p.variable_index if name not in compared and name != self.group]):
-            return None
-        p, q = (clock_column(table.select(others)) for table in (self.p, self.q))
+        others = [name for name in self.p.variable_index if name not in compared and name != self.group]
+        p, q = (clock_column(each.select(others)) or running_times(each) for each in (self.p, self.q))
         return p if p == q else None
 
     @cached_property
@@ -136,7 +140,7 @@ class LogPair(Pool):
         table, ends = (self.p, self.q)[side], [first, last]
         if self.row_numbers:
             first, last = self.row_numbers[side][ends].tolist()
-        times = table.values[ends, table.variable_index[self.clock]] if self.clock and not self.episodes else None
+        times = clock_values(table, self.clock)[ends] if self.clock and not self.episodes else None
         if times is None or not np.isfinite(times).all():
             return Rows(first=first, last=last)
         return Rows(first=first, last=last, clock=self.clock, start=times[0], end=times[1])
@@ -152,6 +156,10 @@ class LogPair(Pool):
             for name in gappy
             if not np.isfinite(table.values[:, table.variable_index[name]]).any()
         }
+
+    def log_likelihoods(self, rows: Integers) -> Floats:
+        """In the circuit that one table was drawn from."""
+        raise NotImplementedError
 
     def sides(self, column: int) -> tuple[Floats, Floats]:
         """All of one column, in p and in q."""
@@ -173,7 +181,7 @@ class LogPair(Pool):
 
     def _tick(self, table: Table) -> float:
         """The clock's usual step. One that is coarser than the rows has several in each."""
-        steps = abs(np.diff(table.values[:_TIMED_ROWS, table.variable_index[str(self.clock)]]))
+        steps = abs(np.diff(clock_values(table, str(self.clock))[:_TIMED_ROWS]))
         return float(np.median(steps[steps > 0]) * np.mean(steps > 0)) if (steps > 0).any() else 0.0
 
     def _left_out(self, kept: Set[str]) -> dict[str, str]:

@@ -36,7 +36,7 @@ def named_in(scope: ScopeOptions) -> list[str]:
     return list(dict.fromkeys([*(scope.variables or ()), *(name for event in events for name in event)]))
 
 
-def for_side(table: Table, other: Table | Circuit, scope: ScopeOptions) -> Table:
+def for_side(table: Table, other: Table | Circuit, scope: ScopeOptions, group: str | None = None) -> Table:
     """Without the columns that the other side lacks, if they would not be compared anyway."""
     known = {name.casefold() for name in other.variable_index} | {name.casefold() for name in named_in(scope)}
     extra = [name for name in table.variable_index if name.casefold() not in known]
@@ -44,7 +44,7 @@ def for_side(table: Table, other: Table | Circuit, scope: ScopeOptions) -> Table
         return table
     own = table.select(extra)
     reasons = dict.fromkeys(extra, "only one side has it") if scope.variables else bookkeeping(own)
-    if episode := episode_column(own):
+    if episode := group if group in extra and isinstance(other, Circuit) else episode_column(own):
         reasons[episode] = EPISODE_REASON
     narrowed = table.select([name for name in table.variable_index if name not in reasons])
     return replace(narrowed, left_out={**table.left_out, **reasons})

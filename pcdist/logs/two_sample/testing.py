@@ -88,7 +88,7 @@ class TwoSampleTest(Computation[TwoSampleResult]):
             if (least := least_p_value(in_q) / self._options.significance) <= 1:
                 shares["episodes"] = _SHARES["episodes"] * (least <= _SHARES["episodes"])
         if has_units and (self._logs.noun == "rows" or min(self.design.counts) >= _LEARNED_EPISODES):
-            shares["learners"] = _SHARES["learners" if self._logs.likelihoods is None else "episodes"]
+            shares["learners"] = _SHARES["episodes" if self._logs.is_sampled else "learners"]
         if self._logs.is_logged and self._options.block_length != 1:
             shares["stretches"] = _SHARES["stretches"] * has_units
         return shares

@@ -14,15 +14,9 @@ def build(request: CompareRequest, workspace: Workspace, *, temporary: bool = Fa
     p, q = (
         workspace.dataset(id) if side in request.datasets else workspace.circuit(id) for side, id in ids.items()
     )
-    keeper = StoreKeeper(workspace, _origin(request), ids, temporary=temporary or request.learner is None)
+    origin = request.learner.kind if request.learner else "illustration"
+    keeper = StoreKeeper(workspace, origin, ids, temporary=temporary or request.learner is None)
     return comparing(p, q, request, keeper=keeper, work_limit_seconds=workspace.settings.max_exact_work_seconds)
-
-
-def _origin(request: CompareRequest) -> str:
-    """For the names of the circuits that are learned. Those of two tables only serve their plots."""
-    if request.learner:
-        return request.learner.kind
-    return "illustration" if len(request.datasets) == 2 else "jpt"
 
 
 kind = Kind("compare", CompareRequest, build)

@@ -1,16 +1,17 @@
 """A circuit's nodes with parameters from a dataset, stored."""
 
 from pcdist.circuit.circuit import Circuit
+from pcdist.computation import Computation
 from pcdist.learn.refit.options import Refitted
-from pcdist.learn.refit.refitting import Refitting
+from pcdist.learn.whole_refit import refitting
 from pcdist.protocol.requests import RefitRequest
 from pcdist_worker.kind import Kind, Workspace
 
 
-def build(request: RefitRequest, workspace: Workspace) -> Refitting[tuple[Circuit, Refitted]]:
+def build(request: RefitRequest, workspace: Workspace) -> Computation[tuple[Circuit, Refitted]]:
     circuit, train = workspace.circuit(request.circuit), workspace.dataset(request.dataset)
     validation = workspace.dataset(request.validation) if request.validation else None
-    return Refitting(circuit, train, validation, request, lambda new, refitted: (new, refitted))
+    return refitting(circuit, train, validation, request, lambda new, refitted: (new, refitted))
 
 
 def publish(value: tuple[Circuit, Refitted], request: RefitRequest, workspace: Workspace) -> Refitted:

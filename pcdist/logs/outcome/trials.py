@@ -1,0 +1,205 @@
+"""The trials of two logs: their conditions, their outcomes, and which of them depend on each other."""
+
+import math
+
+import numpy as np
+
+from pcdist.circuit.circuit import Floats, Integers
+from pcdist.circuit.variables import Variable
+from pcdist.errors import InvalidQuery
+from pcdist.logs.causes import phrases
+from pcdist.logs.causes.column_changes import deviation
+from pcdist.logs.episodes import episode_table, first_rows
+from pcdist.logs.outcome.adjustment import FEWEST_UNITS, Adjusted, Adjustment, Conditions, Mask, unseen
+from pcdist.logs.outcome.judging import Judgement, judged
+from pcdist.logs.outcome.measure import measure_of
+from pcdist.logs.outcome.result import OutcomeOptions
+from pcdist.logs.trees import ranks_of
+from pcdist.logs.two_sample.autocorrelation import autocorrelation_time
+from pcdist.logs.two_sample.design import BLOCK_TIMES
+from pcdist.logs.two_sample.pair import LogPair
+from pcdist.logs.two_sample.result import Found, SourceOptions, UnitKind
+from pcdist.table.table import listed
+
+_MOST_CELLS, _FEWEST_ROWS = 1_000_000, 5000
+"""Of each table."""
+_FEWEST_BLOCKS = 8
+_PAIRED_ROWS = 10
+"""Strata with fewer rows of p, on average, are paired trials."""
+
+
+class Trials:
+    """A trial is a row. In a log with episodes, it is an episode: its first row's conditions, and how it ended."""
+
+    def __init__(self, logs: LogPair, options: OutcomeOptions) -> None:
+        """It raises for whatever is wrong with the question."""
+        self._logs, name = logs, str(options.outcome)
+        trials = [self._trials(side, name) for side in range(2)]
+        self._rows = np.concatenate([rows for rows, _ in trials])
+        before, after = (values for _, values in trials)
+        variable = self._variable(name)
+        self._measure = measure_of(variable, before, after, options)
+        self._values = self._measure.of(np.concatenate([before, after]))
+        self.left_out = dict(logs.left_out)
+        self.unit_kind: UnitKind = "groups" if logs.episodes else "rows"
+        self.units = int(np.isfinite(before).sum()), int(np.isfinite(after).sum())
+        self.block_length: int | None = None
+
+    def judged(self, options: SourceOptions, generator: np.random.Generator) -> Judgement:
+        in_q, known = self._rows >= self._logs.p.rows, np.isfinite(self._values)
+        most = max(_MOST_CELLS // max(len(self._logs.variables), 10), _FEWEST_ROWS)
+        kept = known & (generator.random(len(known)) * np.array(self.units)[in_q * 1] < most)
+        rows, values = self._rows[kept], self._values[kept]
+        conditions = self._conditions(rows, values)
+        new = unseen(conditions) if min(self.units) else {}
+        seen = ~np.any([np.zeros(len(rows), bool), *new.values()], axis=0)
+        of_q, covered = max(int(conditions.in_q.sum()), 1), conditions.take(seen)
+        if np.bincount(covered.in_q, minlength=2).min() < FEWEST_UNITS:
+            judgement = judged(covered, None, self._measure, 1 - covered.in_q.sum() / of_q, options)
+        else:
+            judgement = self._adjusted(covered, rows[seen], values[seen], of_q, options, generator)
+        warnings = [*judgement.warnings, *self._warnings(judgement, list(new), conditions.in_q, values)]
+        # Outcomes that go missing may be the failures.
+        lost = [1 - count / max(side.sum(), 1) for count, side in zip(self.units, (~in_q, in_q), strict=True)]
+        if abs(lost[1] - lost[0]) > max(0.05, 3 * math.sqrt(max(lost) / max(min(self.units), 1))):
+            warnings.append(
+                f"{phrases.shares('The outcome is missing', lost[0], lost[1], 'trials')}. Those are left out."
+            )
+            judgement = judgement._replace(verdict="exceeds" if judgement.verdict == "exceeds" else "undecided")
+        return judgement._replace(warnings=warnings)
+
+    def _adjusted(
+        self,
+        conditions: Conditions,
+        rows: Integers,
+        values: Floats,
+        of_q: int,
+        options: SourceOptions,
+        generator: np.random.Generator,
+    ) -> Judgement:
+        adjustment, in_q, is_share = Adjustment(conditions, generator), conditions.in_q, bool(self._measure.label)
+        residuals, weights = adjustment.residuals(values), adjustment.weights
+        unit = self._units(adjustment, rows, residuals, options.block_length)
+        adjusted = Adjusted(values, residuals, weights, in_q, unit, float(is_share))
+        judgement = judged(conditions, adjusted, self._measure, 1 - weights[in_q].sum() / of_q, options)
+        if np.isin(unit[in_q], unit[~in_q]).any() and not is_share:
+            return judgement._replace(l1=_paired_l1(values, unit, in_q) * bool(judgement.causes))
+        # The gap on a learned event is the change of its sign, so the same adjustment serves.
+        signs = adjustment.signs(values, residuals)
+        if not (gap := Adjusted(signs, adjustment.residuals(signs), weights, in_q, unit, 2.0).effect()):
+            return judgement
+        lower, upper = gap.interval(1 - options.confidence)
+        l1 = max(gap.change, 2 * is_share * abs(judgement.outcome.change or 0), 0) * (
+            lower > 0 or bool(judgement.causes)
+        )
+        upper = max(upper, l1 + 2 * math.sqrt(1 / in_q.sum() + 1 / (~in_q).sum()))
+        return judgement._replace(l1=min(l1, 2), found=Found(lower=min(max(lower, 0), 2), upper=min(upper, 2)))
+
+    def _variable(self, name: str) -> Variable:
+        known = self._logs.p.variable_index
+        return self._logs.p.variables[known[name]] if name in known else Variable(name, "continuous")
+
+    def _trials(self, side: int, name: str) -> tuple[Integers, Floats]:
+        """The pool's row that holds each trial's conditions, and its outcome."""
+        logs = self._logs
+        table, start = (logs.p, logs.q)[side], logs.starts[side]
+        rows = np.arange(table.rows)
+        if logs.episodes:
+            rows = first_rows(table, logs.episodes[side], logs.clock)
+            table = episode_table(table, logs.episodes[side], logs.clock)
+        if name not in table.variable_index:
+            raise InvalidQuery(f"The outcome {name!r} needs episodes, and for a duration a clock. Name a `group`.")
+        chosen = logs.chosen[start + rows]
+        return start + rows[chosen], table.values[chosen, table.variable_index[name]]
+
+    def _conditions(self, rows: Integers, outcomes: Floats) -> Conditions:
+        """The compared columns, and an id that both tables share, as that of a scenario."""
+        logs, in_q, variables, columns = self._logs, rows >= self._logs.p.rows, [], []
+        compared = {variable.name for variable in logs.variables}
+        for variable in logs.p.variables:
+            if variable.name == self._measure.variable.name or not (variable.labels or variable.name in compared):
+                continue
+            values = self._column(variable.name, rows)
+            if variable.name not in compared:
+                if not self._is_shared_id(variable.name, values, in_q):
+                    continue
+                del self.left_out[variable.name]
+            elif reason := _no_condition(values, outcomes, in_q):
+                self.left_out[variable.name] = reason
+                continue
+            variables.append(variable)
+            columns.append(values)
+        return Conditions(variables, np.reshape(columns, (len(columns), len(rows))), in_q)
+
+    def _is_shared_id(self, name: str, values: Floats, in_q: Mask) -> bool:
+        return bool(name in self.left_out and in_q.any() and np.isin(values[in_q], values[~in_q]).mean() >= 0.5)
+
+    def _column(self, name: str, rows: Integers) -> Floats:
+        p, q = self._logs.p, self._logs.q
+        return np.concatenate([table.values[:, table.variable_index[name]] for table in (p, q)])[rows]
+
+    def _units(self, adjustment: Adjustment, rows: Integers, residuals: Floats, length: int | None) -> Integers:
+        """Paired trials; or blocks of trials, if what the conditions leave is autocorrelated; or single ones."""
+        in_q, strata = rows >= self._logs.p.rows, adjustment.strata
+        if _FEWEST_BLOCKS <= len(np.unique(strata[~in_q])) > (~in_q).sum() / _PAIRED_ROWS:
+            return strata
+        for name in self.left_out.keys() & self._logs.p.variable_index.keys() - {self._logs.clock}:
+            distinct, number = np.unique(self._column(name, rows), return_inverse=True)
+            if len(distinct) == in_q.sum() == (~in_q).sum() == len(np.unique(number[in_q])) and _go_together(
+                *(residuals[side][np.argsort(number[side])] for side in (~in_q, in_q))
+            ):
+                return number
+        counts = np.bincount(in_q)
+        if length is None:
+            # Each fold shifts equal residuals by a hair, which their ranks would take for a dependence.
+            blurred = residuals + deviation(residuals) / 3 * np.random.default_rng(0).normal(size=len(residuals))
+            time = autocorrelation_time(blurred[~in_q], blurred[in_q], symbolic=False)
+            length = 1 if time == 1 else max(int(min(2 * BLOCK_TIMES * time, counts.min() / _FEWEST_BLOCKS)), 1)
+        blocks = (counts // length).clip(1)
+        if length > 1 and self.unit_kind == "rows":
+            self.unit_kind, self.block_length, self.units = "blocks", length, tuple(blocks.tolist())
+        p, q = (np.arange(count) * own // count for count, own in zip(counts, blocks, strict=True))
+        return np.concatenate([p, blocks[0] + q])
+
+    def _warnings(self, judgement: Judgement, new: list[str], in_q: Mask, values: Floats) -> list[str]:
+        outcome, warnings = judgement.outcome, []
+        if outcome.uncovered > 0.05:
+            where = f", in {listed(new, 5)}" if new else ""
+            warnings.append(
+                f"{phrases.percent(outcome.uncovered)} of q has conditions that p never saw{where}, "
+                "and is left out. If a column is no condition of the outcome, `drop` it."
+            )
+        if judgement.verdict == "within":
+            before, after = values[~in_q].mean(), values[in_q].mean()
+            if (before - after if outcome.better == "high" else after - before) > 2 * outcome.margin:
+                warnings.append(
+                    f"Over all trials, the mean of {self._measure.subject} went from {before:.3g} to {after:.3g}, "
+                    "but the other columns account for that. If one is a result and no condition, `drop` it."
+                )
+        return warnings
+
+
+def _paired_l1(values: Floats, unit: Integers, in_q: Mask) -> float:
+    """Two draws whose distributions are 2t apart have an order whose mean sign is at most 1 − (1 − t)²."""
+    _, of_p, of_q = np.intersect1d(unit[~in_q], unit[in_q], return_indices=True)
+    return 2 - 2 * math.sqrt(1 - abs(np.sign(values[in_q][of_q] - values[~in_q][of_p]).mean()))
+
+
+def _no_condition(values: Floats, outcomes: Floats, in_q: Mask) -> str | None:
+    """Holding such a column alike would leave nothing to compare."""
+    present = np.isfinite(values)
+    p, q = (np.unique(values[side & present]) for side in (~in_q, in_q))
+    if len(p) == len(q) == 1 and p[0] != q[0]:
+        return "tells the two tables apart, so it is no condition"
+    if not present.all() or len(np.unique(outcomes)) < 2 or len(values) < 5 * FEWEST_UNITS:
+        return None
+    first, second = ranks_of(np.array([values, outcomes]))
+    return (
+        "says the same as the outcome" if first.std() and abs(np.corrcoef(first, second)[0, 1]) > 0.9999 else None
+    )
+
+
+def _go_together(p: Floats, q: Floats) -> bool:
+    """Whether trials with one number are alike, beyond chance. Else the number only counts the rows."""
+    first, second = ranks_of(np.array([p, q]))
+    return bool(first.std() and second.std() and np.corrcoef(first, second)[0, 1] > 3 / math.sqrt(len(p)))
