@@ -64,6 +64,20 @@ def arm_nights(change: str, episode_rows: int, seed: int, rows: int = 3000) -> P
     return arm_log(rows, 2 * seed, "none", episode_rows), arm_log(rows, 2 * seed + 1, change, episode_rows)
 
 
+def wandering_night(seed: int, change: str = "none", rows: int = 3000) -> Log:
+    """As `arm_log`, but no two healthy nights have one source: zeros, currents and the pace wander."""
+    table, random = arm_log(rows, seed, change), np.random.default_rng([seed, 1])
+    warmth, pace = random.normal(0, 0.15), random.normal(0, 0.05)
+    for name in table:
+        if name.startswith("current"):
+            table[name] = table[name] * np.exp(warmth + random.normal(0, 0.02))
+        elif name.startswith("speed"):
+            table[name] = table[name] * np.exp(pace)
+        elif name in ("force_4", "force_5"):
+            table[name] = table[name] + random.normal(0, 1.5)
+    return table
+
+
 def four_gaussians(seed: int) -> Pair:
     """One of four far-apart clusters is 1.3 times as wide (Biggs, Schrab and Gretton 2023)."""
     random, centres = np.random.default_rng(seed), np.array([[20, 20], [-20, 20], [20, -20], [-20, -20]])

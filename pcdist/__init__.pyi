@@ -1,4 +1,5 @@
 from . import examples as examples
+from .analysis.check.checking import check as check
 from .analysis.compare.comparing import compare as compare
 from .analysis.compare.comparison import Comparison as Comparison
 from .analysis.drift.drift_result import DriftResult as DriftResult
@@ -47,6 +48,7 @@ from .formats.tables.reading import load_table as load_table
 from .learn.learners import fit as fit
 from .learn.learners import mean_log_likelihood as mean_log_likelihood
 from .learn.whole_refit import refit as refit
+from .logs.history.result import CheckResult as CheckResult
 from .queries.answers import ExpectedPredictions as ExpectedPredictions
 from .queries.answers import Mode as Mode
 from .queries.answers import Properties as Properties

@@ -88,6 +88,12 @@ class ModelSettings(TypedDict, total=False):
     significance: float | None
 
 
+class CheckArguments(TableOptions, total=False):
+    significance: float
+    variables: list[str] | None
+    group: str | None
+
+
 class DatasetUpload(TableOptions, total=False):
     name: str | None
 

@@ -4,11 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
+from pcdist.formats.tables.options import TableOptions
 from pcdist.logs.causes.cause import Rows
 from pcdist.runtime.base_models import Options, Result
 
 FEWEST_RUNS = 4
 """Each healthy run is scored against the others, and fewer than three have no spread to speak of."""
+MOST_RUNS = 400
 DEFAULT_SIGNIFICANCE = 0.02
 
 RunVerdict = Literal["usual", "unusual", "undecided"]
@@ -22,6 +24,10 @@ class CheckOptions(Options):
     group: str | None = Field(
         None, description="The column that tells episodes apart. By default it is found, or each file is one."
     )
+
+
+class CheckArguments(TableOptions, CheckOptions):
+    """With the options for reading the runs."""
 
 
 class Trace(Result):

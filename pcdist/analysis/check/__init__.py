@@ -1,0 +1,1 @@
+"""Checking a run against the healthy runs of its robot."""

@@ -1,0 +1,158 @@
+"""Whether a run is further from the healthy runs than they are from each other."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Unpack
+
+from pcdist import keywords
+from pcdist.bridge.tables import TableLike, as_table
+from pcdist.computation import Computation, Report, Round, Shard, State
+from pcdist.computation import run as drive
+from pcdist.errors import InvalidInput, LimitExceeded, blaming
+from pcdist.formats.tables.options import TableOptions
+from pcdist.formats.tables.paths import runs_in
+from pcdist.logs.bookkeeping import clock_column
+from pcdist.logs.history.clocks import Clock
+from pcdist.logs.history.digest import Digest, digest
+from pcdist.logs.history.judgement import judged
+from pcdist.logs.history.result import MOST_RUNS, CheckArguments, CheckOptions, CheckResult
+from pcdist.logs.history.runs import Runs
+from pcdist.logs.two_sample.result import group_kinds
+from pcdist.runtime.base_models import spelt_out
+from pcdist.runtime.blas import serial_blas
+from pcdist.table.table import Table
+
+_READING_SHARE = 0.8
+"""Of the progress."""
+
+
+class Run(NamedTuple):
+    name: str
+    read: Callable[[], Table | Digest]
+    """It is called when the run is needed, so that long runs are not all in memory at once."""
+
+
+@spelt_out(CheckArguments)
+def check(
+    baseline: Sequence[TableLike] | str | os.PathLike[str],
+    run: TableLike,
+    *,
+    progress: Callable[[Report[CheckResult]], None] | None = None,
+    **options: Unpack[keywords.CheckArguments],
+) -> CheckResult:
+    """Whether a run is further from a robot's healthy runs than they are from each other, and in what.
+
+    >>> import pcdist
+    >>> result = pcdist.check(pcdist.examples.path("healthy_nights"), pcdist.examples.path("bad_night.csv"))
+    >>> result.verdict, result.causes[0].variables[0]
+    ('unusual', 'elbow_current')
+
+    Parameters
+    ----------
+    baseline
+        The healthy runs, oldest first: a folder of them, or a list of anything that `as_table` takes. Four are
+        needed, and twenty are plenty. If `run` is one of the files, it is left out.
+    run
+        The run to judge.
+    progress
+        Called now and then with a report of how far the work is.
+    **options
+        `significance` is the share of healthy runs that may be called unusual, and `variables` picks columns. The
+        options of `as_table` apply to every run.
+
+    Returns
+    -------
+    CheckResult
+        Its `verdict` is `usual`, `unusual`, or `undecided` with too few healthy runs. An unusual run has `causes`.
+    """
+    checked = CheckArguments.checked(**options)
+    reading: dict[str, Any] = checked.model_dump(include=set(TableOptions.model_fields) - {"kinds"})
+
+    def named(source: TableLike, name: str) -> Run:
+        kinds = checked.kinds if isinstance(source, Table) else group_kinds(checked.group) | checked.kinds
+        return Run(name, partial(as_table, source, kinds=kinds, **reading))
+
+    sources = [each for each in _listed(baseline) if not _is_same_file(each, run)]
+    *names, own_name = _names([*sources, run])
+    return drive(Checking(list(map(named, sources, names)), named(run, own_name), checked), progress)
+
+
+class Checking(Computation[CheckResult]):
+    """A round with a shard for the digest of each healthy run, and then one that judges."""
+
+    def __init__(self, baseline: Sequence[Run], run: Run, options: CheckOptions) -> None:
+        if len(baseline) > MOST_RUNS:
+            raise LimitExceeded(
+                f"A baseline has at most {MOST_RUNS} runs, not {len(baseline):,}. Give the latest 20."
+            )
+        self._baseline, self._run, self._options = baseline, run, options
+
+    def start(self) -> Round:
+        shards = [Shard({"run": number}) for number in range(len(self._baseline))]
+        return Round({}, shards) if shards else self.gather(Round())
+
+    @serial_blas()
+    def advance(self, state: State, seconds: float) -> Shard:
+        if "run" in state:
+            return Shard({"digest": self._read(self._baseline[state["run"]])[0].state()}, finished=True)
+        own, table = self._read(self._run)
+        names = [each.name for each in (*self._baseline, self._run)]
+        runs = Runs(names, [*map(Digest.restored, state["digests"]), own], self._options.variables)
+        clock = Clock.of(table, clock_column(table)) if table else None
+        return Shard(
+            {"result": judged(runs, self._options.significance, table, clock).model_dump()}, finished=True
+        )
+
+    def gather(self, finished: Round) -> Round:
+        if "judging" in finished.summary:
+            return Round(finished.shards[0].state)
+        return Round({"judging": True}, [Shard({"digests": [shard.state["digest"] for shard in finished.shards]})])
+
+    def report(self, current: Round) -> Report[CheckResult]:
+        if "result" in current.summary:
+            return Report(1.0, CheckResult.model_validate(current.summary["result"]))
+        read = sum(shard.finished for shard in current.shards) / len(current.shards)
+        return Report(_READING_SHARE * (1 if "judging" in current.summary else read), None)
+
+    def conclude(self, last: Round, seconds: float) -> CheckResult:
+        return super().conclude(last, seconds).model_copy(update={"seconds": seconds})
+
+    def _read(self, run: Run) -> tuple[Digest, Table | None]:
+        with blaming(f"In {run.name}"):
+            content = run.read()
+            return (
+                (content, None) if isinstance(content, Digest) else (digest(content, self._options.group), content)
+            )
+
+
+def _listed(baseline: Any) -> list[TableLike]:
+    """A folder alone stands for its runs. Among other runs, it is one run of several files."""
+    if isinstance(baseline, str | os.PathLike):
+        return runs_in(baseline)
+    if (
+        isinstance(baseline, Table | Mapping | bytes)
+        or hasattr(baseline, "columns")
+        or not hasattr(baseline, "__iter__")
+    ):
+        raise InvalidInput("The baseline is a list of healthy runs, or a folder of them, and not one table.")
+    sources = list(baseline)
+    return _listed(sources[0]) if len(sources) == 1 and isinstance(sources[0], str | os.PathLike) else sources
+
+
+def _is_same_file(one: TableLike, other: TableLike) -> bool:
+    are_paths = all(isinstance(each, str | os.PathLike) for each in (one, other))
+    return are_paths and Path(one).resolve() == Path(other).resolve()
+
+
+def _names(sources: list[TableLike]) -> list[str]:
+    """Of files, their names, or their paths where two have one name."""
+    paths = [Path(each) if isinstance(each, str | os.PathLike) else None for each in sources]
+    short = [path.name for path in paths if path]
+    are_distinct = len(set(short)) == len(short)
+    numbered = [*(f"run {number}" for number in range(1, len(sources))), "this run"]
+    return [
+        (path.name if are_distinct else str(path)) if path else name
+        for path, name in zip(paths, numbered, strict=True)
+    ]

@@ -1,0 +1,120 @@
+"""The ways in which a run can be unusual. Each gives every run a score, and has a share of the false alarms.
+
+The shares and the prior deviations were chosen on the development half of the real runs in the benchmarks.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from pcdist.circuit.circuit import Floats
+from pcdist.logs.history.calibration import tail_probabilities
+from pcdist.logs.history.row_means import RowMeans
+from pcdist.logs.history.summaries import CLEAR, Summaries, Summary
+from pcdist.logs.scores import hypotheses
+from pcdist.logs.scores.hypotheses import HypothesisKind
+
+OF_LABELS = {hypotheses.MISSING, hypotheses.LABEL}
+OF_ONE_COLUMN = OF_LABELS | {hypotheses.LEVEL}
+OF_NUMBERS = {
+    hypotheses.LEVEL,
+    hypotheses.SPREAD,
+    hypotheses.OFFSET,
+    hypotheses.SCATTER,
+    hypotheses.COUPLING,
+    hypotheses.NOVELTY,
+}
+ROW_SHARES = ((OF_LABELS, 0.08), (OF_NUMBERS, 0.14))
+EPISODES_SHARE = 0.1
+
+_PRIOR_DEVIATION, _EVENT_PRIOR = 0.25, 0.3
+"""Of the logarithm of a healthy run's score: a sum of much evidence, and a single extreme."""
+_STEADY_PRIOR, _WANDERING_PRIOR = 0.12, 0.6
+"""For the means of rows: where runs differ only by their sampling, and where every column wanders."""
+_TAIL_FREEDOM = 10
+"""Evidence is summed as under Student's t, or one glitch would decide everything."""
+_LEAST_EVIDENCE = 0.1
+"""Added before a logarithm, so that one very ordinary run does not widen the spread."""
+_FURTHER_CAUSE = 0.02
+"""The level at which a second column of a family is named."""
+_FOCUS = 0.3
+"""The weight of a run's strangest column, beside the mean of all."""
+
+
+class Family(NamedTuple):
+    share: float
+    p_values: Floats
+    """Of each run."""
+    evidence: Floats
+    """Runs by whatever it looks at, columns or hypotheses, on the scale of a z-score."""
+    prior_deviation: float
+
+    @property
+    def standing_out(self) -> list[int]:
+        """The strangest in the last run, and all that is clearly stranger than anything in a healthy one."""
+        own = self.evidence[-1]
+        strangest = np.repeat(self.evidence.max(axis=1, keepdims=True), len(own), axis=1)
+        strangest[-1] = own
+        p_values = tail_probabilities(strangest.clip(1), self.prior_deviation)[-1]
+        return np.flatnonzero((own == own.max()) | (p_values < _FURTHER_CAUSE) & (own > CLEAR)).tolist()
+
+
+def offsets(summaries: Summaries) -> Family:
+    """Columns that are higher, lower or rougher than in like moments, through most of the run."""
+    return _broad(0.42, summaries.offsets)
+
+
+def sizes(summaries: Summaries) -> Family:
+    """Columns that move more, or less, than the others account for."""
+    return _broad(0.15, [summaries.offsets[-1], summaries.bursts[0]])
+
+
+def one_column(summaries: Summaries) -> Family:
+    """A level, a deviation or a pace that is far off, which a sum over many columns would drown."""
+    return _sharp(0.12, np.max([abs(each.z) for each in summaries.plain], axis=0), _PRIOR_DEVIATION)
+
+
+def events(summaries: Summaries) -> Family:
+    """A stretch, a burst, a gap or a stuck value in one column."""
+    return _sharp(0.15, np.max([each.z for each in summaries.events], axis=0), _EVENT_PRIOR)
+
+
+def length(summary: Summary) -> Family:
+    return _sharp(0.02, abs(summary.z), _EVENT_PRIOR)
+
+
+def row_means(means: RowMeans, kinds: Collection[HypothesisKind], share: float) -> Family:
+    """Small shifts that hold in all rows, where the healthy runs agree closely."""
+    prior = _STEADY_PRIOR + (_WANDERING_PRIOR - _STEADY_PRIOR) * means.wandering({*kinds} & OF_ONE_COLUMN) ** 2
+    return _sharp(share, abs(means.z) * means.are(kinds), prior)
+
+
+def blame(summaries: Summaries) -> Floats:
+    """For each column of the last run. One that is off counts for more than those which only shake with it."""
+    like_moments, roughness, beside_others, straying, misfit = summaries.offsets
+    own = [(0.5, like_moments), (0.5, straying), (0.15, roughness), (0.15, beside_others), (0.15, misfit)]
+    own += [(0.15, each) for each in summaries.plain[1:]]
+    upward = [(1.0 if at < 3 else 0.1, each) for at, each in enumerate(summaries.events)]
+    z = [
+        *((weight, each.z[-1]) for weight, each in own),
+        *((weight, each.z[-1].clip(0)) for weight, each in upward),
+    ]
+    return np.sum([weight * np.log1p(each**2 / 100) for weight, each in z], axis=0)
+
+
+def _broad(share: float, summaries: Sequence[Summary]) -> Family:
+    """Many summaries that are a little off count for more than one that is far off."""
+    evidence = _TAIL_FREEDOM * np.mean([np.log1p(each.z**2 / _TAIL_FREEDOM) for each in summaries], axis=0)
+    columns = (~np.isnan(summaries[0].values)).sum(axis=1).clip(1)
+    scores = (evidence.sum(axis=1) / columns) ** (1 - _FOCUS) * evidence.max(axis=1) ** _FOCUS
+    p_values = tail_probabilities(scores + _LEAST_EVIDENCE, _PRIOR_DEVIATION)
+    return Family(share, p_values, np.sqrt(evidence), _PRIOR_DEVIATION)
+
+
+def _sharp(share: float, z: Floats, prior_deviation: float) -> Family:
+    """By the summary that is furthest off. It is never taken for rarer than it is among as many normal ones."""
+    by_chance = 2 * z.any(axis=0).sum() * ndtr(-z.max(axis=1, initial=0))
+    p_values = np.maximum(tail_probabilities(z.max(axis=1, initial=1), prior_deviation), by_chance.clip(0, 1))
+    return Family(share, p_values, z, prior_deviation)

@@ -1,0 +1,216 @@
+"""Sets a run against healthy runs: its p-value, its rank and the causes."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pcdist.logs.causes import phrases
+from pcdist.logs.episodes import DURATION
+from pcdist.logs.history import families
+from pcdist.logs.history.clocks import Clock
+from pcdist.logs.history.column_causes import ColumnCauses
+from pcdist.logs.history.families import Family
+from pcdist.logs.history.result import FEWEST_RUNS, CheckResult, HealthyRun, RunCause
+from pcdist.logs.history.row_causes import RowCauses
+from pcdist.logs.history.row_means import RowMeans
+from pcdist.logs.history.runs import Runs
+from pcdist.logs.history.summaries import Summaries, lengths
+from pcdist.logs.history.wording import among_runs, runs_plot
+from pcdist.logs.scores import hypotheses
+from pcdist.logs.scores.hypotheses import Hypothesis
+from pcdist.table.table import Table, listed
+
+MOST_CAUSES = 8
+_FAR_HEALTHY_RUN = 0.002
+"""A healthy run that is this rare among the others is named. With 20 runs, that is chance in one check of 25."""
+_LINKED = 0.9
+"""Columns that correlate this much are one cause."""
+_LIVELY_VALUES = 10
+_PLAINNESS = {hypotheses.MISSING: 3.0, hypotheses.LABEL: 2.0, hypotheses.OFFSET: 1.5, hypotheses.NOVELTY: 1.5}
+"""Factors on the effects. A label or a new state moves the levels of many numbers, and is the better cause."""
+
+
+class _Suspect(NamedTuple):
+    columns: list[str]
+    describe: Callable[[], RunCause]
+    upsets: Collection[str] = ()
+    """The columns that depend on these, and so need no cause of their own."""
+    can_follow: bool = True
+    """Whether it is worth a sentence after another cause."""
+
+
+def judged(runs: Runs, significance: float, table: Table | None = None, clock: Clock | None = None) -> CheckResult:
+    """`table` and `clock` are those of the last run, if its rows are at hand."""
+    count = len(runs.digests) - 1
+    common = {"significance": significance, "runs": count, "left_out": runs.left_out}
+    warnings = _reading_warnings(runs)
+    if count < FEWEST_RUNS:
+        warnings.append(
+            f"A run is judged by at least {FEWEST_RUNS} healthy runs, and there {'is' if count == 1 else 'are'} "
+            f"{count}. Add {FEWEST_RUNS - count} more, or use `compare` to see how two logs differ."
+        )
+        return CheckResult(verdict="undecided", p_value=None, rank=None, warnings=warnings, **common)
+
+    judge = _Judge(runs, table, clock or runs.digests[-1].clock)
+    broken = list(_broken_columns(runs))
+    p_values = judge.p_values()
+    p_value = 0.0 if broken else float(min(p_values[-1], 1))
+    healthy = [
+        HealthyRun(name=name, p_value=min(each, 1)) for name, each in zip(runs.names, p_values[:-1], strict=False)
+    ]
+    if far := [each.name for each in healthy if each.p_value < _FAR_HEALTHY_RUN]:
+        warnings.append(
+            f"Far from the other healthy runs: {listed(far)}. That makes the check less sensitive, so take a run "
+            "out of the baseline if it was not healthy."
+        )
+    return CheckResult(
+        verdict="unusual" if p_value <= significance else "usual",
+        p_value=p_value,
+        rank=1 if broken else 1 + int((p_values[:-1] <= p_values[-1]).sum()),
+        baseline=healthy,
+        causes=judge.causes(significance, broken),
+        warnings=warnings,
+        **common,
+    )
+
+
+class _Judge:
+    def __init__(self, runs: Runs, table: Table | None, clock: Clock | None) -> None:
+        self._runs, self._summaries, self._lengths = runs, Summaries(runs), lengths(runs)
+        self._column_causes = ColumnCauses(runs, self._summaries, table, clock)
+        self._families: list[tuple[Family, Callable[[Family], Iterator[_Suspect]]]] = [
+            (families.length(self._lengths), self._length_suspects)
+        ]
+        """With what each can say, the most specific first."""
+        if tables := runs.episodes():
+            episodes = RowMeans(tables, families.OF_ONE_COLUMN)
+            words = RowCauses(episodes, runs.names, runs.digests[-1].episode_seconds, "episodes")
+            family = families.row_means(episodes, families.OF_ONE_COLUMN, families.EPISODES_SHARE)
+            self._families.append((family, partial(self._row_suspects, episodes, words)))
+        usual_episodes = int(np.median(self._lengths.values[:, -1]))
+        self._rows = rows = RowMeans(runs.samples, families.OF_LABELS | families.OF_NUMBERS, usual_episodes)
+        suspects = partial(self._row_suspects, rows, RowCauses(rows, runs.names))
+        for kinds, share in families.ROW_SHARES:
+            if rows.are(kinds).any():
+                self._families.append((families.row_means(rows, kinds, share), suspects))
+        if runs.is_number.any():
+            of_windows = (families.offsets, families.sizes, families.one_column, families.events)
+            self._families += [(family(self._summaries), self._column_suspects) for family in of_windows]
+        self._all_shares = sum(family.share for family, _ in self._families)
+
+    def p_values(self) -> np.ndarray:
+        """Of each run, by a weighted Bonferroni correction, and so perhaps above 1."""
+        return np.min([self._corrected(family) for family, _ in self._families], axis=0)
+
+    def causes(self, significance: float, known: list[RunCause]) -> list[RunCause]:
+        """A column has one cause. It goes with an earlier one that upsets it, or with which it moves as one."""
+        causes, upset = list(known), [set[str]() for _ in known]
+        for family, suspects in self._families:
+            for suspect in suspects(family) if self._corrected(family)[-1] <= significance else ():
+                names = suspect.columns
+                if any(name in cause.variables for name in names for cause in causes):
+                    continue
+                leaders = [
+                    at
+                    for at, cause in enumerate(causes)
+                    if upset[at] & {*names} or self._move_as_one(names, cause)
+                ]
+                if leaders and len(names) == 1 and suspect.can_follow:
+                    leader = causes[leaders[0]]
+                    causes[leaders[0]] = leader.model_copy(update={"variables": [*leader.variables, *names]})
+                elif not causes or (suspect.can_follow and not leaders and len(causes) < MOST_CAUSES):
+                    causes.append(suspect.describe())
+                    upset.append(set(suspect.upsets))
+        return causes
+
+    def _corrected(self, family: Family) -> np.ndarray:
+        return family.p_values * self._all_shares / family.share
+
+    def _move_as_one(self, names: list[str], cause: RunCause) -> bool:
+        index = self._runs.samples[0].variable_index
+        pair = [index[name] for name in (*names, cause.variables[0]) if name in index]
+        levels = self._summaries.windows[:, pair].clip(-6, 6)
+        return bool(len(pair) == 2 and levels.std(axis=0).all() and abs(np.corrcoef(levels.T)[0, 1]) > _LINKED)
+
+    def _column_suspects(self, family: Family) -> Iterator[_Suspect]:
+        blame, words = families.blame(self._summaries), self._column_causes
+        for column in sorted({int(blame.argmax()), *family.standing_out}, key=lambda column: -blame[column]):
+            name = self._runs.variables[column].name
+            yield _Suspect([name], partial(words.described, column), can_follow=words.shows_on_its_own(column))
+
+    def _row_suspects(self, means: RowMeans, words: RowCauses, family: Family) -> Iterator[_Suspect]:
+        names = [variable.name for variable in means.score_set.variables]
+        merits = means.effects * [
+            _PLAINNESS.get(each.kind, 2.0 if names[each.columns[0]] == DURATION else 1.0)
+            for each in means.hypotheses
+        ]
+        for at in sorted(family.standing_out, key=lambda at: -merits[at]):
+            hypothesis = means.hypotheses[at]
+            related = {names[each] for column in hypothesis.columns for each in means.score_set.related[column]}
+            if hypothesis.kind is hypotheses.OFFSET:
+                related |= {names[column] for column in hypothesis.detail[0].columns}
+            describe = partial(self._row_cause, means, words, hypothesis)
+            yield _Suspect([names[column] for column in hypothesis.columns], describe, related)
+
+    def _row_cause(self, means: RowMeans, words: RowCauses, hypothesis: Hypothesis) -> RunCause:
+        """The windows know more about a single number: whether it is a stretch, and where."""
+        column, kind, of_column = hypothesis.columns[0], hypothesis.kind, self._column_causes
+        if means is not self._rows:
+            return words.described(hypothesis)
+        if kind in (hypotheses.LEVEL, hypotheses.SPREAD):
+            return of_column.described(column, "level" if kind is hypotheses.LEVEL else "deviation")
+        if kind is hypotheses.MISSING:
+            return of_column.gap(column) or words.described(hypothesis)
+        cause = words.described(hypothesis)
+        if len(cause.variables) == 1 and kind is not hypotheses.LABEL:
+            column = self._runs.samples[0].variable_index[cause.variables[0]]
+            if of_column.shows_on_its_own(column):
+                return of_column.described(column)
+        return cause
+
+    def _length_suspects(self, family: Family) -> Iterator[_Suspect]:
+        which, clock = int(family.evidence[-1].argmax()), self._runs.digests[-1].clock
+        title, sentence = [
+            ("rows", "has {own} rows; healthy runs have {usual}"),
+            ("duration", "lasts {own}" + " s" * bool(clock and clock.seconds) + "; healthy runs last {usual}"),
+            ("episodes", "has {own} episodes; healthy runs have {usual}"),
+        ][which]
+        names, values = [f"run {title}"], self._lengths.values[:, which]
+        yield _Suspect(names, partial(among_runs, self._runs.names, values, names, title, "the run", sentence))
+
+
+def _broken_columns(runs: Runs) -> Iterator[RunCause]:
+    """Lost, new or suddenly constant. No healthy run is like that, so they need no calibration."""
+    last = np.arange(len(runs.names)) == len(runs.names) - 1
+    for names, has_them, sentence in (
+        (runs.lost, ~last, "no values in this run, though all healthy runs have"),
+        (runs.new, last, "values in this run, and in no healthy run"),
+    ):
+        if names:
+            text = f"{phrases.joined(names)} {'has' if len(names) == 1 else 'have'} {sentence}"
+            yield RunCause(variables=names, text=text, plot=runs_plot(runs.names, has_them * 1.0, "has values"))
+    if runs.digests[-1].rows < _LIVELY_VALUES:
+        return
+    stuck = [
+        column
+        for column in np.flatnonzero(runs.deviations[-1] == 0)
+        if all(len(np.unique(each.values[:, column])) >= _LIVELY_VALUES for each in runs.samples[:-1])
+    ]
+    for column in stuck[:MOST_CAUSES]:
+        name, value = runs.variables[column].name, f"{runs.means[-1, column]:.6g}"
+        sentence = f"is stuck at {value}; in healthy runs it varies by {{usual}}"
+        yield among_runs(
+            runs.names, runs.deviations[:, column], [name], f"{name}: standard deviation", name, sentence
+        )
+
+
+def _reading_warnings(runs: Runs) -> list[str]:
+    """Each once, with the latest run that has it."""
+    by_run = [each.sample.warnings_besides(runs.left_out) for each in runs.digests]
+    counts = Counter(warning for warnings in by_run for warning in warnings)
+    latest = {warning: name for name, warnings in zip(runs.names, by_run, strict=True) for warning in warnings}
+    named = [f"{name}{' and others' * (counts[warning] > 1)}: {warning}" for warning, name in latest.items()]
+    return named[-10:]
