@@ -45,6 +45,27 @@ def check_compare() -> None:
     assert any(Path.home().rglob("*.nbi")), "the compiled kernels were not kept under the home directory"
 
 
+def check_recordings() -> None:
+    output = subprocess.check_output([PCDIST, "inspect", _recording(), "--json"], timeout=PATIENCE)
+    assert json.loads(output)["rows"] == 5, output
+    # These are imported only for a file that needs them.
+    modules = "pcdist.formats.recordings.hdf5, pcdist.formats.recordings.other_messages"
+    subprocess.run([sys.executable, "-c", f"import {modules}"], check=True)
+
+
+def _recording() -> Path:
+    from mcap.writer import Writer
+
+    with Path("five.mcap").open("wb") as file:
+        writer = Writer(file)
+        writer.start()
+        channel = writer.register_channel("/x", "cdr", writer.register_schema("std_msgs/msg/Int8", "", b""))
+        for second in range(5):
+            writer.add_message(channel, second * 10**9, bytes([0, 1, 0, 0, second]), 0)
+        writer.finish()
+    return Path("five.mcap")
+
+
 def check_warm() -> None:
     subprocess.run([PCDIST, "warm"], check=True, timeout=PATIENCE)
 
@@ -75,6 +96,8 @@ def check_light_client() -> None:
         url = str(http.base_url)
         code = f"from pcdist.client import Client; print(Client({url!r}).l1({str(BEFORE)!r}, {str(AFTER)!r}).l1)"
         assert math.isclose(float(subprocess.check_output([robot / "python", "-c", code])), TRUE_L1)
+        code = f"from pcdist.client import Client; print(Client({url!r}).upload_dataset('{_recording()}').rows)"
+        assert int(subprocess.check_output([robot / "python", "-c", code])) == 5
         answer = subprocess.check_output([robot / "pcdist", "compare", BEFORE, AFTER, "--json", "--url", url])
         assert math.isclose(json.loads(answer)["l1"], TRUE_L1)
 
@@ -135,7 +158,15 @@ def _service(**place: Any) -> Iterator[httpx.Client]:
 
 
 if __name__ == "__main__":
-    whole = (check_place, check_compare, check_warm, check_without_redis, check_serve, check_light_client)
+    whole = (
+        check_place,
+        check_compare,
+        check_recordings,
+        check_warm,
+        check_without_redis,
+        check_serve,
+        check_light_client,
+    )
     for check in whole if sys.argv[1] == "whole" else (check_only_our_names, check_neighbours):
         check()
         print(f"{check.__name__}: ok", flush=True)

@@ -17,9 +17,6 @@ _PICKLE = re.compile(
 )
 _UNPACK = "Unpack it, and give the one file that is meant, plain or gzipped."
 _GIVE_DATA = "Give a table, a recording or a circuit."
-_SAVE_AS_BIF = (
-    "If it is a Bayesian one, save it as BIF: in pyAgrum, `gum.saveBN(gum.loadBN(path), 'network.bif')`."
-)
 _FOREIGN = {
     rb"(\xef\xbb\xbf)?version https://(git-lfs|hawser)\.github\.com/spec/": (
         "a Git LFS pointer, which only stands in for the real file. Fetch that with `git lfs pull`."
@@ -31,8 +28,6 @@ _FOREIGN = {
     rb"Rar!\x1a\x07": f"a RAR archive. {_UNPACK}",
     rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.{0,20}\0|RIFF.{4}WEBP|II\*\0|MM\0\*": f"a picture. {_GIVE_DATA}",
     rb"\0.{3}ftyp|\x1aE\xdf\xa3|RIFF.{4}(AVI |WAVE)": f"a video or a sound. {_GIVE_DATA}",
-    rb"net\s+\w+\s*\{": f"a network in GeNIe's DSL format. {_SAVE_AS_BIF}",
-    rb"(BAYES|MARKOV)\s+\d+\s+\d+[ \t]+\d": f"a network in the UAI format. {_SAVE_AS_BIF}",
     rb"WPILOG[\0-\x09]": "a WPILib log. Export it as CSV (table) or MCAP with AdvantageScope, and give that.",
     rb"\xa3\x95\x80|FMT, ?128, ?89, ?FMT": (
         "an ArduPilot log. Export a type of message with `mavlogdump.py --format csv --types ATT`."

@@ -17,9 +17,10 @@ from pcdist.formats.recordings.columns import RecordedColumns
 from pcdist.formats.recordings.mcap_file import read_mcap
 from pcdist.formats.recordings.recognition import HEAD_BYTES, ZSTD_MAGIC, recording_format
 from pcdist.formats.recordings.recording import Choices, Recording
+from pcdist.formats.recordings.rhythm import SECOND
 from pcdist.formats.recordings.ros1_bag import read_bag
 from pcdist.formats.recordings.ros2_database import read_database
-from pcdist.formats.recordings.ticks import SECOND, tick_columns
+from pcdist.formats.recordings.ticks import tick_columns
 from pcdist.formats.recordings.ulog import read_ulog
 from pcdist.formats.recordings.unpacking import Unpacker
 

@@ -1,5 +1,6 @@
 """Reads the SQLite file of a ROS 2 bag. Nothing is written to it, and no view or expression in it is evaluated."""
 
+import math
 import shutil
 import sqlite3
 import struct
@@ -27,10 +28,11 @@ def read_database(path: Path, recording: Recording) -> None:
             # Despite its name, this only lets SQLite read on in a file that is shorter than its header says.
             database.execute(f"PRAGMA writable_schema = {bool(missing)}")
             tables = _plain_tables(database)
+            size = math.prod(database.execute(f"PRAGMA page_{each}").fetchone()[0] for each in ("count", "size"))
             database.set_authorizer(
                 lambda action, *_: sqlite3.SQLITE_OK if action in _ALLOWED else sqlite3.SQLITE_DENY
             )
-            _read_messages(database, _channels(database, tables, recording), recording)
+            _read_messages(database, _channels(database, tables, recording), recording, size)
     except (sqlite3.Error, UnicodeError) as error:
         if not missing:
             raise damaged(f"SQLite says, {str(error)[:100]!r}") from None
@@ -86,12 +88,16 @@ def _channels(database: sqlite3.Connection, tables: set[str], recording: Recordi
     return channels
 
 
-def _read_messages(database: sqlite3.Connection, channels: dict[int, Channel], recording: Recording) -> None:
+def _read_messages(
+    database: sqlite3.Connection, channels: dict[int, Channel], recording: Recording, room: int
+) -> None:
     """Pictures are not even fetched."""
     decoded = ",".join(str(number) for number, channel in channels.items() if channel.is_decoded)
     data = f"CASE WHEN topic_id IN ({decoded}) THEN data ELSE x'' END"
     for number, time, payload in database.execute(f"SELECT topic_id, timestamp, {data} FROM messages NOT INDEXED"):
         if type(time) is not int or type(payload) is not bytes:
             raise sqlite3.DatabaseError("a message has no time or no content")
+        if (room := room - len(payload) - 1) < 0:
+            raise sqlite3.DatabaseError("its pages lead to more messages than it has room for")
         if channel := channels.get(number):
             recording.add(channel, max(time, 0), payload, 0, len(payload))

@@ -5,21 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pcdist.circuit.circuit import Floats, Integers
+from pcdist.circuit.circuit import Integers
 from pcdist.errors import InvalidTable
 from pcdist.formats.recordings.columns import RecordedColumns
 from pcdist.formats.recordings.recording import Recording, Topic
+from pcdist.formats.recordings.rhythm import SECOND, latest_messages, rates_at, usual_rate
 from pcdist.formats.recordings.signals import Signal, signals
 from pcdist.table.table import RATE, TopicSummary, listed
 
-SECOND = 1_000_000_000
-_ENOUGH_INTERVALS = 5000
-_FEWEST_REGULAR = 5
-"""A topic with fewer messages is sent once or on a change, so its last value holds to the end."""
-_OVERDUE_PERIODS, _LEAST_PATIENCE = 3, SECOND // 4
-"""A value is missing after this many of the longer usual intervals, but not for the recorder's own hiccups."""
-_WINDOW_PERIODS = 5
-"""A rate is counted over one second, or over this many periods of a slow topic."""
 _START_UP, _START_UP_SHARE = 2 * SECOND, 0.05
 """A recorder finds the topics one by one. Rows begin when it has found those that come within both of these."""
 _LEAP, _LEAP_INTERVALS = 600 * SECOND, 100
@@ -35,7 +28,7 @@ def tick_columns(parts: Sequence[Recording]) -> RecordedColumns:
     receipts = {name: clock.since_start(times) for name, times in receipts.items()}
     found.warnings += [*clock.warnings, *_losses(parts, clock), *_problems(topics, receipts)]
     read = {name: list(signals(name, own, found.left_out)) for name, own in topics.items()}
-    usual = {name: _usual_rate(times, clock.end) for name, times in receipts.items()}
+    usual = {name: usual_rate(times, clock.end) for name, times in receipts.items()}
     mean = sum(map(len, receipts.values())) * SECOND / max(clock.end, 1)
     rate = parts[0].choices.rate or _default_rate([each for each in usual.values() if each], mean)
     start = _start(
@@ -48,7 +41,7 @@ def tick_columns(parts: Sequence[Recording]) -> RecordedColumns:
     found.add("time", ticks / SECOND)
     for name, times in receipts.items():
         found.topics.append(TopicSummary(name, topics[name][0].type, len(times), usual[name]))
-        found.add(name + RATE, _rates(times, usual[name], ticks, clock.end))
+        found.add(name + RATE, rates_at(times, usual[name], ticks, clock.end))
         _add_held(found, name, read.pop(name), ticks, clock)
     return found
 
@@ -138,26 +131,6 @@ def _problems(topics: dict[str, list[Topic]], receipts: dict[str, Integers]) -> 
             )
 
 
-def _some(intervals: Integers) -> Integers:
-    """Enough for a quantile. They are not evenly spaced, since bursts may be."""
-    if len(intervals) <= _ENOUGH_INTERVALS:
-        return intervals
-    return intervals[np.random.default_rng(0).integers(len(intervals), size=_ENOUGH_INTERVALS)]
-
-
-def _period(times: Integers) -> float:
-    """The usual time from one message to the next. Medians over stretches withstand both bursts and pauses."""
-    stride = int(np.clip(len(times) // 10, 1, 100))
-    usual = float(np.median(_some(times[stride:] - times[:-stride]))) / stride
-    return usual or float(times[-1] - times[0]) / (len(times) - 1)
-
-
-def _usual_rate(times: Integers, end: int) -> float:
-    """0 for a topic that speaks only once, or a few times in one go."""
-    span = times[-1] - times[0] if len(times) else 0
-    return SECOND / _period(times) if span and (len(times) >= _FEWEST_REGULAR or 2 * span > end) else 0.0
-
-
 def _default_rate(rates: list[float], mean: float) -> float:
     """Rounded, so that the runs of one robot mostly get the same. No burst may set the pace for hours."""
     return float(f"{min(float(np.median(rates)), 10 * mean) if rates else mean:.2g}")
@@ -168,41 +141,13 @@ def _start(firsts: list[Integers], receipts: dict[str, Integers], end: int) -> i
     return int(times[times <= min(_START_UP, _START_UP_SHARE * end)].max())
 
 
-def _patience(times: Integers) -> float:
-    """How long a value holds."""
-    if len(times) < _FEWEST_REGULAR or times[0] == times[-1]:
-        return np.inf
-    longer = max(float(np.quantile(_some(np.diff(times)), 0.9, method="lower")), _period(times))
-    return max(_OVERDUE_PERIODS * longer, _LEAST_PATIENCE)
-
-
-def _rates(times: Integers, usual: float, ticks: Integers, end: int) -> Floats:
-    """Messages a second around each tick, to three digits.
-
-    The count rises evenly from one message to the next, so a steady topic has a steady rate in any window.
-    """
-    if not usual:
-        return np.zeros(len(ticks))
-    window = max(SECOND, _WINDOW_PERIODS * SECOND / usual)
-    # The recording's own ends are no silence of the topic.
-    margin = min(_patience(times), window)
-    first = times[0] if times[0] <= ticks[0] + margin else 0
-    last = times[-1] if times[-1] >= end - margin else end
-    window = min(window, last - first)
-    starts = np.clip(ticks - window / 2, first, last - window)
-    counts = np.arange(len(times))
-    rates = (np.interp(starts + window, times, counts) - np.interp(starts, times, counts)) * SECOND / window
-    return rates.round(2 - int(np.floor(np.log10(usual * 1.05))))
-
-
 def _add_held(found: RecordedColumns, topic: str, read: list[Signal], ticks: Integers, clock: _Clock) -> None:
     """Each tick gets the latest value, unless that is overdue."""
     known = np.empty(0, np.int64)
     for name, received, values, labels in read:
         if not np.array_equal(received, known):
-            known, times = received, clock.since_start(received)
-            latest = np.searchsorted(times, ticks, "right") - 1
-            missing = (latest < 0) | (ticks - times[latest] > _patience(times))
+            known = received
+            latest, missing = latest_messages(clock.since_start(received), ticks)
         held = values[latest]
         # A message's own field of that name gives way to the topic's rate.
         name = f"{name}_field" if name == topic + RATE else name

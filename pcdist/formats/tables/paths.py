@@ -134,17 +134,21 @@ def _named(paths: list[Path], pattern: re.Pattern[str]) -> list[Path]:
 
 
 def _below(folder: Path) -> list[Path]:
-    """The tools of LeRobot leave tables of their own beside `data`."""
+    """What lies beside a LeRobot dataset's `data`, or in a bag's folder, was made from them."""
     if _is_lerobot_dataset(folder):
         return _below(folder / "data")
     entries = _entries(folder)
+    if _is_bag(folder):
+        return [each for each in entries if {".mcap", ".db3"} & set(each.suffixes)]
     inner = [path for each in entries if each.is_dir() and not each.is_symlink() for path in _below(each)]
     return [each for each in entries if not each.is_dir()] + inner
 
 
 def _entries(folder: Path) -> list[Path]:
-    """LeRobot keeps tables of tasks and statistics in `meta`."""
+    """LeRobot keeps tables of tasks and statistics in `meta`. ROS unpacks or mends a bag beside its original."""
     try:
-        return [each for each in folder.iterdir() if each.name != "meta" and not each.name.startswith(_HIDDEN)]
+        names = {each.name for each in folder.iterdir()}
     except OSError as error:
         raise InvalidTable(f"{error.filename} cannot be read: {error.strerror}.") from None
+    originals = {f"{name}.zstd" for name in names} | {name.removesuffix(".bag") + ".orig.bag" for name in names}
+    return [folder / name for name in names - originals if name != "meta" and not name.startswith(_HIDDEN)]

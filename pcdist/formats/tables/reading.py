@@ -12,7 +12,7 @@ from typing import Unpack
 from pcdist import keywords
 from pcdist.errors import InvalidFile, InvalidTable, blaming
 from pcdist.formats.contents import decompressed, file_bytes
-from pcdist.formats.files import looks_like_circuit
+from pcdist.formats.files import holds_circuit, looks_like_circuit
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 from pcdist.formats.recognition import head_of, refuse_foreign
 from pcdist.formats.recordings.recognition import is_recording
@@ -33,9 +33,6 @@ from pcdist.table.table import Table
 FilePath = str | os.PathLike[str]
 
 _KNOWN = "CSV, TSV, Parquet, JSON Lines, a JSON array of objects or .xlsx"
-_USE_COMPARE = "Give the log that it was learned from, or use `compare`, which takes circuits too."
-_CIRCUIT_KEYS = re.compile(rb'"pcdist-circuit"|"probabilistic_model\.|"jpt\.|"leaves"\s*:')
-_TELLING_BYTES = 1 << 18
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old Excel workbook, or one with a password",
     b"ARROW1": "an Arrow file",
@@ -146,14 +143,13 @@ def _cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
 
 
 def _refuse_other_formats(content: bytes) -> None:
-    if _CIRCUIT_KEYS.search(content[:_TELLING_BYTES]) and content.lstrip().startswith(b"{"):
-        raise InvalidTable(f"The file holds a circuit, and no table. {_USE_COMPARE}")
+    if looks_like_circuit(content) and holds_circuit(content):
+        raise InvalidTable(
+            "The file holds a circuit, but a table of rows is needed here. `compare` takes circuits too. "
+            "If it is a table after all, set `separator`."
+        )
     for start, description in _OTHER_FORMATS.items():
         if content[:100].removeprefix(codecs.BOM_UTF8).lstrip().startswith(start):
             raise InvalidTable(f"The file seems to be {description}. Save the table as {_KNOWN}.")
     if re.match(r'(?:\s*+(?:#|//|```)[^\n]*+)++\s*+(?:\[\s*+)?\{\s*+"', head_of(content)):
         raise InvalidTable("The file seems to be JSON below a comment or a code fence. Remove those lines.")
-    if looks_like_circuit(content):
-        raise InvalidTable(
-            f"The file holds a circuit, and no table. {_USE_COMPARE} If it is a table, set `separator`."
-        )

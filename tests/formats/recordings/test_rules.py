@@ -79,6 +79,26 @@ def test_a_slower_stretch_shows_in_the_rate_alone(read):
     assert table.rows == 600 and not np.isnan(table.values).any()
 
 
+@pytest.mark.parametrize("rate", [50, 100, 200])
+def test_jitter_neither_repeats_nor_skips_messages_that_come_with_the_ticks(read, rate):
+    jitter = np.append(0, np.random.default_rng(0).normal(0, 2e-4, 3 * rate - 1))
+    messages = [("/n", step / rate + late, NUMBER, {"data": step}) for step, late in enumerate(jitter)]
+    held = column(read(messages, rate=100), "/n.data")[2:]
+    assert set(held[2:] - held[:-2]) == {rate / 50}
+
+
+def test_holding_is_no_evidence(tmp_path):
+    """Each side has 30 readings, in 3,000 rows. Taken for 3,000 readings, every pair would differ."""
+    p_values = []
+    for seed in range(4):
+        sides = []
+        for side, readings in enumerate(np.random.default_rng(seed).normal(size=(2, 30))):
+            messages = [("/slow", second, NUMBER, {"data": each}) for second, each in enumerate(readings)]
+            sides.append(write_mcap(tmp_path / f"{side}.mcap", messages))
+        p_values.append(pcdist.compare(*sides, rate=100, seed=seed).p_value)
+    assert all(p_value is None or p_value > 0.01 for p_value in p_values)
+
+
 def test_what_is_sent_once_holds_to_the_end(read):
     found = columns(read([*counting("/n", 10, 0, 5), ("/mode", 0, TEXT, {"data": "automatic"})]))
     assert found["/mode.data"] == ["automatic"] * 50

@@ -3,7 +3,7 @@
 import pytest
 
 from pcdist.errors import InvalidTable
-from pcdist.formats.tables.paths import runs_in
+from pcdist.formats.tables.paths import log_files, runs_in
 
 CLOSED = b"\x89MCAP0\r\n"
 
@@ -44,3 +44,9 @@ def test_whole_recordings_that_are_merely_numbered_are_runs(tmp_path):
 def test_a_folder_without_runs_is_refused(tmp_path):
     with pytest.raises(InvalidTable, match="holds no table"):
         runs(tmp_path, ["a.png"])
+
+
+def test_no_message_is_read_twice(tmp_path):
+    bag = ["bag/metadata.yaml", "bag/a_0.db3", "bag/a_0.db3.zstd", "bag/a_1.db3.zstd", "bag/imu.csv"]
+    assert runs(tmp_path, [*bag, "old.bag", "old.orig.bag"]) == ["bag", "old.bag"]
+    assert [name for name, _ in log_files(tmp_path / "bag")] == ["a_0.db3", "a_1.db3.zstd"]

@@ -136,8 +136,8 @@ def test_a_cut_last_line_of_json():
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "a picture"),
         (b"\xff\xd8\xff\xe0\0\x10JFIF", "a picture"),
         (b"\0\0\0\x18ftypmp42", "a video"),
-        (b"net asia\n{\n\tnode c\n", "DSL format.*BIF"),
-        (b"BAYES\n2\n2 3\n2\n1 0\n", "UAI format.*BIF"),
+        (b"net asia\n{\n\tnode c\n", "a circuit"),
+        (b"BAYES\n2\n2 3\n2\n1 0\n", "a circuit"),
         (b'{"format": "pcdist-circuit", "version": 1}', "a circuit.*`compare`"),
     ],
 )
