@@ -168,7 +168,7 @@ class PushUpload(TableOptions, ExactOptions, total=False):
     against: str | int
     promote: str | None
     accept: bool
-    date: Any
+    date: str | None
     tags: dict[str, str]
     keep: int | None
     name: str | None

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, StrictInt, create_model
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, create_model
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison, FitCheck
 from pcdist.distance.result import Verdict
@@ -48,20 +48,20 @@ def checked_version(version: int | str) -> str:
     return str(version)
 
 
-def _moment(given: Any) -> datetime:
+def _moment(given: Any) -> str:
     """Pydantic would take 20260301 for seconds since 1970."""
     try:
         moment = datetime.fromisoformat(given.isoformat() if isinstance(given, date) else str(given).strip())
     except ValueError:
         raise ValueError("a date is written as 2026-03-01, or as 2026-03-01T22:30+01:00") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat()
 
 
 def _tags(given: Any) -> Any:
     """Also from NAME=VALUE, in a list or between commas."""
     if isinstance(given, str | list):
         pairs = (str(each).partition("=") for each in (given.split(",") if isinstance(given, str) else given))
-        return {name.strip(): value.strip() for name, _, value in pairs}
+        return {name.strip(): value.strip() for name, _, value in pairs if name.strip()}
     return given
 
 
@@ -79,7 +79,7 @@ Significance = Annotated[
     float | None,
     Field(gt=0, lt=1, description="The rate of false alarms: 0.02 against the baseline, 0.05 against a version."),
 ]
-Moment = Annotated[datetime, BeforeValidator(_moment), PlainSerializer(datetime.isoformat, return_type=str)]
+Moment = Annotated[str, BeforeValidator(_moment)]
 Tag = Annotated[str, Field(max_length=MAX_NAME_LENGTH, coerce_numbers_to_str=True)]
 
 REMEMBERED = ("drop", "kinds", "topics", "rate", "group", "variables", "by", "outcome", "better", "margin")

@@ -16,6 +16,7 @@ from pcdist.distance.options import ExactOptions, ScopeOptions
 from pcdist.formats.tables.options import TableOptions
 from pcdist.learn.options import JptOptions, Learner
 from pcdist.learn.refit.options import RefitOptions
+from pcdist.logs.history.result import MOST_RUNS, CheckOptions
 from pcdist.protocol.resources import MAX_NAME_LENGTH, Id, LabelHashes
 from pcdist.queries.answers import MAX_PRODUCTS, ShallowOptions
 from pcdist.runtime.base_models import Conditioned, ExtendedFloat, Options, Result
@@ -86,6 +87,15 @@ class CompareRequest(CompareOptions, Pair):
     """The job that /v1/compare makes of its form."""
 
     datasets: list[Literal["p", "q"]]
+
+
+class CheckRequest(CheckOptions):
+    """The job that /v1/check makes of its form."""
+
+    baseline: list[Id] = Field(max_length=MOST_RUNS)
+    run: Id
+    names: list[str]
+    """Those of the baseline, and then the run's. The service fills in the empty ones."""
 
 
 class LearnRequest(Options):

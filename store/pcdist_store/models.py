@@ -62,13 +62,14 @@ class Models:
         `files` are the keys of the objects that it holds. `digests` are ids, by the job of the version of each.
         """
         now = datetime.now(UTC)
-        entry: dict[str, Any] = {"name": name, "created_at": now, "date": push.date or now, "tags": push.tags}
+        date = datetime.fromisoformat(push.date) if push.date else now
+        entry: dict[str, Any] = {"name": name, "created_at": now, "date": date, "tags": push.tags}
         ids = {"circuit": push.circuit, "dataset": push.dataset}
         record = entry | {part: id and plain_id(id) for part, id in ids.items()}
         record |= {"model": push.model, "job": job, "promote": push.promote, "accept": push.accept}
         night = entry | (_brief(check) if check else {})
         orders = _orders(push, check) | {"files": " ".join(files), "digests": digests}
-        orders["date"] = str((push.date or now).timestamp())
+        orders["date"] = str(date.timestamp())
         self._call("add", push.model, job, *map(to_json, (orders, record, night, check)), _alarm(push, check))
 
     def refuse(self, name: str, file: str | None, detail: str) -> None:

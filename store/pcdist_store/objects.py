@@ -75,6 +75,7 @@ DATASET: ObjectKind[Table, DatasetDetails] = ObjectKind(
         "declared": sorted(table.declared),
         "file_starts": table.file_starts,
         "first_gaps": dict(table.first_gaps),
+        "times": table.times,
     },
     from_plain=lambda plain: Table(
         restored_variables(plain["variables"]),
@@ -84,8 +85,9 @@ DATASET: ObjectKind[Table, DatasetDetails] = ObjectKind(
         frozenset(plain.get("declared", ())),
         tuple(plain.get("file_starts", ())),
         plain.get("first_gaps", {}),
+        times=(times[0], times[1]) if (times := plain.get("times")) else None,
     ),
-    size=lambda table: _OVERHEAD_BYTES + table.values.nbytes,
+    size=lambda table: _OVERHEAD_BYTES + table.values.nbytes + 8 * table.rows,
 )
 
 REGRESSION_CIRCUIT: ObjectKind[RegressionCircuit, RegressionCircuitDetails] = ObjectKind(

@@ -1,8 +1,11 @@
 """Chooses what a push is checked against, as the model stands when the push is accepted."""
 
 from pcdist.errors import InvalidInput
+from pcdist.logs.history.result import FEWEST_RUNS
+from pcdist.logs.history.wear import FIRST_RUNS
 from pcdist.protocol.history import DEPLOYED, LATEST, NONE, Model, PushRequest, VersionFiles
 from pcdist_store.store import Store
+from pcdist_worker.digests import digest_id
 
 
 def pin(request: PushRequest, store: Store) -> PushRequest:
@@ -17,9 +20,14 @@ def pin(request: PushRequest, store: Store) -> PushRequest:
         return request.model_copy(update={"against": LATEST})
     if request.against == NONE:
         return request
-    latest_sound = store.models.references(model.name).latest_sound
+    baseline, earliest, latest_sound = store.models.references(model.name)
+    if _asks_of_whole_runs(request):
+        runs = {"runs": baseline, "first": earliest[:FIRST_RUNS]}
+        request = request.model_copy(update={part: [_run(each, request) for each in runs[part]] for part in runs})
     if request.circuit and request.dataset:
         request = request.model_copy(update={"deployed_circuit": _deployed_circuit(request, model, store)})
+    if prefers_history(request) and len(baseline) >= FEWEST_RUNS:
+        return request.model_copy(update={"by_history": True})
     against, files = _to_compare_with(request, model, latest_sound, store)
     return request.model_copy(update={"against": against, "baseline": files})
 
@@ -33,6 +41,12 @@ def prefers_history(request: PushRequest) -> bool:
 def _asks_of_whole_runs(request: PushRequest) -> bool:
     """A change outside `given`, or one that does the `outcome` no harm, must not fail a push."""
     return request.dataset is not None and request.given is None and request.outcome is None
+
+
+def _run(files: VersionFiles, request: PushRequest) -> VersionFiles:
+    """With its digest alone, or else with the rows from which that is yet to be made."""
+    is_ready = files.dataset is None or files.digest == digest_id(files.dataset, request.group)
+    return files.model_copy(update={"circuit": None, "dataset" if is_ready else "digest": None})
 
 
 def _deployed_circuit(request: PushRequest, model: Model, store: Store) -> str | None:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from pcdist.version import VERSION
-from pcdist_app.cli import compare, convert, drift, files, inspect, jobs, learn, models, operating, refit
+from pcdist_app.cli import check, compare, convert, drift, files, inspect, jobs, learn, models, operating, refit
 from pcdist_app.cli.exits import Guarded
 from pcdist_app.cli.flags import add_command
 from pcdist_app.cli.junit import Reporting
@@ -20,6 +20,7 @@ class _Commands(Guarded, Reporting):
 
 
 cli = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+add_command(cli, check.check)
 add_command(cli, compare.compare)
 add_command(cli, drift.drift)
 add_command(cli, inspect.inspect)

@@ -1,7 +1,9 @@
 """A run against healthy ones, and named models: push a version, tend the baseline, move an alias."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Unpack
 
 from pcdist import keywords
@@ -12,8 +14,11 @@ from pcdist.client.calls.jobs import JobCalls
 from pcdist.client.calls.storage import StorageCalls
 from pcdist.client.errors import NotFound
 from pcdist.client.sources import CircuitSource, TableSource
-from pcdist.errors import InvalidInput
+from pcdist.errors import InvalidInput, blaming
 from pcdist.formats.tables.options import TableOptions
+from pcdist.formats.tables.paths import runs_in
+from pcdist.logs.history.result import CheckArguments, CheckResult
+from pcdist.logs.two_sample.result import group_kinds
 from pcdist.protocol.history import (
     PREVIOUS,
     REMEMBERED,
@@ -36,6 +41,29 @@ from pcdist.runtime.base_models import spelt_out
 
 
 class ModelCalls(StorageCalls, JobCalls):
+    @job_operation
+    @spelt_out(CheckArguments)
+    async def check(
+        self, baseline: Any, run: TableSource, **options: Unpack[keywords.CheckArguments]
+    ) -> Job[CheckResult]:
+        """Whether a run is further from healthy runs than they are from each other.
+
+            result = client.check(["monday.csv", "tuesday.csv", "arm@7", "arm@8"], "tonight.csv")
+            result.verdict, result.causes
+
+        `baseline` is a list of runs, the oldest first, or a folder of them. Each run is uploaded on its own.
+        """
+        body, runs = checked_body(CheckArguments, options), [*_runs_besides(baseline, run), run]
+        reading = {name: body.pop(name) for name in TableOptions.model_fields if name in body}
+        if any(map(sources.stored_id, runs)) and (unused := reading.keys() & {"drop", "kinds"}):
+            raise InvalidInput(f"`{min(unused)}` would not apply to the runs that are stored. Upload all with it.")
+        reading["kinds"] = group_kinds(body.get("group")) | reading.get("kinds", {})
+        ids: list[str] = []
+        for each in runs:
+            with blaming(f"In {each}" if isinstance(each, str | os.PathLike) else f"In run {len(ids) + 1}"):
+                ids.append(await self._dataset_id(each, **reading))
+        return await self._start(CheckResult, "/v1/check", json=body | {"baseline": ids[:-1], "run": ids[-1]})
+
     @job_operation
     @spelt_out(PushUpload)
     async def push(
@@ -169,6 +197,19 @@ class ModelCalls(StorageCalls, JobCalls):
     async def delete_alias(self, model: str, alias: str, *, expected: int | None = None) -> None:
         body = checked_body(AliasRemoval, {"expected": expected})
         await self._request("DELETE", f"{_path(model)}/aliases/{checked_alias(alias)}", json=body)
+
+
+def _runs_besides(baseline: Any, run: Any) -> list[Any]:
+    """As in the library, a folder alone stands for its runs, and the run that is checked is left out."""
+
+    def path_of(source: Any) -> Path | None:
+        is_path = isinstance(source, str | os.PathLike) and not sources.stored_id(source)
+        return Path(source).resolve() if is_path else None
+
+    runs = list(baseline) if isinstance(baseline, list | tuple) else [baseline]
+    if len(runs) == 1 and path_of(runs[0]):
+        runs = runs_in(runs[0])
+    return [each for each in runs if path_of(each) is None or path_of(each) != path_of(run)]
 
 
 def _path(model: str) -> str:

@@ -1,25 +1,34 @@
 """A new version of a named model: digest its log, learn its circuit if asked, check it, and promote it."""
 
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
-from pcdist.analysis.compare.comparison import CompareOptions
+from pcdist.analysis.check.checking import Checking, Run
+from pcdist.analysis.compare.comparison import CompareOptions, FitCheck
+from pcdist.analysis.compare.fit import fit_check
 from pcdist.analysis.retraining import columns_to_learn
 from pcdist.computation import Computation, State
-from pcdist.errors import blaming
+from pcdist.errors import IncompatibleCircuits, blaming
 from pcdist.learn.options import LearnerOptions
 from pcdist.learn.training import Training
-from pcdist.logs.history.result import CheckResult
+from pcdist.logs.history.digest import Digest
+from pcdist.logs.history.result import FEWEST_RUNS, CheckOptions, CheckResult, RunCause
+from pcdist.logs.history.wear import wear
 from pcdist.logs.two_sample.pair import LogPair
 from pcdist.protocol.history import DEFAULT_THRESHOLD, Check, HistoryCheck, PushRequest, VersionFiles
+from pcdist.protocol.omission import without_none
 from pcdist.protocol.requests import CompareRequest
+from pcdist_store.shelf import plain_id
 from pcdist_store.store import Store
-from pcdist_worker.baselines import pin
+from pcdist_worker.baselines import pin, prefers_history
+from pcdist_worker.digests import Digesting, digest_id, in_one_step, load_digest
 from pcdist_worker.kind import Kind, Workspace
 from pcdist_worker.kinds import compare
 from pcdist_worker.learned import StoreKeeper
 from pcdist_worker.stages import Stages
 
+_TONIGHT = "this run"
 _VERDICTS = {"usual": "within", "unusual": "exceeds", "undecided": "undecided"}
 
 
@@ -28,12 +37,26 @@ def build(request: PushRequest, workspace: Workspace) -> Stages:
         workspace.circuit(request.circuit)
     stages: dict[str, Computation[Any]] = {}
     if request.dataset:
-        workspace.dataset(request.dataset)
+        stages["digesting"] = _digesting(request, request.dataset, workspace)
     if request.learner and request.dataset and not request.circuit:
         stages["learning"] = _learning(request, request.dataset, request.learner, workspace)
-    if request.baseline:
-        with blaming(f"With {request.model}@{request.baseline.version} as p, and the new version as q"):
-            stages["comparison"] = compare.build(_comparison(request), workspace, temporary=True)
+    if request.circuit and request.dataset and request.deployed_circuit not in (None, plain_id(request.circuit)):
+        circuits = workspace.circuit(str(request.deployed_circuit)), workspace.circuit(request.circuit)
+        with blaming("In the check of the new circuit against the log"):
+            stages["fit"] = fit_check(*circuits, workspace.dataset(request.dataset), _compare_options(request))
+    if request.by_history:
+        # Its rows place a burst or a step more exactly than its digest would.
+        tonight = Run(_TONIGHT, partial(workspace.dataset, str(request.dataset)))
+        baseline = [Run(_name(run, request), partial(_digest, run, request, workspace)) for run in request.runs]
+        stages["history"] = in_one_step(Checking(baseline, tonight, _check_options(request)))
+    elif request.baseline:
+        try:
+            with blaming(f"With {request.model}@{request.baseline.version} as p, and the new version as q"):
+                stages["comparison"] = compare.build(_comparison(request), workspace, temporary=True)
+        except IncompatibleCircuits:
+            # Healthy runs may differ in some columns, which only a comparison of two cannot take.
+            if not (request.accept and _share_a_column(request.baseline.dataset, request.dataset, workspace)):
+                raise
     return Stages(stages)
 
 
@@ -43,22 +66,31 @@ def publish(found: State, request: PushRequest, workspace: Workspace) -> None:
     circuit = found["learning"]["circuit"] if "learning" in found else request.circuit
     check = _check(found, request, workspace)
     # The circuits that were learned for the check draw its plots.
-    drawn = [getattr(check, side) for side in _comparison(request).datasets] if request.baseline else []
+    drawn = [getattr(check, side) for side in _comparison(request).datasets] if "comparison" in found else []
     files = [store.circuits.key(id) for id in (circuit, *drawn) if id]
+    digests = {run.job: _digest_of(run, request) for run in (*request.first, *request.runs) if run.dataset}
     if dataset:
         files.append(store.datasets.key(dataset))
+        digests[workspace.job] = digest_id(dataset, request.group)
     named = store.datasets.details(dataset) if dataset else store.circuits.details(str(circuit))
     push = request.model_copy(update={"circuit": circuit})
-    store.models.add(workspace.job, push, check, name=named.name, files=files)
+    store.models.add(workspace.job, push, check, name=named.name, files=files, digests=digests)
 
 
 def _check(found: State, request: PushRequest, workspace: Workspace) -> Check | HistoryCheck | None:
-    if not request.by_history and not request.baseline:
+    if not found.keys() & {"history", "comparison"}:
         return None
+    worn = _wear(request, workspace)
     fields = (
         _of_history(found["history"], request) if request.by_history else _of_pair(found["comparison"], request)
     )
     fields |= {"variables": request.variables, "checked_at": datetime.now(UTC)}
+    if "fit" in found:
+        fields |= _with_fit(fields, FitCheck(**found["fit"]))
+    elif request.circuit and _on_rows(request) and not request.deployed_circuit:
+        fields["warnings"] = [*fields["warnings"], "The circuit was not checked: no earlier version has one."]
+    if worn:
+        fields |= {"verdict": "exceeds", "wear": worn, "causes": [*fields["causes"], *worn]}
     return (HistoryCheck if request.by_history else Check).model_validate(fields)
 
 
@@ -82,7 +114,65 @@ def _of_pair(found: State, request: PushRequest) -> dict[str, Any]:
     if found["verdict"] == "within" and found["change"] == "undecided":
         # With so few units no change could have been seen, however wide the threshold.
         fields["verdict"] = "undecided"
+    if prefers_history(request):
+        fields["missing_runs"] = missing = FEWEST_RUNS - len(request.runs)
+        if fields["verdict"] != "within" and not request.accept:
+            advice = (
+                f"The baseline needs {missing} more accepted {'run' if missing == 1 else 'runs'} before a push is "
+                "judged by how much healthy runs vary. Push healthy runs with `accept` (--accept), or accept "
+                f"versions: `pcdist models accept {request.model} VERSION`."
+            )
+            fields["warnings"] = [*found["warnings"], advice]
     return fields
+
+
+def _with_fit(fields: dict[str, Any], fit: FitCheck) -> dict[str, Any]:
+    """The graver verdict holds."""
+    verdict = max(fields["verdict"], fit.verdict, key=("within", "undecided", "exceeds").index)
+    faults = fit.new.causes if fit.verdict == "exceeds" else []
+    causes = [cause.model_copy(update={"text": f"against the new circuit, {cause.text}"}) for cause in faults]
+    return {"circuit": fit, "verdict": verdict, "causes": [*fields["causes"], *causes]}
+
+
+def _wear(request: PushRequest, workspace: Workspace) -> list[RunCause]:
+    first, runs = request.first, request.runs
+    if not first:
+        return []
+    later = runs[runs.index(first[-1]) + 1 :] if first[-1] in runs else runs
+    before, since = (
+        {_name(run, request): _digest(run, request, workspace) for run in part} for part in (first, later)
+    )
+    since[_TONIGHT] = load_digest(workspace, digest_id(str(request.dataset), request.group))
+    return wear(before, since, _check_options(request))
+
+
+def _check_options(request: PushRequest) -> CheckOptions:
+    return CheckOptions(**without_none(**request.model_dump(include=set(CheckOptions.model_fields))))
+
+
+def _name(run: VersionFiles, request: PushRequest) -> str:
+    return f"{request.model}@{run.version}"
+
+
+def _digest(run: VersionFiles, request: PushRequest, workspace: Workspace) -> Digest:
+    """A column that the model has dropped since is not lost."""
+    return load_digest(workspace, _digest_of(run, request)).without(request.drop)
+
+
+def _digest_of(run: VersionFiles, request: PushRequest) -> str:
+    return run.digest or digest_id(str(run.dataset), request.group)
+
+
+def _digesting(request: PushRequest, dataset: str, workspace: Workspace) -> Digesting:
+    """Of the new log, and of those in the baseline that have no digest yet."""
+    table, store = workspace.dataset(dataset), workspace.store
+    if request.group:
+        table.column_numbers([request.group])
+    earlier = [*request.first, *request.runs]
+    for run in earlier:
+        workspace.reserve(store.digests if run.digest else store.datasets, str(run.digest or run.dataset))
+    datasets = dict.fromkeys([dataset, *(run.dataset for run in earlier if run.dataset)])
+    return Digesting([*datasets], request.group, workspace)
 
 
 def _learning(request: PushRequest, dataset: str, learner: LearnerOptions, workspace: Workspace) -> Training:
@@ -92,6 +182,12 @@ def _learning(request: PushRequest, dataset: str, learner: LearnerOptions, works
     train = table.select(columns_to_learn(table, kept, learner, request))
     return Training(
         learner, {"train": train}, StoreKeeper(workspace, learner.kind, {"train": dataset}, temporary=True)
+    )
+
+
+def _share_a_column(one: str | None, other: str | None, workspace: Workspace) -> bool:
+    return bool(
+        one and other and workspace.dataset(one).variable_index.keys() & workspace.dataset(other).variable_index
     )
 
 

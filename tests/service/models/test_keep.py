@@ -1,49 +1,18 @@
 """What stays and what goes: `keep`, deletions, and the files that jobs bring."""
 
 import json
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from pcdist.client import Client, InUse, NotFound, StoreFull
-from pcdist_app.cli import cli
-from pcdist_store.store import Store
-from pcdist_worker.kinds import all_kinds
-from pcdist_worker.runner import Runner
-from tests.service.api.test_models import box, push
+from pcdist.client import InUse, NotFound, StoreFull
 from tests.service.job_calls import robot_log
+from tests.service.models.pushes import box, command, push
 from tests.service.processes import eventually
-
-
-@pytest.fixture
-def local(make_api, make_settings, monkeypatch):
-    """Gives a client of an empty service, whose jobs are done when that client waits for them."""
-    with ExitStack() as stack:
-
-        def start(**settings):
-            url, own = str(make_api(**settings).base_url), make_settings(**settings)
-            runner = Runner(Store(own), own, all_kinds(), lambda: None)
-
-            def work(request):
-                while request.method == "GET" and "/jobs/" in request.url.path and runner.work():
-                    pass
-
-            monkeypatch.setenv("PCDIST_URL", url)
-            return stack.enter_context(Client(url, event_hooks={"request": [work]}))
-
-        yield start
 
 
 def filed(client, model="arm"):
     return [each.version for each in client.history(model).items[::-1] if each.has_files]
-
-
-def command(*arguments, status=0):
-    result = CliRunner().invoke(cli, [*map(str, arguments)])
-    assert result.exit_code == status, result.output
-    return result.output
 
 
 def test_a_users_own_upload_outlasts_keep_and_the_model(local):
@@ -95,7 +64,7 @@ def test_the_files_of_cancelled_pushes_and_deleted_versions_go(local, store):
     client = local()
     client.push("arm", robot_log(0), promote="deployed")
     kept = client.usage()
-    assert {each.kind for each in kept.files} == {"dataset"}
+    assert {each.kind for each in kept.files} == {"dataset", "digest"}
     client.cancel(client.push.start("arm", robot_log(1)))
     assert client.usage() == kept
     client.push("arm", robot_log(2), learner="nyga")

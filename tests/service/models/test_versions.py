@@ -1,4 +1,4 @@
-"""Named models. Their versions are uniform densities on [at, at + 1], which lie 2 × the shift apart."""
+"""Named models: their versions and aliases, and the comparison with one version."""
 
 import json
 import uuid
@@ -10,26 +10,12 @@ from typer.testing import CliRunner
 
 import pcdist
 from pcdist.client import AliasMoved, InUse, NotFound
-from pcdist.formats.writing import write_circuit
 from pcdist_app.cli import cli
 from pcdist_worker.kinds import all_kinds
 from pcdist_worker.runner import Runner
 from tests.service.calls import WAIT, refusal
 from tests.service.job_calls import finished, robot_log
-
-
-@pytest.fixture
-def arm():
-    return f"arm-{uuid.uuid4().hex[:8]}"
-
-
-def box(model, at):
-    builder = pcdist.CircuitBuilder([pcdist.Variable(model, "continuous")])
-    return write_circuit(builder.build(builder.uniform(model, at, at + 1)))
-
-
-def push(client, model, at, **options):
-    return client.push(model, box(model, at), **{"promote": "deployed"} | options)
+from tests.service.models.pushes import box, push
 
 
 def test_only_a_version_within_the_threshold_is_promoted(client, arm):
