@@ -76,7 +76,7 @@ def with_all_topics(tables: Sequence[Table], names: Sequence[str]) -> Iterator[T
     """
     recorded = [{name for name in table.variable_index if name.startswith("/")} for table in tables]
     every = sorted(set.union(*recorded)) if recorded and set.intersection(*recorded) else []
-    for table, own, called in zip(tables, recorded, names, strict=True):
+    for table, own in zip(tables, recorded, strict=True):
         known = {_folded(name) for name in own}
         if not (absent := [name for name in every if _folded(name) not in known]):
             yield table
@@ -85,9 +85,8 @@ def with_all_topics(tables: Sequence[Table], names: Sequence[str]) -> Iterator[T
         added = np.broadcast_to(np.where(rates, 0, np.nan), (table.rows, len(absent)))
         warnings = table.warnings
         if topics := [name.removesuffix(RATE) for name in compress(absent, rates)]:
-            warnings += (
-                f"{called} has no topic {listed(topics)}. If that is meant, pick the others as `topics`.",
-            )
+            other = next(name for name, each in zip(names, recorded, strict=True) if topics[0] + RATE in each)
+            warnings += (f"There is no topic {listed(topics)}, unlike in {other}. To ignore that, pick `topics`.",)
         variables = (*table.variables, *(Variable(name, "continuous") for name in absent))
         left_out = {name: reason for name, reason in table.left_out.items() if name not in absent}
         values = np.hstack([table.values, added])

@@ -211,4 +211,4 @@ def test_a_topic_that_one_recording_lacks_is_silent_there(read):
     both = read(counting("/a", 10, 0, 2) + counting("/b", 10, 0, 2))
     _, one = pcdist.joint_schema([both, read(counting("/a", 10, 0, 2))], ["p", "q"])
     assert (columns(one)["/b.rate"], columns(one)["/b.data"]) == ([0] * 20, [None] * 20)
-    assert "q has no topic '/b'" in one.warnings[0]
+    assert "no topic '/b', unlike in p" in one.warnings[0]
