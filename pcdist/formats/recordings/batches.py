@@ -37,7 +37,8 @@ class Payloads(NamedTuple):
         # A view whose entry i begins at byte i. NumPy moves whole numbers faster than raw bytes.
         entry = f"u{size}" if size in (1, 2, 4, 8) else f"V{size}"
         view: NDArray[Any] = np.ndarray(len(self.buffer) - size + 1, entry, self.buffer, strides=(1,))
-        return view[np.minimum(starts, len(view) - 1)].view(kind)
+        is_inside = starts.max(initial=0) < len(view)
+        return view[starts if is_inside else np.minimum(starts, len(view) - 1)].view(kind)
 
 
 class Batch:

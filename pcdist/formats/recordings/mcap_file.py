@@ -21,15 +21,13 @@ from pcdist.formats.recordings.recording import Recording
 from pcdist.formats.recordings.unpacking import check_chunk, damaged, written_size
 
 _MAGIC = b"\x89MCAP0\r\n"
-_RECORD = struct.Struct("<BQ")
+_RECORD, _LENGTH, _MESSAGE = struct.Struct("<BQ"), struct.Struct("<xQ"), struct.Struct("<xQH4xQ8x")
 _MESSAGE_HEAD = np.dtype(
-    {
-        "names": ["length", "channel", "time"],
-        "formats": ["<i8", "<u2", "<i8"],
-        "offsets": [1, 9, 15],
-        "itemsize": 31,
-    }
+    {"names": ["length", "channel", "time"], "formats": ["<i8", "<u2", "<i8"], "offsets": [1, 9, 15]}
 )
+_STRAY = "a message is too short, or belongs to no topic"
+_FEW_MESSAGES = 64
+"""For fewer, as in a chunk with pictures, a loop is faster than NumPy."""
 _BLOCK_BYTES = 1 << 18
 _UNKNOWN, _UNPICKED = -1, -2
 _CHUNK = struct.Struct("<16xQII")
@@ -104,33 +102,45 @@ class _Reader:
 
     def _records(self, content: bytes) -> int:
         """Takes messages and their descriptions while they are whole, and says where it stopped."""
-        at, size, unpack, head = 0, len(content), _RECORD.unpack_from, _RECORD.size
+        at, last, head, length_at = 0, len(content) - _RECORD.size, _RECORD.size, _LENGTH.unpack_from
         messages: list[int] = []
-        while at + head <= size:
-            opcode, length = unpack(content, at)
-            if (end := at + head + length) > size:
-                break
-            if opcode == _DATA:
+        while at <= last:
+            if content[at] == _DATA:
                 messages.append(at)
-            elif opcode in (_SCHEMA, _CHANNEL):
-                self._describe(opcode, content[at + head : end])
+                at += head + length_at(content, at)[0]
+            elif content[at] in (_SCHEMA, _CHANNEL) and (length := length_at(content, at)[0]) <= last - at:
+                self._describe(content[at], content[at + head : at + head + length])
+                at += head + length
             else:
                 break
-            at = end
-        if messages:
-            self._messages(content, np.array(messages))
+        if at > len(content):
+            at = messages.pop()
+        if len(messages) > _FEW_MESSAGES:
+            self._messages(content, np.fromiter(messages, np.int64, len(messages)))
+        else:
+            for start in messages:
+                self._message(content, start)
         return at
 
+    def _message(self, content: bytes, start: int) -> None:
+        length, number, time = _MESSAGE.unpack_from(content, start)
+        if (channel := self.channels.item(number)) == _UNKNOWN or _RECORD.size + length < _MESSAGE.size:
+            raise damaged(_STRAY)
+        if channel != _UNPICKED:
+            end = start + _RECORD.size + length
+            self.recording.add(self.recording.channels[channel], time, content, start + _MESSAGE.size, end)
+
     def _messages(self, content: bytes, starts: Integers) -> None:
-        stray = damaged("a message is too short, or belongs to no topic")
-        if starts[-1] + _MESSAGE_HEAD.itemsize > len(content):
-            raise stray
+        """The same for many at once."""
         heads = Payloads(content, starts, starts).gather(starts, _MESSAGE_HEAD)
         channels, ends = self.channels[heads["channel"]], starts + _RECORD.size + heads["length"]
-        if (channels == _UNKNOWN).any() or (ends < starts + _MESSAGE_HEAD.itemsize).any():
-            raise stray
+        if (
+            starts[-1] + _MESSAGE.size > len(content)
+            or ((channels == _UNKNOWN) | (ends < starts + _MESSAGE.size)).any()
+        ):
+            raise damaged(_STRAY)
         picked = np.flatnonzero(channels != _UNPICKED)
-        payloads = Payloads(content, starts[picked] + _MESSAGE_HEAD.itemsize, ends[picked])
+        payloads = Payloads(content, starts[picked] + _MESSAGE.size, ends[picked])
         self.recording.add_all(channels[picked], heads["time"][picked], payloads)
 
     def _describe(self, opcode: int, record: bytes) -> None:
