@@ -61,9 +61,9 @@ class ComparingOutcomes(Computation[Comparison]):
         ]
         names = options.variables and list({*options.variables, *(p.variable_index.keys() & {name})})
         logs = LogPair(tables[0], tables[1], ScopeOptions(variables=names, given=options.given), options.group)
-        if isinstance(p, Circuit) or isinstance(q, Circuit):
+        if is_modelled := isinstance(p, Circuit) or isinstance(q, Circuit):
             logs.episodes = None
-        trials = Trials(logs, options)
+        trials = Trials(logs, options, is_modelled=is_modelled)
         self._work = lambda generator: self._of_trials(trials, logs, generator)
 
     def start(self) -> Round:
@@ -119,7 +119,7 @@ class ComparingOutcomes(Computation[Comparison]):
 
     def _measure(self, circuit: Circuit, before: Floats, after: Floats) -> Measure:
         variable = circuit.variables[circuit.variable_index[str(self._options.outcome)]]
-        return measure_of(variable, before, after, self._options)
+        return measure_of(variable, before, after, self._options)._replace(is_modelled=True)
 
     def _comparison(self, judgement: Judgement, method: str) -> Comparison:
         """`found` rests on estimated weights, so it gives no `lower` that would hold for any number of rows."""

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcdist.analysis.compare.comparison import CompareOptions, SideName
 from pcdist.analysis.compare.sides import aligned
@@ -10,8 +11,11 @@ from pcdist.bridge.sides import Side
 from pcdist.circuit.circuit import Circuit, Floats, Integers
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.sampling import sample_rows
+from pcdist.computation import run
 from pcdist.distance.options import ScopeOptions
 from pcdist.errors import InvalidQuery, blaming
+from pcdist.learn.refit.options import RefitOptions
+from pcdist.learn.refit.refitting import Refitting
 from pcdist.learn.refit.rows import circuit_rows
 from pcdist.logs.bookkeeping import episode_column
 from pcdist.logs.episodes import episode_of_row
@@ -22,6 +26,8 @@ from pcdist.table.table import Table
 
 _STREAM = 0xC12C
 """Keeps the draws apart from those that a user has made with the same seed."""
+_REFITTED_EDGES, _EM_ITERATIONS = 300_000_000, 2
+"""Rows times the circuit's size, for the refit that tells the rows from the draws."""
 _FEWEST_LEVELS = 10
 """A column with fewer values has not just been rounded."""
 
@@ -73,16 +79,34 @@ class SampledPair(LogPair):
         self.episodes = (episode, episode) if episode.any() else None
 
     def log_likelihoods(self, rows: Integers) -> Floats:
-        """Of the compared columns."""
-        is_drawn = (rows < self.p.rows) == (self.circuit_side == "p")
-        values = np.where(is_drawn[:, None], self.drawn[rows % self.p.rows], self.logged[rows % self.p.rows])
-        return self.evaluated(values)
+        return self.evaluated(self._values(rows))
+
+    def refitted_votes(self, learned: Integers, counted: Integers) -> Floats:
+        logged = self._compared(self._values(learned[~self._is_drawn(learned)]))
+        logged = logged[: _REFITTED_EDGES // (self.circuit.edges + self.circuit.nodes) + 1]
+        refitted, values = self.circuit, self._values(counted)
+        if np.isfinite(self.evaluated(logged)).any():
+            table, options = Table(self.circuit.variables, logged), RefitOptions(max_iterations=_EM_ITERATIONS)
+            refitted = run(Refitting(self.circuit, table, None, options, lambda new, _: new))
+        before, after = (evaluate(circuit, self._compared(values))[1] for circuit in (self.circuit, refitted))
+        looks_logged = (after > before) | (before == -np.inf)
+        return np.where(looks_logged == (self.circuit_side == "p"), 1.0, -1.0)
 
     def evaluated(self, values: Floats) -> Floats:
         """Rounded, since rows that are equally likely may take different paths through the circuit."""
+        return evaluate(self.circuit, self._compared(values))[1].round(8)
+
+    def _is_drawn(self, rows: Integers) -> NDArray[np.bool_]:
+        return (rows < self.p.rows) == (self.circuit_side == "p")
+
+    def _values(self, rows: Integers) -> Floats:
+        own = rows % self.p.rows
+        return np.where(self._is_drawn(rows)[:, None], self.drawn[own], self.logged[own])
+
+    def _compared(self, values: Floats) -> Floats:
+        """With the other columns marginalised."""
         compared = {variable.name for variable in self.variables}
-        is_compared = [variable.name in compared for variable in self.circuit.variables]
-        return evaluate(self.circuit, np.where(is_compared, values, np.nan))[1].round(8)
+        return np.where([variable.name in compared for variable in self.circuit.variables], values, np.nan)
 
     def _episode_column(self) -> str | None:
         return None

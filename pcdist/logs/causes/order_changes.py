@@ -88,7 +88,7 @@ def episodes(hypothesis: Hypothesis, column: ComparedColumn, unit: str, scale: f
 
 def _moment(time: float) -> str:
     """Seconds since 1970 as a time of day."""
-    return f"{datetime.fromtimestamp(time, UTC):%H:%M:%S}" if 1e9 < time < 4.1e9 else f"{time:.12g}"
+    return f"{datetime.fromtimestamp(time, UTC):%H:%M:%S}" if 1e9 < time < 4.1e9 else f"{round(time, 2):.14g}"
 
 
 def _turns(values: Floats, lag: int) -> float:

@@ -34,6 +34,8 @@ _MOST_ODDS = 50
 """Conditions that are this many times commoner in q than in p count as unseen."""
 _BEYOND = 12
 """By chance, a table of the same size has this many rows beyond the other's range about once in 500 times."""
+_FEWEST_PAIRS, _PAIRED_ROWS = 8, 10
+"""At least this many strata, with fewer than this many rows of p each, are paired trials."""
 _SINGLE_SHARE = 0.05
 """Labels are matched exactly while no more than this share of p's rows would be alone with theirs."""
 
@@ -123,7 +125,11 @@ class Adjustment:
         self._conditions, self._in_q, self._generator = conditions, conditions.in_q, generator
         self._ranks, self._terms = ranks_of(conditions.values), _terms(conditions)
         place = np.concatenate([np.arange(count) / count for count in np.bincount(self._in_q)])
-        self._fold = (place * _PIECES + 1e-9).astype(int) % _FOLDS
+        self.is_paired = (
+            _FEWEST_PAIRS <= len(np.unique(self.strata[~self._in_q])) > (~self._in_q).sum() / _PAIRED_ROWS
+        )
+        """Whether both tables hold a few trials of each of many scenarios."""
+        self._fold = (self.strata if self.is_paired else (place * _PIECES + 1e-9).astype(int)) % _FOLDS
         self._most_rows = max(_LEARNED_CELLS // max(len(self._ranks), 10), _FEWEST_LEARNED)
 
     @cached_property
@@ -165,7 +171,7 @@ class Adjustment:
     def residuals(self, values: Floats) -> Floats:
         """What is left by p's mean given the conditions: a ridge regression, and trees on its errors."""
         scale, of_p = abs(values).max() or 1, self._generator.permutation(np.flatnonzero(~self._in_q))
-        values, residuals = values / scale, np.zeros(len(values))
+        values, residuals = values / scale - np.mean(values[of_p] / scale), np.zeros(len(values))
         for held_out, learned in self._folds(of_p):
             errors = values - _ridge(self._terms, values, learned)
             residuals[held_out] = (errors - boosted(self._ranks, errors, learned, _BOOSTING))[held_out]
@@ -211,13 +217,13 @@ def _terms(conditions: Conditions) -> Singles:
 
 
 def _ridge(terms: Singles, values: Floats, learned: Integers) -> Floats:
-    """The prediction for all rows, with the penalty that generalised cross-validation chooses."""
-    means, mean, rows = terms[:, learned].mean(axis=1), values[learned].mean(), len(learned)
-    centred, target = (terms[:, learned] - means[:, None]).astype(float), values[learned] - mean
+    """Predicts centred values in all rows, with the penalty that generalised cross-validation chooses."""
+    means, rows = terms[:, learned].mean(axis=1), len(learned)
+    centred, target = (terms[:, learned] - means[:, None]).astype(float), values[learned]
     powers, axes = np.linalg.eigh(centred @ centred.T)
     pulls, penalties = axes.T @ (centred @ target), rows * np.logspace(3, -6, 19)[:, None]
     solutions = pulls / (powers + penalties)
     errors = target @ target - 2 * solutions @ pulls + solutions**2 @ powers
     free = (rows - 1 - (powers / (powers + penalties)).sum(axis=1)).clip(1e-9)
     weights = axes @ solutions[np.where(free > rows / 3, errors.clip(0) / free**2, np.inf).argmin()]
-    return mean + weights.astype(np.float32) @ terms - weights @ means
+    return weights.astype(np.float32) @ terms - weights @ means

@@ -36,6 +36,8 @@ class Measure(NamedTuple):
     """For a share: the value that counts as 1."""
     better: Literal["high", "low"]
     margin: float
+    is_modelled: bool = False
+    """A side is a circuit, whose bins are a little off in every small range."""
 
     @property
     def label(self) -> str | None:
@@ -60,6 +62,8 @@ def measure_of(variable: Variable, before: Floats, after: Floats, options: Outco
     # A label that is itself called high or low is meant as that label.
     if options.better is not None and (asked in words or asked not in ("high", "low")):
         counted, asked = _label(variable, values, words, asked), "high"
+    elif variable.labels == (False,):
+        variable, counted = Variable(variable.name, "symbolic", (False, True)), 1.0
     elif variable.labels:
         counted = _high_label(variable, values, words)
     elif np.isin(values, (0, 1)).all():

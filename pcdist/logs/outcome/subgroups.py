@@ -18,6 +18,8 @@ _ENDS = (0.05, 0.15, 0.3, 0.5)
 """The shares of a number's lowest and highest values that are tried, besides each fifth."""
 _SLIGHT = 0.5
 """After the first, a change of less than this share of the margin is not worth a cause."""
+_MODELLED_WEIGHT = 0.25
+"""In a circuit, a range counts only if its change moves the overall mean by this share of the margin."""
 _SHARPER = 1.1
 """A narrower subgroup is named if its change stands out this many times more."""
 
@@ -26,6 +28,7 @@ class Subgroup(NamedTuple):
     variables: tuple[str, ...]
     words: tuple[str, ...]
     rows: Mask
+    has_range: bool = False
 
 
 class Shift(NamedTuple):
@@ -51,6 +54,9 @@ def shifts(conditions: Conditions, adjusted: Adjusted, measure: Measure, signifi
         searches = (2, 4 * len(singles), 2 * len(singles) ** 2)[len(subgroup.words)]
         if not (effect := adjusted.effect(subgroup.rows & remaining)):
             return None
+        weight = abs(effect.change) * subgroup.rows[adjusted.in_q].mean()
+        if measure.is_modelled and subgroup.has_range and weight < _MODELLED_WEIGHT * measure.margin:
+            return None
         lower, upper = effect.interval(significance / searches)
         loss = (-upper, -lower) if measure.better == "high" else (lower, upper)
         return Shift(subgroup, effect, min(searches * effect.p_value, 1.0), loss)
@@ -62,9 +68,9 @@ def shifts(conditions: Conditions, adjusted: Adjusted, measure: Measure, signifi
         whole = [] if found else [Subgroup((), (), remaining.copy())]
         tried = list(filter(None, map(tested, whole + singles)))
         if best := max((each for each in tried if each.subgroup.words), key=clarity, default=None):
-            names, words, rows = best.subgroup
+            names, words, rows, has_range = best.subgroup
             pairs = (
-                Subgroup(names + each[0], words + each[1], rows & each.rows)
+                Subgroup(names + each[0], words + each[1], rows & each.rows, has_range or each.has_range)
                 for each in singles
                 if each.words != words
             )
@@ -86,7 +92,7 @@ def shifts(conditions: Conditions, adjusted: Adjusted, measure: Measure, signifi
 
 
 def cause(shift: Shift, adjusted: Adjusted, measure: Measure) -> Cause:
-    (names, words, rows), (after, change, *_) = shift.subgroup, shift.effect
+    (names, words, rows, _), (after, change, *_) = shift.subgroup, shift.effect
     before, name = after - change, measure.variable.name
     if measure.label is None:
         old, new = (phrases.figure(each, change) for each in (before, after))
@@ -107,7 +113,7 @@ def _subgroups(conditions: Conditions) -> Iterator[Subgroup]:
         name, present = variable.name, np.isfinite(values)
         distinct, counts = np.unique(values[present], return_counts=True)
         parts = {} if present.all() else {f"{name} missing": ~present}
-        if variable.labels or len(distinct) <= _FEW_VALUES:
+        if is_discrete := bool(variable.labels) or len(distinct) <= _FEW_VALUES:
             common = distinct[
                 np.argsort(-counts, kind="stable")[: min(_MOST_LABELS, np.count_nonzero(counts > 7))]
             ]
@@ -124,4 +130,6 @@ def _subgroups(conditions: Conditions) -> Iterator[Subgroup]:
             parts |= {f"{name} above {cut}": values > float(cut) for cut in highs}
             for low, high in pairwise(fifths):
                 parts[f"{name} from {low} to {high}"] = (float(low) <= values) & (values <= float(high))
-        yield from (Subgroup((name,), (words,), rows) for words, rows in parts.items() if not rows.all())
+        yield from (
+            Subgroup((name,), (words,), rows, not is_discrete) for words, rows in parts.items() if not rows.all()
+        )

@@ -24,21 +24,19 @@ from pcdist.table.table import listed
 _MOST_CELLS, _FEWEST_ROWS = 1_000_000, 5000
 """Of each table."""
 _FEWEST_BLOCKS = 8
-_PAIRED_ROWS = 10
-"""Strata with fewer rows of p, on average, are paired trials."""
 
 
 class Trials:
     """A trial is a row. In a log with episodes, it is an episode: its first row's conditions, and how it ended."""
 
-    def __init__(self, logs: LogPair, options: OutcomeOptions) -> None:
+    def __init__(self, logs: LogPair, options: OutcomeOptions, *, is_modelled: bool) -> None:
         """It raises for whatever is wrong with the question."""
         self._logs, name = logs, str(options.outcome)
         trials = [self._trials(side, name) for side in range(2)]
         self._rows = np.concatenate([rows for rows, _ in trials])
         before, after = (values for _, values in trials)
         variable = self._variable(name)
-        self._measure = measure_of(variable, before, after, options)
+        self._measure = measure_of(variable, before, after, options)._replace(is_modelled=is_modelled)
         self._values = self._measure.of(np.concatenate([before, after]))
         self.left_out = dict(logs.left_out)
         self.unit_kind: UnitKind = "groups" if logs.episodes else "rows"
@@ -124,7 +122,7 @@ class Trials:
                 if not self._is_shared_id(variable.name, values, in_q):
                     continue
                 del self.left_out[variable.name]
-            elif reason := _no_condition(values, outcomes, in_q):
+            elif reason := _no_condition(variable, values, outcomes, in_q):
                 self.left_out[variable.name] = reason
                 continue
             variables.append(variable)
@@ -140,10 +138,10 @@ class Trials:
 
     def _units(self, adjustment: Adjustment, rows: Integers, residuals: Floats, length: int | None) -> Integers:
         """Paired trials; or blocks of trials, if what the conditions leave is autocorrelated; or single ones."""
-        in_q, strata = rows >= self._logs.p.rows, adjustment.strata
-        if _FEWEST_BLOCKS <= len(np.unique(strata[~in_q])) > (~in_q).sum() / _PAIRED_ROWS:
-            return strata
-        for name in self.left_out.keys() & self._logs.p.variable_index.keys() - {self._logs.clock}:
+        if adjustment.is_paired:
+            return adjustment.strata
+        in_q = rows >= self._logs.p.rows
+        for name in sorted(self.left_out.keys() & self._logs.p.variable_index.keys() - {self._logs.clock}):
             distinct, number = np.unique(self._column(name, rows), return_inverse=True)
             if len(distinct) == in_q.sum() == (~in_q).sum() == len(np.unique(number[in_q])) and _go_together(
                 *(residuals[side][np.argsort(number[side])] for side in (~in_q, in_q))
@@ -171,7 +169,7 @@ class Trials:
             )
         if judgement.verdict == "within":
             before, after = values[~in_q].mean(), values[in_q].mean()
-            if (before - after if outcome.better == "high" else after - before) > 2 * outcome.margin:
+            if (before - after if outcome.better == "high" else after - before) > outcome.margin:
                 warnings.append(
                     f"Over all trials, the mean of {self._measure.subject} went from {before:.3g} to {after:.3g}, "
                     "but the other columns account for that. If one is a result and no condition, `drop` it."
@@ -185,18 +183,23 @@ def _paired_l1(values: Floats, unit: Integers, in_q: Mask) -> float:
     return 2 - 2 * math.sqrt(1 - abs(np.sign(values[in_q][of_q] - values[~in_q][of_p]).mean()))
 
 
-def _no_condition(values: Floats, outcomes: Floats, in_q: Mask) -> str | None:
+def _no_condition(variable: Variable, values: Floats, outcomes: Floats, in_q: Mask) -> str | None:
     """Holding such a column alike would leave nothing to compare."""
     present = np.isfinite(values)
     p, q = (np.unique(values[side & present]) for side in (~in_q, in_q))
     if len(p) == len(q) == 1 and p[0] != q[0]:
         return "tells the two tables apart, so it is no condition"
-    if not present.all() or len(np.unique(outcomes)) < 2 or len(values) < 5 * FEWEST_UNITS:
+    if (ends := len(np.unique(outcomes))) < 2 or len(values) < 5 * FEWEST_UNITS:
         return None
+    # A reason for failing gives the outcome away, and so does a reading that only a success has.
+    kinds = np.nan_to_num(values, nan=-1) if variable.labels else present
+    if (
+        ends == 2
+        and len(np.unique(kinds)) == len(np.unique(2 * kinds + (outcomes == outcomes[0]))) <= len(values) / 10
+    ):
+        return "gives the outcome away"
     first, second = ranks_of(np.array([values, outcomes]))
-    return (
-        "says the same as the outcome" if first.std() and abs(np.corrcoef(first, second)[0, 1]) > 0.9999 else None
-    )
+    return "gives the outcome away" if first.std() and abs(np.corrcoef(first, second)[0, 1]) > 0.9999 else None
 
 
 def _go_together(p: Floats, q: Floats) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, eigh, solve_triangular
+from scipy.linalg import eigh
 from scipy.spatial import cKDTree
 
 from pcdist.circuit.circuit import Floats, Integers
@@ -19,8 +19,11 @@ QUICK = Boosting(trees=12, depth=4, rate=0.6, patience=2)
 THOROUGH = Boosting(trees=150, depth=6, rate=0.3, patience=6, bins=128)
 _NEIGHBOURS, _REACH = 7, 4
 """How many rows vote in several columns, and how many to each side in one."""
+_SINGLES = 0.1
 _FEW_COLUMNS = 4
 _PROJECTIONS = 2
+_RIDGE, _NARROW = 1e-6, 4.0
+"""An axis is wider in new rows, so its border lies at twice the deviations' geometric mean."""
 
 
 class Votes(NamedTuple):
@@ -35,7 +38,9 @@ def votes_by_value(column: Floats, sides: Floats) -> Floats:
     same = np.bincount(code[: len(sides)], sides, len(counts))
     below, places = np.append(0, np.cumsum(same)), np.arange(len(same))
     near = below[np.minimum(places + _REACH + 1, len(same))] - below[np.maximum(places - _REACH, 0)]
-    return np.where(same != 0, same, near)[code[len(sides) :]]
+    # If one table repeats its values and the other does not, a new value is the other's (Good and Turing).
+    singles = same[np.bincount(code[: len(sides)], minlength=len(same)) == 1].sum()
+    return np.where(same != 0, same, singles if abs(singles) > _SINGLES * len(sides) else near)[code[len(sides) :]]
 
 
 def joint_votes(values: Floats, is_label: list[bool], sides: Floats, boosting: Boosting) -> Iterator[Votes]:
@@ -46,8 +51,6 @@ def joint_votes(values: Floats, is_label: list[bool], sides: Floats, boosting: B
         # Two labels are never near each other.
         points = np.array([np.nan_to_num(values[at], nan=-1) if is_label[at] else ranks[at] for at in columns]).T
         yield Votes(columns, _nearest_neighbours(points, sides))
-    if len(values) > 1:
-        yield Votes((), _quadratic_discriminant(standard, sides))
     if len(values) > _FEW_COLUMNS:
         yield Votes((), _naive_bayes(np.vstack([standard, abs(standard), np.isnan(values)]), sides))
         ranks = np.vstack([ranks, ranks_of(_summaries(standard, values))])
@@ -62,16 +65,24 @@ def _nearest_neighbours(points: Floats, sides: Floats) -> Floats:
     return sides[neighbours].sum(axis=1)
 
 
-def _quadratic_discriminant(standard: Singles, sides: Floats) -> Floats:
-    """The log ratio of two Gaussians, which shows a linear tie among any number of columns."""
-    costs = []
-    for side in (sides < 0, sides > 0):
-        own = standard[:, : len(sides)][:, side].astype(float)
-        mean, ridge = own.mean(axis=1, keepdims=True), 1e-6 + 0.1 * (len(own) / side.sum()) ** 4
-        root = cho_factor(np.cov(own) + ridge * np.eye(len(own)), lower=True)[0]
-        whitened = solve_triangular(root, standard[:, len(sides) :] - mean, lower=True, check_finite=False)
-        costs.append((whitened**2).sum(axis=0) / 2 + np.log(np.diag(root)).sum())
-    return costs[0] - costs[1]
+def gaussian_votes(values: Floats, sides: Floats) -> Iterator[Floats]:
+    """For linear ties among any number of columns, along the axes in which both tables are uncorrelated.
+
+    The votes are by a shift, by the axis in which each table is narrowest, and by the ratio of two Gaussians.
+    """
+    standard = standardised(values)
+    learned, counted = standard[:, : len(sides)], standard[:, len(sides) :]
+    p, q = (np.cov(learned[:, side]) + _RIDGE * np.eye(len(values)) for side in (sides < 0, sides > 0))
+    # Along each axis the two variances add up to 1, and that of p is its share.
+    shares, axes = eigh(p, p + q, check_finite=False)
+    axes, shares = axes.T.astype(np.float32), shares.clip(1e-9, 1 - 1e-9)
+    means = [axes @ learned[:, side].mean(axis=1) for side in (sides < 0, sides > 0)]
+    places = axes @ counted
+    yield (means[1] - means[0]) @ (places - (means[0] + means[1])[:, None] / 2)
+    from_p, from_q = ((places - mean[:, None]) ** 2 for mean in means)
+    yield from_p[0] - _NARROW * np.sqrt(shares[0])
+    yield _NARROW * np.sqrt(1 - shares[-1]) - from_q[-1]
+    yield (1 / shares) @ from_p - (1 / (1 - shares)) @ from_q + np.log(shares / (1 - shares)).sum()
 
 
 def _naive_bayes(scores: Singles, sides: Floats) -> Floats:

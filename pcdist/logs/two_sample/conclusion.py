@@ -37,7 +37,7 @@ def concluded(
     elif change == "unchanged" and _are_one_log(logs):
         found = Found(lower=0.0, upper=0.0)
         warnings.append("The two tables hold the very same rows. If they should be two logs, check their paths.")
-    elif change == "undecided" or found.upper > evidence.l1 + _LEAST_LEAD:
+    elif change == "undecided":
         warnings += [
             f"It seems that {doubt}, but too few units show it. Send longer logs." for doubt in evidence.doubts
         ]
@@ -91,11 +91,11 @@ def _with_others(scores: Evidence, others: dict[str, Evidence]) -> Evidence:
     """The size is the largest. A column has one cause, from the test that says most about it."""
     causes, l1 = scores.causes, scores.l1
     for name, other in others.items():
-        leads = name == "stretches" or not causes or other.l1 > _LEAD * l1 + _LEAST_LEAD
-        if leads:
+        if not causes or other.l1 > _LEAD * l1 + _LEAST_LEAD:
             causes = _merged(other.causes, causes)
         elif name != "learners":
-            causes = _merged(causes, other.causes)
+            placed = {cause.variables[0]: cause for cause in other.causes if cause.rows}
+            causes = _merged([placed.pop(cause.variables[0], cause) for cause in causes], other.causes)
         l1 = max(l1, other.l1)
     tests = [scores, *others.values()]
     # What these units may hide comes on top of a larger size too.

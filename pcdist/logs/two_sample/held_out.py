@@ -36,6 +36,8 @@ _PARTS = 250
 """The counted units of a table are averaged in at most this many parts, each of consecutive ones."""
 _ROWS, _CELLS, _THOROUGH_CELLS = 1200, 150_000, 400_000
 """Of each table, to learn from: at least these rows, and for single columns or beside a circuit, these cells."""
+_ROWS_PER_COLUMN = 4
+"""With fewer to learn from, of both tables, the Gaussians get all pieces but one."""
 _DOUBTFUL = 0.002
 """A gap that Student's test finds this rare, after the search, rules out `within` although it is not proved."""
 _DIVISORS = (2, 60)
@@ -51,6 +53,7 @@ class _Sample(NamedTuple):
     sides: Floats
     """Of the learned rows: −1 for p, 1 for q."""
     counted: Units
+    learned: Integers
 
 
 class _Candidate(NamedTuple):
@@ -101,10 +104,18 @@ def _candidates(logs: LogPair, view: View, generator: np.random.Generator) -> It
             yield _Candidate(sample, (column,), classifiers.votes_by_value(shown[1], sample.sides), shown)
     if not is_thorough and len(sample.sides) > 3 * _ROWS:
         sample = _sample(logs, view, _ROWS, generator)
+    if is_thorough:
+        yield _Candidate(sample, (), logs.refitted_votes(sample.learned, sample.counted.rows))
     boosting = classifiers.THOROUGH if is_thorough else classifiers.QUICK
     is_label = [bool(variable.labels) for variable in variables] + [False] * is_thorough
     for columns, votes in classifiers.joint_votes(sample.values, is_label, sample.sides, boosting):
         yield _Candidate(sample, columns if len(variables) not in columns else (), votes)
+    if len(variables) > 1:
+        if len(sample.sides) < _ROWS_PER_COLUMN * len(variables):
+            sample = _sample(logs, view, _ROWS, generator, counted_every=_PIECES)
+        if len(sample.sides) > 2 * len(variables) + 4:
+            for votes in classifiers.gaussian_votes(sample.values[: len(variables)], sample.sides):
+                yield _Candidate(sample, (), votes)
 
 
 def _readings(variable: Variable, values: Floats) -> Iterator[tuple[Variable, Floats]]:
@@ -114,11 +125,13 @@ def _readings(variable: Variable, values: Floats) -> Iterator[tuple[Variable, Fl
         yield from ((Variable(f"{variable.name} modulo {each}", "integer"), values % each) for each in _DIVISORS)
 
 
-def _sample(logs: LogPair, view: View, most: int, generator: np.random.Generator) -> _Sample:
+def _sample(
+    logs: LogPair, view: View, most: int, generator: np.random.Generator, counted_every: int = 2
+) -> _Sample:
     """Beside a circuit, its log-likelihood is a last column."""
     units, (in_p, in_q) = view.units, view.units.counts
     place = np.where(units.in_q, (units.unit - in_p) / in_q, units.unit / in_p)
-    is_learned = (place * _PIECES + 1e-9).astype(int) % 2 == 0
+    is_learned = (place * _PIECES + 1e-9).astype(int) % counted_every != 1
     sides = [generator.permutation(units.rows[is_learned & side]) for side in (~units.in_q, units.in_q)]
     learned = np.sort(np.concatenate([side[: min(most, *map(len, sides))] for side in sides]))
     counted, order = units.take(~is_learned).thinned(most, generator), generator.permutation(len(learned))
@@ -126,7 +139,7 @@ def _sample(logs: LogPair, view: View, most: int, generator: np.random.Generator
     if logs.is_sampled:
         values = np.vstack([values, logs.log_likelihoods(np.append(learned, counted.rows))])
     values[:, : len(learned)] = values[:, order]
-    return _Sample(values, np.where(learned[order] >= units.first_of_q, 1.0, -1.0), counted)
+    return _Sample(values, np.where(learned[order] >= units.first_of_q, 1.0, -1.0), counted, learned)
 
 
 def _gap(of_p: Floats, of_q: Floats) -> tuple[float, float, float, int]:
@@ -142,7 +155,7 @@ def _gap(of_p: Floats, of_q: Floats) -> tuple[float, float, float, int]:
 
 
 def _cause(logs: LogPair, view: View, found: _Candidate, p_value: float, generator: np.random.Generator) -> Cause:
-    (values, sides, counted), columns = found.sample, view.columns[list(found.columns)]
+    (values, sides, counted, _), columns = found.sample, view.columns[list(found.columns)]
     if found.shown:
         variable, shown = found.shown
         compared = ComparedColumn(variable, shown, np.append(sides > 0, counted.in_q), logs.noun)

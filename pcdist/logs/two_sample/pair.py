@@ -161,6 +161,10 @@ class LogPair(Pool):
         """In the circuit that one table was drawn from."""
         raise NotImplementedError
 
+    def refitted_votes(self, learned: Integers, counted: Integers) -> Floats:
+        """For the rows `counted`, 1 or −1 for q or p: by that circuit against its refit on the rows `learned`."""
+        raise NotImplementedError
+
     def sides(self, column: int) -> tuple[Floats, Floats]:
         """All of one column, in p and in q."""
         values = self.rows(np.arange(len(self.chosen)), [column])[0]

@@ -1,0 +1,86 @@
+"""Whether `within` is earned, and whether the interval of an outcome holds."""
+
+import math
+import statistics
+from collections import Counter
+
+import pcdist
+from benchmarks import outcomes
+from benchmarks.large_changes import NAMES, large_change
+from benchmarks.page import Figures, Part, paragraph, table, target
+
+TITLE = "Verdicts"
+NEEDS_SHARED = False
+FIRST_SEED = 30_000
+"""The methods were developed on lower seeds."""
+THRESHOLD, CONFIDENCE = 0.3, 0.95
+LARGE, HEALTHY, TRIALS = 1000, 160, 400
+
+
+def measure(quick: bool) -> Figures:
+    large, healthy, trials = (3, 2, 2) if quick else (LARGE, HEALTHY, TRIALS)
+    return {
+        "large": verdicts(range(FIRST_SEED, FIRST_SEED + large), changed=True),
+        "healthy": verdicts(range(FIRST_SEED + LARGE, FIRST_SEED + LARGE + healthy), changed=False),
+        "outcomes": {name: coverage(case, trials) for name, case in outcomes.CASES.items()},
+    }
+
+
+def verdicts(seeds: range, *, changed: bool) -> Figures:
+    """How often each word of `verdict` and `change` comes, and the kinds of change that were `within`."""
+    counts, passed = Counter[str](pairs=len(seeds)), []
+    for seed in seeds:
+        name, logs = large_change(seed, changed=changed)
+        result = pcdist.compare(*logs, threshold=THRESHOLD, seed=seed)
+        counts.update([str(result.verdict), f"change: {result.change}"])
+        passed += [f"{name} {seed}"] * (changed and result.verdict == "within")
+    return {"counts": dict(counts), "passed": passed}
+
+
+def coverage(case: outcomes.Case, pairs: int) -> Figures:
+    truth, found = outcomes.true_change(case), []
+    for seed in range(FIRST_SEED, FIRST_SEED + pairs):
+        outcome = pcdist.compare(*outcomes.pair(case, seed), outcome=case.outcome, seed=seed).outcome
+        assert outcome and outcome.lower is not None and outcome.upper is not None
+        found.append((outcome.lower, outcome.upper))
+    return {
+        "pairs": pairs,
+        "truth": truth,
+        "covered": statistics.mean(lower <= truth <= upper for lower, upper in found),
+        "width": statistics.median(upper - lower for lower, upper in found),
+    }
+
+
+def render(figures: Figures) -> Part:
+    large, healthy = (Counter(figures[key]["counts"]) for key in ("large", "healthy"))
+    hunt = f"""`benchmarks/large_changes.py` makes {len(NAMES)} kinds of change with a true L1 of 1 or more, in
+    tables of 2 to 500 columns with labels, gaps, episodes and clocks. At a threshold of {THRESHOLD}, of
+    {large["pairs"]:,} such pairs {large["exceeds"]} were `exceeds`, {large["undecided"]} `undecided` and
+    {large["within"]} `within`. Of {healthy["pairs"]} such tables without a change, {healthy["within"]}
+    were `within`, {healthy["exceeds"]} `exceeds` and {healthy["change: changed"]} `changed`."""
+    method = (
+        "For an `outcome`, this is how often the 95% interval held the true change, in `benchmarks/outcomes.py`."
+    )
+    cases = figures["outcomes"]
+    rows = [
+        [name, str(each["pairs"]), f"{each['truth']:.3g}", f"{each['covered']:.1%}", f"{each['width']:.2g}"]
+        for name, each in cases.items()
+    ]
+    worst, pairs = min((each["covered"], each["pairs"]) for each in cases.values())
+    allowed = CONFIDENCE - 2 * math.sqrt(CONFIDENCE * (1 - CONFIDENCE) / pairs)
+    targets = [
+        target(
+            "Large changes that are `within` 0.3",
+            f"0 of {large['pairs']:,}",
+            str(large["within"]),
+            not large["within"],
+        ),
+        target(
+            "An outcome's interval holds, the worst case",
+            f"95%, or {allowed:.1%} by chance",
+            f"{worst:.1%}",
+            worst >= allowed,
+        ),
+    ]
+    headings = ["case", "pairs", "true change", "covered", "median width"]
+    return Part([paragraph(hunt), paragraph(method), table(headings, rows)], targets)
