@@ -24,8 +24,14 @@ def read_sides(
     kinds: Mapping[str, Kind],
     label_hashes: tuple[LabelHashes | None, ...] = (None, None),
 ) -> tuple[Side, Side]:
-    """`kinds` hold for a table that is yet to be typed, where the options name no others."""
-    return _side("p", p, options, kinds, label_hashes[0]), _side("q", q, options, kinds, label_hashes[1])
+    """`kinds` hold for a table that is yet to be typed, where the options name no others.
+
+    Two recordings get one rate of rows. A fault may change q's own, and all of q would seem to move otherwise.
+    """
+    first = _side("p", p, options, kinds, label_hashes[0])
+    if isinstance(first, Table) and not options.rate:
+        options = options.model_copy(update={"rate": first.row_rate})
+    return first, _side("q", q, options, kinds, label_hashes[1])
 
 
 def _side(

@@ -47,6 +47,8 @@ class File(NamedTuple):
     content: bytes
     name: str | None = None
     warnings: tuple[str, ...] = ()
+    row_rate: float | None = None
+    """If it is the table of a recording."""
 
     def part(self, fallback: str) -> tuple[str, bytes]:
         return self.name or fallback, self.content
@@ -138,7 +140,8 @@ def table_files(source: Any, options: Mapping[str, Any]) -> list[File]:
     from pcdist.formats.tables.writing import write_parquet
 
     name = _sendable(Path(source).resolve().name) if isinstance(source, str | os.PathLike) else None
-    return [File(write_parquet(as_table(source, **options)), name)]
+    table = as_table(source, **options)
+    return [File(write_parquet(table), name, row_rate=table.row_rate)]
 
 
 def _sendable(name: str) -> str:

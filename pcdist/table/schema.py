@@ -76,7 +76,7 @@ def with_all_topics(tables: Sequence[Table], names: Sequence[str]) -> Iterator[T
     """
     recorded = [{name for name in table.variable_index if name.startswith("/")} for table in tables]
     every = sorted(set.union(*recorded)) if recorded and set.intersection(*recorded) else []
-    for table, own in zip(tables, recorded, strict=True):
+    for table, own in zip(_with_rate_warnings(tables, names), recorded, strict=True):
         known = {_folded(name) for name in own}
         if not (absent := [name for name in every if _folded(name) not in known]):
             yield table
@@ -91,6 +91,20 @@ def with_all_topics(tables: Sequence[Table], names: Sequence[str]) -> Iterator[T
         left_out = {name: reason for name, reason in table.left_out.items() if name not in absent}
         values = np.hstack([table.values, added])
         yield replace(table, variables=variables, values=values, warnings=warnings, left_out=left_out)
+
+
+def _with_rate_warnings(tables: Sequence[Table], names: Sequence[str]) -> Iterator[Table]:
+    """Recordings that were made into tables one by one may have got different rates of rows."""
+    for table in tables:
+        own, first = table.row_rate, tables[0].row_rate
+        if not own or not first or own == first:
+            yield table
+            continue
+        warning = (
+            f"Its rows come at {own:g} a second, and those of {names[0]} at {first:g}, so its columns may seem to "
+            f"move faster or slower. Read it again with the `rate` {first:g}."
+        )
+        yield replace(table, warnings=tuple(dict.fromkeys([*table.warnings, warning])))
 
 
 def _without_empty(table: Table, left_out: Mapping[str, str]) -> Table:

@@ -92,6 +92,15 @@ class Table:
             digest.update(np.ascontiguousarray(np.where(np.isnan(rows), np.nan, rows), "<f8").data)
         return digest.hexdigest()[:32]
 
+    @cached_property
+    def row_rate(self) -> float | None:
+        """Rows a second, if it was made of a recording. Runs that are set side by side should have one."""
+        is_recorded = any(name.startswith("/") and name.endswith(RATE) for name in self.variable_index)
+        if not is_recorded or "time" not in self.variable_index or self.rows < 2:
+            return None
+        step = np.median(np.diff(self.values[:1000, self.variable_index["time"]]))
+        return float(f"{1 / step:.5g}") if 1e-9 <= step < np.inf else None
+
     def warnings_besides(self, left_out: Collection[str]) -> list[str]:
         """Those that matter to a comparison of rows which lists these columns as left out."""
 

@@ -1,10 +1,13 @@
 """Recordings at the command line."""
 
+import json
+
 import pytest
 
 import pcdist
 from benchmarks.bags import robot, write_mcap, write_ros2
 from tests.cli.test_commands import answer, run
+from tests.shared import shared_path
 
 
 def test_inspect_shows_topics_columns_and_what_is_left_out(tmp_path):
@@ -31,3 +34,20 @@ def test_convert_overwrites_no_part_of_a_bag_and_makes_no_circuit(tmp_path):
     bag = write_ros2(tmp_path / "bag", robot(0.1))
     assert "also an input" in run("convert", bag, bag / "bag.db3", "--format", "csv", status=2).stderr
     assert "pcdist learn" in run("convert", bag, tmp_path / "model.json", status=2).stderr
+
+
+@pytest.mark.slow
+def test_an_imu_that_slows_down_for_a_minute_is_unusual(tmp_path):
+    (tmp_path / "healthy").mkdir()
+    for seed in range(6):
+        write_mcap(tmp_path / "healthy" / f"night_{seed}.mcap", robot(100, seed))
+    tonight = write_mcap(tmp_path / "tonight.mcap", robot(100, 6, slow=(20, 80)))
+    result = json.loads(run("check", tonight, tmp_path / "healthy", "--json", status=1).stdout)
+    assert (result["verdict"], result["causes"][0]["variables"][0]) == ("unusual", "/imu.rate")
+
+
+@pytest.mark.slow
+def test_two_real_recordings_with_different_topics_are_compared():
+    folder = shared_path("public/recordings/mcap_ros2")
+    result = answer("compare", folder / "turtlebot3_feb02", folder / "turtlebot3_feb13")
+    assert result["p_value"] < 0.01 and any("no topic '/cmd_vel'" in each for each in result["warnings"])

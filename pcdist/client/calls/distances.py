@@ -49,7 +49,9 @@ class DistanceCalls(StorageCalls, JobCalls):
                 parts.append((side, (None, id)))
                 continue
             with naming_side(side):
-                parts += [(side, file.part(side)) for file in await self._files(source, own)]
+                files = await self._files(source, own)
+            parts += [(side, file.part(side)) for file in files]
+            reading = reading.model_copy(update={"rate": reading.rate or files[0].row_rate})
             if sources.is_read_by_service(source):
                 body |= {f"{side}_{name}": value for name, value in own.items()}
         return await self._start(Comparison, "/v1/compare", files=parts, data=form_fields(body))

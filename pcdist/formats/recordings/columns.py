@@ -18,6 +18,8 @@ class RecordedColumns:
     left_out: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     topics: list[TopicSummary] = field(default_factory=list)
+    rate: float | None = None
+    """Rows a second. HDF5 does not say."""
 
     def add(
         self,

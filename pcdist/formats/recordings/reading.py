@@ -32,19 +32,25 @@ _LONGEST_SWITCH = 5 * SECOND
 
 def recorded_columns(file: bytes | Path, choices: Choices, limits: Limits) -> RecordedColumns:
     found = _read(file, choices, limits)
-    return _ticked([found]) if isinstance(found, Recording) else found
+    return tick_columns([found], choices.rate) if isinstance(found, Recording) else found
 
 
 def recorded_runs(
     files: Sequence[tuple[str, bytes | Path]], choices: Choices, limits: Limits
 ) -> Iterator[tuple[str, RecordedColumns]]:
-    """One for each file, but numbered files that each go on where the one before ends are one together."""
+    """One for each file, but numbered files that each go on where the one before ends are one together.
+
+    All get the first one's rate of rows.
+    """
     parts: dict[str, Recording] = {}
+    rate = choices.rate
 
     def finished() -> Iterator[tuple[str, RecordedColumns]]:
+        nonlocal rate
         if parts:
             with blaming(name := next(iter(parts))):
-                columns = _ticked(list(parts.values()))
+                columns = tick_columns(list(parts.values()), rate)
+            rate = columns.rate
             parts.clear()
             yield name, columns
 
@@ -80,11 +86,6 @@ def _times(recording: Recording) -> Integers:
 
 
 # Any bits may stand in a file, so arithmetic on them may overflow.
-@np.errstate(all="ignore")
-def _ticked(parts: list[Recording]) -> RecordedColumns:
-    return tick_columns(parts)
-
-
 @np.errstate(all="ignore")
 def _read(file: bytes | Path, choices: Choices, limits: Limits) -> Recording | RecordedColumns:
     """HDF5 has rows already."""

@@ -19,7 +19,8 @@ _LEAP, _LEAP_INTERVALS = 600 * SECOND, 100
 """A silence of all topics that is longer than both of these is a clock being set."""
 
 
-def tick_columns(parts: Sequence[Recording]) -> RecordedColumns:
+@np.errstate(all="ignore")
+def tick_columns(parts: Sequence[Recording], rate: float | None) -> RecordedColumns:
     """`parts` are the files of one recording."""
     found, limits = RecordedColumns(), parts[0].limits
     topics = _topics(parts, found)
@@ -30,7 +31,7 @@ def tick_columns(parts: Sequence[Recording]) -> RecordedColumns:
     read = {name: list(signals(name, own, found.left_out)) for name, own in topics.items()}
     usual = {name: usual_rate(times, clock.end) for name, times in receipts.items()}
     mean = sum(map(len, receipts.values())) * SECOND / max(clock.end, 1)
-    rate = parts[0].choices.rate or _default_rate([each for each in usual.values() if each], mean)
+    found.rate = rate = rate or _default_rate([each for each in usual.values() if each], mean)
     start = _start(
         [clock.since_start(each.times[:1]) for own in read.values() for each in own], receipts, clock.end
     )

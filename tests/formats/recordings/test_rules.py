@@ -6,9 +6,11 @@ from scipy.spatial.transform import Rotation
 
 import pcdist
 from benchmarks.bags import IMAGE, IMU, JOINTS, write_mcap
+from pcdist.bridge.sides import read_sides
 from pcdist.errors import InvalidTable, LimitExceeded
 from pcdist.formats.recordings import batches
 from pcdist.formats.recordings.angles import euler_angles
+from pcdist.formats.tables.options import SideOptions
 from tests.tables import columns
 
 NUMBER, TEXT, ARRAY = (f"std_msgs/msg/{name}" for name in ("Float64", "String", "Float64MultiArray"))
@@ -212,3 +214,13 @@ def test_a_topic_that_one_recording_lacks_is_silent_there(read):
     _, one = pcdist.joint_schema([both, read(counting("/a", 10, 0, 2))], ["p", "q"])
     assert (columns(one)["/b.rate"], columns(one)["/b.data"]) == ([0] * 20, [None] * 20)
     assert "no topic '/b', unlike in p" in one.warnings[0]
+
+
+def test_recordings_that_are_read_together_get_one_rate_of_rows(tmp_path):
+    p = write_mcap(tmp_path / "p.mcap", counting("/a", 10, 0, 3) + counting("/b", 30, 0, 3))
+    q = write_mcap(tmp_path / "q.mcap", counting("/a", 10, 0, 3))
+    alone = [pcdist.load_table(path) for path in (p, q)]
+    assert [table.row_rate for table in alone] == [20, 10]
+    assert "Read it again with the `rate` 20" in pcdist.joint_schema(alone)[1].warnings[0]
+    assert [table.row_rate for table in read_sides(p, q, SideOptions(), {})] == [20, 20]
+    assert pcdist.load_table(tmp_path).rows == 60 + 59
