@@ -14,6 +14,8 @@ from benchmarks.timing import timed
 
 USUAL = [
     "peer",
+    "checks",
+    "check_speed",
     "changes",
     "logs",
     "psdd",

@@ -12,6 +12,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 import pcdist
 from benchmarks.page import Figures
 
@@ -56,6 +58,16 @@ def isolated(work: Callable[..., Figures], *arguments: Any, threads: int | None 
     # On Linux, a spawned process would start with the peak of its parent.
     with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
         return pool.submit(_with_peak, work, arguments, threads).result()
+
+
+def side_by_side() -> ProcessPoolExecutor:
+    """A process for each core, of one thread each, for many trials that are not timed."""
+    return ProcessPoolExecutor(mp_context=multiprocessing.get_context("forkserver"), initializer=_one_thread)
+
+
+def _one_thread() -> None:
+    os.environ["PCDIST_THREADS"] = "1"
+    threadpool_limits(1)
 
 
 def _with_peak(work: Callable[..., Figures], arguments: tuple[Any, ...], threads: int | None) -> Figures:

@@ -1,6 +1,7 @@
 """Whether a run is further from the healthy runs than they are from each other."""
 
 import os
+import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -23,9 +24,6 @@ from pcdist.logs.two_sample.result import group_kinds
 from pcdist.runtime.base_models import spelt_out
 from pcdist.runtime.blas import serial_blas
 from pcdist.table.table import Table
-
-_READING_SHARE = 0.8
-"""Of the progress."""
 
 
 class Run(NamedTuple):
@@ -80,7 +78,7 @@ def check(
 
 
 class Checking(Computation[CheckResult]):
-    """A round with a shard for the digest of each healthy run, and then one that judges."""
+    """One shard, which digests the healthy runs and then judges. So only one long run is in memory at a time."""
 
     def __init__(self, baseline: Sequence[Run], run: Run, options: CheckOptions) -> None:
         if len(baseline) > MOST_RUNS:
@@ -90,31 +88,26 @@ class Checking(Computation[CheckResult]):
         self._baseline, self._run, self._options = baseline, run, options
 
     def start(self) -> Round:
-        shards = [Shard({"run": number}) for number in range(len(self._baseline))]
-        return Round({}, shards) if shards else self.gather(Round())
+        return Round({}, [Shard({"digests": []})])
 
     @serial_blas()
     def advance(self, state: State, seconds: float) -> Shard:
-        if "run" in state:
-            return Shard({"digest": self._read(self._baseline[state["run"]])[0].state()}, finished=True)
+        digests, deadline = list(state["digests"]), time.perf_counter() + seconds
+        for run in self._baseline[len(digests) :]:
+            digests.append(self._read(run)[0].state())
+            if time.perf_counter() >= deadline:
+                return Shard({"digests": digests})
         own, table = self._read(self._run)
         names = [each.name for each in (*self._baseline, self._run)]
-        runs = Runs(names, [*map(Digest.restored, state["digests"]), own], self._options.variables)
+        runs = Runs(names, [*map(Digest.restored, digests), own], self._options.variables)
         clock = Clock.of(table, clock_column(table)) if table else None
-        return Shard(
-            {"result": judged(runs, self._options.significance, table, clock).model_dump()}, finished=True
-        )
-
-    def gather(self, finished: Round) -> Round:
-        if "judging" in finished.summary:
-            return Round(finished.shards[0].state)
-        return Round({"judging": True}, [Shard({"digests": [shard.state["digest"] for shard in finished.shards]})])
+        return Shard(judged(runs, self._options.significance, table, clock).model_dump(), finished=True)
 
     def report(self, current: Round) -> Report[CheckResult]:
-        if "result" in current.summary:
-            return Report(1.0, CheckResult.model_validate(current.summary["result"]))
-        read = sum(shard.finished for shard in current.shards) / len(current.shards)
-        return Report(_READING_SHARE * (1 if "judging" in current.summary else read), None)
+        if not current.shards:
+            return Report(1.0, CheckResult.model_validate(current.summary["shards"][0]))
+        ((state, finished),) = current.shards
+        return Report(1.0 if finished else len(state["digests"]) / (len(self._baseline) + 1), None)
 
     def conclude(self, last: Round, seconds: float) -> CheckResult:
         return super().conclude(last, seconds).model_copy(update={"seconds": seconds})

@@ -14,6 +14,8 @@ from pcdist.circuit.circuit import Floats
 _FEWEST_OTHERS = 3
 _PRIOR_FREEDOM = 4
 """What is assumed of the spread of runs' scores counts as this many runs."""
+_CHANCE_ERRORS = 1.5
+"""Runs are taken to differ only by what exceeds their sampling variance by this many of its standard errors."""
 
 
 class Others(NamedTuple):
@@ -73,7 +75,8 @@ def random_effects_z(means: Floats, row_variances: Floats, rows: Floats, least_b
     The second part is only estimated, so Student's t is brought to the normal scale, with Satterthwaite's freedom.
     """
     others, sampling = Others.of(means), Others.of(row_variances / rows).mean
-    between = np.maximum(others.variance - sampling, least_between)
+    by_chance = sampling * (1 + _CHANCE_ERRORS * np.sqrt(2 / (others.runs - 1)))
+    between = np.maximum(others.variance - by_chance, least_between)
     own = np.maximum(row_variances, Others.of(row_variances).mean) / rows
     variance = between + own + (between + sampling) / others.runs + 1e-12
     freedom = _PRIOR_FREEDOM + (others.runs - 1) / ((between / variance) ** 2 + 1e-3)

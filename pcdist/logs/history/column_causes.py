@@ -16,18 +16,15 @@ from pcdist.logs.history.wording import among_runs, spelt_range, trace
 from pcdist.logs.scores.windows import BURST_ROWS, block_edges
 from pcdist.table.table import Table
 
-_PLAINNESS = {"level": 4.0, "pace": 1.6, "deviation": 2.0, "like moments": 1.5, "step": 1.4}
+_PLAINNESS = {"level": 4.0, "pace": 1.6, "deviation": 2.0, "same point": 1.5, "like moments": 1.5, "step": 1.4}
 """Factors on the z-scores, so that plain words are preferred where they are nearly as true."""
 _SAME_DEVIATION = 1.5
 _PLOTTED_POINTS, _PLOTTED_RUNS = 160, 20
+_OFFSETS = {"same point": "at the same point of healthy runs", "like moments": "in like moments of healthy runs"}
 _SENTENCES = {
     "level": ("mean", "runs at {own}; healthy runs have {usual}"),
     "deviation": ("standard deviation", "varies by {own} (its standard deviation); healthy runs by {usual}"),
     "step": ("mean step", "changes by {own} from row to row; healthy runs by {usual}"),
-    "like moments": (
-        "offset from like moments",
-        "is off by {own} from what like moments show; healthy runs by {usual}",
-    ),
     "straying": (
         "distance from like moments",
         "strays by {own} from what like moments show; healthy runs by {usual}",
@@ -47,7 +44,7 @@ class ColumnCauses:
         summaries = self._summaries
         event = self._strongest_event(column)
         lasting = max(
-            [*summaries.plain, *summaries.offsets, summaries.bursts[0]],
+            [*summaries.plain, summaries.shift, *summaries.offsets, summaries.bursts[0]],
             key=lambda each: (each.name == suspected, self._merit(each, column)),
         )
         # A stretch also moves the level and the deviation. But only what lasts moves the median of the windows,
@@ -92,6 +89,10 @@ class ColumnCauses:
         if summary.name in _SENTENCES:
             title, sentence = _SENTENCES[summary.name]
             return among_runs(self._runs.names, values, [name], f"{name}: {title}", name, sentence)
+        if summary.name in _OFFSETS:
+            sentence = f"is {phrases.direction(values[-1])} than {_OFFSETS[summary.name]}"
+            title, sentence = f"{name}: offset", sentence + "; healthy runs are off by {usual}"
+            return among_runs(self._runs.names, values, [name], title, name, sentence)
         if summary.name == "pace":
             ratios, sentence = values / np.nanmedian(values[:-1]), "shakes {own} times as fast as usual"
         else:
@@ -107,7 +108,7 @@ class ColumnCauses:
             return self._hold(column, values)
         course = summaries.usual_course(column, len(values))
         if summary is summaries.stretch or summaries.stretch.z[-1, column] > CLEAR:
-            summary, beside = summaries.stretch, "at this point of healthy runs"
+            summary, beside = summaries.stretch, _OFFSETS["same point"]
             stretch = stretches.straying(values, course, round(summaries.window_rows))
         elif self._table:
             width = BURST_ROWS[[each is summary for each in summaries.bursts].index(True)]

@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import stdtr
 
-from pcdist.circuit.circuit import Floats
+from pcdist.circuit.circuit import Floats, Integers
 from pcdist.logs.history.calibration import tail_probabilities
 from pcdist.logs.history.row_means import RowMeans
 from pcdist.logs.history.summaries import CLEAR, Summaries, Summary
@@ -63,26 +63,33 @@ class Family(NamedTuple):
 
 def offsets(summaries: Summaries) -> Family:
     """Columns that are higher, lower or rougher than in like moments, through most of the run."""
-    return _broad(0.42, summaries.offsets)
+    return _broad(0.24, summaries.offsets)
+
+
+def shift(summaries: Summaries) -> Family:
+    """One column that is off the course which the healthy runs take."""
+    z = abs(summaries.shift.z)
+    # Its variance rests on the other runs alone, so it is Student's t.
+    return _sharp(0.29, z, _PRIOR_DEVIATION, freedom=len(z) - 3 + (np.arange(len(z)) == len(z) - 1))
 
 
 def sizes(summaries: Summaries) -> Family:
     """Columns that move more, or less, than the others account for."""
-    return _broad(0.15, [summaries.offsets[-1], summaries.bursts[0]])
+    return _broad(0.13, [summaries.offsets[-1], summaries.bursts[0]])
 
 
 def one_column(summaries: Summaries) -> Family:
     """A level, a deviation or a pace that is far off, which a sum over many columns would drown."""
-    return _sharp(0.12, np.max([abs(each.z) for each in summaries.plain], axis=0), _PRIOR_DEVIATION)
+    return _sharp(0.08, np.max([abs(each.z) for each in summaries.plain], axis=0), _PRIOR_DEVIATION)
 
 
 def events(summaries: Summaries) -> Family:
     """A stretch, a burst, a gap or a stuck value in one column."""
-    return _sharp(0.15, np.max([each.z for each in summaries.events], axis=0), _EVENT_PRIOR)
+    return _sharp(0.11, np.max([each.z for each in summaries.events], axis=0), _EVENT_PRIOR)
 
 
 def length(summary: Summary) -> Family:
-    return _sharp(0.02, abs(summary.z), _EVENT_PRIOR)
+    return _sharp(0.01, abs(summary.z), _EVENT_PRIOR)
 
 
 def row_means(means: RowMeans, kinds: Collection[HypothesisKind], share: float) -> Family:
@@ -113,8 +120,8 @@ def _broad(share: float, summaries: Sequence[Summary]) -> Family:
     return Family(share, p_values, np.sqrt(evidence), _PRIOR_DEVIATION)
 
 
-def _sharp(share: float, z: Floats, prior_deviation: float) -> Family:
-    """By the summary that is furthest off. It is never taken for rarer than it is among as many normal ones."""
-    by_chance = 2 * z.any(axis=0).sum() * ndtr(-z.max(axis=1, initial=0))
+def _sharp(share: float, z: Floats, prior_deviation: float, freedom: Integers | float = np.inf) -> Family:
+    """By the summary that is furthest off. It is never taken for rarer than it is by chance among so many."""
+    by_chance = 2 * z.any(axis=0).sum() * stdtr(freedom, -z.max(axis=1, initial=0))
     p_values = np.maximum(tail_probabilities(z.max(axis=1, initial=1), prior_deviation), by_chance.clip(0, 1))
     return Family(share, p_values, z, prior_deviation)

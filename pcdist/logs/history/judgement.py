@@ -97,7 +97,7 @@ class _Judge:
             if rows.are(kinds).any():
                 self._families.append((families.row_means(rows, kinds, share), suspects))
         if runs.is_number.any():
-            of_windows = (families.offsets, families.sizes, families.one_column, families.events)
+            of_windows = (families.offsets, families.shift, families.sizes, families.one_column, families.events)
             self._families += [(family(self._summaries), self._column_suspects) for family in of_windows]
         self._all_shares = sum(family.share for family, _ in self._families)
 

@@ -38,13 +38,12 @@ class RowMeans:
         self.rows = [*(chosen(run, most) for run in range(last)), chosen(last, tables[last].rows)]
         self.means, variances = self._moments()
         counts = np.array([[len(rows)] for rows in self.rows])
-        self._sampling = Others.of(variances / counts).mean
-        self._between = np.nan_to_num(Others.of(self.means).variance - self._sampling).clip(0)
+        others, self._sampling = Others.of(self.means), Others.of(variances / counts).mean
+        gaps = np.nan_to_num(self.means - others.mean)
+        self._between = np.nan_to_num(others.variance - self._sampling).clip(0)
         self._rows_per_episode = counts[0, 0] / episodes if 1 < episodes < counts[0, 0] else 1
-        self.z = random_effects_z(self.means, variances, counts, self._least_between())
-        self.effects: Floats = np.nan_to_num(
-            abs(self.means - Others.of(self.means).mean) / np.sqrt(Others.of(variances).mean + variances)
-        )[-1]
+        self.z = random_effects_z(self.means, variances, counts, self._least_between(gaps))
+        self.effects: Floats = np.nan_to_num(abs(gaps) / np.sqrt(self._sampling * counts + variances))[-1]
         """How far the last run is off, in deviations of a row."""
 
     def are(self, kinds: Collection[HypothesisKind]) -> NDArray[np.bool_]:
@@ -70,14 +69,14 @@ class RowMeans:
             means[lacking, at] = variances[lacking, at] = np.nan
         return means, variances
 
-    def _least_between(self) -> Floats:
+    def _least_between(self, gaps: Floats) -> Floats:
         """The least variance between runs of each score.
 
-        Where a column's level wanders by m, its squares and products move by m². Such moves are rare and large, so
-        a few runs would underrate them.
+        Where a column's level wanders or is off by m, its squares and products move by m². Such moves are rare
+        and large, so a few runs would underrate them.
         """
         of_levels = np.zeros((len(self.tables[0].variables), len(self.tables)))
         ends = np.array([(each.columns[0], each.columns[-1]) for each in self.hypotheses], int).reshape(-1, 2)
         is_level = self.are({hypotheses.LEVEL})
-        np.maximum.at(of_levels, ends[is_level, 0], self._between[:, is_level].T)
+        np.maximum.at(of_levels, ends[is_level, 0], np.maximum(self._between, gaps**2)[:, is_level].T)
         return 4 * of_levels[ends].max(axis=1).T ** 2 * self.are(_SQUARES)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcdist.circuit.circuit import Floats
-from pcdist.logs.history.calibration import typical, z_scores
+from pcdist.circuit.circuit import Floats, Integers
+from pcdist.logs.history.calibration import Others, typical, z_scores
 from pcdist.logs.history.runs import Runs
 from pcdist.logs.scores import relations
 from pcdist.logs.scores.windows import BURST_ROWS, linear_residuals, nearest_residuals, window_means
@@ -19,7 +19,7 @@ WINDOWS = 40
 _MOMENTS = 80
 _TIME_WEIGHT = 2
 """In finding like moments, a whole run's distance in time counts as this many deviations in each column."""
-_LEAST_DEVIATION, _LEAST_LOG_DEVIATION = 0.05, 0.1
+_LEAST_DEVIATION, _LEAST_LOG_DEVIATION, _LEAST_SHIFT_DEVIATION = 0.05, 0.1, 0.02
 """Between runs. A few runs can agree more closely than that only by chance."""
 _LEAST_LENGTH_DEVIATIONS = np.array([0.5, 0.25, 0.5])
 
@@ -43,7 +43,10 @@ class Summaries:
         self._mean_steps = np.array([_mean(each) for each in self._steps])
         self._least_step = 0.1 * typical(self._mean_steps[:-1]) + 0.002 * runs.scales
         """Added before a logarithm, since a column may stand still."""
-        self.window_rows = max(float(np.median([each.rows for each in runs.digests[:-1]])) / WINDOWS, 2)
+        rows = np.array([[each.rows] for each in runs.digests])
+        self.window_rows = max(float(np.median(rows[:-1])) / WINDOWS, 2)
+        self._weights = np.sqrt(rows / np.median(rows[:-1])).clip(0, 1)
+        """On the z-scores of what lasts, since a short run's summaries are further off by chance."""
         parts, times = zip(*map(self._windows, range(self._count)), strict=True)
         self._ends = np.cumsum([len(part) for part in parts])
         self._run, self._time = np.repeat(range(self._count), [len(part) for part in parts]), np.concatenate(times)
@@ -65,12 +68,13 @@ class Summaries:
         # A sine of the angular frequency ω takes steps of (4√2 / π) sin(ω / 2) of its deviation.
         steps = (self._mean_steps + self._least_step / 10) / (runs.deviations + least)
         pace = np.arcsin((steps * np.pi / 32**0.5).clip(0, 1))
-        return [
+        summaries = [
             Summary("level", runs.means, z_scores(levels, _LEAST_DEVIATION, cautious=True)),
             _logarithmic("deviation", runs.deviations, least),
             _logarithmic("step", self._mean_steps, self._least_step),
             Summary("pace", pace, z_scores(np.log(pace + 1e-3), _LEAST_DEVIATION, cautious=True)),
         ]
+        return [each._replace(z=self._weights * each.z) for each in summaries]
 
     @cached_property
     def offsets(self) -> list[Summary]:
@@ -95,11 +99,15 @@ class Summaries:
         ]
 
     @cached_property
+    def shift(self) -> Summary:
+        """The usual offset from the healthy runs at the same point. Where runs repeat a task, it is precise."""
+        # One yardstick serves all runs, since only the differences between their offsets count.
+        return self._median("same point", self._off_course(-1), self._level_units, _LEAST_SHIFT_DEVIATION)
+
+    @cached_property
     def stretch(self) -> Summary:
-        """The furthest that a window strays from the healthy runs at the same share of their length."""
-        levels = (
-            self.windows[:, : self._columns] - self._usual_course[np.rint(self._time * (_MOMENTS - 1)).astype(int)]
-        )
+        """The furthest that a window strays from that offset."""
+        levels = self._off_course(self._run)
         furthest = self._by_run(levels, lambda part, axis: abs(part - np.median(part, axis)).max(axis))
         least = 0.5 * self._usual_size(levels)
         return _logarithmic("stretch", furthest * self._level_units, least * self._level_units)
@@ -123,7 +131,7 @@ class Summaries:
 
     def usual_course(self, column: int, rows: int) -> Floats:
         """What healthy runs have at each of so many rows, in the column's units."""
-        standard = self._usual_course[:, column] * self._units[column] + self._origins[column]
+        standard = self._usual_courses[-1, :, column] * self._units[column] + self._origins[column]
         levels = self._runs.centres[column] + standard * self._runs.scales[column]
         return np.interp(np.arange(0.5, rows) / rows, np.linspace(0, 1, _MOMENTS), levels)
 
@@ -141,12 +149,18 @@ class Summaries:
         return self._units[: self._columns] * self._runs.scales
 
     @cached_property
-    def _usual_course(self) -> Floats:
+    def _usual_courses(self) -> Floats:
+        """Runs by moments by columns: the median level of the other healthy runs at each share of their length."""
         moments = np.linspace(0, 1, _MOMENTS)
-        parts = zip(*(np.split(each, self._ends[:-1])[:-1] for each in (self.windows, self._time)), strict=True)
-        return np.median(
-            [part[abs(times[:, None] - moments).argmin(axis=0), : self._columns] for part, times in parts], 0
-        )
+        levels = np.where(self._is_empty, np.nan, self.windows)[:, : self._columns]
+        parts = zip(*(np.split(each, self._ends[:-1]) for each in (levels, self._time)), strict=True)
+        courses = np.array([part[abs(times[:, None] - moments).argmin(axis=0)] for part, times in parts])
+        return np.nan_to_num(Others.of(courses).median)
+
+    def _off_course(self, of_run: Integers | int) -> Floats:
+        """Each window's levels, less the usual course that goes with this run."""
+        moment = np.rint(self._time * (_MOMENTS - 1)).astype(int)
+        return self.windows[:, : self._columns] - self._usual_courses[of_run, moment]
 
     @cached_property
     def _panels(self) -> list[list[int]]:
@@ -187,14 +201,18 @@ class Summaries:
     def _usual_size(self, residuals: Floats) -> Floats:
         return typical(self._by_run(residuals, _root_mean_square)[:-1]) + 0.03
 
-    def _median(self, name: str, residuals: Floats, units: Floats) -> Summary:
+    def _median(
+        self, name: str, residuals: Floats, units: Floats, least_deviation: float = _LEAST_DEVIATION
+    ) -> Summary:
         medians = self._by_run(residuals, np.median)
-        return Summary(name, medians * units, z_scores(medians / self._usual_size(residuals), _LEAST_DEVIATION))
+        return Summary(
+            name, medians * units, self._weights * z_scores(medians / self._usual_size(residuals), least_deviation)
+        )
 
     def _size(self, name: str, residuals: Floats, statistic: Callable[..., Floats]) -> Summary:
         sizes = self._by_run(residuals, statistic)
         logarithms = np.log(sizes + 0.2 * self._usual_size(residuals))
-        return Summary(name, sizes * self._level_units, z_scores(logarithms, _LEAST_DEVIATION))
+        return Summary(name, sizes * self._level_units, self._weights * z_scores(logarithms, _LEAST_DEVIATION))
 
 
 def _logarithmic(name: str, values: Floats, least: Floats | float) -> Summary:

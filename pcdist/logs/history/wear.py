@@ -18,7 +18,7 @@ FIRST_RUNS = 10
 _FEWEST_LATER, _LATEST = 8, 5
 _LEAST_SHIFT = 0.5
 """In deviations of a row, or as a logarithm of the deviation. Less is no wear, however certain it is."""
-_LEAST_T = 4.0
+_LEAST_T = 3.5
 """Student's t of the later runs against the first. It is asked every night, of every column."""
 _LABELS, _MOST_CAUSES = 3, 5
 

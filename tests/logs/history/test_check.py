@@ -30,7 +30,7 @@ def night(seed, rows=ROWS):
     return {
         "time": np.arange(rows) / 10,
         **dict(zip("abcd", slow, strict=True)),
-        "accel": np.sin(0.5 * np.arange(rows)) + random.normal(0, 0.1, rows),
+        "accel": np.sin(0.5 * np.arange(rows) + random.uniform(0, 7)) + random.normal(0, 0.1, rows),
         "state": random.choice(["idle", "busy"], rows),
     }
 
