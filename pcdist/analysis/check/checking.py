@@ -14,7 +14,6 @@ from pcdist.computation import run as drive
 from pcdist.errors import InvalidInput, LimitExceeded, blaming
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.paths import runs_in
-from pcdist.logs.bookkeeping import clock_column
 from pcdist.logs.history.clocks import Clock
 from pcdist.logs.history.digest import Digest, digest
 from pcdist.logs.history.judgement import judged
@@ -68,13 +67,18 @@ def check(
     checked = CheckArguments.checked(**options)
     reading: dict[str, Any] = checked.model_dump(include=set(TableOptions.model_fields) - {"kinds"})
 
-    def named(source: TableLike, name: str) -> Run:
+    def read(source: TableLike) -> Table:
         kinds = checked.kinds if isinstance(source, Table) else group_kinds(checked.group) | checked.kinds
-        return Run(name, partial(as_table, source, kinds=kinds, **reading))
+        table = as_table(source, kinds=kinds, **reading)
+        # A fault can change the rate that a recording would get, so all get that of the first healthy one.
+        reading["rate"] = reading["rate"] or table.row_rate
+        return table
 
     sources = [each for each in _listed(baseline) if not _is_same_file(each, run)]
-    *names, own_name = _names([*sources, run])
-    return drive(Checking(list(map(named, sources, names)), named(run, own_name), checked), progress)
+    *healthy, own = (
+        Run(name, partial(read, each)) for each, name in zip([*sources, run], _names([*sources, run]), strict=True)
+    )
+    return drive(Checking(healthy, own, checked), progress)
 
 
 class Checking(Computation[CheckResult]):
@@ -100,7 +104,7 @@ class Checking(Computation[CheckResult]):
         own, table = self._read(self._run)
         names = [each.name for each in (*self._baseline, self._run)]
         runs = Runs(names, [*map(Digest.restored, digests), own], self._options.variables)
-        clock = Clock.of(table, clock_column(table)) if table else None
+        clock = Clock.of(table, own.clock.name) if table and own.clock else None
         return Shard(judged(runs, self._options.significance, table, clock).model_dump(), finished=True)
 
     def report(self, current: Round) -> Report[CheckResult]:

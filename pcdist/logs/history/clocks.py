@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcdist.circuit.circuit import Floats, Integers
-from pcdist.logs.bookkeeping import seconds_per_unit
+from pcdist.logs.bookkeeping import clock_values, seconds_per_unit
 from pcdist.logs.causes import phrases
 from pcdist.logs.causes.cause import Rows
 from pcdist.table.table import Table
@@ -25,23 +25,18 @@ class Clock(NamedTuple):
     tells_time_of_day: bool
 
     @classmethod
-    def of(cls, table: Table, column: str | None) -> "Clock | None":
-        """From the `column`, or else from the times that were left out in reading."""
-        if column:
-            name, values, seconds = (
-                column,
-                table.values[:, table.variable_index[column]],
-                seconds_per_unit(table, column),
-            )
-        elif table.times:
-            (name, values), seconds = table.times, 1.0
-        else:
-            return None
+    def of(cls, table: Table, name: str) -> "Clock | None":
+        """From a column, or from the times that were left out in reading."""
+        values, seconds = clock_values(table, name), seconds_per_unit(table, name)
         rows = np.flatnonzero(np.isfinite(values))
         if len(rows) < 2 or (np.diff(values[rows[:: 1 + len(rows) // 50]]) < 0).any():
             return None
         return cls(
-            name, rows, values[rows], seconds, not column or values[rows[0]] * (seconds or 0) > _EARLIEST_DATE
+            name,
+            rows,
+            values[rows],
+            seconds,
+            name not in table.variable_index or values[rows[0]] * (seconds or 0) > _EARLIEST_DATE,
         )
 
     @property

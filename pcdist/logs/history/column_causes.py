@@ -41,8 +41,22 @@ class ColumnCauses:
 
     def described(self, column: int, suspected: str | None = None) -> RunCause:
         """`suspected` names the summary to speak of, unless a stretch accounts for it."""
+        event, lasting = self._telling(column, suspected)
+        return (event and self._event(event, column)) or self._lasting(lasting, column)
+
+    def shows_on_its_own(self, column: int) -> bool:
+        """One column that is off upsets what is expected of all others, though they do what they always did."""
+        event, lasting = self._telling(column)
+        summary = event or lasting
+        if any(summary is each for each in self._summaries.offsets):
+            return False
+        # The shift has heavier tails than the others.
+        return bool(abs(summary.z[-1, column]) > CLEAR * (2 if summary is self._summaries.shift else 1))
+
+    def _telling(self, column: int, suspected: str | None = None) -> tuple[Summary | None, Summary]:
+        """The event to speak of, if there is one, and the plainest of what lasts."""
         summaries = self._summaries
-        event = self._strongest_event(column)
+        event = max(summaries.events, key=lambda each: each.z[-1, column])
         lasting = max(
             [*summaries.plain, summaries.shift, *summaries.offsets, summaries.bursts[0]],
             key=lambda each: (each.name == suspected, self._merit(each, column)),
@@ -53,15 +67,7 @@ class ColumnCauses:
         is_burst = any(event is each for each in summaries.bursts)
         least = CLEAR if suspected else min(CLEAR, abs(lasting.z[-1, column]))
         is_event = event.z[-1, column] > max(least, min(level / 3, 2 * CLEAR), roughness / 2 * is_burst)
-        return (is_event and self._event(event, column)) or self._lasting(lasting, column)
-
-    def shows_on_its_own(self, column: int) -> bool:
-        """One column that is off upsets what is expected of all others, though they do what they always did."""
-        plain = max(abs(each.z[-1, column]) for each in self._summaries.plain)
-        return bool(max(plain, self._strongest_event(column).z[-1, column]) > CLEAR)
-
-    def _strongest_event(self, column: int) -> Summary:
-        return max(self._summaries.events, key=lambda each: each.z[-1, column])
+        return event if is_event else None, lasting
 
     def gap(self, column: int) -> RunCause | None:
         """If most of what is missing is one stretch."""
@@ -120,9 +126,10 @@ class ColumnCauses:
             return None
         level = phrases.figure(float(np.nanmean(inside)), stretch.shift)
         most = spelt_range(np.append(np.nanmax(summary.values[:-1, column]), 0))[1]
+        usual = "never stray" if most == "0" else f"stray by at most {most}"
         name = self._runs.variables[column].name
         text = f"{name} is about {level}, which is {phrases.direction(stretch.shift)} than {beside}"
-        return self._cause(column, stretch, values, f"{text}; healthy runs stray by at most {most}")
+        return self._cause(column, stretch, values, f"{text}; healthy runs {usual}")
 
     def _hold(self, column: int, values: Floats) -> RunCause | None:
         if not (repeats := np.diff(values, prepend=np.nan) == 0).any() or self._table is None:

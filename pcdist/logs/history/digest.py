@@ -10,7 +10,7 @@ import numpy as np
 from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Variable
 from pcdist.computation import State
-from pcdist.logs.bookkeeping import bookkeeping, clock_column, episode_column, seconds_per_unit
+from pcdist.logs.bookkeeping import bookkeeping, clock_column, episode_column, running_times, seconds_per_unit
 from pcdist.logs.episodes import episode_of_row, episode_table
 from pcdist.logs.history.clocks import Clock
 from pcdist.logs.messages import with_messages_as_labels
@@ -81,7 +81,7 @@ def digest(table: Table, group: str | None = None) -> Digest:
     columns = max(len(kept), 1)
     sample = _sample(table, kept, min(_SAMPLED_CELLS // columns, _MOST_SAMPLED_ROWS), generator)
 
-    clock, episodes = clock_column(table), None
+    clock, episodes = clock_column(table) or running_times(table), None
     episode = episode_of_row(table, episode_name, by_value=group is not None)
     if episode.any():
         whole = episode_table(table, episode, clock)
@@ -90,7 +90,7 @@ def digest(table: Table, group: str | None = None) -> Digest:
 
     blocks = min(max(_BLOCK_CELLS // columns, _FEWEST), _MOST_BLOCKS, table.rows)
     means, deviations, course = _course(table, kept, blocks)
-    whole_clock = Clock.of(table, clock)
+    whole_clock = Clock.of(table, clock) if clock else None
     return Digest(
         rows=table.rows,
         sample=replace(sample, left_out={**table.left_out, **ids}, warnings=table.warnings),

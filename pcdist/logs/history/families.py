@@ -88,6 +88,9 @@ def events(summaries: Summaries) -> Family:
     return _sharp(0.11, np.max([each.z for each in summaries.events], axis=0), _EVENT_PRIOR)
 
 
+OF_WINDOWS = (offsets, shift, sizes, one_column, events)
+
+
 def length(summary: Summary) -> Family:
     return _sharp(0.01, abs(summary.z), _EVENT_PRIOR)
 
@@ -98,10 +101,21 @@ def row_means(means: RowMeans, kinds: Collection[HypothesisKind], share: float) 
     return _sharp(share, abs(means.z) * means.are(kinds), prior)
 
 
+def combined(families: Sequence[Family]) -> Floats:
+    """Wilson's harmonic mean p-value of each run, with the first term of its correction for chance.
+
+    Unlike Bonferroni's, it gains where families agree, and it is little affected by how they depend on each other.
+    """
+    shares, p_values = np.array([each.share for each in families]), np.array([each.p_values for each in families])
+    mean = shares.sum() / (shares @ (1 / p_values.clip(1e-300)))
+    return -np.expm1(-mean * (1 + mean * np.log(len(families) / mean)))
+
+
 def blame(summaries: Summaries) -> Floats:
     """For each column of the last run. One that is off counts for more than those which only shake with it."""
     like_moments, roughness, beside_others, straying, misfit = summaries.offsets
-    own = [(0.5, like_moments), (0.5, straying), (0.15, roughness), (0.15, beside_others), (0.15, misfit)]
+    own = [(0.5, summaries.shift), (0.25, like_moments), (0.25, straying)]
+    own += [(0.15, roughness), (0.15, beside_others), (0.15, misfit)]
     own += [(0.15, each) for each in summaries.plain[1:]]
     upward = [(1.0 if at < 3 else 0.1, each) for at, each in enumerate(summaries.events)]
     z = [

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from pcdist.circuit.circuit import Floats
 from pcdist.logs.causes import phrases
 from pcdist.logs.episodes import DURATION
 from pcdist.logs.history import families
@@ -26,6 +28,8 @@ from pcdist.table.table import Table, listed
 MOST_CAUSES = 8
 _FAR_HEALTHY_RUN = 0.002
 """A healthy run that is this rare among the others is named. With 20 runs, that is chance in one check of 25."""
+_SPEAKING = 0.05
+"""A family gives causes if its p-value, over its share, is below this."""
 _LINKED = 0.9
 """Columns that correlate this much are one cause."""
 _LIVELY_VALUES = 10
@@ -40,6 +44,27 @@ class _Suspect(NamedTuple):
     """The columns that depend on these, and so need no cause of their own."""
     can_follow: bool = True
     """Whether it is worth a sentence after another cause."""
+
+
+_Examined = tuple[Family, Callable[[Family], Iterator[_Suspect]]]
+"""A family, and what it can say."""
+
+
+@dataclass
+class _Found:
+    cause: RunCause
+    upsets: set[str]
+    companions: list[str] = field(default_factory=list)
+    twins: list[str] = field(default_factory=list)
+    """Columns of which the very same would be said, as when a sensor drops out."""
+
+    @property
+    def variables(self) -> list[str]:
+        return [*self.cause.variables, *self.twins, *self.companions]
+
+    def told(self) -> RunCause:
+        same = f". The same holds for {phrases.joined(self.twins, 2)}" if self.twins else ""
+        return self.cause.model_copy(update={"variables": self.variables, "text": self.cause.text + same})
 
 
 def judged(runs: Runs, significance: float, table: Table | None = None, clock: Clock | None = None) -> CheckResult:
@@ -57,10 +82,8 @@ def judged(runs: Runs, significance: float, table: Table | None = None, clock: C
     judge = _Judge(runs, table, clock or runs.digests[-1].clock)
     broken = list(_broken_columns(runs))
     p_values = judge.p_values()
-    p_value = 0.0 if broken else float(min(p_values[-1], 1))
-    healthy = [
-        HealthyRun(name=name, p_value=min(each, 1)) for name, each in zip(runs.names, p_values[:-1], strict=False)
-    ]
+    p_value = 0.0 if broken else float(p_values[-1])
+    healthy = [HealthyRun(name=name, p_value=each) for name, each in zip(runs.names, p_values[:-1], strict=False)]
     if far := [each.name for each in healthy if each.p_value < _FAR_HEALTHY_RUN]:
         warnings.append(
             f"Far from the other healthy runs: {listed(far)}. That makes the check less sensitive, so take a run "
@@ -71,7 +94,7 @@ def judged(runs: Runs, significance: float, table: Table | None = None, clock: C
         p_value=p_value,
         rank=1 if broken else 1 + int((p_values[:-1] <= p_values[-1]).sum()),
         baseline=healthy,
-        causes=judge.causes(significance, broken),
+        causes=judge.causes(broken) if p_values[-1] <= significance else broken,
         warnings=warnings,
         **common,
     )
@@ -81,53 +104,60 @@ class _Judge:
     def __init__(self, runs: Runs, table: Table | None, clock: Clock | None) -> None:
         self._runs, self._summaries, self._lengths = runs, Summaries(runs), lengths(runs)
         self._column_causes = ColumnCauses(runs, self._summaries, table, clock)
-        self._families: list[tuple[Family, Callable[[Family], Iterator[_Suspect]]]] = [
-            (families.length(self._lengths), self._length_suspects)
-        ]
-        """With what each can say, the most specific first."""
+        of_rows: list[_Examined] = []
         if tables := runs.episodes():
             episodes = RowMeans(tables, families.OF_ONE_COLUMN)
             words = RowCauses(episodes, runs.names, runs.digests[-1].episode_seconds, "episodes")
             family = families.row_means(episodes, families.OF_ONE_COLUMN, families.EPISODES_SHARE)
-            self._families.append((family, partial(self._row_suspects, episodes, words)))
+            of_rows.append((family, partial(self._row_suspects, episodes, words)))
         usual_episodes = int(np.median(self._lengths.values[:, -1]))
         self._rows = rows = RowMeans(runs.samples, families.OF_LABELS | families.OF_NUMBERS, usual_episodes)
         suspects = partial(self._row_suspects, rows, RowCauses(rows, runs.names))
-        for kinds, share in families.ROW_SHARES:
-            if rows.are(kinds).any():
-                self._families.append((families.row_means(rows, kinds, share), suspects))
-        if runs.is_number.any():
-            of_windows = (families.offsets, families.shift, families.sizes, families.one_column, families.events)
-            self._families += [(family(self._summaries), self._column_suspects) for family in of_windows]
-        self._all_shares = sum(family.share for family, _ in self._families)
+        of_rows += [
+            (families.row_means(rows, kinds, share), suspects)
+            for kinds, share in families.ROW_SHARES
+            if rows.are(kinds).any()
+        ]
+        of_windows: list[_Examined] = [
+            (family(self._summaries), self._column_suspects)
+            for family in families.OF_WINDOWS
+            if runs.is_number.any()
+        ]
+        # The means of rows are the more specific cause, unless all numbers wander and the windows show it too.
+        late = of_rows[-1:] if rows.wandering({hypotheses.LEVEL}) > 0.5 else []
+        early = of_rows[: len(of_rows) - len(late)]
+        self._families = [(families.length(self._lengths), self._length_suspects), *early, *of_windows, *late]
 
-    def p_values(self) -> np.ndarray:
-        """Of each run, by a weighted Bonferroni correction, and so perhaps above 1."""
-        return np.min([self._corrected(family) for family, _ in self._families], axis=0)
+    def p_values(self) -> Floats:
+        """Of each run."""
+        return families.combined([family for family, _ in self._families])
 
-    def causes(self, significance: float, known: list[RunCause]) -> list[RunCause]:
+    def causes(self, known: list[RunCause]) -> list[RunCause]:
         """A column has one cause. It goes with an earlier one that upsets it, or with which it moves as one."""
-        causes, upset = list(known), [set[str]() for _ in known]
-        for family, suspects in self._families:
-            for suspect in suspects(family) if self._corrected(family)[-1] <= significance else ():
-                names = suspect.columns
-                if any(name in cause.variables for name in names for cause in causes):
-                    continue
-                leaders = [
-                    at
-                    for at, cause in enumerate(causes)
-                    if upset[at] & {*names} or self._move_as_one(names, cause)
-                ]
-                if leaders and len(names) == 1 and suspect.can_follow:
-                    leader = causes[leaders[0]]
-                    causes[leaders[0]] = leader.model_copy(update={"variables": [*leader.variables, *names]})
-                elif not causes or (suspect.can_follow and not leaders and len(causes) < MOST_CAUSES):
-                    causes.append(suspect.describe())
-                    upset.append(set(suspect.upsets))
-        return causes
+        found = [_Found(cause, set()) for cause in known]
+        for suspect in self._suspects():
+            names = suspect.columns
+            if any(name in each.variables for name in names for each in found) or (
+                found and not suspect.can_follow
+            ):
+                continue
+            leaders = [each for each in found if each.upsets & {*names} or self._move_as_one(names, each.cause)]
+            if leaders:
+                leaders[0].companions += names if len(names) == 1 else []
+            elif len(found) < MOST_CAUSES:
+                cause = suspect.describe()
+                if twins := [each for each in found if _predicate(each.cause) == _predicate(cause)]:
+                    twins[0].twins += names
+                else:
+                    found.append(_Found(cause, set(suspect.upsets)))
+        return [each.told() for each in found]
 
-    def _corrected(self, family: Family) -> np.ndarray:
-        return family.p_values * self._all_shares / family.share
+    def _suspects(self) -> Iterator[_Suspect]:
+        """Of the families that speak clearly on their own, or most clearly of all."""
+        weights = np.array([family.share / (family.p_values[-1] + 1e-300) for family, _ in self._families])
+        for weight, (family, suspects) in zip(weights, self._families, strict=True):
+            if weight >= min(weights.max(), 1 / _SPEAKING):
+                yield from suspects(family)
 
     def _move_as_one(self, names: list[str], cause: RunCause) -> bool:
         index = self._runs.samples[0].variable_index
@@ -180,6 +210,10 @@ class _Judge:
         ][which]
         names, values = [f"run {title}"], self._lengths.values[:, which]
         yield _Suspect(names, partial(among_runs, self._runs.names, values, names, title, "the run", sentence))
+
+
+def _predicate(cause: RunCause) -> str:
+    return cause.text.replace(cause.variables[0], "", 1)
 
 
 def _broken_columns(runs: Runs) -> Iterator[RunCause]:

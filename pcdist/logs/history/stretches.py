@@ -27,17 +27,13 @@ class Stretch(NamedTuple):
 def straying(values: Floats, expected: Floats, width: int) -> Stretch:
     """Where values are furthest from those expected, for about `width` rows or more, beyond their usual offset."""
     residuals = values - expected
-    offset = float(typical(residuals))
-    centred = np.nan_to_num(residuals - offset)
-    stretch = _around_peak(centred, width)
+    first, last, _ = _around_peak(np.nan_to_num(residuals - typical(residuals)), width)
+    parts = residuals[first : last + 1], np.delete(residuals, slice(first, last + 1))
+    inside, outside = (float(np.nansum(part)) / max(np.isfinite(part).sum(), 1) for part in parts)
     # Where a step comes early, it is the short part before it that differs from the rest of the run.
-    if (
-        stretch.first <= _EDGE * len(values)
-        and stretch.last + 1 < len(values)
-        and abs(offset + stretch.shift) < abs(offset) / 2
-    ):
-        return Stretch(stretch.last + 1, len(values) - 1, -stretch.shift)
-    return stretch
+    if first <= _EDGE * len(values) and last + 1 < len(values) and abs(inside) < abs(outside) / 2:
+        return Stretch(last + 1, len(values) - 1, outside - inside)
+    return Stretch(first, last, inside - outside)
 
 
 def burst(values: Floats, width: int) -> Stretch:

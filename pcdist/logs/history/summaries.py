@@ -16,6 +16,8 @@ CLEAR = 3.5
 """A summary that is this many deviations off is worth a sentence."""
 WINDOWS = 40
 """A usual run is this many windows long."""
+_SHORT = 0.25
+"""A run is short below this share of the usual length."""
 _MOMENTS = 80
 _TIME_WEIGHT = 2
 """In finding like moments, a whole run's distance in time counts as this many deviations in each column."""
@@ -45,7 +47,7 @@ class Summaries:
         """Added before a logarithm, since a column may stand still."""
         rows = np.array([[each.rows] for each in runs.digests])
         self.window_rows = max(float(np.median(rows[:-1])) / WINDOWS, 2)
-        self._weights = np.sqrt(rows / np.median(rows[:-1])).clip(0, 1)
+        self._weights = np.sqrt(rows / _SHORT / np.median(rows[:-1])).clip(0, 1)
         """On the z-scores of what lasts, since a short run's summaries are further off by chance."""
         parts, times = zip(*map(self._windows, range(self._count)), strict=True)
         self._ends = np.cumsum([len(part) for part in parts])

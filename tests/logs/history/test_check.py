@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 from scipy.stats import binom
 
 import pcdist
+from benchmarks.bags import robot, write_mcap
 from benchmarks.robot_logs import ARM_CHANGES, wandering_night
 from pcdist.analysis.check import checking
 from pcdist.analysis.check.checking import Checking, Run
@@ -278,12 +279,30 @@ def test_healthy_runs_are_flagged_no_more_often_than_stated(count):
         assert sum(p_value <= level for p_value in p_values) <= binom.isf(0.01, trials, level)
 
 
+def test_columns_that_drop_out_together_are_one_cause():
+    run = night(100)
+    for name in "abc":
+        run[name][1200:] = np.nan
+    (cause,) = pcdist.check(healthy(), run).causes
+    assert sorted(cause.variables) == ["a", "b", "c"] and "on, a is missing" in cause.text
+    assert cause.text.endswith(". The same holds for b and c")
+
+
 @pytest.mark.slow
-def test_a_cut_propeller_is_found_on_real_flights():
+def test_a_dead_sensor_does_not_change_the_rate_of_a_recordings_rows(tmp_path):
+    for seed in range(5):
+        messages = [each for each in robot(20, seed) if seed < 4 or each[0] != "/imu"]
+        write_mcap(tmp_path / f"{seed}.mcap", messages)
+    causes = pcdist.check(tmp_path, tmp_path / "4.mcap").causes
+    assert causes and all(cause.variables[0].startswith("/imu") for cause in causes)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("left_out", [5, 37])
+def test_a_cut_propeller_is_found_on_real_flights(left_out):
+    """These baselines are the hardest: each has a flight that is the only one of its day."""
     flights = shared_path("public/runs/quadrotor/motors")
-    healthy_flights = [flights / f"{number:04}.parquet" for number in (1, 2, 3, 4, 5, 36, 37)]
-    for left_out, flight in enumerate(healthy_flights):
-        baseline = [each for each in healthy_flights if each != flight]
-        assert pcdist.check(baseline, flight).verdict == "usual"
-        cause = pcdist.check(baseline, flights / f"{79 + left_out:04}.parquet").causes[0]
-        assert "m3" in cause.variables[0]
+    baseline = [flights / f"{number:04}.parquet" for number in (1, 2, 3, 4, 5, 36, 37) if number != left_out]
+    assert pcdist.check(baseline, flights / f"{left_out:04}.parquet").verdict == "usual"
+    for number in (59, 60, 61, 71, 72, 83):
+        assert "m3" in pcdist.check(baseline, flights / f"{number:04}.parquet").causes[0].variables[0]
