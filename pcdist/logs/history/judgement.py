@@ -141,7 +141,13 @@ class _Judge:
                 found and not suspect.can_follow
             ):
                 continue
-            leaders = [each for each in found if each.upsets & {*names} or self._move_as_one(names, each.cause)]
+            leaders = [
+                each
+                for each in found
+                if each.upsets & {*names}
+                or each.cause.variables[0] in suspect.upsets
+                or self._move_as_one(names, each.cause)
+            ]
             if leaders:
                 leaders[0].companions += names if len(names) == 1 else []
             elif len(found) < MOST_CAUSES:
