@@ -31,6 +31,7 @@ USUAL = [
     "command",
     "service",
     "history",
+    "storage",
     "limits",
 ]
 SECTIONS = {name: import_module(f"benchmarks.sections.{name}") for name in [*USUAL, "strudel"]}

@@ -1,4 +1,4 @@
-"""A `pcdist serve` of our own, on loopback, with a temporary data directory."""
+"""A `pcdist serve` of our own, on loopback, by default with a temporary data directory."""
 
 import os
 import re
@@ -27,6 +27,7 @@ class Server(NamedTuple):
     url: str
     pid: int
     data: Path
+    start_seconds: float = 0.0
 
     def client(self) -> httpx.Client:
         return httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
@@ -39,16 +40,17 @@ def environment() -> dict[str, str]:
 
 
 @contextmanager
-def serving(workers: int, **settings: object) -> Iterator[Server]:
+def serving(workers: int, data: Path | None = None, **settings: object) -> Iterator[Server]:
     given = {f"PCDIST_{name.upper()}": str(value) for name, value in ({"compile_ahead": False} | settings).items()}
     with tempfile.TemporaryDirectory() as directory, (log := Path(directory, "log")).open("w") as output:
+        data = data or Path(directory, "data")
         options = [
             "--host",
             "127.0.0.1",
             "--port",
             "0",
             "--data-dir",
-            f"{directory}/data",
+            str(data),
             "--workers",
             str(workers),
         ]
@@ -56,17 +58,17 @@ def serving(workers: int, **settings: object) -> Iterator[Server]:
             [PCDIST, "serve", *options], stdout=output, stderr=output, env=environment() | given
         ) as process:
             try:
-                yield _when_ready(process, log, workers)
+                yield _when_ready(process, log, data, workers)
             finally:
                 process.terminate()
 
 
-def _when_ready(process: subprocess.Popen[bytes], log: Path, workers: int) -> Server:
-    deadline = time.monotonic() + PATIENCE
+def _when_ready(process: subprocess.Popen[bytes], log: Path, data: Path, workers: int) -> Server:
+    began = time.monotonic()
 
     def wait(condition: Callable[[], object]) -> None:
         while not condition():
-            if process.poll() is not None or time.monotonic() > deadline:
+            if process.poll() is not None or time.monotonic() > began + PATIENCE:
                 raise RuntimeError(f"The service did not start:\n{log.read_text()}")
             time.sleep(0.1)
 
@@ -74,10 +76,10 @@ def _when_ready(process: subprocess.Popen[bytes], log: Path, workers: int) -> Se
         return re.findall(r"listens on (\S+)\n", log.read_text())
 
     wait(addresses)
-    server = Server(addresses()[0], process.pid, log.with_name("data"))
+    server = Server(addresses()[0], process.pid, data)
     with server.client() as http:
         wait(lambda: http.get("/readyz").json().get("workers") == workers)
-    return server
+    return server._replace(start_seconds=time.monotonic() - began)
 
 
 def upload(http: httpx.Client, p: pcdist.Circuit, q: pcdist.Circuit) -> dict[str, str]:
