@@ -108,7 +108,8 @@ class Contents:
     @contextmanager
     def writing(self, key: str, data: bytes) -> Iterator[Written]:
         """Writes the content of the object under `key`. Unless the block records it, it is collected."""
-        if self.place() == IN_REDIS:
+        if not self.url:
+            self.place()
             yield Written(len(data), "", *blobs.stage(self._redis, data))
             return
         with self.reserving([key]) as (lease, names):
@@ -157,7 +158,7 @@ class Contents:
             self._script("measure", key, digest, len(data))
             return
         self.place()
-        if self.disk and (shortage := self.disk.shortage(len(data))):
+        if self.disk and (shortage := self.disk.shortage(len(data) + self.disk.margin() / 2)):
             raise shortage
         with self.writing(key, data) as written:
             self._script("move", key, digest, *written)

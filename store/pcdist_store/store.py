@@ -33,6 +33,10 @@ class Memory(NamedTuple):
     limit: int
     """0 if there is none."""
     policy: str
+    data: int
+    """What Redis would write to disk anew."""
+    appended: int
+    """The size of the file to which it appends each change."""
 
 
 class Store:
@@ -90,26 +94,26 @@ class Store:
         )
 
     def memory(self) -> Memory:
-        info = self.redis.info("memory")
-        return Memory(info["used_memory"], info["maxmemory"], info["maxmemory_policy"])
+        info = self.redis.info("memory", "persistence")
+        sizes = info["used_memory_dataset"], info.get("aof_current_size", 0)
+        return Memory(info["used_memory"], info["maxmemory"], info["maxmemory_policy"], *sizes)
 
     def check_room(self, share: float, more_bytes: int = 0) -> None:
         """Raises `StoreFull` unless contents of `more_bytes` fit, with Redis within `share` of its limit."""
-        if more_bytes and (disk := self.contents.disk):
-            self.contents.place()
-            self.contents.collect()
-            # It may be Redis's disk too, and Redis needs room to write its data anew.
-            if shortage := disk.shortage(more_bytes + self._redis_sizes()[0] + disk.margin()):
-                raise StoreFull(f"{shortage} {_DELETING}")
-        more_bytes = 0 if self.contents.url else more_bytes
-        used, limit, _ = self.memory()
-        if limit and used + more_bytes > share * limit:
+        memory, into_redis = self.memory(), 0 if self.contents.url else more_bytes
+        if memory.limit and (used := memory.used + into_redis) > share * memory.limit:
             raise StoreFull(
-                f"Redis would hold {(used + more_bytes) / MEBIBYTE:.0f} MiB, over {share:.0%} of its limit of "
-                f"{limit / MEBIBYTE:.0f} MiB. {self._cure()}"
+                f"Redis would hold {used / MEBIBYTE:.0f} MiB, over {share:.0%} of its limit of "
+                f"{memory.limit / MEBIBYTE:.0f} MiB. {self._cure()}"
             )
+        if more_bytes and self.contents.disk:
+            # It may be Redis's disk too.
+            self._check_files_disk(self.contents.disk, memory.data + more_bytes)
         if self._disk:
-            self._check_disk(self._disk, share, more_bytes)
+            margin = self._disk.margin() * (1 - share) / (1 - UPLOAD_SHARE)
+            if shortage := self._disk.shortage(memory.data + 2 * into_redis + margin):
+                self._compact(memory, MEBIBYTE)
+                raise shortage
 
     def _cure(self) -> str:
         raising = "Raise the limit (PCDIST_REDIS_MAX_BYTES, or `maxmemory` of your own Redis)"
@@ -117,21 +121,16 @@ class Store:
             return f"{raising}, or lower PCDIST_CACHE_BYTES or PCDIST_JOB_EXPIRY_SECONDS."
         return f"{raising}, or move the contents out with PCDIST_FILES_URL. {_DELETING}"
 
-    def _check_disk(self, disk: Disk, share: float, more_bytes: int) -> None:
-        margin = disk.margin() * (1 - share) / (1 - UPLOAD_SHARE)
-        if shortage := disk.shortage(self._redis_sizes()[0] + 2 * more_bytes + margin):
-            self._compact(MEBIBYTE)
-            raise shortage
+    def _check_files_disk(self, disk: Disk, needed: int) -> None:
+        self.contents.place()  # This makes the folder.
+        if disk.shortage(needed + disk.margin()):
+            self.contents.collect()
+            if shortage := disk.shortage(needed + disk.margin()):
+                raise StoreFull(f"{shortage} {_DELETING}")
 
-    def _redis_sizes(self) -> tuple[int, int]:
-        """Of its data, and of the file to which it appends each change."""
-        info = self.redis.info("memory", "persistence")
-        return info["used_memory_dataset"], info.get("aof_current_size", 0)
-
-    def _compact(self, least_gain: int) -> None:
+    def _compact(self, memory: Memory, least_gain: int) -> None:
         """Have Redis write its data anew beside the old file. Only that drops what was deleted."""
-        data, file = self._redis_sizes()
-        if file > data + least_gain and not (self._disk and self._disk.shortage(data)):
+        if memory.appended > memory.data + least_gain and not (self._disk and self._disk.shortage(memory.data)):
             with suppress(ResponseError):  # It is at it already.
                 self.redis.bgrewriteaof()
 
@@ -146,7 +145,8 @@ class Store:
         for kind in self.shelves:
             for key in self.contents.outdated(kind):
                 self.contents.upgrade(key)
-        self._compact(self._redis_sizes()[0] + MEBIBYTE)
+        memory = self.memory()
+        self._compact(memory, memory.data + MEBIBYTE)
 
     def announce_worker(self) -> PubSub:
         """A worker counts as present while this subscription is open, which takes no writes to disk."""
