@@ -7,20 +7,23 @@ from pathlib import Path
 
 import polars as pl
 
+import pcdist
 from benchmarks.page import Figures, Part, duration, megabytes, paragraph, table, target, times
 from benchmarks.robot_logs import arm_log
 from benchmarks.server import WAIT, Server, serving
 from benchmarks.timing import timed
 from pcdist_store import directory
-from pcdist_store.connection import connect
+from pcdist_store.objects import DATASET
+from pcdist_store.settings import StoreSettings
+from pcdist_store.store import Store
 
 TITLE = "A year of logs"
 NEEDS_SHARED = False
 ROWS = 90_000
 """They make a Parquet file of 20 MB."""
 REPEATS = 3
-FILLING_SECONDS = 0.1
-"""The time limit of the checks that are not timed."""
+FILLING_ROWS, FILLING_SECONDS = 500, 0.1
+"""Of the pushes that only fill a store. At full size they would take half an hour."""
 MOST_REDIS_BYTES, MOST_SLOWING = 100e6, 1.5
 
 
@@ -44,10 +47,14 @@ def _figures(stores: dict[int, Path], sizes: list[Figures], rows: int) -> Figure
 
 
 def _filled(data: Path, count: int, rows: int) -> Figures:
+    """Each night gets a small push, for its records, and a copy of a whole log under an id of its own."""
+    whole = DATASET.pack(pcdist.as_table(_night(0, rows)))
     with serving(1, data=data) as server:
+        store = Store(StoreSettings(redis_url=directory.redis_url(data)))
         for night in range(count):
-            _push(server, _night(night, rows), time_limit=FILLING_SECONDS)
-        redis = connect(directory.redis_url(data)).info("memory")["used_memory"]
+            _push(server, _night(night, FILLING_ROWS), time_limit=FILLING_SECONDS)
+            store.datasets.put(whole._replace(id=f"{night:032x}"), f"night {night}")
+        redis = store.memory().used
     files = sum(file.stat().st_size for file in data.glob("files/*/*"))
     return {"nights": count, "redis": redis, "files": files}
 
@@ -75,9 +82,10 @@ def _push(server: Server, log: bytes, **options: float) -> None:
 
 def render(figures: Figures) -> Part:
     few, many = figures["stores"]
-    text = f"""Each night a Parquet log of {megabytes(figures["log_bytes"])} is pushed over HTTP, and checked
-        against the night before. All files are kept, in the default folder. Only the timed pushes have no time
-        limit. A restart lasts until the service is ready, with one worker. Times are medians of {REPEATS}."""
+    text = f"""Two services keep their files in the default folder. To fill them quickly, each night is a checked
+        push of {FILLING_ROWS} rows and a stored copy of a whole log. The timed push sends a whole log, as
+        {megabytes(figures["log_bytes"])} of Parquet, and checks it against another. A restart lasts until the
+        service is ready, with one worker. Times are medians of {REPEATS}."""
     rows = [
         [str(each["nights"]), *(megabytes(each[name]) for name in ("files", "redis"))]
         + [duration(each[name]) for name in ("push", "restart")]
