@@ -109,7 +109,7 @@ function refusalsCard(refusals) {
 
 function aliasesCard(name, refresh) {
   const { element: status, action } = outcome(refresh);
-  const deleting = outcome(refresh);
+  const deleting = outcome();
   const standing = element("div.stack");
   const past = element("div.stack");
   const version = (number, absent) => (number === null ? absent : link(`models/${name}@${number}`, `${number}`));
