@@ -6,10 +6,10 @@ import { significant } from "./numbers.js";
 
 export function columnCards({ change, causes = [], left_out = {} }) {
   const unnamed = change === "changed" && card("What changed", "The test names no single cause.");
-  return [causes.length ? causesCard(causes) : unnamed, leftOutCard(left_out)];
+  return [causes.length ? causesCard("What changed", causes) : unnamed, leftOutCard(left_out)];
 }
 
-function causesCard(causes) {
+export function causesCard(title, causes) {
   const list = element("ol.causes");
   const hint = [
     "The strongest first. Each plot shows the share of the rows of ",
@@ -17,7 +17,7 @@ function causesCard(causes) {
     " and ",
     sideMark("q"),
   ];
-  return card("What changed", hint, list, inSteps(list, causes, 4, causeItem));
+  return card(title, hint, list, inSteps(list, causes, 4, causeItem));
 }
 
 function causeItem({ text, p_value, rows, side, plot: shares }) {

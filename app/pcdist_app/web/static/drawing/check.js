@@ -54,7 +54,8 @@ export function rarityWords(p_value) {
   return p_value < RAREST_DRAWN ? `< ${significant(RAREST_DRAWN)}` : significant(p_value, 2);
 }
 
-function checkWords({ verdict, runs, significance, causes, warnings }, ifIntended) {
+function checkWords(result, ifIntended) {
+  const { verdict, runs, significance, causes } = result;
   if (verdict === "undecided") {
     const found = `To see how healthy runs vary takes ${FEWEST_RUNS} of them, and this check had ${runs}.`;
     return [element("p", {}, found), advice(`Add at least ${counted(FEWEST_RUNS - runs, "more healthy run")}.`)];
@@ -64,7 +65,7 @@ function checkWords({ verdict, runs, significance, causes, warnings }, ifIntende
   const method = `The p-value is the share of healthy runs that are expected to be this strange, by a model of how these ${runs} vary. A run is unusual if that is at most ${percent(significance)}.`;
   return [
     element("p", {}, found),
-    advice(verdict === "usual" ? allIsWell(warnings) : `${look} If the change was intended, ${ifIntended}.`),
+    advice(verdict === "usual" ? allIsWell(result) : `${look} If the change was intended, ${ifIntended}.`),
     element("p.muted.small", {}, method),
   ];
 }

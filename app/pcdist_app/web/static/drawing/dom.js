@@ -56,8 +56,9 @@ export function advice(...words) {
   return element("p.note.accent", {}, element("strong", {}, "What to do: "), words);
 }
 
-/** A warning may mean that a good verdict is about the wrong thing. */
-export function allIsWell(warnings) {
+/** A good verdict may stand beside a bad one, and a warning may mean that it is about the wrong thing. */
+export function allIsWell({ warnings, hasOtherFault }) {
+  if (hasOtherFault) return "See the finding above. This part of the check is in order.";
   return warnings?.length ? "Nothing, unless a warning below applies." : "Nothing.";
 }
 

@@ -18,7 +18,7 @@ export function outcomeCard(comparison) {
   const margin = gapWords(outcome, outcome.margin).replace("+", "");
   const judged = { within: "Not worse by", exceeds: "Worse by", undecided: "Perhaps worse by" }[verdict];
   const steps = {
-    within: allIsWell(warnings),
+    within: allIsWell(comparison),
     exceeds: causes.length ? "See below where it is worse." : "Find out what changed between the two.",
     undecided: `Record more trials, and compare again. These cannot tell whether it is worse by more than ${margin}.`,
   };

@@ -67,7 +67,8 @@ function unitName(unit) {
   return { groups: "episodes", blocks: "stretches of rows" }[unit] ?? unit;
 }
 
-function nextStep({ change, verdict, causes, resplit_by, warnings }, threshold) {
+function nextStep(findings, threshold) {
+  const { change, verdict, causes, resplit_by } = findings;
   const more = `Record more ${resplit_by === "groups" ? "episodes" : "rows"}, and compare again.`;
   const look = causes?.length
     ? "Start with the first cause below."
@@ -77,9 +78,9 @@ function nextStep({ change, verdict, causes, resplit_by, warnings }, threshold) 
   if (verdict === "exceeds") return advice(`${look} The difference is larger than ${limit} allows.`);
   if (verdict === "undecided")
     return advice(`${more} These cannot tell whether the difference is above ${limit}.`);
-  if (verdict === "within") return advice(`${allIsWell(warnings)} The difference is smaller than ${limit}.`);
+  if (verdict === "within") return advice(`${allIsWell(findings)} The difference is smaller than ${limit}.`);
   return advice(
-    change === "changed" ? `${look} To judge the size of the change, set a threshold.` : allIsWell(warnings),
+    change === "changed" ? `${look} To judge the size of the change, set a threshold.` : allIsWell(findings),
   );
 }
 

@@ -1,4 +1,5 @@
 // One version of a model: what holds for it now, how that came about, what can be done with it, and its check.
+import { causesCard } from "../drawing/causes.js";
 import { checkCards, checkSummary, runCausesCard } from "../drawing/check.js";
 import { comparisonCards, comparisonSummary } from "../drawing/comparison.js";
 import { advice, badge, breakable, card, element, fill } from "../drawing/dom.js";
@@ -124,28 +125,35 @@ function checkCardsOf({ model, version, check, job, has_files }, signal) {
   const worn = advice(
     `Look for wear in these parts. If the robot is fine, accept this version: wear is then measured from here.`,
   );
-  const besides = [wear.length > 0 && runCausesCard("Slow wear", wear, worn), circuit && fitCard(circuit)];
+  const misfits = circuit?.verdict === "exceeds" ? circuit.new.causes : [];
+  const besides = [
+    wear.length > 0 && runCausesCard("Slow wear", wear, worn),
+    circuit && fitCard(circuit),
+    misfits.length > 0 && causesCard("Where its circuit, p, differs from its log, q", misfits),
+  ];
+  const hasOtherFault = wear.length > 0 || (circuit?.verdict ?? "within") !== "within";
   if (history)
-    return [besides, checkCards(withRewordedWarnings({ ...history, warnings: check.warnings }), ifIntended)];
-  const isOwn = !wear.length && (circuit?.verdict ?? "within") === "within";
-  const causes = check.causes?.filter((cause) => !cause.plot.healthy);
-  const compared = { ...check, causes, verdict: isOwn ? check.verdict : null };
+    return [
+      besides,
+      checkCards(withRewordedWarnings({ ...history, warnings: check.warnings, hasOtherFault }), ifIntended),
+    ];
+  // The causes of those two come last, and the verdict may be theirs.
+  const causes = check.causes.slice(0, check.causes.length - wear.length - misfits.length);
+  const compared = { ...check, causes, hasOtherFault, verdict: hasOtherFault ? null : check.verdict };
   const names = { p: `${model}@${check.baseline}`, q: `${model}@${version}` };
   const explanation = has_files && explanationArea({ id: job, request: check }, check, () => false, signal);
   return [besides, comparisonCards(withRewordedWarnings(compared, names), check.threshold), explanation];
 }
 
-function fitCard({ verdict, text, new: fresh }) {
+function fitCard({ verdict, text }) {
   const steps = {
     exceeds: "Learn the circuit again from this log, and push both.",
     undecided: "Push it with a longer log.",
   };
-  const causes = verdict === "within" ? [] : fresh.causes.map((cause) => element("li", {}, cause.text));
   return card(
     "Does its circuit describe its log?",
     null,
     element(`p.note.${VERDICTS[verdict].tone}`, {}, text),
-    causes.length > 0 && element("ul", {}, causes),
     steps[verdict] && advice(steps[verdict]),
   );
 }
