@@ -8,7 +8,8 @@ import { regionsCard } from "./regions.js";
 /** `beneath` is the comparison that it explains, if there is one. That has told the files' warnings. */
 export function explanationCards(explanation, { fetchMap, beneath } = {}) {
   const { variables, map, warnings } = explanation;
-  const names = variables.map((marginal) => marginal.variable);
+  const hasValues = (name) => !Object.hasOwn(beneath?.empty ?? {}, name);
+  const names = variables.map((marginal) => marginal.variable).filter(hasValues);
   // The circuits of two sources only illustrate them, so their distances would mislead.
   const measured = !beneath?.found;
   return element(
@@ -17,7 +18,7 @@ export function explanationCards(explanation, { fetchMap, beneath } = {}) {
     beneath ? learnedNote(beneath) : warningNotes(warnings),
     measured && element("div.columns", {}, rankingCard(variables), regionsCard(explanation)),
     marginalsCard(variables, measured, beneath?.empty),
-    map && mapCard(map, names, fetchMap),
+    map && hasValues(map.x.variable) && hasValues(map.y.variable) && mapCard(map, names, fetchMap),
   );
 }
 
