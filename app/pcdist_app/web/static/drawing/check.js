@@ -74,7 +74,8 @@ function amongPlot({ baseline, p_value, significance }) {
   return plot("The p-values of the healthy runs and of this run", (colours) => {
     const dots = (runs, marker) => ({
       x: runs.map((run) => Math.max(run.p_value, RAREST_DRAWN)),
-      y: runs.map(() => 0),
+      // Spread out, since many share a p-value of 1.
+      y: runs.map((_, at) => (at + 0.5) / runs.length),
       mode: "markers",
       marker,
       cliponaxis: false,
@@ -82,7 +83,7 @@ function amongPlot({ baseline, p_value, significance }) {
       hoverinfo: "text",
     });
     const data = [
-      dots(baseline, { color: colours.muted, size: 11, opacity: 0.5 }),
+      dots(baseline, { color: colours.muted, size: 9, opacity: 0.5 }),
       dots([{ name: "This run", p_value }], { color: colours.q, size: 15 }),
     ];
     const rarest = Math.log10(Math.min(significance / 3, ...data.flatMap((trace) => trace.x)));
@@ -96,7 +97,7 @@ function amongPlot({ baseline, p_value, significance }) {
         showline: true,
         linecolor: colours.line,
       },
-      yaxis: { visible: false },
+      yaxis: { visible: false, range: [-0.1, 1.1] },
       margin: { l: 8, r: 8, t: 4, b: 26 },
       shapes: [{ type: "line", x0: significance, x1: significance, y0: 0, y1: 1, yref: "paper", line }],
     };
@@ -135,7 +136,7 @@ function runsPlot({ x_title, y_title, healthy, run, marked }) {
       : [];
     return {
       data: [...healthy.map((each) => trace(each, colours.muted, 0.4, 1)), trace(run, colours.q, 1, 2)],
-      layout: { xaxis: title(x_title, width - 60), yaxis: title(y_title, 220), shapes, hovermode: "closest" },
+      layout: { xaxis: title(x_title, width - 60), yaxis: title(y_title, 175), shapes, hovermode: "closest" },
     };
   });
 }

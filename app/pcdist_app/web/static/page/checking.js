@@ -3,7 +3,7 @@ import { button, element, errorNote, fill } from "../drawing/dom.js";
 import { post, upload } from "./api.js";
 import { openJob, title } from "./controls.js";
 import { exampleNights } from "./examples.js";
-import { joinedLogs } from "./logs.js";
+import { joinedLogs, logKey } from "./logs.js";
 import { CHECK_FIELDS, optionsPanel, tablePanel } from "./options.js";
 import { runsField } from "./runs.js";
 import { kept, outcome } from "./view.js";
@@ -90,8 +90,7 @@ function checkForm() {
 export async function sendCheck(run, healthy, options = {}, table = {}) {
   const parts = (field, { files }) => files.map(({ file, path }) => [field, file, path]);
   // The run may lie in the folder of the healthy ones, and would then vouch for itself.
-  const mark = ({ files }) => `${files.map(({ file }) => [file.name, file.size, file.lastModified])}`;
-  const others = healthy.filter((each) => mark(each) !== mark(run));
+  const others = healthy.filter((each) => logKey(each) !== logKey(run));
   if (others.every(({ files }) => files.length === 1)) {
     const files = [...parts("run", run), ...others.flatMap((each) => parts("baseline", each))];
     return (await upload("check", { ...options, ...table }, files)).json();

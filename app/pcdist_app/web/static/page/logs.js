@@ -11,10 +11,15 @@ export function fileLog(file) {
   return { name: file.name, files: [{ file, path: file.name }] };
 }
 
-/** By name, with numbers by value. An item takes the place of an earlier one of its name. */
-export function inOrder(items, nameOf) {
-  const distinct = [...new Map(items.map((item) => [nameOf(item), item])).values()];
+/** By name, with numbers by value. An item takes the place of an earlier one with its key. */
+export function inOrder(items, nameOf, keyOf = nameOf) {
+  const distinct = [...new Map(items.map((item) => [keyOf(item), item])).values()];
   return distinct.sort((one, other) => nameOf(one).localeCompare(nameOf(other), "en", { numeric: true }));
+}
+
+/** Equal for a log that was chosen twice, but not for two that only share a name. */
+export function logKey({ name, files }) {
+  return JSON.stringify([name, files.map(({ file }) => [file.name, file.size, file.lastModified])]);
 }
 
 export function joinedLogs(logs, name) {

@@ -14,7 +14,7 @@ const DATE_PIXELS = 70;
 const FIRST_COLUMNS = 8;
 const TOPS = [0.004, 0.02, 0.04, 0.1, 0.2, 0.4, 0.8, 1.2, 1.6, 2];
 // The letters that fit a row's name: in the margin, or on a phone above the row.
-const MARGIN_LETTERS = 22;
+const MARGIN_LETTERS = 20;
 const PHONE_LETTERS = 38;
 
 /** `choose(version)` is called on a click. `show(nights, selected, events)` may be called again and again. */
@@ -73,9 +73,12 @@ export function timelineCard(choose, signal) {
 
   function draw() {
     if (!width || !shown.length) return;
-    const slots = slotsOf(shown, Math.ceil(width / SLOT_PIXELS));
-    const blamed = blamedColumns(shown);
     const axis = axisOf(shown, selected);
+    // The first healthy runs are compared in pairs, and any two differ. That is no blame.
+    const isImported = (night) => axis.limit === "significance" && night.accepted && night.p_value == null;
+    const drawn = shown.map((night) => (isImported(night) ? { ...night, columns: {} } : night));
+    const slots = slotsOf(drawn, Math.ceil(width / SLOT_PIXELS));
+    const blamed = blamedColumns(drawn);
     const rows = eventRows(nights, events);
     const frame = { axis, rows, columns: blamed.slice(0, columnCount), selected };
     fill(hint, `${axis.words} Below are the columns that were to blame. Click a version for its causes.`);
