@@ -5,7 +5,19 @@ import pytest
 from benchmarks.bags import robot, write_ros2
 from pcdist import examples
 from tests.service.job_calls import robot_log
-from tests.web.tab import as_file, card, confirm, figures, fits_phone, go, press, text_with, texts, traces
+from tests.web.tab import (
+    as_file,
+    card,
+    confirm,
+    figures,
+    fits_phone,
+    go,
+    press,
+    set_options,
+    text_with,
+    texts,
+    traces,
+)
 
 
 def zone(page, name):
@@ -87,6 +99,14 @@ def test_the_example_model_has_a_baseline_that_the_user_can_change(tab, page, si
     baseline_becomes([*range(2, 13)])
     confirm(page, version, "Start the baseline anew")
     baseline_becomes([12])
+
+    page.locator(".zone input").set_input_files(examples.path(examples.HEALTHY_NIGHTS[0]))
+    page.get_by_label("These runs are healthy").check()
+    set_options(page, date="2026-03-13", tags="commit=<b>4f2a")
+    press(page, "Add")
+    assert "Mar 13, 2026 · commit=<b>4f2a" in text_with(version, "example@13")
+    baseline_becomes([12, 13])
+    assert not page.get_by_label("These runs are healthy").is_checked()
 
     assert site.http.post("/v1/models/example/versions", files={"dataset": ("<b>cut.csv", b"")}).is_client_error
     assert "<b>cut.csv" in text_with(page.locator(".note.bad"), "The latest push was refused")

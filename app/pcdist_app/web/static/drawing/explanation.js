@@ -22,11 +22,13 @@ export function explanationCards(explanation, { fetchMap, beneath } = {}) {
   );
 }
 
-function learnedNote({ found, noise, circuit_side }) {
+function learnedNote({ found, noise, circuit_side, outcome }) {
   if (!found && !noise) return null;
   const heading = found ? "For illustration" : "Where the models differ";
+  const models = circuit_side ? "The circuit, and a model" : "Two models of one shape,";
+  const shown = outcome ? "Models of p and q in all their variables" : `${models} fitted to the rows`;
   const words = found
-    ? `${circuit_side ? "The circuit, and a model" : "Two models of one shape,"} fitted to the rows. They also show differences that are only chance.`
+    ? `${shown}. They also show differences that are only chance.`
     : `All of this includes the noise of retraining, about ${significant(noise.median)} in L1.`;
   return element("header.divider", {}, element("h2", {}, heading), element("p.muted", {}, words));
 }

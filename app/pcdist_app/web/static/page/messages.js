@@ -58,6 +58,7 @@ export function reworded(message, names = {}) {
   }
   return message
     .replace(FOR_PROGRAMS, "")
+    .replace(/^In `file`: /, "")
     .replace(/Push healthy runs with `accept`.*/, "Press “Accept as healthy” on the versions that you trust.")
     .replace(/^There is no \w+ '([0-9a-f]{32})[^']*'.*/, (whole, id) =>
       NAMES_BY_ID.has(id) ? `'${NAMES_BY_ID.get(id)}' has been deleted. Add its file again to go on.` : whole,

@@ -46,7 +46,10 @@ function pushForm(model) {
       });
       runs.hold(runs.runs.filter((each) => each !== run));
     }
+    // Left as they are, these would accept and date the next run too, whatever it holds.
+    accept.checked = false;
     circuit.value = "";
+    panels[0].set([]);
     await form.onAdded(target);
   }
 
