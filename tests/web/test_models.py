@@ -154,7 +154,7 @@ def test_dates_are_local_across_midnight_and_the_new_year(browser, site, pushes,
 @pytest.mark.slow
 def test_a_check_says_its_scope_and_the_noise_of_a_learned_model(page, site):
     push(site, "mixed", ("old.json", as_file("", pcdist.fit(robot_log(1)))["buffer"]))
-    check = push(site, "mixed", ("new.csv", robot_log(2)), variables="x")["result"]["check"]
+    check = push(site, "mixed", ("new.csv", robot_log(2)), variables="x", learner="jpt")["result"]["check"]
     page.goto(f"{site.url}/#/models/mixed")
     assert "Only in x." in card(page, "Version").text_content()
     noise = figures(page)["Retraining noise"]
