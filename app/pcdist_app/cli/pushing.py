@@ -87,7 +87,7 @@ def import_runs(
     from pcdist.formats.tables.paths import runs_in
 
     options |= tables.typed | without_none(tags=tags)
-    paths, versions = runs_in(runs), []
+    paths, versions = runs_in(runs) if len(runs) == 1 else runs, []
     with service.client() as client:
         for path in sorted(paths, key=_date_in) if all(map(_date_in, paths)) else paths:
             with blaming(f"In {path}"):

@@ -101,7 +101,13 @@ function commands.move(name, alias, which, expected)
   if expected ~= '' and expected ~= current then return {'moved', current} end
   if not has_files(name, number) then return {'dropped', number} end
   move(name, alias, number)
+  if call('HGET', version(name, number), 'accepted') ~= '1' then call('HSET', version(name, number), 'on_trial', 1) end
   accept(name, number)
+  -- A roll-back also undoes the acceptance that the promotion gave.
+  if which == 'previous' and not aliases(name)[current] and call('HDEL', version(name, current), 'on_trial') == 1 then
+    leave_baseline(name, current)
+    call('HSET', version(name, current), 'accepted', 0)
+  end
   apply_keep(name)
 end
 
@@ -120,7 +126,10 @@ function commands.accept(name, versions, anew)
       if call('HGET', version(name, number), 'accepted') == '1' then call('HDEL', version(name, number), 'accepted') end
     end
   end
-  for _, number in ipairs(numbers) do accept(name, number) end
+  for _, number in ipairs(numbers) do
+    call('HDEL', version(name, number), 'on_trial')
+    accept(name, number)
+  end
 end
 
 function commands.take_out(name, which)

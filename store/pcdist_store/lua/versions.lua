@@ -4,7 +4,8 @@
 --   model:NAME             hash        created_at, the last number given out, and as JSON the settings and `refusal`
 --   model:NAME:versions    sorted set  the numbers; model:NAME:filed has those that still have their files
 --   model:NAME:version:N   hash        job, at, date, circuit, dataset, digest, `files` (keys), `worn` if its check found
---                                      wear, `accepted` (1, or 0 once taken out), and as JSON `night`, `record`, `check`
+--                                      wear, `accepted` (1, or 0 once taken out), `on_trial` if only its
+--                                      promotion by hand accepted it, and as JSON `night`, `record`, `check`
 --   model:NAME:runs        sorted set  the accepted versions that have rows or a digest, by date; model:NAME:worn has
 --                                      those of them that are `worn`, and model:NAME:logs the version of each dataset
 --   model:NAME:aliases     hash        each alias's number; model:NAME:previous has the one before

@@ -109,6 +109,16 @@ def test_a_version_that_failed_is_no_baseline_by_any_route(client, arm, options)
     assert client.push(arm, box(arm, 0.6), **options).check.baseline == 2
 
 
+def test_a_roll_back_takes_out_what_only_its_promotion_had_accepted(client, arm):
+    accepted(client, arm, range(2), promote="deployed")
+    client.push(arm, csv(2, current=3), against="none")
+    assert client.promote(arm, 3).baseline == [1, 2, 3]
+    assert client.promote(arm, "previous").baseline == [1, 2]
+    assert client.promote(arm, "previous").baseline == [1, 2, 3]
+    client.accept(arm, 3)
+    assert client.promote(arm, "previous").baseline == [1, 2, 3]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("named", [{}, {"threshold": 1}])
 def test_wear_fails_a_push_until_it_is_accepted(client, arm, named):
@@ -126,6 +136,7 @@ def test_wear_fails_a_push_until_it_is_accepted(client, arm, named):
     assert not any(client.push(arm, csv(seed + later, **worn), **named).check.wear for later in range(1, 4))
 
 
+@pytest.mark.slow
 def test_a_push_whose_baseline_is_started_anew_meanwhile_is_not_accepted(local):
     client = local()
     accepted(client, "arm", range(6))
@@ -278,7 +289,7 @@ def nights(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("remote", [False, True])
+@pytest.mark.parametrize("remote", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_the_command_checks(client, nights, tmp_path, remote):
     flags, files = ["--url", client.url] * remote, sorted(nights.iterdir())
     assert json.loads(command("check", files[-1], nights, "--json", *flags))["runs"] == 6
@@ -294,6 +305,7 @@ def test_the_command_checks(client, nights, tmp_path, remote):
         assert "unusual" in command("jobs", "watch", job.id, status=1)
 
 
+@pytest.mark.slow
 def test_the_commands_import_and_tend_a_baseline(client, arm, nights, tmp_path):
     assert "has 7 run" in command("models", "import", arm, nights, "--promote", "deployed", "--tag", "robot=r2")
     assert "2026-03-07 00:00 UTC  robot=r2" in command("models", "baseline", arm)
@@ -313,10 +325,10 @@ def test_six_healthy_flights_pass_the_seventh_and_stop_cut_propellers(client, ar
     listed = [line.split("\t") for line in (runs / "runs.tsv").read_text().splitlines()]
     faults = {runs / name: fault for name, fault, *_ in listed if name.startswith("quadrotor/motors/")}
     healthy = [path for path, fault in faults.items() if not fault]
-    # A name has one cut for both blades, or the cut of each and then the length that is left.
-    both_blades = re.compile(r"cut-propeller-M3-([2-4]mm|[2-4](p5)?mm-[2-4](p5)?mm-\w+)")
+    # Most names have the cut of each blade, and then the length that is left.
+    both_blades = re.compile(r"cut-propeller-M3-[2-4](p5)?mm-[2-4](p5)?mm-\w+")
     cut = [path for path, fault in faults.items() if both_blades.fullmatch(fault)]
-    assert len(healthy) == 7 and len(cut) > 30
+    assert (len(healthy), len(cut)) == (7, 27)
 
     seventh = healthy.pop(held_out)
     for path in healthy:
@@ -324,4 +336,7 @@ def test_six_healthy_flights_pass_the_seventh_and_stop_cut_propellers(client, ar
     for path in cut:
         version = json.loads(command("models", "push", arm, path, "--promote", "deployed", "--json", status=1))
         assert "m3" in version["check"]["causes"][0]["variables"][0], path
+    # These names do not say whether both blades were cut. Their logs lack a column, which is the first cause.
+    for path in [path for path, fault in faults.items() if fault.endswith(("M3-2mm", "M3-3mm"))]:
+        command("models", "push", arm, path, "--promote", "deployed", status=1)
     assert "Promoted to deployed" in command("models", "push", arm, seventh, "--promote", "deployed")

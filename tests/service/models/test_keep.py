@@ -77,6 +77,7 @@ def test_the_files_of_cancelled_pushes_and_deleted_versions_go(local, store):
     assert not [key for key in store.redis.scan_iter() if key.startswith((b"model:", b"temporary", b"digest:"))]
 
 
+@pytest.mark.slow
 def test_the_circuits_of_a_comparison_of_tables_last_as_long_as_its_jobs(local, store):
     client = local(job_expiry_seconds=2)
     shown = client.compare(robot_log(0), robot_log(1))
