@@ -45,3 +45,26 @@ def widened_tree(seed, overlap, variables=12, leaves=4, bins=6):
         tables = [builder.leaf(f"x{at}", intervals=histogram(random, *end, bins)) for at, end in enumerate(ends)]
         products.append(builder.product(tables))
     return builder.build(builder.sum(products, random.dirichlet(np.full(leaves, 5.0))))
+
+
+def grasping(bowls=0.3, bowl_success=0.6, reach=1.0):
+    """Cups succeed nine times in ten. x is uniform up to `reach`."""
+    builder = CircuitBuilder(
+        [
+            Variable("object", "symbolic", ("bowl", "cup")),
+            Variable("success", "symbolic", (False, True)),
+            Variable("x", "continuous"),
+        ]
+    )
+    shares = {"bowl": bowls, "cup": 1 - bowls}
+    parts = [
+        builder.product(
+            [
+                builder.discrete("object", {name: 1}),
+                builder.discrete("success", {True: chance, False: 1 - chance}),
+                builder.uniform("x", 0, reach),
+            ]
+        )
+        for name, chance in (("bowl", bowl_success), ("cup", 0.9))
+    ]
+    return builder.build(builder.sum(parts, list(shares.values())))

@@ -102,7 +102,7 @@ def test_without_a_learner_the_distance_is_that_of_compare():
         (5, 0.01, "changed"),
     ],
 )
-def test_a_test_that_could_not_have_fired_is_undecided(episodes, significance, verdict):
+def test_a_test_that_could_not_have_rejected_is_undecided(episodes, significance, verdict):
     p = {"trip": np.repeat(np.arange(episodes), 50), "x": np.random.default_rng(0).normal(size=50 * episodes)}
     result = pcdist.drift(p, p | {"x": p["x"] + 100}, group="trip", significance=significance)
     assert (result.verdict, result.drifted) == (verdict, {"changed": True}.get(verdict))
@@ -112,7 +112,7 @@ def test_a_test_that_could_not_have_fired_is_undecided(episodes, significance, v
         assert pcdist.compare(p, p, group="trip", significance=significance, threshold=1.9).verdict == "undecided"
 
 
-def test_a_small_significance_takes_more_deals():
+def test_a_small_significance_takes_more_permutations():
     p = independent(np.random.default_rng(0))
     assert pcdist.drift(p, p | {"x": p["x"] + 3}, significance=2e-4).p_value < 1e-4
 

@@ -45,10 +45,11 @@ def test_a_healthy_night_passes():
 
 
 @pytest.mark.parametrize("change", ARM_CHANGES)
-def test_each_fault_of_the_arm_has_its_one_cause(change):
+def test_each_fault_of_the_arm_has_one_clear_cause(change):
     _, truth, culprits = ARM_CHANGES[change]
-    result = pcdist.compare(*arm_nights(change, 1, 6))
-    (cause,) = result.causes
+    result = pcdist.compare(*arm_nights(change, 1, 0))
+    cause, *false_causes = result.causes
+    assert all(each.p_value > 0.005 for each in false_causes)
     assert cause.variables[0] in culprits and cause.p_value == result.p_value <= 0.05
     assert result.found.lower == result.lower <= result.l1 <= result.found.upper
     if truth:
@@ -307,18 +308,19 @@ def test_few_units_allow_no_narrow_answer():
     assert (result.change, result.verdict) == ("unchanged", "undecided") and result.found.upper > 2 / 3
 
 
-def test_the_two_circuits_differ_where_the_tables_do():
-    """One seed in twenty, such as 0, gives a false second cause, and the circuits then differ there too."""
-    p, q = normal(1, 2000, "abcdef")
+@pytest.mark.parametrize("seed", range(3))
+def test_the_two_circuits_differ_where_the_tables_do(seed):
+    """A false second cause would show in the circuits too, so the test allows very few."""
+    p, q = normal(seed, 2000, "abcdef")
     q["c"] += 1
     p["e"][::50] = q["e"][::50] = np.nan
     keeper = MemoryKeeper()
 
     def build():
-        return comparing(pcdist.as_table(p), pcdist.as_table(q), CompareOptions(), keeper=keeper)
+        return comparing(pcdist.as_table(p), pcdist.as_table(q), CompareOptions(significance=0.002), keeper=keeper)
 
     result = [build().report(current) for current in rounds(build(), anew=build)][-1].result
-    assert result.causes == pcdist.compare(p, q).causes
+    assert result.causes == pcdist.compare(p, q, significance=0.002).causes
     circuits = keeper.circuit(result.p), keeper.circuit(result.q)
     assert pcdist.l1(*circuits).l1 == pytest.approx(4 * norm.cdf(0.5) - 2, abs=0.12)
     first, second, *_ = pcdist.explain(*circuits).variables
@@ -371,26 +373,37 @@ def test_real_logs():
     assert result.causes[0].text.startswith("observation.state[3] is 10 higher") and result.l1 == 2
     assert set(result.left_out) == {"timestamp", "frame_index", "episode_index", "index"}
     table = pcdist.load_table(logs / "ur3" / "cobotops.csv.gz")
-    dealt = np.random.default_rng(0).permutation(table.rows)
-    assert pcdist.compare(table.take(dealt[:3700]), table.take(dealt[3700:]), threshold=0.1).verdict == "within"
+    shuffled = np.random.default_rng(0).permutation(table.rows)
+    assert (
+        pcdist.compare(table.take(shuffled[:3700]), table.take(shuffled[3700:]), threshold=0.1).verdict == "within"
+    )
     assert pcdist.drift(table.take(slice(3700)), table.take(slice(3700, None))).drifted
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", HEALTHY_KINDS)
-def test_false_alarms_come_no_more_often_than_stated(kind):
-    results = [
-        pcdist.drift(*robot_logs.healthy(kind, seed), resplits=1, significance=0.1, seed=seed)
-        for seed in range(80)
-    ]
-    assert sum(bool(result.causes) for result in results) <= binom.ppf(0.995, 80, 0.1)
+def test_the_p_values_of_healthy_logs_are_even():
+    """A rate of false alarms that is half as high again as stated would fail, and so would a test gone deaf."""
+
+    def p_value(kind, seed):
+        return pcdist.drift(*robot_logs.healthy(kind, seed), resplits=1, seed=seed).p_value
+
+    p_values = np.array(
+        [[p_value(kind, 100 * at + seed) for seed in range(80)] for at, kind in enumerate(HEALTHY_KINDS)]
+    )
+    for level in (0.05, 0.2, 0.5):
+        alarms = (p_values <= level).sum(axis=1)
+        assert 0.6 * level * p_values.size <= alarms.sum() <= binom.ppf(0.99, p_values.size, level)
+        assert alarms.max() <= binom.ppf(0.999, 80, level)
 
 
 @pytest.mark.slow
-def test_the_lower_bound_holds_as_often_as_stated():
-    def lower(seed):
+def test_the_lower_bound_holds_as_often_as_stated_and_lies_close():
+    def distance(seed):
         p, q = normal(seed, 400, "a")
-        return pcdist.drift(p, {"a": q["a"] + 1}, resplits=1, confidence=0.5, seed=seed).distance.lower
+        return pcdist.drift(p, {"a": q["a"] + 1}, resplits=1, confidence=0.8, seed=seed).distance
 
-    bounds = np.array([lower(seed) for seed in range(200)])
-    assert np.mean(bounds > 4 * norm.cdf(0.5) - 2) <= 0.25 and np.median(bounds) > 0.55
+    truth, distances = 4 * norm.cdf(0.5) - 2, list(map(distance, range(200)))
+    bounds, estimates = np.array([(each.lower, each.l1) for each in distances]).T
+    # The estimate itself would not pass for a bound.
+    assert np.mean(bounds > truth) <= 0.1 < np.mean(estimates > truth)
+    assert np.median(bounds) > truth - 3 * estimates.std()

@@ -104,7 +104,7 @@ class ComparingOutcomes(Computation[Comparison]):
             np.ones(len(means)),
             in_q,
             np.tile(np.arange(len(rows)), 2),
-            0.0,
+            float(np.ptp(measure.of(values))),
         )
         others = [variable for variable in q.variables if variable.name != name]
         conditions = Conditions(others, np.tile(np.delete(rows, column, axis=1).T, 2), in_q)

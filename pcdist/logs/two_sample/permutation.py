@@ -27,11 +27,11 @@ _FEW_BUNDLES = 100
 
 
 class _Group(NamedTuple):
-    """Probes with equally many scores, which one array can hold."""
+    """Hypotheses with equally many scores, which one array can hold."""
 
     hypotheses: list[int]
     scores: Integers
-    """Probes by their scores' numbers."""
+    """Hypotheses by their scores' numbers."""
 
 
 class Statistics:

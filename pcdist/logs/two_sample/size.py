@@ -27,7 +27,7 @@ FOLDS = 5
 STAGES = ((0.25, 0.6), (0.6, 1.0))
 """For the bound: the shares of the bundles up to which an event is learned, and up to which it is then counted."""
 _CLEAR = math.log(20)
-"""Statistics past this is not chance, even after all the searching."""
+"""A statistic past this is not chance, even after all the searching."""
 _FAINT = 30
 """A hypothesis that is this many times weaker than the strongest adds nothing to the event."""
 _MOST_SCORES = 160

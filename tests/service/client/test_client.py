@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 import pcdist
 from pcdist.client import AsyncClient, Client, errors
 from pcdist_app.cli import cli
+from tests.models import grasping
 from tests.service.calls import endless_request, shifted_boxes
 from tests.service.job_calls import REGRESSION
 
@@ -235,3 +236,13 @@ def test_the_key_is_sent(make_api):
         assert right.circuits().total == 0
         with pytest.raises(errors.Unauthorized):
             wrong.circuits()
+
+
+def test_outcomes_groups_and_circuits_against_rows_are_the_library_s(client, tmp_path):
+    p, q = (pcdist.as_table(pcdist.sample(grasping(bowl_success=each), 500, seed=0)) for each in (0.6, 0.1))
+    options = {"by": "object", "outcome": "success", "better": True}
+    found, expected = client.compare(p, q, **options), pcdist.compare(p, q, **options)
+    assert (found.verdict, found.groups["bowl"].outcome) == ("exceeds", expected.outcome)
+    assert client.compare(grasping(), q).causes == pcdist.compare(grasping(), q).causes
+    pcdist.save(grasping(reach=0.5), model := tmp_path / "model.json")
+    assert client.drift(model, q, resplits=1).impossible.count == (q.values[:, q.variable_index["x"]] > 0.5).sum()
