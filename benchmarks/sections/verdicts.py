@@ -3,11 +3,13 @@
 import math
 import statistics
 from collections import Counter
+from functools import partial
 
 import pcdist
 from benchmarks import outcomes
 from benchmarks.large_changes import NAMES, large_change
 from benchmarks.page import Figures, Part, paragraph, table, target
+from benchmarks.timing import side_by_side
 
 TITLE = "Verdicts"
 NEEDS_SHARED = False
@@ -19,11 +21,13 @@ LARGE, HEALTHY, TRIALS = 1000, 160, 400
 
 def measure(quick: bool) -> Figures:
     large, healthy, trials = (3, 2, 2) if quick else (LARGE, HEALTHY, TRIALS)
-    return {
-        "large": verdicts(range(FIRST_SEED, FIRST_SEED + large), changed=True),
-        "healthy": verdicts(range(FIRST_SEED + LARGE, FIRST_SEED + LARGE + healthy), changed=False),
-        "outcomes": {name: coverage(case, trials) for name, case in outcomes.CASES.items()},
-    }
+    with side_by_side() as pool:
+        hunt = pool.submit(verdicts, range(FIRST_SEED, FIRST_SEED + large), changed=True)
+        calm = pool.submit(verdicts, range(FIRST_SEED + LARGE, FIRST_SEED + LARGE + healthy), changed=False)
+        covered = dict(
+            zip(outcomes.CASES, pool.map(partial(coverage, pairs=trials), outcomes.CASES.values()), strict=True)
+        )
+        return {"large": hunt.result(), "healthy": calm.result(), "outcomes": covered}
 
 
 def verdicts(seeds: range, *, changed: bool) -> Figures:

@@ -47,7 +47,8 @@ def test_a_healthy_night_passes():
 @pytest.mark.parametrize("change", ARM_CHANGES)
 def test_each_fault_of_the_arm_has_one_clear_cause(change):
     _, truth, culprits = ARM_CHANGES[change]
-    result = pcdist.compare(*arm_nights(change, 1, 0))
+    # In 3,000 rows, the faintest change is missed about once in twenty nights.
+    result = pcdist.compare(*arm_nights(change, 1, 0, rows=6000 if change == "force_shift" else 3000))
     cause, *false_causes = result.causes
     assert all(each.p_value > 0.005 for each in false_causes)
     assert cause.variables[0] in culprits and cause.p_value == result.p_value <= 0.05

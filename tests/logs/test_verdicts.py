@@ -246,3 +246,9 @@ def test_real_logs_say_no_more_and_no_less_than_they_can():
         assert gate(*pair).change == "undecided"
     result = gate(*[logs / "ur3" / "cobotops.csv.gz"] * 2)
     assert result.verdict == "within" and "very same rows" in result.warnings[-1]
+
+
+def test_columns_that_go_missing_together_are_one_cause(random):
+    p, q = ({name: random.normal(size=200) for name in "abcd"} for _ in "pq")
+    (cause,) = gate(p, q | dict.fromkeys("abc", np.full(200, np.nan)), significance=0.01).causes
+    assert cause.text == "a is missing in 100% of rows, and was never before; b and c changed with it"

@@ -62,7 +62,7 @@ class Causes:
             if self._repeats(hypothesis, merit, faults):
                 continue
             witness = self._witness(hypothesis)
-            if leader := self._explaining(witness, faults):
+            if leader := self._same_gaps(hypothesis, witness, faults) or self._explaining(witness, faults):
                 if hypothesis.kind.marginal and hypothesis.columns[0] not in leader.columns:
                     leader.companions.append(hypothesis.columns[0])
             elif len(faults) < MOST_CAUSES:
@@ -113,6 +113,11 @@ class Causes:
     def _witness(self, hypothesis: Hypothesis) -> Floats:
         scores = self._test_statistics.scores[list(hypothesis.scores)].astype(float)
         return (scores[:, self._in_q].mean(axis=1) - scores[:, ~self._in_q].mean(axis=1)) @ scores
+
+    def _same_gaps(self, hypothesis: Hypothesis, witness: Floats, faults: list[_Fault]) -> _Fault | None:
+        """The columns of a dead sensor go missing together, and are one cause."""
+        gaps = (fault for fault in faults if fault.hypothesis.kind is hypothesis.kind is hypotheses.MISSING)
+        return next((fault for fault in gaps if np.allclose(fault.witness, witness, atol=1e-6)), None)
 
     def _explaining(self, witness: Floats, faults: list[_Fault]) -> _Fault | None:
         """The fault that accounts for most of a witness's move, by how the two go together within each table."""
