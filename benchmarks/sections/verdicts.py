@@ -75,9 +75,9 @@ def render(figures: Figures) -> Part:
     targets = [
         target(
             "Large changes that are `within` 0.3",
-            f"0 of {large['pairs']:,}",
-            str(large["within"]),
-            not large["within"],
+            f"0 of {LARGE:,}",
+            f"{large['within']} of {large['pairs']:,}",
+            not large["within"] and large["pairs"] >= LARGE,
         ),
         target(
             "An outcome's interval holds, the worst case",
