@@ -1,17 +1,15 @@
 """Sets a run against healthy runs: its p-value, its rank and the causes."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from pcdist.circuit.circuit import Floats
-from pcdist.logs.causes import phrases
 from pcdist.logs.episodes import DURATION
 from pcdist.logs.history import families
+from pcdist.logs.history.broken_columns import broken_columns
 from pcdist.logs.history.clocks import Clock
 from pcdist.logs.history.column_causes import ColumnCauses
 from pcdist.logs.history.families import Family
@@ -20,51 +18,24 @@ from pcdist.logs.history.row_causes import RowCauses
 from pcdist.logs.history.row_means import RowMeans
 from pcdist.logs.history.runs import Runs
 from pcdist.logs.history.summaries import Summaries, lengths
-from pcdist.logs.history.wording import among_runs, runs_plot
+from pcdist.logs.history.suspects import Suspect, causes_of
+from pcdist.logs.history.wording import among_runs
 from pcdist.logs.scores import hypotheses
 from pcdist.logs.scores.hypotheses import Hypothesis
 from pcdist.table.table import Table, listed
 
-MOST_CAUSES = 8
 _FAR_HEALTHY_RUN = 0.002
-"""A healthy run that is this rare among the others is named. With 20 runs, that is chance in one check of 25."""
+"""A healthy run that is this rare among the others is named."""
 _SPEAKING = 0.05
 """A family gives causes if its p-value, over its share, is below this."""
 _LINKED = 0.9
 """Columns that correlate this much are one cause."""
-_LIVELY_VALUES = 10
 _PLAINNESS = {hypotheses.MISSING: 3.0, hypotheses.LABEL: 2.0, hypotheses.OFFSET: 1.5, hypotheses.NOVELTY: 1.5}
 """Factors on the effects. A label or a new state moves the levels of many numbers, and is the better cause."""
 
 
-class _Suspect(NamedTuple):
-    columns: list[str]
-    describe: Callable[[], RunCause]
-    upsets: Collection[str] = ()
-    """The columns that depend on these, and so need no cause of their own."""
-    can_follow: bool = True
-    """Whether it is worth a sentence after another cause."""
-
-
-_Examined = tuple[Family, Callable[[Family], Iterator[_Suspect]]]
+_Examined = tuple[Family, Callable[[Family], Iterator[Suspect]]]
 """A family, and what it can say."""
-
-
-@dataclass
-class _Found:
-    cause: RunCause
-    upsets: set[str]
-    companions: list[str] = field(default_factory=list)
-    twins: list[str] = field(default_factory=list)
-    """Columns of which the very same would be said, as when a sensor drops out."""
-
-    @property
-    def variables(self) -> list[str]:
-        return [*self.cause.variables, *self.twins, *self.companions]
-
-    def told(self) -> RunCause:
-        same = f". The same holds for {phrases.joined(self.twins, 2)}" if self.twins else ""
-        return self.cause.model_copy(update={"variables": self.variables, "text": self.cause.text + same})
 
 
 def judged(runs: Runs, significance: float, table: Table | None = None, clock: Clock | None = None) -> CheckResult:
@@ -80,7 +51,7 @@ def judged(runs: Runs, significance: float, table: Table | None = None, clock: C
         return CheckResult(verdict="undecided", p_value=None, rank=None, warnings=warnings, **common)
 
     judge = _Judge(runs, table, clock or runs.digests[-1].clock)
-    broken = list(_broken_columns(runs))
+    broken = list(broken_columns(runs))
     p_values = judge.p_values()
     p_value = 0.0 if broken else float(p_values[-1])
     healthy = [HealthyRun(name=name, p_value=each) for name, each in zip(runs.names, p_values[:-1], strict=False)]
@@ -133,51 +104,28 @@ class _Judge:
         return families.combined([family for family, _ in self._families])
 
     def causes(self, known: list[RunCause]) -> list[RunCause]:
-        """A column has one cause. It goes with an earlier one that upsets it, or with which it moves as one."""
-        found = [_Found(cause, set()) for cause in known]
-        for suspect in self._suspects():
-            names = suspect.columns
-            if any(name in each.variables for name in names for each in found) or (
-                found and not suspect.can_follow
-            ):
-                continue
-            leaders = [
-                each
-                for each in found
-                if each.upsets & {*names}
-                or each.cause.variables[0] in suspect.upsets
-                or self._move_as_one(names, each.cause)
-            ]
-            if leaders:
-                leaders[0].companions += names if len(names) == 1 else []
-            elif len(found) < MOST_CAUSES:
-                cause = suspect.describe()
-                if twins := [each for each in found if _predicate(each.cause) == _predicate(cause)]:
-                    twins[0].twins += names
-                else:
-                    found.append(_Found(cause, set(suspect.upsets)))
-        return [each.told() for each in found]
+        return causes_of(self._suspects(), known, self._move_as_one)
 
-    def _suspects(self) -> Iterator[_Suspect]:
+    def _suspects(self) -> Iterator[Suspect]:
         """Of the families that speak clearly on their own, or most clearly of all."""
         weights = np.array([family.share / (family.p_values[-1] + 1e-300) for family, _ in self._families])
         for weight, (family, suspects) in zip(weights, self._families, strict=True):
             if weight >= min(weights.max(), 1 / _SPEAKING):
                 yield from suspects(family)
 
-    def _move_as_one(self, names: list[str], cause: RunCause) -> bool:
+    def _move_as_one(self, names: list[str]) -> bool:
         index = self._runs.samples[0].variable_index
-        pair = [index[name] for name in (*names, cause.variables[0]) if name in index]
+        pair = [index[name] for name in names if name in index]
         levels = self._summaries.windows[:, pair].clip(-6, 6)
         return bool(len(pair) == 2 and levels.std(axis=0).all() and abs(np.corrcoef(levels.T)[0, 1]) > _LINKED)
 
-    def _column_suspects(self, family: Family) -> Iterator[_Suspect]:
+    def _column_suspects(self, family: Family) -> Iterator[Suspect]:
         blame, words = families.blame(self._summaries), self._column_causes
         for column in sorted({int(blame.argmax()), *family.standing_out}, key=lambda column: -blame[column]):
             name = self._runs.variables[column].name
-            yield _Suspect([name], partial(words.described, column), can_follow=words.shows_on_its_own(column))
+            yield Suspect([name], partial(words.described, column), can_follow=words.shows_on_its_own(column))
 
-    def _row_suspects(self, means: RowMeans, words: RowCauses, family: Family) -> Iterator[_Suspect]:
+    def _row_suspects(self, means: RowMeans, words: RowCauses, family: Family) -> Iterator[Suspect]:
         names = [variable.name for variable in means.score_set.variables]
         merits = means.effects * [
             _PLAINNESS.get(each.kind, 2.0 if names[each.columns[0]] == DURATION else 1.0)
@@ -189,7 +137,7 @@ class _Judge:
             if hypothesis.kind is hypotheses.OFFSET:
                 related |= {names[column] for column in hypothesis.detail[0].columns}
             describe = partial(self._row_cause, means, words, hypothesis)
-            yield _Suspect([names[column] for column in hypothesis.columns], describe, related)
+            yield Suspect([names[column] for column in hypothesis.columns], describe, related)
 
     def _row_cause(self, means: RowMeans, words: RowCauses, hypothesis: Hypothesis) -> RunCause:
         """The windows know more about a single number: whether it is a stretch, and where."""
@@ -207,7 +155,7 @@ class _Judge:
                 return of_column.described(column)
         return cause
 
-    def _length_suspects(self, family: Family) -> Iterator[_Suspect]:
+    def _length_suspects(self, family: Family) -> Iterator[Suspect]:
         which, clock = int(family.evidence[-1].argmax()), self._runs.digests[-1].clock
         title, sentence = [
             ("rows", "has {own} rows; healthy runs have {usual}"),
@@ -215,36 +163,7 @@ class _Judge:
             ("episodes", "has {own} episodes; healthy runs have {usual}"),
         ][which]
         names, values = [f"run {title}"], self._lengths.values[:, which]
-        yield _Suspect(names, partial(among_runs, self._runs.names, values, names, title, "the run", sentence))
-
-
-def _predicate(cause: RunCause) -> str:
-    return cause.text.replace(cause.variables[0], "", 1)
-
-
-def _broken_columns(runs: Runs) -> Iterator[RunCause]:
-    """Lost, new or suddenly constant. No healthy run is like that, so they need no calibration."""
-    last = np.arange(len(runs.names)) == len(runs.names) - 1
-    for names, has_them, sentence in (
-        (runs.lost, ~last, "no values in this run, though all healthy runs have"),
-        (runs.new, last, "values in this run, and in no healthy run"),
-    ):
-        if names:
-            text = f"{phrases.joined(names)} {'has' if len(names) == 1 else 'have'} {sentence}"
-            yield RunCause(variables=names, text=text, plot=runs_plot(runs.names, has_them * 1.0, "has values"))
-    if runs.digests[-1].rows < _LIVELY_VALUES:
-        return
-    stuck = [
-        column
-        for column in np.flatnonzero(runs.deviations[-1] == 0)
-        if all(len(np.unique(each.values[:, column])) >= _LIVELY_VALUES for each in runs.samples[:-1])
-    ]
-    for column in stuck[:MOST_CAUSES]:
-        name, value = runs.variables[column].name, f"{runs.means[-1, column]:.6g}"
-        sentence = f"is stuck at {value}; in healthy runs it varies by {{usual}}"
-        yield among_runs(
-            runs.names, runs.deviations[:, column], [name], f"{name}: standard deviation", name, sentence
-        )
+        yield Suspect(names, partial(among_runs, self._runs.names, values, names, title, "the run", sentence))
 
 
 def _reading_warnings(runs: Runs) -> list[str]:
