@@ -16,7 +16,7 @@ from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 
 from pcdist.circuit.circuit import Integers
-from pcdist.formats.recordings.batches import Payloads
+from pcdist.formats.recordings.batches import BATCH_BYTES, Payloads
 from pcdist.formats.recordings.recording import Recording
 from pcdist.formats.recordings.unpacking import check_chunk, damaged, written_size
 
@@ -76,7 +76,7 @@ class _Reader:
                 check_chunk(length)
                 file.seek(start)
                 content = file.read(min(max(_RECORD.size + length, _BLOCK_BYTES), size - start))
-                file.seek(start + self._records(content))
+                file.seek(start + self._records(content, 0))
                 continue
             if there < length:
                 return None if has_all_messages else lost
@@ -96,19 +96,26 @@ class _Reader:
             content = self.recording.unpacker.chunk(compression, content, size if is_whole else None)
         if is_whole and (len(content) != size or (checksum and zlib.crc32(content) != checksum)):
             raise damaged(f"the chunk before byte {file.tell():,} does not match its checksum or its size")
-        if (lost := len(content) - self._records(content)) and is_whole:
+        at = 0
+        while at < len(content) and (reached := self._records(content, at)) > at:
+            at = reached
+        if (lost := len(content) - at) and is_whole:
             raise damaged("a chunk holds something that is no whole message")
         return length if compression and lost == len(content) else min(lost, length)
 
-    def _records(self, content: bytes) -> int:
-        """Takes messages and their descriptions while they are whole, and says where it stopped."""
-        at, last, head, length_at = 0, len(content) - _RECORD.size, _RECORD.size, _LENGTH.unpack_from
+    def _records(self, content: bytes, at: int) -> int:
+        """Takes a batch of messages and their descriptions while they are whole, and says where it stopped."""
+        head, length_at = _RECORD.size, _LENGTH.unpack_from
+        last = min(len(content) - head, at + BATCH_BYTES)
         messages: list[int] = []
         while at <= last:
             if content[at] == _DATA:
                 messages.append(at)
                 at += head + length_at(content, at)[0]
-            elif content[at] in (_SCHEMA, _CHANNEL) and (length := length_at(content, at)[0]) <= last - at:
+            elif (
+                content[at] in (_SCHEMA, _CHANNEL)
+                and (length := length_at(content, at)[0]) <= len(content) - head - at
+            ):
                 self._describe(content[at], content[at + head : at + head + length])
                 at += head + length
             else:

@@ -13,13 +13,8 @@ from pcdist.formats.limits import Limits
 from pcdist.formats.recordings.batches import Payloads
 from pcdist.formats.recordings.values import Decoded, Undecodable, from_objects
 
-_LARGEST_MESSAGE = 1 << 22
-"""As Python's objects, a message takes up to a hundred times its size."""
-
 
 def decode_objects(payloads: Payloads, parse: Callable[[bytes], Any], limits: Limits) -> Decoded:
-    if (payloads.ends - payloads.starts).max() > _LARGEST_MESSAGE:
-        raise Undecodable(f"a message has more than {_LARGEST_MESSAGE:,} bytes")
     messages, fits = [], np.ones(len(payloads.starts), bool)
     for number, payload in enumerate(payloads.each()):
         try:

@@ -22,6 +22,9 @@ from pcdist.formats.recordings.ros_messages import Effort, decode_ros
 from pcdist.formats.recordings.unpacking import Unpacker
 from pcdist.formats.recordings.values import Decoded, Texts, Undecodable, Values
 
+_LARGEST_DECODED = 1 << 22
+"""A larger message is a picture of some kind. Decoded, it might take a hundred times its size."""
+_TOO_LARGE = f"a message has more than {_LARGEST_DECODED:,} bytes"
 _PICTURES = re.compile(
     r"(?:Raw|Compressed|Disparity)?Image|CompressedVideo|(?:Compressed)?PointCloud2?|FFMPEGPacket|VelodyneScan"
     r"|OccupancyGrid|Grid(?:Map)?|Octomap|Marker(?:Array)?|SceneUpdate"
@@ -85,6 +88,10 @@ class Channel:
     """Their type, encoding and definition."""
     is_decoded: bool
 
+    def give_up(self, problem: str) -> None:
+        if self.is_decoded:
+            self.topic.problem, self.is_decoded = problem, False
+
 
 class Recording:
     """The topics of one file."""
@@ -122,10 +129,14 @@ class Recording:
 
     def add(self, channel: Channel, time: int, buffer: bytes, start: int, end: int) -> None:
         """A message that lies in `buffer`."""
+        if end - start > _LARGEST_DECODED:
+            channel.give_up(_TOO_LARGE)
         if self._batch.add(channel.number, time, buffer[start:end] if channel.is_decoded else b""):
             self.flush()
 
     def add_all(self, channels: Integers, times: Integers, payloads: Payloads) -> None:
+        for number in channels[payloads.ends - payloads.starts > _LARGEST_DECODED].tolist():
+            self.channels[number].give_up(_TOO_LARGE)
         is_decoded = np.array([channel.is_decoded for channel in self.channels], bool)[channels]
         wanted = payloads._replace(ends=np.where(is_decoded, payloads.ends, payloads.starts))
         if self._batch.add_all(channels, times, wanted):
@@ -143,7 +154,7 @@ class Recording:
                 if channel.is_decoded:
                     self._decode(channel, times, payloads)
             except Undecodable as problem:
-                channel.topic.problem, channel.is_decoded = str(problem), False
+                channel.give_up(str(problem))
             except InvalidInput as error:
                 raise type(error)(f"Topic {channel.name}: {error} Pick other `topics`.") from None
 
@@ -180,6 +191,8 @@ class Recording:
         plain, size = list[bytes](), 0
         for number, payload in enumerate(payloads.each(), start=1):
             plain.append(self.unpacker.chunk("zstd", payload, None))
+            if len(plain[-1]) > _LARGEST_DECODED:
+                raise Undecodable(_TOO_LARGE)
             size += len(plain[-1])
             if size > BATCH_BYTES or number == len(payloads.starts):
                 yield Payloads.of(plain)

@@ -29,8 +29,6 @@ from pcdist.formats.recordings.values import (
 _CDR_HEADER = 4
 _CDR_PADDING = 7
 """Some middleware fills a message up to a multiple of four bytes, or eight."""
-_MOST_ELEMENTS = 1 << 23
-"""Of one field in a batch. Past that, arrays give only their lengths."""
 _WORD_MASKS = np.array([(1 << 8 * letters) - 1 for letters in range(9)], np.uint64)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SKIPPED = Unread("skipped")
@@ -155,7 +153,7 @@ class _Cursor:
         lengths = self._lengths(size, layout.length)
         longest = int(lengths.max(initial=0))
         is_raw = element in ("uint8", "int8") and longest > SHORT_ARRAY
-        skip = skip or is_raw or lengths.sum() * max(size // 8, 1) > _MOST_ELEMENTS
+        skip = skip or is_raw
         if not isinstance(element, str) or element == TEXT:
             starts = self._element_starts(element, lengths, skip)
             rows = np.repeat(np.arange(len(lengths)), 0 if skip else lengths)

@@ -242,3 +242,16 @@ def test_hdf5_opens_nothing_else_and_believes_no_size(tmp_path, write, reason):
         write(file, str(tmp_path / "other.hdf5"))
     with pytest.raises(InvalidInput, match=reason):
         pcdist.load_table(tmp_path / "a.hdf5")
+
+
+def test_a_huge_message_gives_only_its_rate(tmp_path):
+    payload = b"\0\1\0\0" + struct.pack("<I", 2_000_000) + bytes(8_000_000)
+    table = pcdist.load_table(write_raw(tmp_path, [payload], "cdr", "a/msg/T", b"string[] names"))
+    assert list(table.variable_index) == ["time", "/raw.rate"] and "a message has more than" in table.warnings[0]
+
+
+def test_a_chunk_larger_than_a_batch_gives_the_same_table(tmp_path, monkeypatch):
+    path = write_mcap(tmp_path / "a.mcap", MESSAGES)
+    whole = pcdist.load_table(path)
+    monkeypatch.setattr("pcdist.formats.recordings.mcap_file.BATCH_BYTES", 30_000)
+    assert pcdist.load_table(path).id == whole.id
