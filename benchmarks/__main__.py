@@ -23,6 +23,7 @@ USUAL = [
     "psdd",
     "networks",
     "mixtures",
+    "libraries",
     "threads",
     "scaling",
     "learning",

@@ -33,9 +33,9 @@ def ask_evidently(*pairs: Sequence[Path]) -> list[Figures]:
     return json.loads(subprocess.check_output(command, env=os.environ | {"DO_NOT_TRACK": "1"}).splitlines()[-1])
 
 
-def peer_packages() -> Path:
-    """A folder for `sys.path`, with pyAgrum."""
-    return next(_python("peers", ["peers.txt"]).parents[1].glob("lib/*/site-packages"))
+def peer_packages(name: str = "peers") -> Path:
+    """A folder for `sys.path`, with what a list in requirements/ names."""
+    return next(_python(name, [f"{name}.txt"]).parents[1].glob("lib/*/site-packages"))
 
 
 def _python(name: str, requirements: list[str]) -> Path:

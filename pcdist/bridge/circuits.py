@@ -51,8 +51,8 @@ def label_hashes(model: Any) -> dict[str, str]:
 def _model(anything: Any) -> Any:
     if not comes_from(anything, "probabilistic_model"):
         raise InvalidInput(
-            "Expected a circuit, a path, or a model of probabilistic-model or scikit-learn, "
-            f"not {type(anything).__name__}."
+            "Expected a circuit, a path, or a model of probabilistic-model, scikit-learn, cirkit, PyJuice or "
+            f"SPFlow 1, not {type(anything).__name__}."
         )
     if hasattr(anything, "subcircuits"):
         raise InvalidInput("This is one unit of a circuit. Pass its `probabilistic_circuit`.")

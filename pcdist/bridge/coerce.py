@@ -1,11 +1,15 @@
 """Lets every public function take a circuit in any form in which users hold one."""
 
 import os
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from pcdist.bridge.circuits import from_probabilistic_model, live_circuit
+from pcdist.bridge.cirkit import from_cirkit
 from pcdist.bridge.library import comes_from
+from pcdist.bridge.pyjuice import from_pyjuice
 from pcdist.bridge.scikit_learn import from_scikit_learn
+from pcdist.bridge.spflow import from_spflow
 from pcdist.circuit.circuit import Circuit
 from pcdist.formats.files import load
 from pcdist.formats.writing import Format, write_file
@@ -23,7 +27,26 @@ class FittedMixture(Protocol):
     covariance_type: str
 
 
-CircuitLike = Circuit | str | os.PathLike[str] | LiveModel | FittedMixture
+class TorchModel(Protocol):
+    """A compiled circuit of cirkit or PyJuice, or a module of SPFlow 1."""
+
+    training: bool
+
+
+class JuiceNodes(Protocol):
+    """The root of a circuit of PyJuice."""
+
+    num_node_blocks: int
+
+
+CircuitLike = Circuit | str | os.PathLike[str] | LiveModel | FittedMixture | TorchModel | JuiceNodes
+
+_CONVERTERS: dict[str, Callable[[Any], Circuit]] = {
+    "sklearn": from_scikit_learn,
+    "cirkit": from_cirkit,
+    "pyjuice": from_pyjuice,
+    "spflow": from_spflow,
+}
 
 
 def as_circuit(anything: CircuitLike) -> Circuit:
@@ -32,8 +55,9 @@ def as_circuit(anything: CircuitLike) -> Circuit:
         return anything
     if isinstance(anything, str | os.PathLike):
         return load(anything)
-    if comes_from(anything, "sklearn"):
-        return from_scikit_learn(anything)
+    for package, convert in _CONVERTERS.items():
+        if comes_from(anything, package):
+            return convert(anything)
     return from_probabilistic_model(anything)
 
 

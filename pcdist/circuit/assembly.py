@@ -1,7 +1,7 @@
 """Lays valid, normalised nodes out as the arrays of a Circuit."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,6 +82,13 @@ def _starts(lists: Sequence[Sequence[Any]]) -> Integers:
 
 
 def _columns(tables: Sequence[Sequence[tuple[float, ...]]], width: int) -> list[Floats]:
-    cells = np.fromiter(chain.from_iterable(chain.from_iterable(tables)), np.float64).reshape(-1, width)
+    """A table may also be an array, which is not taken apart."""
+    parts: list[Any] = [np.zeros(0)]
+    for kind, run in groupby(filter(len, tables), type):
+        if kind is np.ndarray:
+            parts += run
+        else:
+            parts.append(np.fromiter(chain.from_iterable(chain.from_iterable(run)), np.float64))
+    cells = np.concatenate(parts, axis=None).reshape(-1, width)
     # Adding zero turns -0.0 into 0.0.
     return [cells[:, column] + 0.0 for column in range(width)]

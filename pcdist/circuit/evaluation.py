@@ -16,7 +16,7 @@ from pcdist.circuit.box_index import sum_index
 from pcdist.circuit.box_tree import Records
 from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers, derived
 from pcdist.circuit.dense.machine import evaluate_densely
-from pcdist.circuit.dense.program import BELLS, INDICATE, LEAF_LOG, leaf_operations
+from pcdist.circuit.dense.program import BELLS, FEWEST_LOOKED_UP, INDICATE, LEAF_LOG, LOOK_UP, leaf_operations
 from pcdist.circuit.flows.evaluator import flow_evaluator
 from pcdist.circuit.layout import layout, records
 from pcdist.circuit.leaf_values import LeafTables, leaf_tables, leaf_value, plain_values
@@ -99,6 +99,7 @@ def _is_dense(circuit: Circuit) -> bool:
     costs = np.where(circuit.graph.kind == SUM, 1, np.diff(circuit.graph.start) + 1)
     visits = costs @ (work.nodes["last"] - work.nodes["first"]) / group
     steps = circuit.edges + np.diff(circuit.points.start)[operations == INDICATE].sum()
+    steps += FEWEST_LOOKED_UP * np.count_nonzero(operations == LOOK_UP)
     return steps / DENSE_EDGES_PER_VISIT + np.count_nonzero(operations == LEAF_LOG) < visits
 
 

@@ -41,6 +41,8 @@ def checked_id(id: object) -> str:
 def json_rows(rows: Any) -> Any:
     """A missing cell of a data frame is an absent value."""
     if not hasattr(rows, "columns"):
+        if getattr(rows, "ndim", 0) == 2:
+            rows = [{f"x{at}": cell for at, cell in enumerate(row, 1) if cell == cell} for row in rows.tolist()]
         return jsonable(rows)
     if hasattr(rows, "isna"):
         records = rows.astype(object).where(rows.notna(), None).to_dict("records")

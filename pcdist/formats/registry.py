@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.errors import InvalidFile
-from pcdist.formats import bif, dot, jpc, psdd, psdd_writer, pyjpt, spflow, spn
+from pcdist.formats import bif, deeprob, dot, jpc, psdd, psdd_writer, pyjpt, spflow, spn
 from pcdist.formats.native import reader as native_reader
 from pcdist.formats.native import writer as native_writer
 from pcdist.formats.pm import reader as pm_reader
@@ -46,6 +46,7 @@ _AS_BIF = "Save it as BIF with pyAgrum: `pyagrum.saveBN(pyagrum.loadBN('network.
 READERS = (
     Reader("probabilistic-model's JSON", ".json", pm_reader.is_pm, pm_reader.read_pm),
     Reader("pyjpt's JSON", ".json", pyjpt.is_pyjpt, pyjpt.read_pyjpt),
+    Reader("deeprob-kit's JSON", ".json", deeprob.is_deeprob, deeprob.read_deeprob),
     Reader("pcdist's JSON", ".json", native_reader.is_native, native_reader.read_native),
     Reader("Juice's .jpc", ".jpc", jpc.is_jpc, jpc.read_jpc),
     Reader("Juice's .spn", ".spn", spn.is_spn, spn.read_spn),

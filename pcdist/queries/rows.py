@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit, Floats
-from pcdist.circuit.variables import Label, Variable
+from pcdist.circuit.variables import LARGEST_INTEGER, Label, Variable
 from pcdist.errors import InvalidQuery
 from pcdist.queries.values import encode, find_variable
 
 RowsLike = Any
-"""Maps from variables to values, or a polars or pandas data frame."""
+"""Maps from variables to values, a polars or pandas data frame, or an array with the columns x1, x2, …"""
 
 
 def encode_rows(circuit: Circuit, rows: RowsLike) -> Floats:
     """NaN stands for a variable that is absent or None, and for a missing cell of a data frame."""
     if hasattr(rows, "columns"):
         return _from_frame(circuit, rows)
+    if getattr(rows, "ndim", 0) == 2:
+        return _from_array(circuit, np.asarray(rows))
     if isinstance(rows, Mapping | str) or not isinstance(rows, Iterable):
         raise InvalidQuery("Rows are a data frame, or a list of maps from variables to values.")
     rows = list(rows)
@@ -49,7 +51,7 @@ def _from_frame(circuit: Circuit, frame: Any) -> Floats:
         index = find_variable(circuit, name)
         variable, column = circuit.variables[index], frame[name]
         cells = column.to_numpy()
-        if variable.kind == "continuous" and cells.dtype.kind in "fiu" and not np.isinf(cells).any():
+        if _are_encoded(variable, cells):
             array[:, index] = cells
         else:
             missing = column.isna().to_list() if hasattr(column, "isna") else column.is_null().to_list()
@@ -57,7 +59,29 @@ def _from_frame(circuit: Circuit, frame: Any) -> Floats:
     return array
 
 
-def _encoded_cells(variable: Variable, cells: Sequence[Any], missing: Sequence[bool]) -> list[float]:
+def _from_array(circuit: Circuit, rows: np.ndarray) -> Floats:
+    if rows.shape[1] != len(circuit.variables):
+        raise InvalidQuery(
+            f"The array has {rows.shape[1]} columns, but the circuit has {len(circuit.variables)} variables."
+        )
+    columns = np.empty(rows.shape[::-1])
+    for number, cells in enumerate(np.ascontiguousarray(rows.T), 1):
+        variable = circuit.variables[index := find_variable(circuit, f"x{number}")]
+        is_encoded = _are_encoded(variable, cells)
+        columns[index] = (
+            cells if is_encoded else _encoded_cells(variable, cells.tolist(), [cell is None for cell in cells])
+        )
+    return columns.T
+
+
+def _are_encoded(variable: Variable, cells: np.ndarray) -> bool:
+    """Whether the cells are numbers that the variable takes as they are."""
+    if variable.kind == "symbolic" or cells.dtype.kind not in "fiu" or np.isinf(cells).any():
+        return False
+    return variable.kind == "continuous" or not ((cells > np.floor(cells)) | (abs(cells) > LARGEST_INTEGER)).any()
+
+
+def _encoded_cells(variable: Variable, cells: Sequence[Any], missing: Iterable[Any]) -> list[float]:
     numbers: list[float] = []
     try:
         for cell, is_missing in zip(cells, missing, strict=True):

@@ -17,6 +17,7 @@ from pcdist.circuit.dense.program import (
     INDICATE,
     LEAF_HITS,
     LOG,
+    LOOK_UP,
     MULTIPLY,
     NORMAL,
     ONE,
@@ -36,6 +37,8 @@ STEPS_PER_CALL = 2**26
 """Sources times rows: some milliseconds, which is worth a thread."""
 _CACHE_LINE = 8
 _NEXT = np.uint64(1)
+_WHOLE = 1.5 * 2.0**52
+"""Adding and subtracting this rounds to a whole number."""
 
 
 class _Whitenings(NamedTuple):
@@ -124,6 +127,7 @@ def _compute(code: Program, whitenings: _Whitenings, tables: LeafTables, registe
     ADD: ax + by + …    INDICATE: whether x is a, or missing    LOG: log x + y
     MULTIPLY: xy…, but each two of the last a sources count as one, added with the weights b and c, d and e…
     WEIGH: x exp(y − z), but no more than x    TOP: the largest y of the pairs (x, y) whose x is not 0
+    LOOK_UP: of the c masses from b on, number x − a, or 1 if x is missing
     BELLS: the sum of c − (b(x − a))², with three numbers for each source that is not missing
     """
     for step in code.instructions:
@@ -161,13 +165,27 @@ def _compute(code: Program, whitenings: _Whitenings, tables: LeafTables, registe
         elif operation == LOG:
             x = log(x) + load(registers, code.sources[first + 1])
         else:
-            if operation == NORMAL:
+            if operation == LOOK_UP:
+                _look_up(code, at, registers, code.sources[first], target)
+            elif operation == NORMAL:
                 _normal(code, step, whitenings.numbers[whitenings.start[int(code.numbers[at])] :], registers)
             else:
                 leaf, column = tables.leaves[int(code.numbers[at])], registers[code.sources[first]]
                 _leaf(tables, leaf, operation == LEAF_HITS, column, registers[target])
             continue
         store(registers, target, x)
+
+
+@inner_kernel
+def _look_up(code: Program, at: np.uint64, registers: Floats, source: int, target: int) -> None:
+    lowest, first, count = code.numbers[at], code.numbers[at + _NEXT], code.numbers[at + _NEXT + _NEXT]
+    place = load(registers, source) - lowest + _WHOLE - _WHOLE
+    place = if_less(-1.0, place, if_less(place, count, place, 0.0), 0.0)
+    store(registers, target, place + first)
+    for lane in range(LANES):
+        registers[target, lane] = code.masses[np.uint64(np.int64(registers[target, lane]))]
+    x = load(registers, source)
+    store(registers, target, if_equal(x, x, if_equal(x - lowest, place, load(registers, target), 0.0), 1.0))
 
 
 @inner_kernel

@@ -19,7 +19,7 @@ from pcdist.circuit.leaves import Point
 from pcdist.circuit.multivariate import normals
 from pcdist.runtime.pausing import MANY_NODES, Steps, pausable
 
-ADD, MULTIPLY, INDICATE, TOP, WEIGH, LOG, BELLS, NORMAL, LEAF_LOG, LEAF_HITS = range(10)
+ADD, MULTIPLY, INDICATE, LOOK_UP, TOP, WEIGH, LOG, BELLS, NORMAL, LEAF_LOG, LEAF_HITS = range(11)
 """`machine.py` has the formula of each."""
 ZERO, ONE, FLOOR, FIRST_COLUMN = range(4)
 """Registers that hold 0, 1 and the lowest float. The values of the variables follow."""
@@ -29,6 +29,8 @@ HIT = 1024.0
 DEEPEST = 300.0
 """A node's factor is 0 or above exp(−this), so that of two can be multiplied."""
 MOST_INDICATORS = 64
+FEWEST_LOOKED_UP = 16
+"""Below this, adding up an indicator for each value is as quick as looking one up."""
 
 
 class Program(NamedTuple):
@@ -36,6 +38,8 @@ class Program(NamedTuple):
     """Each has an operation, a target, the range `first:last` of its sources, and where its numbers begin."""
     sources: Integers
     numbers: Floats
+    masses: Floats
+    """Of the circuit's points."""
     scratch: int
     """The first register that no instruction writes to."""
     log: int
@@ -64,14 +68,18 @@ def program(circuit: Circuit) -> Steps[Program]:
 
 @derived
 def leaf_operations(circuit: Circuit) -> Integers:
-    """For each leaf: INDICATE if it has a few discrete values, BELLS for a whole Gaussian, and else LEAF_LOG."""
+    """For each leaf: LOOK_UP if it has a long run of discrete values, INDICATE if it has a few, BELLS for a whole
+    Gaussian, and else LEAF_LOG."""
     points, intervals = circuit.points, circuit.intervals
     discrete = np.array([variable.kind != "continuous" for variable in circuit.variables])
     counts, whole = np.diff(points.start), np.isinf(intervals.lower) & np.isinf(intervals.upper)
     tiny = np.diff(np.append(0, np.cumsum(points.mass < math.exp(-DEEPEST)))[points.start]) > 0
     bell = np.append(whole & (intervals.scale > 1e-300), False)[intervals.start[:-1]]
-    few = discrete[circuit.graph.variable] & (counts <= MOST_INDICATORS) & ~tiny
-    chosen = np.select([few, bell & (counts == 0)], [INDICATE, BELLS], LEAF_LOG)
+    tabled = discrete[circuit.graph.variable] & ~tiny
+    run = tabled & (counts >= FEWEST_LOOKED_UP)
+    run[run] = points.value[points.start[1:][run] - 1] - points.value[points.start[:-1][run]] < counts[run]
+    few = tabled & (counts <= MOST_INDICATORS)
+    chosen = np.select([run, few, bell & (counts == 0)], [LOOK_UP, INDICATE, BELLS], LEAF_LOG)
     return np.where(circuit.graph.kind == LEAF, chosen, -1)
 
 
@@ -108,7 +116,8 @@ class _Translation:
             numbers=counts[:-1],
         )
         constants = np.fromiter(chain.from_iterable(numbers), np.float64)
-        return Program(instructions, place[read], constants, *map(int, (place.max() + 1, *place[list(root[1:3])])))
+        registers = map(int, (place.max() + 1, *place[list(root[1:3])]))
+        return Program(instructions, place[read], constants, self._circuit.points.mass, *registers)
 
     def _reused(self, last_read: Integers) -> Integers:
         """A place for each register, which it hands on after its last reading, so that all fit in the cache."""
@@ -135,13 +144,17 @@ class _Translation:
         return self._values[node]
 
     def _leaf(self, node: int) -> _Value:
-        column, points = self._columns[node], self._circuit.leaf(node).points
+        column, points = self._columns[node], self._circuit.points
+        first, last = points.start[node : node + 2].tolist()
         if self._operations[node] == BELLS:
             return self._bells([node])
         if self._operations[node] == INDICATE:
             indicators, masses = zip(*self._indicated(node), strict=True)
-            return _Value(self._emit(ADD, indicators, masses), depth=_depth(points))
-        counts_hits = points and self._circuit.variables[column - FIRST_COLUMN].kind == "continuous"
+            return _Value(self._emit(ADD, indicators, masses), depth=-math.log(min(masses)))
+        if self._operations[node] == LOOK_UP:
+            factor = self._emit(LOOK_UP, [column], [points.value[first], first, last - first])
+            return _Value(factor, depth=-math.log(points.mass[first:last].min()))
+        counts_hits = first < last and self._circuit.variables[column - FIRST_COLUMN].kind == "continuous"
         hits = self._emit(LEAF_HITS, [column], [node]) if counts_hits else ZERO
         return _Value(ONE, self._emit(LEAF_LOG, [column], [node]), hits)
 
