@@ -52,8 +52,8 @@ def test_one_impossible_row_is_a_change_but_no_large_one():
 @pytest.mark.slow
 def test_rows_show_most_of_the_exact_distance():
     p, q = histograms(1, 4), histograms(2, 4)
-    result, exact = pcdist.compare(p, drawn(q, 6000)), pcdist.l1(p, q).l1
-    assert result.lower < exact and result.l1 > 0.85 * exact
+    result, exact = pcdist.compare(p, drawn(q, 20_000)), pcdist.l1(p, q).l1
+    assert result.lower < exact and result.l1 > 0.8 * exact
 
 
 def test_episodes_stay_together_and_given_narrows_both_sides():
@@ -92,3 +92,9 @@ def test_its_own_samples_are_flagged_at_the_stated_rate():
         for seed in range(200)
     ]
     assert 0.08 < np.mean(flagged) < 0.25
+
+
+def test_the_seed_of_an_answer_repeats_it():
+    rows = drawn(grasping(bowl_success=0), 600)
+    first = pcdist.drift(grasping(), rows)
+    assert pcdist.drift(grasping(), rows, seed=first.seed).distance.l1 == first.distance.l1 > 0

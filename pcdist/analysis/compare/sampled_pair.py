@@ -24,8 +24,6 @@ from pcdist.logs.two_sample.scope import EPISODE_REASON, rows_where
 from pcdist.queries.transforms import condition
 from pcdist.table.table import Table
 
-_STREAM = 0xC12C
-"""Keeps the draws apart from those that a user has made with the same seed."""
 _REFITTED_EDGES, _EM_ITERATIONS = 300_000_000, 2
 """Rows times the circuit's size, for the refit that tells the rows from the draws."""
 _FEWEST_LEVELS = 10
@@ -57,7 +55,8 @@ class SampledPair(LogPair):
         if not len(self.table_rows):
             raise InvalidQuery("`given` holds in no row. For a continuous column, give a range.")
         self.logged = circuit_rows(circuit, table.take(self.table_rows))
-        generator = np.random.default_rng([options.seed or 0, _STREAM])
+        # Each process must draw the same, also before a seed is chosen, and never what a user drew.
+        generator = np.random.default_rng(int(table.id, 16))
         self.drawn = sample_rows(self.circuit, len(self.logged), generator)
         self.is_rounded = False
         for drawn, logged, variable in zip(self.drawn.T, self.logged.T, circuit.variables, strict=True):
