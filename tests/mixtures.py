@@ -1,54 +1,10 @@
-"""Seeded overlapping mixtures, with their parameters for answers from SciPy."""
-
-from typing import NamedTuple
+"""Seeded hidden Markov chains, and the L1 of two mixtures by quadrature."""
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
+from benchmarks.mixtures import names
 from pcdist import CircuitBuilder, Variable
-
-
-def names(count):
-    return [f"x{number}" for number in range(count)]
-
-
-class Mixture(NamedTuple):
-    weights: np.ndarray
-    means: np.ndarray
-    covariances: np.ndarray
-
-    def circuit(self):
-        own = names(self.means.shape[1])
-        builder = CircuitBuilder([Variable(name, "continuous") for name in own])
-        parts = [builder.multivariate_gaussian(own, *each) for each in zip(*self[1:], strict=True)]
-        return builder.build(builder.sum(parts, self.weights.tolist()))
-
-    def log_density(self, points, kept=slice(None)):
-        logs = [
-            stats.multivariate_normal(mean[kept], covariance[kept][:, kept]).logpdf(points)
-            for mean, covariance in zip(*self[1:], strict=True)
-        ]
-        return special.logsumexp(np.transpose(logs), b=self.weights, axis=-1)
-
-    def moved(self, seed, noise):
-        """With noise on every parameter, and the components in another order."""
-        random = np.random.default_rng([seed, 1])
-        weights = self.weights * np.exp(noise * random.normal(size=self.weights.shape))
-        shear = np.eye(self.means.shape[1]) + noise / 2 * random.normal(size=self.covariances.shape) * (
-            self.covariances != 0
-        )
-        means = self.means + noise * random.normal(size=self.means.shape)
-        order = random.permutation(len(weights))
-        return Mixture(weights[order] / weights.sum(), means[order], (shear @ self.covariances @ shear.mT)[order])
-
-
-def random_mixture(seed, components, variables, *, spread=1.0, correlated=True):
-    random = np.random.default_rng(seed)
-    roots = random.normal(size=(components, variables, variables + 2))
-    covariances = roots @ roots.mT / (variables + 2) + 0.1 * np.eye(variables)
-    means = spread * random.normal(size=(components, variables))
-    weights = random.dirichlet(np.full(components, 4.0))
-    return Mixture(weights, means, covariances if correlated else covariances * np.eye(variables))
 
 
 def l1_by_quadrature(p, q, steps=500):

@@ -38,16 +38,17 @@ def merges_overlaps(circuit: Circuit) -> bool:
 
 @derived
 def _compacted(circuit: Circuit) -> tuple[Circuit, bool]:
-    flat = _flattened(circuit.graph, list(circuit.covariances))
-    edges, repeated = merged(flat.edges)
-    for variable in (flat.variable, circuit.graph.variable):
-        inner = edges.where(variable[edges.owner] < 0)
+    root, edges, only_variable = _flattened(circuit.graph, list(circuit.covariances))
+    edges, repeated = merged(edges)
+    for variable in (only_variable, circuit.graph.variable):
+        is_inner = variable[edges.owner] < 0
         kept = np.zeros(circuit.nodes, bool)
-        kept[inner.target] = kept[flat.root] = True
+        kept[edges.target[is_inner]] = kept[root] = True
         if below := _leaves_below(circuit, edges, np.flatnonzero(kept & (variable >= 0))):
             break
     assert below
     reached, shared = below
+    edges = edges.where(is_inner)
     pieces = collapse(circuit, reached)
 
     # A table in several parts becomes a sum, right after its parts, which are numbered after all old nodes.
@@ -63,8 +64,10 @@ def _compacted(circuit: Circuit) -> tuple[Circuit, bool]:
         rows = np.argsort(number[owner], kind="stable")
         return [starts(number[owner], len(order)), *(column[rows] for column in columns)]
 
-    owner, child, weight = map(np.concatenate, zip(inner, pieces.parts, strict=True))
-    graph = Graph(kind[order], variable[order], *laid_out(owner, number[child], weight))
+    # Each step takes the name of the last, which frees it: the edges of a wide network fill hundreds of megabytes.
+    edges = Shares(*map(np.concatenate, zip(edges, pieces.parts, strict=True)))
+    edges = edges._replace(target=number[edges.target])
+    graph = Graph(kind[order], variable[order], *laid_out(*edges))
     points, intervals = Points(*laid_out(*pieces.points)), Intervals(*laid_out(*pieces.intervals))
     overlaps = repeated or shared or pieces.overlapped
     covariances = {int(number[node]): matrix for node, matrix in circuit.covariances.items()}
@@ -87,8 +90,9 @@ def _flattened(graph: Graph, whole: list[int]) -> _Flat:
         edges.weight[dissolves],
     )
     parent, weight = _followed(parent, weight)
-    owner, child, share = edges.where(~dissolves)
-    return _Flat(int(alias[-1]), Shares(parent[owner], child, times(weight[owner], share)), graph.variable[below])
+    edges = edges.where(~dissolves)
+    edges = edges._replace(weight=times(weight[edges.owner], edges.weight))
+    return _Flat(int(alias[-1]), edges._replace(owner=parent[edges.owner]), graph.variable[below])
 
 
 def _followed(link: Integers, weight: Floats) -> tuple[Integers, Floats]:

@@ -19,9 +19,10 @@ def scopes(circuit: Circuit) -> Scopes:
     graph = circuit.graph
     masks = [1 << index for index in range(len(circuit.variables))]
     numbers = {mask: number for number, mask in enumerate(masks)}
-    of_node, child, start = graph.variable.tolist(), graph.child.tolist(), graph.start.tolist()
+    # Views, since a list of all edges would be several times as large as the circuit.
+    of_node, child, start = graph.variable.tolist(), graph.child.data, graph.start.data
     inner = np.flatnonzero(graph.kind != LEAF)
-    for node, kind in zip(inner.tolist(), graph.kind[inner].tolist(), strict=True):
+    for node, kind in zip(inner.data, graph.kind[inner].data, strict=True):
         if kind == SUM:
             of_node[node] = of_node[child[start[node]]]
         else:

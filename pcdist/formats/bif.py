@@ -9,7 +9,7 @@ import numpy as np
 
 from pcdist.circuit.builder import MASS_TOLERANCE
 from pcdist.circuit.circuit import Circuit, Floats
-from pcdist.circuit.networks.compilation import Factor, compiled
+from pcdist.circuit.networks.compilation import MOST_POSSIBLE_CELLS, Factor, compiled, conditionals, possible_cells
 from pcdist.circuit.networks.order import HOPELESS_CELLS, MOST_CELLS, elimination
 from pcdist.circuit.variables import Variable, name_order
 from pcdist.errors import InvalidCircuit, LimitExceeded, spell_count
@@ -49,15 +49,17 @@ def read_bif(source: Source) -> Circuit:
     factors = network.factors()
     order = elimination([len(each.labels) for each in network.variables], [each.scope for each in factors])
     _check_cells(order.cells)
-    source.limits.check("max_nodes", order.cells, "nodes once it is compiled")
-    return compiled(network.variables, factors, order, tuple(network.warnings))
+    tables = conditionals(network.variables, factors, order)
+    _check_cells(cells := possible_cells(tables), MOST_POSSIBLE_CELLS, "table cells that are not 0")
+    source.limits.check("max_nodes", cells, "nodes once it is compiled")
+    return compiled(network.variables, tables, tuple(network.warnings))
 
 
-def _check_cells(cells: int) -> None:
-    if cells > MOST_CELLS:
+def _check_cells(cells: int, most: int = MOST_CELLS, what: str = "table cells") -> None:
+    if cells > most:
         count = f"more than {HOPELESS_CELLS:,}" if cells >= HOPELESS_CELLS else spell_count(cells)
         raise LimitExceeded(
-            f"The network is too wide: as a circuit it would need {count} table cells, and {MOST_CELLS:,} are "
+            f"The network is too wide: as a circuit it would need {count} {what}, and {most:,} are "
             "the most. Leave out variables without children that are of no interest, or weak arcs."
         )
 

@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
 
 import pcdist
-from tests.mixtures import random_mixture
+from benchmarks.mixtures import random_mixture
 
 ROWS = pl.DataFrame(pcdist.sample(random_mixture(0, 3, 3, spread=3).circuit(), 600, seed=0))
 ROWS = ROWS.rename({"x0": "z", "x1": "a", "x2": "m"})

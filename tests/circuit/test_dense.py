@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
+from benchmarks.mixtures import names
 from pcdist import CircuitBuilder, Variable
 from pcdist.circuit.dense.machine import evaluate_densely
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.sampling import sample_rows
-from tests.mixtures import hidden_chain, names
+from tests.mixtures import hidden_chain
 from tests.random_circuits import random_circuit
 
 

@@ -9,9 +9,9 @@ import pytest
 from scipy import stats
 
 import pcdist
+from benchmarks.mixtures import Mixture, names, random_mixture
 from pcdist import CircuitBuilder, InvalidCircuit, Unsupported, Variable
 from pcdist.circuit.circuit import circuit_state, restored_circuit
-from tests.mixtures import Mixture, names, random_mixture
 
 MIXTURE = random_mixture(0, 3, 4)
 CIRCUIT = MIXTURE.circuit()

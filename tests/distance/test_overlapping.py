@@ -8,6 +8,7 @@ import pytest
 from scipy import integrate, stats
 
 import pcdist
+from benchmarks.mixtures import Mixture, random_mixture
 from pcdist import CircuitBuilder, Variable
 from pcdist.computation import run
 from pcdist.distance.comparable import comparable
@@ -17,7 +18,7 @@ from pcdist.distance.options import ExactOptions
 from pcdist.distance.overlapping.methods import OverlappingBounds
 from tests import brute_force
 from tests.distance.stepping import results, rounds
-from tests.mixtures import Mixture, hidden_chain, l1_by_quadrature, random_mixture
+from tests.mixtures import hidden_chain, l1_by_quadrature
 from tests.random_circuits import MIXED, random_circuit, rebuilt
 from tests.shared import shared_circuit
 

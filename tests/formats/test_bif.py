@@ -8,6 +8,8 @@ from benchmarks.networks import enumerated_l1, published, random_network, sample
 from pcdist.circuit.compact import compact
 from pcdist.circuit.pairing.pairs import pair
 from pcdist.distance.comparable import comparable
+from pcdist.distance.spectrum import fourier
+from pcdist.distance.spectrum.terms import spectrum_of
 from pcdist.formats.circuit_or_table import read_circuit_or_table
 from pcdist.formats.files import read_circuit, write_circuit
 from tests.circuit_files import BIF, likelihood, read
@@ -138,6 +140,57 @@ def test_alarm_with_other_arcs(changes):
     mean, error = sampled_l1(alarm, other, 100_000)
     assert distance.upper - distance.lower <= 1e-6
     assert distance.l1 == pytest.approx(mean, abs=4 * error)
+
+
+@pytest.mark.parametrize(
+    "name", ["water", *(pytest.param(name, marks=pytest.mark.slow) for name in ("mildew", "andes", "pigs"))]
+)
+def test_a_wide_published_network_against_a_noisy_copy(name):
+    network = published(path(name))
+    noisy = network.noisy(5)
+    distance = pcdist.l1(path(name), read_circuit(noisy.bif()), tolerance=0.005)
+    mean, error = sampled_l1(network, noisy, 50_000)
+    assert distance.upper - distance.lower <= 0.005
+    assert distance.lower - 4 * error <= mean <= distance.upper + 4 * error
+
+
+@pytest.mark.slow
+def test_water_with_other_arcs():
+    water = published(path("water"))
+    other = water.with_arc("CKNI_12_00", "C_NI_12_15").noisy(5)
+    distance = pcdist.l1(path("water"), read_circuit(other.bif()), tolerance=0.005)
+    mean, error = sampled_l1(water, other, 50_000)
+    assert distance.upper - distance.lower <= 0.005
+    assert distance.lower - 4 * error <= mean <= distance.upper + 4 * error
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_network_with_many_zeros_is_the_product_of_its_tables_and_keeps_its_id(seed):
+    network = random_network(seed, 7, zeros=0.6, most_states=4)
+    circuit = read_circuit(network.bif())
+    cells = np.indices([len(each) for each in network.states.values()]).reshape(7, -1)
+    columns = dict(zip(network.states, cells, strict=True))
+    rows = [{name: network.states[name][at] for name, at in zip(columns, cell, strict=True)} for cell in cells.T]
+    assert np.exp(pcdist.log_likelihood(circuit, rows)) == pytest.approx(network.likelihoods(columns), abs=1e-14)
+    assert read_circuit(write_circuit(circuit)).id == circuit.id
+
+
+def test_only_cells_that_can_occur_count_against_the_limit(monkeypatch):
+    monkeypatch.setattr("pcdist.formats.bif.MOST_POSSIBLE_CELLS", 4)
+    assert likelihood(read(BIF.replace("0.3, 0.7", "0, 1")), x1="no", x2="12+") == pytest.approx(0.5)
+    with pytest.raises(pcdist.LimitExceeded, match=r"too wide.* \d+ table cells that are not 0"):
+        read(BIF)
+
+
+def test_short_blocks_of_frequencies_give_the_same_interval(monkeypatch):
+    """The kernel's own source runs here, since compiled code has its limit built in."""
+    p, q = (read_circuit(each.bif()) for each in (random_network(4, 9), random_network(4, 9).noisy(1)))
+    spectrum, curves = spectrum_of(pair(*comparable(p, q)))
+    series = fourier.Series(*(np.array([each]) for each in (len(spectrum.p) - 1, 0, 700, 700, 8.0, 0.0)))
+    usual = fourier.partial_sums(spectrum, curves, series)
+    monkeypatch.setattr(fourier, "MOST_HELD_VALUES", 1)
+    monkeypatch.setattr(fourier, "_sum_series", fourier._sum_series.py_func)
+    assert fourier.partial_sums(spectrum, curves, series) == pytest.approx(usual, abs=1e-12)
 
 
 def test_link_is_refused():

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 import pcdist
+from benchmarks.mixtures import random_mixture
 from pcdist.learn.learners import learning
 from pcdist.learn.options import learner_options
 from tests.distance.stepping import results
-from tests.mixtures import random_mixture
 
 
 def components(circuit):

@@ -10,10 +10,12 @@ from pcdist.computation import run
 from pcdist.distance.comparable import comparable
 from pcdist.distance.grid.cell_sum import GridEnumeration
 from pcdist.distance.partition.computation import Partition
+from pcdist.formats.files import read_circuit
 from pcdist.formats.regression import read_regression
 from pcdist.logs.two_sample.screening import telling_sets
 
 _REGRESSION = b"Regression Circuit\nT 0 0 1 1.0\nT 1 1 2 1.0\nD 2 2 1 (0 1 1.0)\nB 0.0\n"
+_NETWORK = b"variable a { type discrete [ 2 ] { no, yes }; } probability ( a ) { table 0.2, 0.8; }"
 
 
 def exact() -> None:
@@ -67,6 +69,10 @@ def logs() -> None:
     list(telling_sets(generator.random((4, 128), np.float32), np.tile([-1.0, 1.0], 64)))
 
 
+def networks() -> None:
+    pcdist.properties(read_circuit(_NETWORK))
+
+
 def refitting() -> None:
     circuit = _bell(0.0)
     pcdist.refit(circuit, Table(circuit.variables, np.eye(2)))
@@ -80,7 +86,20 @@ def strudel() -> None:
 
 COMMON = (exact, monte_carlo)
 """What the API and a worker load before they are ready. A first start waits only for `exact`."""
-ALL = (*COMMON, general, strudel, series, trees, mixtures, explanations, wide_sums, refitting, logs, queries)
+ALL = (
+    *COMMON,
+    general,
+    strudel,
+    series,
+    trees,
+    mixtures,
+    explanations,
+    wide_sums,
+    refitting,
+    logs,
+    queries,
+    networks,
+)
 """The slowest to compile come first: that keeps the cores evenly busy, and the others reuse their kernels."""
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from pcdist.circuit.align import align
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Integers, derived
-from pcdist.circuit.networks.compilation import Factor, compiled
+from pcdist.circuit.networks.compilation import MOST_POSSIBLE_CELLS, Factor, compiled, conditionals, possible_cells
 from pcdist.circuit.networks.order import MOST_CELLS, elimination
 from pcdist.circuit.spans import entries
 
@@ -31,7 +31,10 @@ def in_common_order(p: Circuit, q: Circuit) -> tuple[Circuit, Circuit]:
     order = elimination([len(each.labels) for each in p.variables], [each.scope for each in p_factors + q_factors])
     if order.cells > MOST_CELLS:
         return p, q
-    return compiled(p.variables, p_factors, order, p.warnings), compiled(q.variables, q_factors, order, q.warnings)
+    p_tables, q_tables = (conditionals(p.variables, factors, order) for factors in (p_factors, q_factors))
+    if max(possible_cells(p_tables), possible_cells(q_tables)) > MOST_POSSIBLE_CELLS:
+        return p, q
+    return compiled(p.variables, p_tables, p.warnings), compiled(q.variables, q_tables, q.warnings)
 
 
 @derived

@@ -1,22 +1,24 @@
 """Variable elimination, written down as a deterministic circuit.
 
-A variable's parent is the first of its context to be eliminated, which makes a tree. For each value of its
-context, a variable has one node: the distribution of itself and all below it. That is a leaf if nothing is below.
-Otherwise it is a sum with one product for each value: the value's indicator, and then one node for each child.
+A variable's parent is the first of its context to be eliminated, which makes a tree. For each possible value
+of its context, a variable has one node: the distribution of itself and all below it. That is a leaf if nothing is
+below. Otherwise it is a sum with one product for each value: the value's indicator, and one node for each child.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from pcdist.circuit.assembly import Node, assemble
-from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Integers
-from pcdist.circuit.leaves import Leaf, Point
+from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Graph, Integers, Intervals, Points
 from pcdist.circuit.networks.order import Elimination
+from pcdist.circuit.spans import entries
 from pcdist.circuit.variables import Variable
+from pcdist.runtime.kernel import inner_kernel
+
+MOST_POSSIBLE_CELLS = 2**23
+"""Only cells of positive probability enter the circuit. Comparing two of this size takes several gigabytes."""
 
 
 class Factor(NamedTuple):
@@ -31,15 +33,21 @@ class Factor(NamedTuple):
         axes = [*self.scope, *(variable for variable in scope if variable not in self.scope)]
         return padded.transpose([axes.index(variable) for variable in scope])
 
+    def any_within(self, scope: Sequence[int]) -> "Factor":
+        """Over those of its variables that are in `scope`: whether any cell with their values is not 0."""
+        others = tuple(axis for axis, variable in enumerate(self.scope) if variable not in scope)
+        kept = tuple(variable for variable in self.scope if variable in scope)
+        return Factor(kept, np.asarray(self.table.any(axis=others)))
 
-def compiled(
-    variables: Sequence[Variable], factors: Sequence[Factor], order: Elimination, warnings: tuple[str, ...] = ()
-) -> Circuit:
-    """The product of the factors, which are conditional probabilities of symbolic variables."""
+
+def conditionals(variables: Sequence[Variable], factors: Sequence[Factor], order: Elimination) -> list[Factor]:
+    """The product of the factors, as each variable's distribution given its context, in the order of elimination.
+
+    A scope is the context and then the variable. The row of a context that cannot occur is 0.
+    """
     position = {variable: at for at, variable in enumerate(order.contexts)}
     logs: dict[int | None, list[Factor]] = defaultdict(list)
-    below: dict[int | None, list[Factor]] = defaultdict(list)
-    nodes: list[Node] = []
+    tables: dict[int | None, Factor] = {}
 
     def first(scope: Sequence[int]) -> int | None:
         return min(scope, key=position.__getitem__, default=None)
@@ -51,13 +59,30 @@ def compiled(
         scope = (*context, variable)
         shape = [len(variables[each].labels) for each in scope]
         weights, totals = _normalised(sum((each.over(scope) for each in logs.pop(variable, ())), np.zeros(shape)))
-        children = [np.broadcast_to(each.over(scope), shape).ravel() for each in below.pop(variable, ())]
-        added = _add_nodes(nodes, variable, weights.reshape(-1, shape[-1]), children)
+        tables[variable] = Factor(scope, weights)
         logs[first(context)].append(Factor(context, totals))
-        below[first(context)].append(Factor(context, added.reshape(shape[:-1])))
-    roots = [int(each.table) for each in below[None]]
-    nodes.append(Node(PRODUCT, roots, [1.0] * len(roots)))
-    return assemble(variables, nodes, len(nodes) - 1, warnings)
+    for scope, weights in reversed(tables.values()):
+        if context := scope[:-1]:
+            weights *= tables[first(context)].any_within(context).over(scope)
+    return list(tables.values())
+
+
+def possible_cells(tables: Sequence[Factor]) -> int:
+    return sum(int(np.count_nonzero(each.table)) for each in tables)
+
+
+def compiled(variables: Sequence[Variable], tables: Sequence[Factor], warnings: tuple[str, ...] = ()) -> Circuit:
+    """The circuit of these `conditionals`. The variables are symbolic, and in `name_order`."""
+    position = {each.scope[-1]: at for at, each in enumerate(tables)}
+    below: dict[int | None, list[Factor]] = defaultdict(list)
+    layers = _Layers()
+    for each in tables:
+        context = each.scope[:-1]
+        nodes = _add_variable(layers, each, below.pop(each.scope[-1], []))
+        below[min(context, key=position.__getitem__, default=None)].append(Factor(context, nodes))
+    roots = np.array([each.table for each in below[None]])
+    layers.add(PRODUCT, np.array([len(roots)]), roots, np.ones(len(roots)))
+    return layers.circuit(tuple(variables), warnings)
 
 
 def _normalised(logs: Floats) -> tuple[Floats, Floats]:
@@ -70,30 +95,82 @@ def _normalised(logs: Floats) -> tuple[Floats, Floats]:
         return shares, (peak + np.log(totals))[..., 0]
 
 
-def _add_nodes(nodes: list[Node], variable: int, weights: Floats, children: list[Integers]) -> Integers:
-    """A node for each row of weights, even for equal ones, which refitting must be free to make differ.
+class _Layers:
+    """Nodes, added many at a time. An object for each would take ten times the memory of the circuit."""
 
-    That of an impossible row is empty, and never reached.
-    """
-    if not children:
-        for row in weights.tolist():
-            nodes.append(
-                Node(LEAF, variable=variable, leaf=Leaf([Point(*each) for each in enumerate(row) if each[1]]))
-            )
-    else:
-        products = _add_products(nodes, variable, weights, children)
-        for row, below in zip(weights.tolist(), products.tolist(), strict=True):
-            nodes.append(Node(SUM, list(compress(below, row)), list(filter(None, row))))
-    return np.arange(len(nodes) - len(weights), len(nodes))
+    def __init__(self) -> None:
+        self._columns: list[list[np.ndarray]] = [[] for _ in Graph._fields]
+        self._nodes = 0
+
+    def add(self, kind: int, counts: Integers, targets: Integers, weights: Floats, variable: int = -1) -> Integers:
+        """Each node has its count of targets: children, or a leaf's values. Returns the nodes' numbers."""
+        added = np.full(len(counts), kind), np.full(len(counts), variable), counts, targets, weights
+        for column, more in zip(self._columns, added, strict=True):
+            column.append(more)
+        self._nodes += len(counts)
+        return np.arange(self._nodes - len(counts), self._nodes)
+
+    def circuit(self, variables: tuple[Variable, ...], warnings: tuple[str, ...]) -> Circuit:
+        """Numbered as `assemble` would, so that it keeps its id when it is saved and read again."""
+        kind, variable, counts, target, weight = (np.concatenate(self._columns.pop(0)) for _ in Graph._fields)
+        start, order, number = np.append(0, counts.cumsum()), np.empty_like(kind), np.full_like(kind, -1)
+        _number_depth_first(
+            Graph(kind, variable, start, target, weight), order, number, np.empty((len(kind), 2), int)
+        )
+        is_leaf = kind[order] == LEAF
+        edge, point = (entries(start, order[chosen])[0] for chosen in (~is_leaf, is_leaf))
+        edge_start, point_start = (np.append(0, np.cumsum(counts[order] * each)) for each in (~is_leaf, is_leaf))
+        return Circuit(
+            variables,
+            Graph(kind[order], variable[order], edge_start, number[target[edge]], weight[edge]),
+            Points(point_start, target[point].astype(np.float64), weight[point]),
+            Intervals._make([np.zeros(len(start), np.int64), *np.empty((5, 0)), np.empty(0, np.int64)]),
+            warnings,
+        )
 
 
-def _add_products(nodes: list[Node], variable: int, weights: Floats, children: list[Integers]) -> Integers:
-    values, possible = weights.shape[1], weights > 0
-    indicators = np.tile(len(nodes) + np.arange(values), len(weights))
-    nodes += [Node(LEAF, variable=variable, leaf=Leaf([Point(value, 1.0)])) for value in range(values)]
-    members = np.column_stack([indicators, *children])[possible.ravel()]
-    distinct, numbers = np.unique(members, axis=0, return_inverse=True)
-    products, ones = np.zeros(weights.shape, np.int64), [1.0] * (len(children) + 1)
-    products[possible] = len(nodes) + numbers
-    nodes += [Node(PRODUCT, row, ones) for row in distinct.tolist()]
-    return products
+def _add_variable(layers: _Layers, conditional: Factor, children: list[Factor]) -> Integers:
+    """By context, a node for each possible row. Equal rows are not merged, since refitting may part them."""
+    scope, weights = conditional
+    possible = weights > 0
+    counts = np.asarray(possible.sum(axis=-1))
+    targets = _add_products(layers, conditional, children) if children else np.arange(weights.shape[-1])
+    kind, variable = (SUM, -1) if children else (LEAF, scope[-1])
+    nodes = np.zeros(counts.shape, np.int64)
+    nodes[counts > 0] = layers.add(kind, counts[counts > 0], _at(possible, targets), weights[possible], variable)
+    return nodes
+
+
+def _add_products(layers: _Layers, conditional: Factor, children: list[Factor]) -> Integers:
+    """By cell. Those that agree on the variable and on all its children's contexts share one product."""
+    variable = conditional.scope[-1]
+    scope, needed = conditional.any_within([each for child in children for each in child.scope])
+    taken = conditional.any_within([variable]).table
+    indicators, products, ones = np.zeros(len(taken), np.int64), np.zeros(needed.shape, np.int64), taken[taken] * 1
+    indicators[taken] = layers.add(LEAF, ones, np.flatnonzero(taken), ones * 1.0, variable)
+    members = np.column_stack([_at(needed, indicators), *(_at(needed, each.over(scope)) for each in children)])
+    counts = np.full(len(members), len(children) + 1)
+    products[needed] = layers.add(PRODUCT, counts, members.ravel(), np.broadcast_to(1.0, members.size))
+    return Factor(scope, products).over(conditional.scope)
+
+
+def _at(chosen: np.ndarray, table: Integers) -> Integers:
+    return np.broadcast_to(table, chosen.shape)[chosen]
+
+
+@inner_kernel
+def _number_depth_first(graph: Graph, order: Integers, number: Integers, stack: Integers) -> None:
+    """List the nodes in `order`, each after its children, and note its place in `number`. The root reaches all."""
+    depth = count = 0
+    stack[0, 0], stack[0, 1] = len(order) - 1, graph.start[len(order) - 1]
+    while depth >= 0:
+        node, edge = stack[depth, 0], stack[depth, 1]
+        if graph.kind[node] == LEAF or edge == graph.start[node + 1]:
+            order[count], number[node] = node, count
+            count += 1
+            depth -= 1
+            continue
+        stack[depth, 1] += 1
+        if number[graph.child[edge]] < 0:
+            depth += 1
+            stack[depth, 0], stack[depth, 1] = graph.child[edge], graph.start[graph.child[edge]]

@@ -1,13 +1,18 @@
 """Chooses the order in which variables are eliminated, which decides the size of the circuit."""
 
 import math
+import random
 from collections.abc import Callable, Iterable, Sequence
 from heapq import heapify, heappop, heappush
 from itertools import combinations
 from typing import NamedTuple
 
-MOST_CELLS = 2**21
-"""Compiling so many takes some seconds, and up to a gigabyte."""
+MOST_CELLS = 2**25
+"""Each takes eight bytes while the network is compiled, whether it is possible or not."""
+RETRIES = 16
+"""The greedy order hangs on how ties are broken. So many tries take a third off the cells of `andes`."""
+FEW_CELLS, FEW_CELLS_PER_VARIABLE = 2**17, 500
+"""Below either, the retries would cost about as much as they can save."""
 HOPELESS_CELLS = 10**9
 _MOST_NEIGHBOURS = 29
 """More than these make a hopeless table, so their pairs are not worth counting."""
@@ -21,7 +26,7 @@ class Elimination(NamedTuple):
 
 
 def elimination(sizes: Sequence[int], scopes: Iterable[Sequence[int]]) -> Elimination:
-    """The best of three greedy orders, for factors over `scopes` and variables with `sizes` values."""
+    """The best of some greedy orders, for factors over `scopes` and variables with `sizes` values."""
     neighbours: list[set[int]] = [set() for _ in sizes]
     for scope in scopes:
         for variable in scope:
@@ -31,7 +36,17 @@ def elimination(sizes: Sequence[int], scopes: Iterable[Sequence[int]]) -> Elimin
         orders.append(_greedy(sizes, [set(each) for each in neighbours], link_cost))
         if orders[0].cells >= HOPELESS_CELLS:
             break
+    if max(FEW_CELLS, FEW_CELLS_PER_VARIABLE * len(sizes)) < min(order.cells for order in orders) < HOPELESS_CELLS:
+        for seed in range(RETRIES):
+            orders.append(_greedy(sizes, [set(each) for each in neighbours], _random_costs(len(sizes), seed)))
     return min(orders, key=lambda order: order.cells)
+
+
+def _random_costs(variables: int, seed: int) -> Callable[[int, int], int]:
+    """Whole numbers from a generator that Python keeps stable, so that a file has one id everywhere."""
+    generator = random.Random(seed)
+    weights = [int(50 + 100 * generator.random()) for _ in range(variables)]
+    return lambda a, b: weights[a] * weights[b]
 
 
 def _greedy(sizes: Sequence[int], neighbours: list[set[int]], link_cost: Callable[[int, int], int]) -> Elimination:

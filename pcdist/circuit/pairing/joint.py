@@ -52,13 +52,21 @@ class Joint(NamedTuple):
 
 
 def joint_pieces(p: Circuit, q: Circuit) -> Pieces:
-    edges = np.concatenate([p.graph.weight, [1.0], q.graph.weight, [1.0]])
-    values = np.concatenate([np.zeros(len(edges)), p.points.value, q.points.value])
-    zeros = np.zeros(len(values), np.int64)
-    before = Pieces(np.concatenate([edges, p.points.mass, q.points.mass]), values, values, zeros, zeros, zeros)  # type: ignore[arg-type]
-    return Pieces._make(
-        np.concatenate([getattr(table, name) for table in (before, p.intervals, q.intervals)])
-        for name in Pieces._fields
+    def column(*last: np.ndarray) -> np.ndarray:
+        """The zeros in front are never written, and so take no memory."""
+        whole = np.zeros(len(mass), last[0].dtype)
+        np.concatenate(last, out=whole[len(mass) - sum(map(len, last)) :])
+        return whole
+
+    edges = p.graph.weight, [1.0], q.graph.weight, [1.0]
+    mass = np.concatenate([*edges, p.points.mass, q.points.mass, p.intervals.mass, q.intervals.mass])
+    return Pieces(
+        mass,
+        column(p.points.value, q.points.value, p.intervals.lower, q.intervals.lower),
+        column(p.points.value, q.points.value, p.intervals.upper, q.intervals.upper),
+        column(p.intervals.location, q.intervals.location),
+        column(p.intervals.scale, q.intervals.scale),
+        column(p.intervals.closed, q.intervals.closed),
     )
 
 

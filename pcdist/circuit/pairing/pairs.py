@@ -7,6 +7,7 @@ import numpy as np
 from pcdist.circuit.circuit import Circuit, Floats, derived
 from pcdist.circuit.compact import compact, merges_overlaps
 from pcdist.circuit.multivariate import refuse_multivariate
+from pcdist.circuit.pairing.decisions import only_decides
 from pcdist.circuit.pairing.joint import Pieces, joint_graph, joint_pieces
 from pcdist.circuit.pairing.states import DISJOINT, NODES, TERMS, Indices, Tables, empty_tables
 from pcdist.circuit.pairing.walk import CHILDREN_MEET, COMPLETE, OUT_OF_ROOM, PAUSED, empty_scratch, walk
@@ -14,6 +15,8 @@ from pcdist.runtime.pausing import Steps, pausable
 
 LARGEST_PAIRING = 2**25
 """Terms. Circuits that split their variables differently can need exponentially many."""
+AMPLE_ROOM = 2**22
+"""Room to spare saves a second try. Past this, its hash table would take too much memory."""
 
 
 class Shape(NamedTuple):
@@ -53,9 +56,10 @@ def pair(p: Circuit, q: Circuit, largest: int = LARGEST_PAIRING) -> Pairing | No
     every product of q that it meets. If both are deterministic, those are disjoint cells.
     """
     refuse_multivariate("Pairing", p, q)
-    ending, tables, pieces = _walk(p, q, largest, stop_at_overlap=False)
-    if ending != COMPLETE:
-        return None
+    return _walk(p, q, largest, stop_at_overlap=False)[1]
+
+
+def _pairing(tables: Tables, pieces: Pieces) -> Pairing:
     nodes, terms = tables.used[NODES], tables.used[TERMS]
     if tables.outcome[0] == DISJOINT:
         nodes, terms = 1, 0
@@ -67,23 +71,26 @@ def pair(p: Circuit, q: Circuit, largest: int = LARGEST_PAIRING) -> Pairing | No
 
 def children_meet(circuit: Circuit) -> bool | None:
     """Whether two children of one sum of a compact circuit share some mass. None if that is too hard to tell."""
-    ending, _, _ = _walk(circuit, circuit, LARGEST_PAIRING, stop_at_overlap=True)
+    ending, _ = _walk(circuit, circuit, LARGEST_PAIRING, stop_at_overlap=True)
     return None if ending == OUT_OF_ROOM else ending == CHILDREN_MEET
 
 
 @pausable
-def _walk(p: Circuit, q: Circuit, largest: int, *, stop_at_overlap: bool) -> Steps[tuple[int, Tables, Pieces]]:
-    """The size is not known beforehand, so try again with more room until it fits."""
+def _walk(p: Circuit, q: Circuit, largest: int, *, stop_at_overlap: bool) -> Steps[tuple[int, Pairing | None]]:
+    """The size is not known beforehand, so try again with more room until it fits.
+
+    What a pausable function returns is kept while the set-up lasts, so this returns no more than is needed.
+    """
     pieces = joint_pieces(p, q)
     joint = joint_graph(p, q, pieces)
     margin = 2 * (len(pieces.mass) + len(joint.kind)) + 16
-    capacity = min(2 * margin + 64 * len(joint.shortlisted), largest)
+    capacity = min(min(2 * margin, max(margin // 2, AMPLE_ROOM)) + 64 * len(joint.shortlisted), largest)
     while True:
         tables, scratch = empty_tables(capacity, margin), empty_scratch(joint, capacity, margin)
         while (ending := walk(joint, tables, scratch, capacity, stop_at_overlap)) == PAUSED:
             yield
         if ending != OUT_OF_ROOM or capacity == largest:
-            return ending, tables, pieces
+            return ending, _pairing(tables, pieces) if ending == COMPLETE and not stop_at_overlap else None
         capacity = min(8 * capacity, largest)
 
 
@@ -95,5 +102,7 @@ def determinism(circuit: Circuit) -> bool | None:
 @derived
 def is_deterministic(circuit: Circuit) -> bool | None:
     """Of a compact circuit, up to sets without mass, such as the common end of two intervals."""
+    if only_decides(circuit):
+        return True
     meet = children_meet(circuit)
     return None if meet is None else not meet

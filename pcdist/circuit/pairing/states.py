@@ -43,7 +43,7 @@ def empty_tables(capacity: int, margin: int) -> Tables:
     columns = [np.empty(capacity + margin, np.int32) for _ in Tables._fields[2:]]
     for column in columns:
         column[0] = 0
-    return Tables(np.zeros(4, np.int64), np.zeros(capacity // 2 + margin, np.int32), *columns)
+    return Tables(np.zeros(4, np.int64), np.zeros(capacity // 2 + margin // 4, np.int32), *columns)
 
 
 @inner_kernel

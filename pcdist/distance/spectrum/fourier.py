@@ -22,6 +22,8 @@ SHORT_BLOCK, LONG_BLOCK = 256, 1024
 """Frequencies that are evaluated together. In a block, each LANES of them have a real and an imaginary row."""
 FEW_SLOTS = 64
 """Long blocks spare most of the sines, as long as they all fit in the cache."""
+MOST_HELD_VALUES = 2**24
+"""Of all slots together, at 16 bytes each. A wide network needs so many slots that its blocks must be shorter."""
 
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float64)[np.newaxis]
 _LANE_BITS = (np.arange(LANES) >> np.arange(LANES.bit_length() - 1)[:, np.newaxis] & 1).astype(np.float64)
@@ -101,6 +103,8 @@ def _sum_series(spectrum: Spectrum, series: Series, program: Program, curves: Fl
         slots = _allocate(spectrum.shape, program, term, nodes)
         if len(blocks) <= slots:
             block_size = LONG_BLOCK if slots <= FEW_SLOTS else SHORT_BLOCK
+            while block_size > LANES and slots * block_size > MOST_HELD_VALUES:
+                block_size //= 2
             blocks = np.empty((2 * slots + 1, 2 * _groups(block_size), LANES))
         for first in range(series.first[task], series.last[task], block_size):
             size, offset = min(block_size, series.last[task] - first), first - series.first[task]

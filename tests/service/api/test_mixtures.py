@@ -1,7 +1,7 @@
 """Mixtures with full covariances, through the store and the workers."""
 
 import pcdist
-from tests.mixtures import random_mixture
+from benchmarks.mixtures import random_mixture
 from tests.service.calls import exact, upload_pair
 from tests.service.job_calls import download, result, robot_log, upload_table
 
