@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -11,7 +12,7 @@ from pcdist.client import sources
 from pcdist.client.binding import job_operation, operation
 from pcdist.client.bodies import checked_body, form_fields
 from pcdist.client.calls.jobs import JobCalls
-from pcdist.client.calls.storage import StorageCalls
+from pcdist.client.calls.storage import DATASETS, StorageCalls
 from pcdist.client.errors import NotFound
 from pcdist.client.sources import CircuitSource, TableSource
 from pcdist.errors import InvalidInput, blaming
@@ -36,7 +37,7 @@ from pcdist.protocol.history import (
     checked_model,
     checked_version,
 )
-from pcdist.protocol.resources import Job, Page
+from pcdist.protocol.resources import Job, Page, Stored
 from pcdist.runtime.base_models import spelt_out
 
 
@@ -61,7 +62,13 @@ class ModelCalls(StorageCalls, JobCalls):
         ids: list[str] = []
         for each in runs:
             with blaming(f"In {each}" if isinstance(each, str | os.PathLike) else f"In run {len(ids) + 1}"):
-                ids.append(await self._dataset_id(each, **reading))
+                if not (sources.stored_id(each) or sources.is_read_by_service(each)):
+                    (file,) = await self._compute(partial(sources.table_files, each, reading))
+                    # Recordings at different rates would seem to differ.
+                    reading["rate"] = reading.get("rate") or file.row_rate
+                    ids.append(sources.id_of(await self._upload(Stored, DATASETS, [file], {})))
+                else:
+                    ids.append(await self._dataset_id(each, **reading))
         return await self._start(CheckResult, "/v1/check", json=body | {"baseline": ids[:-1], "run": ids[-1]})
 
     @job_operation

@@ -11,6 +11,7 @@ import polars
 import pytest
 
 import pcdist
+from benchmarks.bags import robot, write_mcap
 from pcdist.client import Client
 from pcdist.logs.history.wear import FIRST_RUNS
 from tests.service.calls import WAIT, refusal
@@ -164,6 +165,21 @@ def test_a_model_remembers_what_is_checked(client, http, arm):
     assert "day" in columns(client.push(arm, night(12) | days, against="none"))
 
 
+def test_recordings_are_read_with_a_models_topics_and_at_one_rate(client, http, arm, tmp_path):
+    whole = write_mcap(tmp_path / "whole.mcap", robot(1))
+    slower = write_mcap(tmp_path / "slower.mcap", robot(1, 1)[::3])
+    rate = pcdist.load_table(whole).row_rate
+    assert pcdist.load_table(slower).row_rate != rate
+    at_that_rate = pcdist.load_table(slower, rate=rate).id
+    assert client.check.start([whole], slower).files["run"].id == at_that_rate
+    sent = http.post("/v1/check", files={"baseline": whole.read_bytes(), "run": slower.read_bytes()})
+    assert sent.json()["files"]["run"]["id"] == at_that_rate
+
+    client.push(arm, whole, topics=["/imu"])
+    expected = pcdist.load_table(slower, topics=["/imu"], rate=pcdist.load_table(whole, topics=["/imu"]).row_rate)
+    assert client.push(arm, slower, against="none").dataset == expected.id
+
+
 def test_a_push_that_fails_loses_nothing_and_is_on_the_timeline(client, http, arm):
     accepted(client, arm, range(5), promote="deployed")
     before = client.model(arm)
@@ -263,9 +279,9 @@ def test_a_push_checks_its_circuit_too(client, arm, source):
 def test_an_outcome_and_by_hold_for_every_later_push(client, arm):
     def log(seed, rates):
         random = np.random.default_rng(seed)
-        robot = random.integers(2, size=6000)
-        success = random.random(6000) < np.take(rates, robot)
-        return {"robot": np.take(["left", "right"], robot), "x": random.random(6000), "success": success}
+        which = random.integers(2, size=6000)
+        success = random.random(6000) < np.take(rates, which)
+        return {"robot": np.take(["left", "right"], which), "x": random.random(6000), "success": success}
 
     for seed in range(4):
         client.push(arm, log(seed, (0.6, 0.6)), accept=True, against="none", promote="deployed", outcome="success")

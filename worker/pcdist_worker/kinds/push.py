@@ -73,8 +73,17 @@ def publish(found: State, request: PushRequest, workspace: Workspace) -> None:
         files.append(store.datasets.key(dataset))
         digests[workspace.job] = digest_id(dataset, request.group)
     named = store.datasets.details(dataset) if dataset else store.circuits.details(str(circuit))
-    push = request.model_copy(update={"circuit": circuit})
+    push = request.model_copy(
+        update={"circuit": circuit, "remember": _rate(request, workspace) | request.remember}
+    )
     store.models.add(workspace.job, push, check, name=named.name, files=files, digests=digests)
+
+
+def _rate(request: PushRequest, workspace: Workspace) -> dict[str, float]:
+    """A model's first recording sets the rate of its rows, since runs at different rates would seem to differ."""
+    rate = workspace.dataset(request.dataset).row_rate if request.dataset else None
+    model = rate and workspace.store.models.find(request.model)
+    return {"rate": rate} if rate and not (model and model.rate) else {}
 
 
 def _check(found: State, request: PushRequest, workspace: Workspace) -> Check | HistoryCheck | None:

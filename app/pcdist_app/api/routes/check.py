@@ -47,7 +47,12 @@ async def check_run(http: Request, form: Form, service: Service, start_job: Star
         )
     reading = options.model_dump(include=set(TableOptions.model_fields))
     table = TableOptions(**reading | {"kinds": group_kinds(options.group) | options.kinds})
-    runs = [await _read(service, [each], table) if isinstance(each, UploadFile) else each for each in baseline]
+    runs: list[Any] = []
+    for each in baseline:
+        runs.append(await _read(service, [each], table) if isinstance(each, UploadFile) else each)
+        if len(runs) == 1 and isinstance(each, UploadFile) and not table.rate:
+            # Recordings at different rates would seem to differ.
+            table = table.model_copy(update={"rate": service.store.datasets.unpack(runs[0].packed).row_rate})
     has_id = len(run) == 1 and not isinstance(run[0], UploadFile)
     runs.append(run[0] if has_id else await _read(service, form.files("run"), table))
     uploads = [each for each in runs if isinstance(each, Upload)]
