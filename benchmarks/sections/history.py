@@ -25,7 +25,7 @@ def long_history(store: Store, name: str, count: int) -> None:
     healthy, faulty = (
         dict(pcdist.compare(*arm_nights(change, 1, 0, rows=500), threshold=0.3)) for change in ("none", "tool_2cm")
     )
-    push = PushRequest(model=name, promote="deployed")
+    push = PushRequest(model=name, promote="deployed", circuit="0" * 32)
     for number in range(1, count + 1):
         job = store.jobs.create(Submission("push", "{}"), []).id
         found = faulty if number % 7 == 0 else healthy
