@@ -7,6 +7,7 @@ import polars as pl
 
 import pcdist
 from benchmarks.answers import SHARED, WrongAnswer
+from benchmarks.mixtures import random_mixture
 from benchmarks.page import Figures, Part, Target, at_least, duration, paragraph, rounded, table, target, times
 from benchmarks.server import computed, serving, upload
 from benchmarks.timing import isolated, median_seconds, timed
@@ -28,11 +29,14 @@ TIME_LIMIT, MARGIN = 20, 0.03
 SAMPLES = 100_000
 COMPONENTS, VARIABLES = 8, 14
 WORKERS_TOLERANCE = 0.0005
+FRESH_SEEDS, FRESH_SECONDS = range(9000, 9009), 5
+"""Nothing was tuned on these pairs. Take other seeds after tuning."""
 
 
 def measure(quick: bool) -> Figures:
     return {
         "pairs": {name: _pair(name) for name in (["gaussian_7d"] if quick else PAIRS)},
+        "fresh": _fresh_pairs(FRESH_SEEDS[: 1 if quick else None]),
         "sampling": isolated(_sampling, threads=1),
         "likelihoods": {kind: _likelihoods(kind) for kind in ("full", "diag")},
         "workers": [_job(workers, 0.002 if quick else WORKERS_TOLERANCE) for workers in (1, 2)],
@@ -56,6 +60,26 @@ def _pair(name: str) -> Figures:
         "width": estimate.upper - estimate.lower,
         "default_seconds": seconds,
     }
+
+
+def _fresh_pairs(seeds: range) -> Figures:
+    return {
+        kind: [_fresh_pair(seed, correlated=kind == "full") for seed in seeds] for kind in ("diagonal", "full")
+    }
+
+
+def _fresh_pair(seed: int, *, correlated: bool) -> Figures:
+    """The truth is sampled by SciPy, as the mean of 2 |p − q| / (p + q) under (p + q) / 2."""
+    random = np.random.default_rng([seed, 2])
+    p = random_mixture(seed, int(random.integers(3, 9)), (4, 7, 14)[seed % 3], correlated=correlated)
+    q = p.moved(seed, 0.05)
+    rows = np.vstack([side.sample(SAMPLES // 2, random) for side in (p, q)])
+    terms = 2 * np.abs(np.tanh((p.log_density(rows) - q.log_density(rows)) / 2))
+    truth, error = float(terms.mean()), 5 * float(terms.std()) / SAMPLES**0.5
+    distance = pcdist.l1(p.circuit(), q.circuit(), time_limit=FRESH_SECONDS, estimate_tolerance=2)
+    if not distance.lower - error <= truth <= distance.upper + error:
+        raise WrongAnswer(f"The truth is about {truth}, but the answer is {distance!r}.")
+    return {"truth": truth, "lower": distance.lower, "upper": distance.upper}
 
 
 def _sampling() -> Figures:
@@ -124,7 +148,25 @@ def render(figures: Figures) -> Part:
         at_least("A mixture's likelihoods against scikit-learn's", 1, min(gains.values())),
         at_least("Sampling on two workers against one", 1.7, one["sampling"] / two["sampling"]),
     ]
-    return Part([paragraph(method), table(headings, rows), paragraph(speeds)], targets)
+    fresh = _render_fresh(figures["fresh"])
+    blocks = [paragraph(method), table(headings, rows), *fresh.blocks, paragraph(speeds)]
+    return Part(blocks, targets + fresh.targets)
+
+
+def _render_fresh(fresh: Figures) -> Part:
+    method = f"""The bounds were tuned on those five pairs. The next table has {len(fresh["full"])} random pairs of
+        each kind that played no part in tuning: 3 to 8 Gaussians in 4, 7 or 14 variables, against a copy with 5%
+        noise, with `time_limit={FRESH_SECONDS}`. Each figure is a share of the true L1: the median, and then
+        the worst."""
+    rows, widths = [], {}
+    for kind, runs in fresh.items():
+        lower, upper = (np.array([run[end] / run["truth"] for run in runs]) for end in ("lower", "upper"))
+        widths[kind] = float(np.median(upper - lower))
+        columns = (lower, lower.min()), (upper, upper.max()), (upper - lower, (upper - lower).max())
+        rows.append([kind, *(f"{np.median(shares):.2f}, {worst:.2f}" for shares, worst in columns)])
+    subject, width = "Fresh mixtures with full covariances: the median width over L1", widths["full"]
+    blocks = [paragraph(method), table(["covariances", "`lower`", "`upper`", "width"], rows)]
+    return Part(blocks, [target(subject, "0.15", rounded(width), width <= 0.15)])
 
 
 def _pair_targets(pairs: Figures) -> list[Target]:

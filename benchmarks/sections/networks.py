@@ -9,7 +9,18 @@ from pathlib import Path
 import pcdist
 from benchmarks.answers import SHARED, WrongAnswer, check
 from benchmarks.networks import enumerated_l1, published, random_network, sampled_l1
-from benchmarks.page import Figures, Part, duration, paragraph, rounded, table, target, times, within_memory
+from benchmarks.page import (
+    Figures,
+    Part,
+    duration,
+    megabytes,
+    paragraph,
+    rounded,
+    table,
+    target,
+    times,
+    within_memory,
+)
 from benchmarks.peers import peer_packages
 from benchmarks.timing import isolated, timed
 from pcdist.formats.files import read_circuit
@@ -19,6 +30,8 @@ NEEDS_SHARED = True
 FOLDER = SHARED / "public" / "bif"
 ADDED, REMOVED = "alarm, an arc added", "alarm, an arc removed"
 CASES = ["asia", "child", "alarm", "insurance", "hailfinder", "hepar2", "win95pts", ADDED, REMOVED]
+WIDE_CASES = ["water", "mildew", "andes", "pigs"]
+TOLERANCE, WIDE_TOLERANCE = 1e-6, 0.005
 PEER_VARIABLES = 16
 LOG_ROWS = 20_000
 
@@ -26,15 +39,16 @@ LOG_ROWS = 20_000
 def measure(quick: bool) -> Figures:
     return {
         "pairs": isolated(_pairs, CASES[: 2 if quick else None]),
+        "wide": {name: isolated(_wide_pair, name) for name in WIDE_CASES[: 1 if quick else None]},
         "link": timed(_refused, FOLDER / "link.bif.gz")[1],
         "pyagrum": isolated(_beside_pyagrum, peer_packages(), 8 if quick else PEER_VARIABLES),
         "refit": _refit(2000 if quick else LOG_ROWS),
     }
 
 
-def _distance(*files: bytes) -> pcdist.Distance:
+def _distance(*files: bytes, tolerance: float = TOLERANCE) -> pcdist.Distance:
     p, q = map(read_circuit, files)
-    return pcdist.l1(p, q, tolerance=1e-6, time_limit=60)
+    return pcdist.l1(p, q, tolerance=tolerance, time_limit=60)
 
 
 def _pairs(cases: list[str]) -> Figures:
@@ -49,6 +63,15 @@ def _pairs(cases: list[str]) -> Figures:
         check((mean - 5 * error, mean + 5 * error), distance)
         figures[case] = {"variables": len(network.states), "l1": distance.l1, "seconds": seconds}
     return {"cases": figures}
+
+
+def _wide_pair(name: str) -> Figures:
+    network = published(FOLDER / f"{name}.bif.gz")
+    other = network.noisy(2024)
+    distance = _distance(network.bif(), other.bif(), tolerance=WIDE_TOLERANCE)
+    mean, error = sampled_l1(network, other, 20_000)
+    check((mean - 5 * error, mean + 5 * error), distance)
+    return {"variables": len(network.states), "lower": distance.lower, "upper": distance.upper}
 
 
 def _refused(path: Path) -> None:
@@ -110,4 +133,26 @@ def render(figures: Figures) -> Part:
         within_memory("Networks, the peak", 2000, figures["pairs"]["megabytes"]),
         target("A refitted tree's distance, over a new one's", "at most 0.333", rounded(share), share <= 1 / 3),
     ]
-    return Part([paragraph(method), table(["network", "variables", "L1", "time"], rows)], targets)
+    wide = _render_wide(figures["wide"])
+    blocks = [paragraph(method), table(["network", "variables", "L1", "time"], rows)]
+    return Part(blocks + wide.blocks, targets + wide.targets)
+
+
+def _render_wide(cases: Figures) -> Part:
+    method = f"""The wide networks, likewise, to an interval of {WIDE_TOLERANCE} with `time_limit=60`. The peak is
+        that of a process which reads both files and compares them. `barley` is refused: it has too many cells,
+        and no zeros."""
+    rows = (
+        [
+            name,
+            str(each["variables"]),
+            f"{each['lower']:.4f} to {each['upper']:.4f}",
+            megabytes(each["megabytes"]),
+        ]
+        for name, each in cases.items()
+    )
+    met = sum(each["upper"] - each["lower"] <= WIDE_TOLERANCE for each in cases.values())
+    targets = [target(f"Wide networks to {WIDE_TOLERANCE}", "all", f"{met} of {len(cases)}", met == len(cases))]
+    if peaks := [cases[name]["megabytes"] for name in ("andes", "pigs") if name in cases]:
+        targets.append(within_memory("`andes` and `pigs`, the peak", 1000, max(peaks)))
+    return Part([paragraph(method), table(["network", "variables", "L1", "peak"], rows)], targets)
