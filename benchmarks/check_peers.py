@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 from sklearn.ensemble import IsolationForest
+from sklearn.metrics import pairwise_distances_argmin_min
 
 import pcdist
 from pcdist.circuit.circuit import Floats
@@ -39,7 +39,9 @@ def reconstruction(reference: Floats) -> Scorer:
 
 
 def nearest_row(reference: Floats) -> Scorer:
-    return lambda rows: np.array([cdist(rows[:: 1 + len(rows) // 400], reference).min(axis=1).mean()])
+    return lambda rows: np.array(
+        [pairwise_distances_argmin_min(rows[:: 1 + len(rows) // 400], reference)[1].mean()]
+    )
 
 
 def isolation_forest(reference: Floats) -> Scorer:

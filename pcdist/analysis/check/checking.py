@@ -101,11 +101,7 @@ class Checking(Computation[CheckResult]):
             digests.append(self._read(run)[0].state())
             if time.perf_counter() >= deadline:
                 return Shard({"digests": digests})
-        own, table = self._read(self._run)
-        names = [each.name for each in (*self._baseline, self._run)]
-        runs = Runs(names, [*map(Digest.restored, digests), own], self._options.variables)
-        clock = Clock.of(table, own.clock.name) if table and own.clock else None
-        return Shard(judged(runs, self._options.significance, table, clock).model_dump(), finished=True)
+        return Shard(self._judged(list(map(Digest.restored, digests))).model_dump(), finished=True)
 
     def report(self, current: Round) -> Report[CheckResult]:
         if not current.shards:
@@ -115,6 +111,21 @@ class Checking(Computation[CheckResult]):
 
     def conclude(self, last: Round, seconds: float) -> CheckResult:
         return super().conclude(last, seconds).model_copy(update={"seconds": seconds})
+
+    def _judged(self, healthy: list[Digest]) -> CheckResult:
+        own, table = self._read(self._run)
+        # A copy of the run would vouch for it. If most runs are copies, the robot is a deterministic simulation.
+        copies = [
+            at for at, each in enumerate(healthy) if (each.rows, each.sample.id) == (own.rows, own.sample.id)
+        ]
+        copies = copies if 2 * len(copies) < len(healthy) else []
+        others = [at for at in range(len(healthy)) if at not in copies]
+        names = [*(self._baseline[at].name for at in others), self._run.name]
+        runs = Runs(names, [*(healthy[at] for at in others), own], self._options.variables)
+        clock = Clock.of(table, own.clock.name) if table and own.clock else None
+        result = judged(runs, self._options.significance, table, clock)
+        result.warnings.extend(f"{self._baseline[at].name} is this very run, and was left out." for at in copies)
+        return result
 
     def _read(self, run: Run) -> tuple[Digest, Table | None]:
         with blaming(f"In {run.name}"):

@@ -70,7 +70,9 @@ def nearest_residuals(windows: Floats, places: Floats, run: Integers) -> Floats:
     for number in range(run[-1] + 1):
         own, is_other = run == number, run[candidates] != number
         distances = np.where(is_other, squares, np.inf) - 2 * places[own].astype(np.float32) @ known.T
-        count = min(NEIGHBOURS, is_other.sum())
+        # As many from each other run for every run, or runs that repeat exactly would favour the last.
+        others = run[-1] - (number < run[-1])
+        count = min(others * round(NEIGHBOURS / run[-1]) if run[-1] <= NEIGHBOURS else NEIGHBOURS, is_other.sum())
         nearest = candidates[np.argpartition(distances, count - 1, axis=1)[:, :count]]
         residuals[own] = windows[own] - windows[nearest].mean(axis=1)
     return residuals

@@ -80,6 +80,19 @@ def test_a_run_in_the_folder_is_not_its_own_baseline():
     assert "2026-03-05.csv" not in [each.name for each in result.baseline]
 
 
+def test_a_copy_of_the_run_does_not_vouch_for_it():
+    run = changed("b", slice(None), lambda old: old + 3)
+    result = pcdist.check([*healthy(), run], run)
+    assert (result.verdict, result.runs) == ("unusual", 8)
+    assert result.warnings == ["run 9 is this very run, and was left out."]
+
+
+@pytest.mark.parametrize("count", [4, 7])
+def test_a_deterministic_simulation_admits_itself_and_no_other(count):
+    verdicts = [pcdist.check([night(0, 400)] * count, night(seed, 400)).verdict for seed in (0, 1)]
+    assert verdicts == ["usual", "unusual"]
+
+
 def test_a_faulty_run_among_the_healthy_is_named(tmp_path):
     shutil.copytree(NIGHTS, tmp_path, dirs_exist_ok=True)
     shutil.copy(BAD_NIGHT, tmp_path)
