@@ -80,21 +80,23 @@ def _push(server: Server, log: bytes, **options: float) -> None:
         raise RuntimeError(f"The push failed: {reply.text}")
 
 
+def _size(size: float) -> str:
+    return megabytes(size / 1e6)
+
+
 def render(figures: Figures) -> Part:
     few, many = figures["stores"]
     text = f"""Two services keep their files in the default folder. To fill them quickly, each night is a checked
         push of {FILLING_ROWS} rows and a stored copy of a whole log. The timed push sends a whole log, as
-        {megabytes(figures["log_bytes"])} of Parquet, and checks it against another. A restart lasts until the
+        {_size(figures["log_bytes"])} of Parquet, and checks it against another. A restart lasts until the
         service is ready, with one worker. Times are medians of {REPEATS}."""
     rows = [
-        [str(each["nights"]), *(megabytes(each[name]) for name in ("files", "redis"))]
+        [str(each["nights"]), *(_size(each[name]) for name in ("files", "redis"))]
         + [duration(each[name]) for name in ("push", "restart")]
         for each in (few, many)
     ]
     nights, fits = f"{many['nights']} nights", many["redis"] < MOST_REDIS_BYTES
-    targets = [
-        target(f"Redis with {nights}", f"under {megabytes(MOST_REDIS_BYTES)}", megabytes(many["redis"]), fits)
-    ]
+    targets = [target(f"Redis with {nights}", f"under {_size(MOST_REDIS_BYTES)}", _size(many["redis"]), fits)]
     for name in ("push", "restart"):
         ratio, what = many[name] / few[name], f"A {name} with {nights}, against {few['nights']}"
         targets.append(target(what, f"at most {MOST_SLOWING}× as long", times(ratio), ratio <= MOST_SLOWING))
