@@ -16,6 +16,7 @@ from .bridge.coerce import save as save
 from .bridge.coerce import to_probabilistic_model as to_probabilistic_model
 from .bridge.events import event_from_random_events as event_from_random_events
 from .bridge.events import event_to_random_events as event_to_random_events
+from .bridge.renaming import rename as rename
 from .bridge.scikit_learn import from_scikit_learn as from_scikit_learn
 from .bridge.tables import as_table as as_table
 from .circuit.builder import CircuitBuilder as CircuitBuilder

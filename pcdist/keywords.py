@@ -35,6 +35,7 @@ class RefitOptions(TypedDict, total=False):
 class ScopeOptions(TypedDict, total=False):
     variables: list[str] | None
     given: Any
+    rename: dict[str, str] | None
 
 
 class ShallowOptions(TypedDict, total=False):

@@ -11,7 +11,7 @@ from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.variables import Kind
 from pcdist.formats.circuit_or_table import load_circuit_or_table, read_circuit_or_table
 from pcdist.formats.pm.hashes import LabelHashes
-from pcdist.formats.tables.options import SideOptions, naming_side
+from pcdist.formats.tables.options import SideOptions, kinds_before, naming_side
 from pcdist.table.table import Table
 
 Side = Circuit | Table
@@ -23,6 +23,7 @@ def read_sides(
     options: SideOptions,
     kinds: Mapping[str, Kind],
     label_hashes: tuple[LabelHashes | None, ...] = (None, None),
+    rename: Mapping[str, str] | None = None,
 ) -> tuple[Side, Side]:
     """`kinds` hold for a table that is yet to be typed, where the options name no others.
 
@@ -31,7 +32,7 @@ def read_sides(
     first = _side("p", p, options, kinds, label_hashes[0])
     if isinstance(first, Table) and not options.rate:
         options = options.model_copy(update={"rate": first.row_rate})
-    return first, _side("q", q, options, kinds, label_hashes[1])
+    return first, _side("q", q, options, kinds_before(rename, kinds), label_hashes[1])
 
 
 def _side(

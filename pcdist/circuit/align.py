@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from pcdist.circuit.circuit import Circuit, point_variables
+from pcdist.circuit.renaming import renaming_advice
 from pcdist.circuit.rounded_points import with_exact_points
 from pcdist.circuit.spans import owners
-from pcdist.circuit.variables import LARGEST_INTEGER, Label, Variable
+from pcdist.circuit.variables import LARGEST_INTEGER, Label, Variable, name_order
 from pcdist.errors import IncompatibleCircuits
 
 HASH_RECIPE = """\
@@ -39,8 +40,9 @@ def common_variables(p: tuple[Variable, ...], q: tuple[Variable, ...]) -> tuple[
     if p_names != q_names:
         sides = (("p", p_names - q_names), ("q", q_names - p_names))
         extras = "; ".join(f"only {side} has {_listed(names)}" for side, names in sides if names)
+        advice = renaming_advice(*(sorted(names, key=name_order) for _, names in sides))
         raise IncompatibleCircuits(
-            f"The circuits are over different variables: {extras}. "
+            f"The circuits are over different variables: {extras}. {advice}"
             "To compare what they share, name those variables in `variables`."
         )
     pairs = list(zip(p, q, strict=True))

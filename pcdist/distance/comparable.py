@@ -1,6 +1,6 @@
 """The first step of every comparison."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from pcdist.bridge.coerce import CircuitLike, as_circuit
@@ -8,19 +8,24 @@ from pcdist.circuit.align import align
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.compact import compact
 from pcdist.circuit.networks.common_order import in_common_order
+from pcdist.circuit.renaming import renamed_circuit
 from pcdist.errors import InvalidQuery
 from pcdist.queries.events import EventLike, event_boxes, event_maps
 from pcdist.queries.transforms import condition, marginal
 
 
 def comparable(
-    p: CircuitLike, q: CircuitLike, variables: Sequence[str] | None = None, given: EventLike = None
+    p: CircuitLike,
+    q: CircuitLike,
+    variables: Sequence[str] | None = None,
+    given: EventLike = None,
+    rename: Mapping[str, str] | None = None,
 ) -> tuple[Circuit, Circuit]:
     """Both circuits conditioned on `given`, marginalised to `variables`, compact and aligned.
 
-    They need to share only the variables that the two arguments name.
+    They need to share only the variables that the two arguments name. First of all, q is renamed.
     """
-    pair = as_circuit(p), as_circuit(q)
+    pair = as_circuit(p), renamed_circuit(as_circuit(q), rename)
     if variables is None:
         pair = in_common_order(*pair)
     if given is not None:

@@ -71,7 +71,7 @@ class ExactL1(Computation[Distance]):
         work_limit_seconds: float = WORK_LIMIT_SECONDS,
     ) -> None:
         self.options, self.time_limit = options, options.time_limit
-        self.p, self.q = comparable(p, q, options.variables, options.given)
+        self.p, self.q = comparable(p, q, options.variables, options.given, options.rename)
         self._condition = event_text(options.given)
         self.plan = Plan(self.p, self.q, options, work_limit_seconds)
         self._attempts = Attempts()

@@ -1,6 +1,6 @@
 """What a caller can ask of a comparison."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -14,6 +14,9 @@ class ScopeOptions(Options):
 
     variables: list[str] | None = Field(None, min_length=1, description="Compare these variables' marginals.")
     given: Any = Field(None, description="An event on which both circuits are conditioned.")
+    rename: dict[str, Annotated[str, Field(min_length=1)]] | None = Field(
+        None, description="Maps q's names of variables to p's, which the other options and the answer use."
+    )
 
 
 class ComparisonOptions(ScopeOptions):

@@ -18,7 +18,7 @@ from pcdist.formats.tables.paths import is_many
 from pcdist.formats.tables.recognition import is_json_lines, is_json_records, is_parquet, is_workbook
 from pcdist.table.table import Table
 
-_CIRCUIT_SUFFIXES = (SUFFIXES - {".txt", ""}) | {".pkl", ".pickle"}
+_CIRCUIT_SUFFIXES = (SUFFIXES - {".txt", ""}) | {".pkl", ".pickle", ".pt", ".pth"}
 _CIRCUIT_TRACES = re.compile(
     rb"\A\s*c (ids of|file syntax)"  # The comments that open a .psdd or a .jpc.
     rb"|^(psdd|jpc)\b[^,;|]*^[LTDICB]( -?\d+){3}"  # Their records, below a damaged count.

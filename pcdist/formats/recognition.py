@@ -44,8 +44,9 @@ def refuse_foreign(content: bytes) -> None:
         raise InvalidFile(
             "The file is a pickle, which is never opened, because that would run any code in it. Save the model "
             "as text: `tree.save(path, protocol='json')` in pyjpt, `json.dump(model.to_json(), file)` in "
-            "probabilistic-model, `spn_to_str_equation(spn)` in SPFlow. PyJuice has only pickles: copy its nodes "
-            "into a `pcdist.CircuitBuilder` and use `pcdist.save`."
+            "probabilistic-model, `spn_to_str_equation(spn)` in SPFlow 0. A model of cirkit, PyJuice or SPFlow 1 "
+            "that you trust takes two lines: `model = torch.load(path, weights_only=False)`, or in PyJuice "
+            "`model = pyjuice.load(path)`, and then `pcdist.save(model, 'model.json')`."
         )
     for magic, what in _FOREIGN.items():
         if re.match(magic, content, re.DOTALL):

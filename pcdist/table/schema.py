@@ -9,6 +9,7 @@ from itertools import compress, permutations
 import numpy as np
 
 from pcdist.circuit.circuit import Floats
+from pcdist.circuit.renaming import renaming_advice
 from pcdist.circuit.variables import Label, Variable
 from pcdist.errors import InvalidTable
 from pcdist.table.precision import with_one_precision
@@ -139,7 +140,13 @@ def _with_columns_of(first: Table, table: Table, first_name: str, own_name: str)
         sides = ((first_name, set(first.variable_index) - names), (own_name, names - set(first.variable_index)))
         extras = "; ".join(f"only {side} has {listed(sorted(extra))}" for side, extra in sides if extra)
         extras += f", unlike {own_name}" if names < set(first.variable_index) else ""
-        raise InvalidTable(f"The tables have different columns: {extras}. Rename those columns, or `drop` them.")
+        only = [
+            [name for name in order if name in extra]
+            for order, (_, extra) in zip((first.variable_index, table.variable_index), sides, strict=True)
+        ]
+        advice = renaming_advice(only[0], only[1], in_order=len(only[1]) == len(names)) if own_name == "q" else ""
+        advice = advice or "Give them the same names. "
+        raise InvalidTable(f"The tables have different columns: {extras}. {advice}Or `drop` those columns.")
     renamed = {old.name: new.name for old, new in zip(table.variables, variables, strict=True)}
     declared = frozenset(renamed[name] for name in table.declared)
     return replace(table, variables=variables, declared=declared).select(list(first.variable_index))

@@ -149,5 +149,5 @@ def test_what_is_not_one_distribution_is_refused():
 
 def test_a_saved_model_is_refused_with_the_lines_that_convert_it(tmp_path):
     torch.save(compiled(tabular()).state_dict(), tmp_path / "model.pt")
-    with pytest.raises(pcdist.InvalidFile, match="pickle"):
+    with pytest.raises(pcdist.InvalidFile, match=r"cirkit.*pcdist\.save"):
         pcdist.compare(tmp_path / "model.pt", tmp_path / "model.pt")

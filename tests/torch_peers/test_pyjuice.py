@@ -118,7 +118,7 @@ def test_what_training_changed_in_the_compiled_circuit_is_read():
 def test_a_saved_circuit_is_refused_and_its_two_lines_convert_it(tmp_path):
     model = compiled(small())
     juice.save(str(tmp_path / "model.jpc"), model)
-    with pytest.raises(pcdist.InvalidFile, match="pickle"):
+    with pytest.raises(pcdist.InvalidFile, match=r"pyjuice\.load"):
         pcdist.load(tmp_path / "model.jpc")
     pcdist.save(juice.load(str(tmp_path / "model.jpc")), tmp_path / "model.json")
     distance = pcdist.l1(tmp_path / "model.json", model)

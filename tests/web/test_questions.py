@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 import pcdist
+from pcdist.formats.files import read_circuit
 from tests.service.calls import WAIT
 from tests.service.job_calls import finished
 from tests.web.tab import as_file, card, compare, figures, fits_phone, go, text_with, texts
@@ -70,3 +71,10 @@ def test_a_version_fails_for_its_circuit_though_its_log_passes(page, site):
     assert texts(card(page, "Answer").locator("h2")) == ["No change found"]
     assert "Nothing" not in card(page, "Answer").text_content()
     assert card(page, "What changed").count() == 0
+
+
+def test_a_renamed_circuit_is_compared_and_explained(page):
+    renamed = as_file("renamed.json", pcdist.rename(read_circuit(box(2)["buffer"]), {"x": "y"}))
+    compare(page, box(1), renamed, rename="y=x")
+    assert texts(page.locator(".headline dd"))[0] == "1.000"
+    page.locator(".js-plotly-plot").first.wait_for()

@@ -35,6 +35,7 @@ class Question:
         return {
             "variables": self.exact.variables,
             "given": None if compared and compared.only_in else self.exact.given,
+            "rename": compared.rename if compared else self.exact.rename,
         }
 
     @property
@@ -52,7 +53,7 @@ class Question:
                 return compared
             advice = "A table is compared by its rows. To sample a model of it, name a --learner."
             return compared.model_copy(update={"warnings": [*compared.warnings, advice]})
-        sampled = estimate(**dict(self.sampling))
+        sampled = estimate(**dict(self.sampling) | {"rename": self.scope(compared)["rename"]})
         return compared.model_copy(update=dict(sampled)) if compared and compared.noise else sampled
 
 
@@ -62,7 +63,11 @@ def answer_here(question: Question) -> Answer:
 
     with progress_bar("Reading", shown=on_terminal()):
         p, q = read_sides(
-            *question.paths, question.table, group_kinds(question.exact.group), question.label_hashes
+            *question.paths,
+            question.table,
+            group_kinds(question.exact.group),
+            question.label_hashes,
+            question.exact.rename,
         )
     compared = None
     if not (question.sampling and isinstance(p, Circuit) and isinstance(q, Circuit)):

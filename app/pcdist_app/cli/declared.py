@@ -31,9 +31,17 @@ def _kinds(texts: list[str]) -> dict[str, str]:
     return {name: kind.lower() for name, kind in typed_text.assignments(texts, "--kind")}
 
 
+def _new_names(texts: list[str]) -> Any:
+    if len(texts) == 1 and texts[0].startswith("{"):
+        return typed_text.value(texts[0], "--rename")
+    pairs = [pair for text in texts for pair in (text.split(",") if text.count("=") > 1 else [text])]
+    return dict(typed_text.assignments(pairs, "--rename"))
+
+
 _OWN_SPELLING = {
     "given": Flag("--given", list[str], "CONDITION", typed_text.event, "As grasp=top, x=0.2..0.4, or JSON."),
     "kinds": Flag("--kind", list[str], "NAME=KIND", _kinds, "continuous, integer or symbolic."),
+    "rename": Flag("--rename", list[str], "OLD=NEW", _new_names, "As spd=speed, or JSON."),
     "separator": Flag(
         "--separator", str, "SIGN", lambda s: _SEPARATORS.get(s.lower(), s), "One of , ; | tab space."
     ),

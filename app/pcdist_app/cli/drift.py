@@ -39,7 +39,7 @@ def drift(
             from pcdist.bridge.sides import read_sides
             from pcdist_app.cli.work import run_with_bar
 
-            sides = read_sides(p, q, reading, group_kinds(checked.group))
+            sides = read_sides(p, q, reading, group_kinds(checked.group), rename=checked.rename)
             result = run_with_bar("Comparing", Drift(*sides, checked))
         else:
             with service.client() as client:

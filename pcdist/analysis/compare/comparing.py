@@ -6,6 +6,8 @@ from typing import Any, Unpack
 from pcdist import keywords
 from pcdist.analysis.compare.between_circuits import BetweenCircuits
 from pcdist.analysis.compare.comparison import CompareArguments, CompareOptions, Comparison
+from pcdist.analysis.compare.renamed import WithRenamedCircuit
+from pcdist.bridge.renaming import rename
 from pcdist.bridge.sides import Side, read_sides
 from pcdist.circuit.circuit import Circuit
 from pcdist.computation import Computation, Report, run
@@ -45,7 +47,9 @@ def compare(
         InvalidInput: If a file cannot be read, or the sides or the options do not fit together.
     """
     checked = CompareArguments.checked(**options)
-    return run(comparing(*read_sides(p, q, checked, group_kinds(checked.group)), checked), progress)
+    return run(
+        comparing(*read_sides(p, q, checked, group_kinds(checked.group), rename=checked.rename), checked), progress
+    )
 
 
 def comparing(
@@ -57,6 +61,10 @@ def comparing(
     work_limit_seconds: float = WORK_LIMIT_SECONDS,
 ) -> Computation[Comparison]:
     """The circuits that it learns on its way go to the `keeper`."""
+    if names := options.rename:
+        rest = options.model_copy(update={"rename": None})
+        work = comparing(p, rename(q, names), rest, keeper=keeper, work_limit_seconds=work_limit_seconds)
+        return WithRenamedCircuit(work, q.id, names) if isinstance(q, Circuit) else work
     is_plain = not (options.outcome or options.by or options.given is not None)
     if isinstance(p, Circuit) and isinstance(q, Circuit) and is_plain:
         return BetweenCircuits(p, q, options, work_limit_seconds)

@@ -45,6 +45,7 @@ class Comparison(Distance):
 
     p: str = Field(description="The id of the first circuit: the one given, or the one learned from a table.")
     q: str
+    rename: dict[str, str] | None = Field(None, description="What further requests on `p` and `q` must pass.")
     noise: Noise | None = Field(None, description="What retraining alone gives, where a model was learned.")
     found: Found | None = Field(None, description="The `verdict` on two sources rests on this.")
     change: Change | None = Field(None, description="Whether the sources differ at all: drift's `verdict`.")

@@ -7,6 +7,7 @@ import numpy as np
 from pcdist.analysis.compare.comparison import CompareOptions
 from pcdist.bridge.sides import Side
 from pcdist.circuit.circuit import Circuit
+from pcdist.circuit.renaming import renaming_advice
 from pcdist.circuit.variables import LARGEST_INTEGER, Variable
 from pcdist.distance.comparable import comparable
 from pcdist.distance.options import ScopeOptions
@@ -103,9 +104,12 @@ def _shared_names(p: Side, q: Side, options: ScopeOptions) -> set[str]:
         "q": [right[key] for key in right if key not in shared],
     }
     differences = "; ".join(f"only {side} has {listed(names)}" for side, names in extras.items() if names)
+    # A circuit sorts its names, which is the order of columns only if they are numbered.
+    in_order = not shared and all(isinstance(side, Table) or "x1" in side.variable_index for side in (p, q))
+    advice = renaming_advice(extras["p"], extras["q"], in_order=in_order)
     raise IncompatibleCircuits(
-        f"The two sides are over different variables: {differences}. Rename or `drop` those columns, or name the "
-        "shared ones in `variables`. The columns of a table without a header are x1, x2, …"
+        f"The two sides are over different variables: {differences}. {advice}To compare what they share, `drop` "
+        "the others, or name those in `variables`. The columns of a table without a header are x1, x2, …"
     )
 
 

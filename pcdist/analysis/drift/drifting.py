@@ -9,6 +9,7 @@ from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.analysis.compare.sampled_pair import pair_of
 from pcdist.analysis.drift.drift_result import DriftArguments, DriftOptions, DriftResult, Resplit
 from pcdist.analysis.retraining import Retraining, tables_to_learn
+from pcdist.bridge.renaming import rename
 from pcdist.bridge.sides import Side, read_sides
 from pcdist.circuit.circuit import Circuit
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
@@ -48,7 +49,9 @@ def drift(
     """
     chosen = {} if learner is None else {"learner": learner_options(learner)}
     checked = DriftArguments.checked(**options, **chosen)
-    return run(Drift(*read_sides(p, q, checked, group_kinds(checked.group)), checked), progress)
+    return run(
+        Drift(*read_sides(p, q, checked, group_kinds(checked.group), rename=checked.rename), checked), progress
+    )
 
 
 class Drift(Computation[DriftResult]):
@@ -59,6 +62,7 @@ class Drift(Computation[DriftResult]):
             raise InvalidInput("`drift` needs rows on at least one side. For two circuits, use `compare`.")
         if options.learner and (isinstance(p, Circuit) or isinstance(q, Circuit)):
             raise InvalidInput("Beside a circuit, `drift` takes no `learner`. For two models, use `compare`.")
+        q, options = rename(q, options.rename), options.model_copy(update={"rename": None})
         asked = CompareOptions(**options.model_dump(include={*SourceOptions.model_fields, "time_limit"}))
         self._options, self._sources = (
             options,

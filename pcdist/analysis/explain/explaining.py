@@ -41,7 +41,7 @@ def explain(p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.ExplainOp
 def difference_map(p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.MapOptions]) -> DifferenceMap:
     """The map of `explain` alone, which is quick when `pair` is given."""
     checked = MapOptions.checked(**options)
-    p, q = comparable(p, q, checked.variables, checked.given)
+    p, q = comparable(p, q, checked.variables, checked.given, checked.rename)
     if len(p.variables) < 2:
         raise InvalidQuery(f"A map needs two variables, but there is only {p.variables[0].name!r}.")
     marginals, pair = Marginals(p, q), _checked_pair(p, checked.pair)
@@ -54,7 +54,7 @@ class Explaining(Computation[Explanation]):
     """One shard, which does the variables one by one and then the regions one by one."""
 
     def __init__(self, p: CircuitLike, q: CircuitLike, options: ExplainOptions) -> None:
-        self._p, self._q = comparable(p, q, options.variables, options.given)
+        self._p, self._q = comparable(p, q, options.variables, options.given, options.rename)
         self._options, self._pair = options, _checked_pair(self._p, options.pair)
 
     def start(self) -> Round:

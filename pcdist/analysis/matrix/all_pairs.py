@@ -12,6 +12,7 @@ from pcdist.analysis.matrix.distance_matrix import MAX_CIRCUITS, DistanceMatrix,
 from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.align import align
 from pcdist.circuit.circuit import Circuit, Floats
+from pcdist.circuit.renaming import renamed_circuit
 from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
 from pcdist.distance.exact import WORK_LIMIT_SECONDS, ExactL1
 from pcdist.distance.options import ExactOptions, ScopeOptions
@@ -65,7 +66,7 @@ class L1Matrix(Computation[DistanceMatrix]):
         self._warnings = [f"In circuits[{at}]: {text}" for at, each in enumerate(given) for text in each.warnings]
         self._circuits = _all_comparable(given, options)
         self._condition = event_text(options.given)
-        self._options = options.model_copy(update={"variables": None, "given": None})
+        self._options = options.model_copy(update={"variables": None, "given": None, "rename": None})
         self._work_limit = work_limit_seconds
         self._pairs = list(combinations(range(len(given)), 2))
         self._shards = min(len(self._pairs), MOST_SHARDS)
@@ -178,6 +179,12 @@ def _check_count(count: int) -> None:
 def _all_comparable(circuits: list[Circuit], options: ScopeOptions) -> list[Circuit]:
     """What `comparable` does for a pair, but once for each circuit."""
     variables, events = options.variables, [] if options.given is None else event_maps(options.given)
+    if names := options.rename:
+        # The first is p. Of the others, each that has the old names is renamed.
+        having = [at for at in range(1, len(circuits)) if names.keys() <= circuits[at].variable_index.keys()]
+        circuits = [
+            renamed_circuit(each, names) if at in (having or [1]) else each for at, each in enumerate(circuits)
+        ]
     if variables is not None:
         needed = [*variables, *(name for event in events for name in event)]
         circuits = _each(lambda circuit: marginal(circuit, needed), circuits)

@@ -43,7 +43,8 @@ class DistanceCalls(StorageCalls, JobCalls):
         reading, body = _reading_apart(checked_body(CompareUpload, options))
         parts: list[tuple[str, tuple[str | None, str | bytes]]] = []
         for side, source in (("p", p), ("q", q)):
-            own = reading.of(side, group_kinds(body.get("group"))).model_dump(exclude_defaults=True)
+            kinds = group_kinds(body.get("group"))
+            own = reading.of(side, kinds, body.get("rename")).model_dump(exclude_defaults=True)
             if id := _stored_side(side, source, reading):
                 # A part without a file name is a plain field, and keeps the form multipart without any file.
                 parts.append((side, (None, id)))
@@ -143,7 +144,8 @@ class DistanceCalls(StorageCalls, JobCalls):
         if sources.stored_id(p) and sources.stored_id(q) and (unused := reading.model_dump(exclude_defaults=True)):
             raise InvalidInput(f"`{min(unused)}` is for a file, but both sides are stored. Upload them with it.")
         for side, source in (("p", p), ("q", q)):
-            own = reading.of(side, group_kinds(body.get("group"))).model_dump(exclude_defaults=True)
+            kinds = group_kinds(body.get("group"))
+            own = reading.of(side, kinds, body.get("rename")).model_dump(exclude_defaults=True)
             with naming_side(side):
                 body[side] = _stored_side(side, source, reading) or await self._side_id(source, own)
         return await self._start(DriftResult, "/v1/drift", json=body)

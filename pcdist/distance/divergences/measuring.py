@@ -39,7 +39,7 @@ def divergences(
 class DivergenceComputation(Computation[Divergences]):
     def __init__(self, p: CircuitLike, q: CircuitLike, options: DivergenceOptions) -> None:
         self.options = options
-        self.p, self.q = comparable(p, q, options.variables, options.given)
+        self.p, self.q = comparable(p, q, options.variables, options.given, options.rename)
 
     @cached_property
     def _rest(self) -> Gridded | Sampled:

@@ -51,7 +51,7 @@ class HigherDensity(Computation[HigherDensityEvent]):
     """One shard: a depth-first stack, and the boxes of E so far, which the limit keeps few."""
 
     def __init__(self, p: CircuitLike, q: CircuitLike, options: HigherDensityOptions) -> None:
-        p, q = comparable(p, q, options.variables, options.given)
+        p, q = comparable(p, q, options.variables, options.given, options.rename)
         if has_gaussians(p, q):
             raise Unsupported(
                 f"{'p' if has_gaussians(p) else 'q'} has Gaussian leaves, so the event p > q has curved sides and "

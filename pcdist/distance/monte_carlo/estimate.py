@@ -51,7 +51,7 @@ def estimate_l1(
     asked = MonteCarloOptions.checked(**options)
     if (asked.samples or 0) > max_samples:
         raise LimitExceeded(f"{asked.samples:,} samples are more than the limit of {max_samples:,}.")
-    p, q = comparable(p, q, asked.variables, asked.given)
+    p, q = comparable(p, q, asked.variables, asked.given, asked.rename)
     seed = new_seed() if asked.seed is None else asked.seed
     samples = min(asked.planned_samples or max_samples, max_samples)
     schedule = Schedule(seed, samples, asked.stops_early)

@@ -88,10 +88,15 @@ class SupportUnion:
 
 
 def support_union(
-    p: CircuitLike, q: CircuitLike, *, variables: list[str] | None = None, given: EventLike = None
+    p: CircuitLike,
+    q: CircuitLike,
+    *,
+    variables: list[str] | None = None,
+    given: EventLike = None,
+    rename: dict[str, str] | None = None,
 ) -> SupportUnion:
     """Boxes that together are where p or q is positive, up to the ends of intervals. The order does not matter."""
-    p, q = comparable(p, q, variables, given)
+    p, q = comparable(p, q, variables, given, rename)
     check_bounded(p, q)
     return _cover(p.variables, *covering_boxes(p, q))
 

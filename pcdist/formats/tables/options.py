@@ -57,12 +57,15 @@ _for_one_side: dict[str, Any] = {
 class SideOptions(create_model("OneSide", __base__=TableOptions, **_for_one_side)):  # type: ignore[misc]
     """Each option for both tables, or as `p_encoding` for one. Its `kinds` and `drop` add to those of both."""
 
-    def of(self, side: str, kinds: Mapping[str, Kind] | None = None) -> TableOptions:
-        """`kinds` hold for the columns that no option names."""
+    def of(
+        self, side: str, kinds: Mapping[str, Kind] | None = None, rename: Mapping[str, str] | None = None
+    ) -> TableOptions:
+        """`kinds` hold for the columns that no option names. They are by p's names, which `rename` gives to q."""
+        kinds = kinds_before(rename if side == "q" else None, kinds or {})
         both = {name: getattr(self, name) for name in TableOptions.model_fields}
         own = {name: value for name in both if (value := getattr(self, f"{side}_{name}")) is not None}
         added = {
-            "kinds": {**(kinds or {}), **both["kinds"], **own.get("kinds", {})},
+            "kinds": {**kinds, **both["kinds"], **own.get("kinds", {})},
             "drop": [*both["drop"], *own.get("drop", ())],
         }
         return TableOptions.checked(**both | own | added)
@@ -74,6 +77,12 @@ class SideOptions(create_model("OneSide", __base__=TableOptions, **_for_one_side
                 raise InvalidInput(
                     f"`{side}_{name}` is for a file, but {side} is stored. Upload it with `{name}`."
                 )
+
+
+def kinds_before(rename: Mapping[str, str] | None, kinds: Mapping[str, Kind]) -> dict[str, Kind]:
+    """The same kinds, by the names that the columns have before they are renamed."""
+    old = {new: old for old, new in (rename or {}).items()}
+    return {old.get(name, name): kind for name, kind in kinds.items()}
 
 
 @contextmanager

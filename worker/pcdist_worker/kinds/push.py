@@ -9,7 +9,7 @@ from pcdist.analysis.compare.comparison import CompareOptions, FitCheck
 from pcdist.analysis.compare.fit import fit_check
 from pcdist.analysis.retraining import columns_to_learn
 from pcdist.computation import Computation, State
-from pcdist.errors import IncompatibleCircuits, blaming
+from pcdist.errors import IncompatibleCircuits, InvalidInput, blaming
 from pcdist.learn.options import LearnerOptions
 from pcdist.learn.training import Training
 from pcdist.logs.history.digest import Digest
@@ -33,6 +33,10 @@ _VERDICTS = {"usual": "within", "unusual": "exceeds", "undecided": "undecided"}
 
 
 def build(request: PushRequest, workspace: Workspace) -> Stages:
+    if request.rename and (request.by_history or (request.circuit and request.dataset)):
+        raise InvalidInput(
+            "In a push, `rename` is for one file, against a version that `against` names by number."
+        )
     if request.circuit:
         workspace.circuit(request.circuit)
     stages: dict[str, Computation[Any]] = {}

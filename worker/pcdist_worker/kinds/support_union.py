@@ -10,7 +10,13 @@ from pcdist_worker.supports import cached_support_union
 
 
 def build(request: SupportUnionRequest, workspace: Workspace) -> Call[CachedSupport]:
-    p, q = comparable(workspace.circuit(request.p), workspace.circuit(request.q), request.variables, request.given)
+    p, q = comparable(
+        workspace.circuit(request.p),
+        workspace.circuit(request.q),
+        request.variables,
+        request.given,
+        request.rename,
+    )
     check_bounded(p, q)
 
     def summarise() -> CachedSupport:

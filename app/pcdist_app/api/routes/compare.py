@@ -66,7 +66,7 @@ def _kinds(service: Context, id: str) -> set[str]:
 
 
 async def _read(service: Context, files: list[UploadFile], side: str, options: CompareUpload) -> Upload:
-    table = options.of(side, group_kinds(options.group))
+    table = options.of(side, group_kinds(options.group), options.rename)
     with blaming(f"In `{side}`"), naming_side(side):
         if len(files) > 1:
             return read_log_upload(service, files, table)

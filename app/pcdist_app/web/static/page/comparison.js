@@ -35,7 +35,7 @@ export function comparisonResult(first, area, signal) {
     }
     if (request && isFinished(job) && lacksEstimate(result)) {
       const asked = { p: result.p, q: result.q, variables: request.variables, given: request.given, seed: 0 };
-      await post("l1/monte-carlo", asked, { signal }).then(
+      await post("l1/monte-carlo", { ...asked, rename: result.rename }, { signal }).then(
         (estimate) => card.show({ ...result, estimate: { ...estimate, converged: false } }),
         (error) => fill(noEstimate, errorNote(new Error(`There is no Monte Carlo estimate. ${error.message}`))),
       );

@@ -14,15 +14,15 @@ export async function cancelExplanation(owner) {
   if (id) await post(`jobs/${id}/cancel`).catch(() => {});
 }
 
-export function explanationOf(explanation, { p, q, variables, given }, beneath) {
-  const fetchMap = (pair) => post("l1/difference-map", { p, q, variables, given, pair });
+export function explanationOf(explanation, { p, q, variables, given, rename }, beneath) {
+  const fetchMap = (pair) => post("l1/difference-map", { p, q, variables, given, rename, pair });
   return explanationCards(explanation, { beneath, fetchMap });
 }
 
 /** `owner` is the job that made the `comparison`. Unless `wanted()`, no job starts before the user asks. */
 export function explanationArea(owner, comparison, wanted, signal) {
   const place = element("div.stack");
-  const scope = { variables: owner.request?.variables, given: owner.request?.given };
+  const scope = { variables: owner.request?.variables, given: owner.request?.given, rename: comparison.rename };
   const offer = (label) => button(label, () => show(start), { class: "quiet writes" });
 
   async function start(headers) {

@@ -7,6 +7,7 @@ export const LABELS = {
   time_limit: "Time limit",
   variables: "Variables",
   given: "Given",
+  rename: "Rename",
   learner: "Learner",
   group: "Episode column",
   outcome: "Outcome",

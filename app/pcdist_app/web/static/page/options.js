@@ -12,6 +12,7 @@ export const CIRCUIT_FIELDS = {
   threshold: { ...NUMBER, hint: "The most L1 that passes.", placeholder: "none" },
   variables: { hint: "Only these, separated by commas.", placeholder: "all", read: typed.list },
   given: { hint: "Only where this holds: x=0.2..0.4, grasp=top", placeholder: "everywhere", read: typed.event },
+  rename: { hint: "The second file's names, as the first has them.", placeholder: "spd=speed", read: typed.kinds },
   tolerance: { ...NUMBER, hint: "The widest interval that you accept.", placeholder: "0.000001" },
   time_limit: { ...NUMBER, hint: "Seconds of computing.", placeholder: "600" },
   label_hashes: {
