@@ -9,8 +9,7 @@ import numpy as np
 
 from pcdist.circuit.builder import MASS_TOLERANCE
 from pcdist.circuit.circuit import Circuit, Floats
-from pcdist.circuit.networks.compilation import MOST_POSSIBLE_CELLS, Factor, compiled, conditionals, possible_cells
-from pcdist.circuit.networks.order import HOPELESS_CELLS, MOST_CELLS, elimination
+from pcdist.circuit.networks.order import HOPELESS_CELLS, MOST_CELLS, MOST_POSSIBLE_CELLS, elimination
 from pcdist.circuit.variables import Variable, name_order
 from pcdist.errors import InvalidCircuit, LimitExceeded, spell_count
 from pcdist.formats.ordering import listed
@@ -45,8 +44,11 @@ def is_bif(source: Source) -> bool:
 
 
 def read_bif(source: Source) -> Circuit:
+    # It imports numba, which reading any other format does not wait for.
+    from pcdist.circuit.networks.compilation import Factor, compiled, conditionals, possible_cells
+
     network = _Network(source)
-    factors = network.factors()
+    factors = [Factor(*each) for each in network.factors()]
     order = elimination([len(each.labels) for each in network.variables], [each.scope for each in factors])
     _check_cells(order.cells)
     tables = conditionals(network.variables, factors, order)
@@ -80,7 +82,7 @@ class _Network:
         names = sorted(self._states, key=name_order)
         self.variables = [Variable(name, "symbolic", tuple(self._states[name])) for name in names]
 
-    def factors(self) -> list[Factor]:
+    def factors(self) -> list[tuple[tuple[int, ...], Floats]]:
         """In the order of names and labels, so that the circuit does not depend on the order in the file."""
         self._check_graph()
         index = {variable.name: at for at, variable in enumerate(self.variables)}
@@ -91,9 +93,7 @@ class _Network:
             table, members = self._probabilities(child), [self.variables[at] for at in scope]
             for axis, member in enumerate(members):
                 table = table.take([self._states[member.name][str(label)] for label in member.labels], axis)
-            factors.append(
-                Factor(tuple(at for at in scope if len(self.variables[at].labels) > 1), table.squeeze())
-            )
+            factors.append((tuple(at for at in scope if len(self.variables[at].labels) > 1), table.squeeze()))
         return factors
 
     def _header(self) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 
 from pcdist.circuit.align import align
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Integers, derived
-from pcdist.circuit.networks.compilation import MOST_POSSIBLE_CELLS, Factor, compiled, conditionals, possible_cells
-from pcdist.circuit.networks.order import MOST_CELLS, elimination
+from pcdist.circuit.networks.compilation import Factor, compiled, conditionals, possible_cells
+from pcdist.circuit.networks.order import MOST_CELLS, MOST_POSSIBLE_CELLS, elimination
 from pcdist.circuit.spans import entries
 
 ROUNDING = 1e-14

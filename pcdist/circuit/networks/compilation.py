@@ -17,9 +17,6 @@ from pcdist.circuit.spans import entries
 from pcdist.circuit.variables import Variable
 from pcdist.runtime.kernel import inner_kernel
 
-MOST_POSSIBLE_CELLS = 2**23
-"""Only cells of positive probability enter the circuit. Comparing two of this size takes several gigabytes."""
-
 
 class Factor(NamedTuple):
     """A table with one axis for each variable of `scope`, in which a label stands as its index."""

@@ -13,6 +13,8 @@ RETRIES = 16
 """The greedy order hangs on how ties are broken. So many tries take a third off the cells of `andes`."""
 FEW_CELLS, FEW_CELLS_PER_VARIABLE = 2**17, 500
 """Below either, the retries would cost about as much as they can save."""
+MOST_POSSIBLE_CELLS = 2**23
+"""Only cells of positive probability enter the circuit. Comparing two of this size takes several gigabytes."""
 HOPELESS_CELLS = 10**9
 _MOST_NEIGHBOURS = 29
 """More than these make a hopeless table, so their pairs are not worth counting."""

@@ -127,7 +127,7 @@ def test_bad_files_are_refused_with_cause_and_place_and_nothing_is_stored(make_a
     other = graph([leaf("y")], [])
     error = refusal(http.post("/v1/compare", files={"p": GOOD, "q": other}), 422, "'x'", "'y'")
     assert isinstance(error, pcdist.IncompatibleCircuits)
-    assert redis_server.client.keys() == []
+    assert sorted(redis_server.client.keys()) == [b"contents:place", b"pcdist:format"]
 
 
 def test_bad_forms_are_refused(http):

@@ -119,7 +119,7 @@ def test_parquet_gives_the_same_dataset(http):
         (CLEAN, {"kinds": '{"grasp": "continuous"}'}, ["'grasp'"]),
         (CLEAN, {"kinds": '{"x": "float"}'}, ["kinds.x", "continuous"]),
         (CLEAN, {"seperator": ";"}, ["seperator"]),
-        (b'{"nodes": []}', {}, ["JSON"]),
+        (b'{"nodes": []}', {}, ["holds a circuit"]),
     ],
 )
 def test_bad_tables_are_refused(http, file, options, words):

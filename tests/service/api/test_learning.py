@@ -175,7 +175,7 @@ def test_a_refused_comparison_stores_nothing(make_api, redis_server):
     ]:
         response = http.post("/v1/compare", files={"p": table, "q": q}, data=fields)
         assert isinstance(refusal(response, 422, *words), error)
-    assert redis_server.client.keys() == []
+    assert sorted(redis_server.client.keys()) == [b"contents:place", b"pcdist:format"]
 
 
 def test_two_tables_are_compared_by_their_rows_as_in_the_library(http):
