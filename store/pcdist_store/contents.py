@@ -29,6 +29,10 @@ _PLACE_KEY, _LOOSE_KEY = "contents:place", "contents:loose"
 _MARK = "mark"
 
 
+class NoServiceYet(Unavailable):
+    """The service has not yet said where the contents are."""
+
+
 class UnusableStore(Unavailable):
     """This process was given another store than the service's, or one that it may not use."""
 
@@ -70,7 +74,7 @@ class Contents:
         found: Any = self._redis.mget(codec.FORMAT_KEY, _PLACE_KEY)
         codec.check_format(int(found[0] or 0), "The data in Redis")
         if not (found[1] or may_claim):
-            raise Unavailable("No `pcdist serve` of this release has started on this Redis yet.")
+            raise NoServiceYet("No `pcdist serve` of this release has started on this Redis yet.")
         place = (found[1] or self._claim()).decode()
         if place != self._checked_place:
             self._check(place)

@@ -9,17 +9,19 @@ import structlog
 
 from pcdist.client.errors import ServiceError
 from pcdist_store.codec import NewerFormat
-from pcdist_store.contents import UnusableStore
+from pcdist_store.contents import NoServiceYet, UnusableStore
 from pcdist_store.store import Store
 
 _WARNING_SECONDS = 10
+_STARTING_SECONDS = 20
+"""On a first start, a worker may be up this long before the API that was started with it."""
 
 log = structlog.get_logger("pcdist")
 
 
 def wait_for_store(store: Store, check_contents: Callable[[], object]) -> None:
     """Wait until Redis and the files answer, and end this process if they cannot be used."""
-    warn_at = time.monotonic() + 1
+    warn_at, started_by = time.monotonic() + 1, time.monotonic() + _STARTING_SECONDS
     while True:
         try:
             store.check_format()
@@ -32,7 +34,7 @@ def wait_for_store(store: Store, check_contents: Callable[[], object]) -> None:
                 log.error("this store cannot be used", reason=reason)
                 # The status tells `pcdist serve` that a restart would not help. We may not be in the main thread.
                 os._exit(os.EX_CONFIG)
-            if time.monotonic() > warn_at:
+            if time.monotonic() > max(warn_at, started_by if isinstance(error, NoServiceYet) else 0):
                 log.warning("waiting for the store", reason=str(error))
                 warn_at = time.monotonic() + _WARNING_SECONDS
             time.sleep(0.1)
