@@ -8,7 +8,6 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-import pcdist.logs.history.result
 import pcdist.protocol.history
 import pcdist.protocol.requests
 from pcdist.runtime.base_models import Options, declared_fields

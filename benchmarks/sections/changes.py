@@ -1,20 +1,16 @@
 """How often a change between two logs is found, and how often one is claimed that is not there."""
 
 import math
-import multiprocessing
-import os
 import statistics
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-
-from threadpoolctl import threadpool_limits
 
 import pcdist
 from benchmarks import robot_logs
 from benchmarks.change_peers import boosted_classifier, ks_by_column
 from benchmarks.page import Figures, Part, Target, paragraph, table, target
 from benchmarks.robot_logs import ARM_CHANGES, HEALTHY_KINDS, SMALL_CASES, Pair, arm_nights
+from benchmarks.timing import side_by_side
 
 TITLE = "Finding changes in logs"
 NEEDS_SHARED = False
@@ -46,9 +42,7 @@ TRUTHS |= dict.fromkeys([*HEALTHY_KINDS, *UNCHANGED, "none"], 0.0)
 
 
 def measure(quick: bool) -> Figures:
-    with ProcessPoolExecutor(
-        mp_context=multiprocessing.get_context("forkserver"), initializer=_one_thread
-    ) as pool:
+    with side_by_side() as pool:
         return {
             name: _summary(
                 name,
@@ -56,11 +50,6 @@ def measure(quick: bool) -> Figures:
             )
             for name, (_, pairs) in CASES.items()
         }
-
-
-def _one_thread() -> None:
-    os.environ["PCDIST_THREADS"] = "1"
-    threadpool_limits(1)
 
 
 def _judged(name: str, seed: int) -> Figures:

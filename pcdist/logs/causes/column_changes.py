@@ -20,7 +20,7 @@ from pcdist.logs.scores.hypotheses import Hypothesis
 _FEW_ROWS = (0.005, 0.1)
 """The least and the largest share of rows that are spoken of as outliers."""
 _MANY_VALUES = 10
-_GAP_NAMES = {"nan": "missing", "inf": "infinite", "-inf": "minus infinity"}
+GAP_NAMES = {"nan": "missing", "inf": "infinite", "-inf": "minus infinity"}
 
 
 class ComparedColumn(NamedTuple):
@@ -150,7 +150,7 @@ def _width(values: Floats) -> float:
 
 
 def _gaps(column: ComparedColumn, gap: float) -> tuple[str, CausePlot]:
-    word, rows = _GAP_NAMES[str(gap)], np.isnan(column.values) if math.isnan(gap) else column.values == gap
+    word, rows = GAP_NAMES[str(gap)], np.isnan(column.values) if math.isnan(gap) else column.values == gap
     bins = Binned(Axis(title=column.variable.name, labels=[f"not {word}", word]), rows.astype(int))
     text, (p, q) = column.sentence(f"{column.variable.name} is {word}", rows), column.sides
     if column.variable.labels and len(q) and not len(p):

@@ -8,6 +8,7 @@ from pcdist.circuit.circuit import Floats
 from pcdist.logs.causes import phrases
 from pcdist.logs.history import stretches
 from pcdist.logs.history.clocks import Clock, placed
+from pcdist.logs.history.digest import LARGEST
 from pcdist.logs.history.result import RunCause, RunPlot
 from pcdist.logs.history.runs import Runs
 from pcdist.logs.history.stretches import Stretch
@@ -156,7 +157,7 @@ class ColumnCauses:
             levels = self._runs.levels(len(self._runs.digests) - 1)[:, column]
             return np.repeat(levels, np.diff(block_edges(self._runs.digests[-1].rows, len(levels))))
         values = self._table.values[:, self._table.variable_index[self._runs.variables[column].name]]
-        return np.where(np.isfinite(values), values.clip(-1e150, 1e150), np.nan)
+        return np.where(np.isfinite(values), values.clip(-LARGEST, LARGEST), np.nan)
 
     def _plot(self, column: int, values: Floats, marked: Floats) -> RunPlot:
         """The column through each run. The last shows each block's furthest value, so that no spike is lost."""

@@ -21,7 +21,7 @@ _SAMPLED_CELLS, _EPISODE_CELLS, _BLOCK_CELLS = 90_000, 10_000, 24_000
 """At eight bytes each, they make the megabyte."""
 _MOST_SAMPLED_ROWS, _MOST_BLOCKS, _FEWEST = 6000, 320, 16
 _CHUNK_CELLS = 1_000_000
-_LARGEST = 1e150
+LARGEST = 1e150
 """Larger values would overflow when they are squared."""
 
 
@@ -126,8 +126,8 @@ def _course(table: Table, names: list[str], blocks: int) -> tuple[Floats, Floats
         present = np.isfinite(values) & np.array([not table.variables[at].labels for at in chunk], bool)
         counts = np.where(present.any(axis=0), present.sum(axis=0), np.nan)
         # About a value of its own, a constant has no rounding error.
-        origins = values[present.argmax(axis=0), np.arange(len(chunk))].clip(-_LARGEST, _LARGEST)
-        centred = np.where(present, values.clip(-_LARGEST, _LARGEST) - origins, 0)
+        origins = values[present.argmax(axis=0), np.arange(len(chunk))].clip(-LARGEST, LARGEST)
+        centred = np.where(present, values.clip(-LARGEST, LARGEST) - origins, 0)
         shifts = centred.sum(axis=0) / counts
         centred = np.where(present, centred - shifts, 0)
         deviations = np.sqrt((centred**2).sum(axis=0) / counts)

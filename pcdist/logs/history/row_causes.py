@@ -7,6 +7,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats
 from pcdist.logs.causes import phrases
+from pcdist.logs.causes.column_changes import GAP_NAMES
 from pcdist.logs.causes.joint_changes import JointChanges
 from pcdist.logs.causes.plots import spelt
 from pcdist.logs.episodes import DURATION, LENGTH
@@ -16,8 +17,6 @@ from pcdist.logs.history.wording import among_runs
 from pcdist.logs.scores import hypotheses
 from pcdist.logs.scores.hypotheses import Hypothesis
 from pcdist.logs.scores.margins import NumberScores
-
-_GAP_WORDS = {"nan": "missing", "inf": "infinite", "-inf": "minus infinity"}
 
 
 class RowCauses:
@@ -40,7 +39,7 @@ class RowCauses:
 
     def _gaps(self, hypothesis: Hypothesis) -> RunCause:
         gap = hypothesis.detail
-        subject = f"{self._subject(hypothesis)} is {_GAP_WORDS[str(gap)]}"
+        subject = f"{self._subject(hypothesis)} is {GAP_NAMES[str(gap)]}"
         return self._shares(
             hypothesis, subject, lambda values: np.isnan(values) if math.isnan(gap) else values == gap
         )
