@@ -3,7 +3,7 @@
 from typing import Any, Literal, TypedDict
 
 
-class LearnerOptions(TypedDict, total=False):
+class LearnerOptionsDict(TypedDict, total=False):
     min_samples_per_quantile: int | None
     min_likelihood_improvement: float | None
     min_samples_per_leaf: float | None
@@ -27,23 +27,23 @@ class LearnerOptions(TypedDict, total=False):
     max_mixture_nodes: int
 
 
-class RefitOptions(TypedDict, total=False):
+class RefitOptionsDict(TypedDict, total=False):
     pseudocount: float | None
     max_iterations: int
 
 
-class ScopeOptions(TypedDict, total=False):
+class ScopeOptionsDict(TypedDict, total=False):
     variables: list[str] | None
     given: Any
     rename: dict[str, str] | None
 
 
-class ShallowOptions(TypedDict, total=False):
+class ShallowOptionsDict(TypedDict, total=False):
     split_discrete: bool
     max_products: int
 
 
-class TableOptions(TypedDict, total=False):
+class TableOptionsDict(TypedDict, total=False):
     kinds: dict[str, Literal["continuous", "integer", "symbolic"]]
     drop: list[str]
     drop_missing: bool
@@ -58,22 +58,22 @@ class TableOptions(TypedDict, total=False):
     definitions: str | None
 
 
-class DivergenceOptions(ScopeOptions, total=False):
+class DivergenceOptionsDict(ScopeOptionsDict, total=False):
     samples: int
     confidence: float
     seed: int
 
 
-class HigherDensityOptions(ScopeOptions, total=False):
+class HigherDensityOptionsDict(ScopeOptionsDict, total=False):
     max_boxes: int
 
 
-class MapOptions(ScopeOptions, total=False):
+class MapOptionsDict(ScopeOptionsDict, total=False):
     pair: list[str] | None
     bins: int
 
 
-class ModelSettings(TypedDict, total=False):
+class ModelSettingsDict(TypedDict, total=False):
     kinds: dict[str, Literal["continuous", "integer", "symbolic"]] | None
     drop: list[str] | None
     topics: list[str] | None
@@ -89,29 +89,29 @@ class ModelSettings(TypedDict, total=False):
     significance: float | None
 
 
-class CheckArguments(TableOptions, total=False):
+class CheckArgumentsDict(TableOptionsDict, total=False):
     significance: float
     variables: list[str] | None
     group: str | None
 
 
-class DatasetUpload(TableOptions, total=False):
+class DatasetUploadDict(TableOptionsDict, total=False):
     name: str | None
 
 
-class ExactOptions(ScopeOptions, total=False):
+class ExactOptionsDict(ScopeOptionsDict, total=False):
     threshold: float | None
     tolerance: float
     time_limit: float | None
     estimate_tolerance: float
 
 
-class ExplainOptions(MapOptions, total=False):
+class ExplainOptionsDict(MapOptionsDict, total=False):
     regions: int
     conditions: int
 
 
-class MonteCarloOptions(ScopeOptions, total=False):
+class MonteCarloOptionsDict(ScopeOptionsDict, total=False):
     threshold: float | None
     samples: int | None
     tolerance: float | None
@@ -120,7 +120,7 @@ class MonteCarloOptions(ScopeOptions, total=False):
     seed: int | None
 
 
-class DriftArguments(TableOptions, ScopeOptions, total=False):
+class DriftArgumentsDict(TableOptionsDict, ScopeOptionsDict, total=False):
     significance: float
     confidence: float
     group: str | None
@@ -155,7 +155,7 @@ class DriftArguments(TableOptions, ScopeOptions, total=False):
     q_definitions: str | None
 
 
-class PushUpload(TableOptions, ExactOptions, total=False):
+class PushUploadDict(TableOptionsDict, ExactOptionsDict, total=False):
     significance: float | None
     confidence: float
     group: str | None
@@ -176,7 +176,7 @@ class PushUpload(TableOptions, ExactOptions, total=False):
     label_hashes: dict[str, str | int] | None
 
 
-class CompareArguments(TableOptions, ExactOptions, total=False):
+class CompareArgumentsDict(TableOptionsDict, ExactOptionsDict, total=False):
     significance: float
     confidence: float
     group: str | None
@@ -213,7 +213,7 @@ class CompareArguments(TableOptions, ExactOptions, total=False):
     q_definitions: str | None
 
 
-class CompareUpload(CompareArguments, total=False):
+class CompareUploadDict(CompareArgumentsDict, total=False):
     label_hashes: dict[str, str | int] | None
     p_label_hashes: dict[str, str | int] | None
     q_label_hashes: dict[str, str | int] | None

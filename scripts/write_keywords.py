@@ -1,4 +1,4 @@
-"""Prints pcdist/keywords.py: for each `keywords.NAME` in the library, the fields of the options called NAME."""
+"""Prints pcdist/keywords.py: for each `keywords.NAMEDict` in the library, the fields of the options NAME."""
 
 import re
 import sys
@@ -38,13 +38,13 @@ def used_options() -> dict[str, set[str]]:
     """Each NAME, and the options that some function takes by position too, and so names itself."""
     sources = "".join(path.read_text("utf-8") for path in Path(pcdist.__file__).parent.rglob("*.py"))
     used = defaultdict(set)
-    for parameters, name in re.findall(r"def \w+\(([^()]*)Unpack\[keywords\.(\w+)\]", sources):
+    for parameters, name in re.findall(r"def \w+\(([^()]*)Unpack\[keywords\.(\w+)Dict\]", sources):
         used[name].update(re.findall(r"(\w+): ", parameters))
     return used
 
 
 def options_called(name: str) -> type[Options]:
-    modules = (module for path, module in sorted(sys.modules.items()) if re.match(r"pcdist\.(?!keywords)", path))
+    modules = (module for path, module in sorted(sys.modules.items()) if path.startswith("pcdist."))
     return next(vars(module)[name] for module in modules if name in vars(module))
 
 
@@ -68,7 +68,8 @@ def keywords() -> str:
         left_out = used[name] | {field for base in bases for field in base.model_fields}
         own = {key: field for key, field in declared_fields(model).items() if key not in left_out}
         lines = [f"{key}: {spelt(field.annotation)}" for key, field in own.items()] or ["pass"]
-        text += f"\n\nclass {name}({', '.join(base.__name__ for base in bases) or 'TypedDict'}, total=False):\n"
+        parents = ", ".join(f"{base.__name__}Dict" for base in bases) or "TypedDict"
+        text += f"\n\nclass {name}Dict({parents}, total=False):\n"
         text += "".join(f"    {line}\n" for line in lines)
     return text
 

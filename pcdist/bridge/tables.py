@@ -24,7 +24,7 @@ TableLike = Any
 
 
 @spelt_out(TableOptions)
-def as_table(data: TableLike, **options: Unpack[keywords.TableOptions]) -> Table:
+def as_table(data: TableLike, **options: Unpack[keywords.TableOptionsDict]) -> Table:
     """A table from one or many paths, a file's bytes, a data frame, a dict of columns or an array.
 
     pcdist.as_table({"x": [0.1, 0.7], "grasp": ["top", "left"]})

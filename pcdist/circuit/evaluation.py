@@ -42,7 +42,7 @@ _VALUE = np.dtype([("hits", "i8"), ("log", "f8"), ("factor", "f8")])
 _SPAN = np.dtype([("first", "i8"), ("last", "i8"), ("edge", "i8")])
 
 
-class _Plan(NamedTuple):
+class _EvaluationPlan(NamedTuple):
     nodes: Records
     edges: Records
     cuts: Records
@@ -123,7 +123,7 @@ def evaluate_by_groups(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats
 
 
 @derived
-def _plan(circuit: Circuit) -> _Plan:
+def _plan(circuit: Circuit) -> _EvaluationPlan:
     nodes, child = layout(circuit)
     own_edges = np.zeros(len(child) - circuit.edges, np.int64)
     edges = records(
@@ -131,11 +131,11 @@ def _plan(circuit: Circuit) -> _Plan:
         of_sum=np.concatenate([circuit.graph.kind[owners(circuit.graph.start)] == SUM, own_edges]),
         log_weight=np.concatenate([np.log(circuit.graph.weight), own_edges]),
     )
-    return _Plan(nodes, edges, sum_index(circuit), leaf_tables(circuit))
+    return _EvaluationPlan(nodes, edges, sum_index(circuit), leaf_tables(circuit))
 
 
 @inner_kernel
-def _evaluate(plan: _Plan, work: _Work, group: int, rows: Floats, hits: Integers, logs: Floats) -> int:
+def _evaluate(plan: _EvaluationPlan, work: _Work, group: int, rows: Floats, hits: Integers, logs: Floats) -> int:
     """Take `group` rows at a time, or fewer if their visits overflow the pool. Returns how many fitted."""
     done = 0
     while done < len(rows):
@@ -152,7 +152,7 @@ def _evaluate(plan: _Plan, work: _Work, group: int, rows: Floats, hits: Integers
 
 
 @inner_kernel
-def _descend(plan: _Plan, work: _Work, rows: Floats) -> bool:
+def _descend(plan: _EvaluationPlan, work: _Work, rows: Floats) -> bool:
     """Parents before children. Each step returns the new top of the pool, or -1 if the pool is full."""
     root, top = len(plan.nodes) - 1, len(rows)
     for node in range(root + 1):
@@ -210,7 +210,9 @@ def _send(work: _Work, edge: int, child: int, first: int, last: int) -> None:
 
 
 @inner_kernel
-def _route(plan: _Plan, work: _Work, shape: Records, rows: Floats, first: int, last: int, top: int) -> int:
+def _route(
+    plan: _EvaluationPlan, work: _Work, shape: Records, rows: Floats, first: int, last: int, top: int
+) -> int:
     """Sort a sum's rows down its box tree. At each cut, those for the left stay and those for the right move."""
     if top + last - first > len(work.tags):
         return -1
@@ -250,7 +252,9 @@ def _route(plan: _Plan, work: _Work, shape: Records, rows: Floats, first: int, l
 
 
 @inner_kernel
-def _multiply(plan: _Plan, work: _Work, shape: Records, rows: Floats, first: int, last: int, top: int) -> int:
+def _multiply(
+    plan: _EvaluationPlan, work: _Work, shape: Records, rows: Floats, first: int, last: int, top: int
+) -> int:
     """Take a product's leaves at once, and send on to its other children the rows that are still possible."""
     for visit in range(first, last):
         value = work.values[np.uint64(visit)]
@@ -292,7 +296,7 @@ def _take_leaf(tables: LeafTables, work: _Work, leaf: Records, rows: Floats, fir
 
 
 @inner_kernel
-def _ascend(plan: _Plan, work: _Work) -> None:
+def _ascend(plan: _EvaluationPlan, work: _Work) -> None:
     """Children before parents: finish each visit's value, and hand it to the visits that wait for it."""
     for node in range(len(plan.nodes)):
         own = work.nodes[node]

@@ -22,7 +22,7 @@ _STRIDE = np.uint64(0xA0761D6478BD642F)
 _ONE, _BLOCK = np.uint64(1), np.uint64(BLOCK_ROWS)
 
 
-class _Plan(NamedTuple):
+class _SamplingPlan(NamedTuple):
     nodes: Records
     """Those of the layout. A sum has a `count` of edges, and a multivariate Gaussian its place in `numbers`."""
     child: Records
@@ -49,7 +49,7 @@ def sample_rows(circuit: Circuit, count: int, generator: np.random.Generator) ->
 
 
 @derived
-def _plan(circuit: Circuit) -> _Plan:
+def _plan(circuit: Circuit) -> _SamplingPlan:
     shapes, child = layout(circuit)
     graph, points, intervals = circuit.graph, circuit.points, circuit.intervals
     owner = np.concatenate([owners(points.start), owners(intervals.start)])
@@ -84,7 +84,7 @@ def _plan(circuit: Circuit) -> _Plan:
     edge_aliases = _aliases(graph.start, graph.weight, graph.child.astype(np.uint64))
     outcomes = np.where(pointed[owner[order]], pieces["lower"], np.arange(len(pieces)))
     piece_aliases = _aliases(start, column(points.mass, intervals.mass), outcomes)
-    return _Plan(nodes, child.astype(np.uint64), edge_aliases, leaves, piece_aliases, pieces, numbers)
+    return _SamplingPlan(nodes, child.astype(np.uint64), edge_aliases, leaves, piece_aliases, pieces, numbers)
 
 
 def _normal_tables(circuit: Circuit) -> tuple[Integers, Floats]:
@@ -132,7 +132,7 @@ def _pair_slots(start: Integers, slots: Records, queue: Integers) -> None:
 
 
 @inner_kernel
-def _sample(plan: _Plan, state: Records, waves: Records, draws: Floats, rows: Floats) -> None:
+def _sample(plan: _SamplingPlan, state: Records, waves: Records, draws: Floats, rows: Floats) -> None:
     """From the root, follow one child of each sum and all children of each product.
 
     A wave holds nodes, each with its row in the block. Its choices are all made before any is used, so that they

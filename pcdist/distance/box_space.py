@@ -23,7 +23,7 @@ FARTHEST = 1e307
 """Beyond this, the length of an axis and its slots may overflow."""
 
 
-class Joint(NamedTuple):
+class BothCircuits(NamedTuple):
     """The nodes of p, then those of q. Node n has the pieces `first_piece[n]:first_piece[n + 1]`, in order."""
 
     kind: Integers
@@ -43,7 +43,7 @@ class Joint(NamedTuple):
     """The log of the share of each Gaussian that its interval keeps, and 0 for a flat piece."""
 
 
-class Axis(NamedTuple):
+class BoxAxis(NamedTuple):
     """Densities lie from `begin` to `slots[0]`, and `points[i]` from `slots[i]` to `slots[i + 1]`."""
 
     begin: float
@@ -53,8 +53,8 @@ class Axis(NamedTuple):
 
 @dataclass(frozen=True)
 class BoxSpace:
-    joint: Joint
-    axes: list[Axis]
+    joint: BothCircuits
+    axes: list[BoxAxis]
 
     @property
     def whole(self) -> Floats:
@@ -94,7 +94,7 @@ def box_space(p: Circuit, q: Circuit) -> BoxSpace:
     columns += [(location, flat), (scale, flat), (log_normaliser, flat)]
     seed = np.zeros(len(variable))
     seed[[p.root, -1]] = 1, -1
-    joint = Joint(
+    joint = BothCircuits(
         both("graph.kind"),
         variable,
         np.concatenate([p.graph.start[:-1], q.graph.start + p.edges]),
@@ -126,17 +126,17 @@ def mass_ranges(
     return np.where(scale > 0, np.maximum(lower, begin), lower), np.where(scale > 0, np.minimum(upper, end), upper)
 
 
-def _axis(begins: Floats, ends: Floats, values: Floats) -> Axis:
+def _axis(begins: Floats, ends: Floats, values: Floats) -> BoxAxis:
     points = np.unique(values)
     if not len(begins):
-        return Axis(0.0, points, np.arange(len(points) + 1.0))
+        return BoxAxis(0.0, points, np.arange(len(points) + 1.0))
     begin, end = begins.min(), ends.max()
     step = max((end - begin) / (len(points) + 1), 8 * np.spacing(abs(end)))
-    return Axis(begin, points, end + step * np.arange(len(points) + 1))
+    return BoxAxis(begin, points, end + step * np.arange(len(points) + 1))
 
 
 @inner_kernel
-def piece_after(joint: Joint, leaf: int, position: float) -> int:
+def piece_after(joint: BothCircuits, leaf: int, position: float) -> int:
     """The leaf's first piece that ends beyond `position`, or the end of its pieces."""
     first, last = joint.first_piece[leaf], joint.first_piece[leaf + 1]
     while first < last:

@@ -40,7 +40,7 @@ def l1(
     *,
     work_limit_seconds: float = WORK_LIMIT_SECONDS,
     progress: Callable[[Report[Distance]], None] | None = None,
-    **options: Unpack[keywords.ExactOptions],
+    **options: Unpack[keywords.ExactOptionsDict],
 ) -> Distance:
     """The integral of |p − q|, with an interval that holds it with certainty.
 

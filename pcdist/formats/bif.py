@@ -32,7 +32,7 @@ _WORD = re.compile(rf'"[^"\n]*+"|(?:{_BRACKETS}|[^\s{{}}();,|"/]|/(?![/*]))++')
 _MOST_PARENTS = 50
 
 
-class _Table(NamedTuple):
+class _ConditionalTable(NamedTuple):
     line: int
     parents: list[str]
     rows: list[tuple[int, list[str] | str, list[str]]]
@@ -47,7 +47,7 @@ def read_bif(source: Source) -> Circuit:
     # It imports numba, which reading any other format does not wait for.
     from pcdist.circuit.networks.compilation import Factor, compiled, conditionals, possible_cells
 
-    network = _Network(source)
+    network = _NetworkText(source)
     factors = [Factor(*each) for each in network.factors()]
     order = elimination([len(each.labels) for each in network.variables], [each.scope for each in factors])
     _check_cells(order.cells)
@@ -66,13 +66,13 @@ def _check_cells(cells: int, most: int = MOST_CELLS, what: str = "table cells") 
         )
 
 
-class _Network:
+class _NetworkText:
     def __init__(self, source: Source) -> None:
         self.warnings: list[str] = []
         self._tokens = tokens = Tokens(source.text, _TOKEN)
         self._states: dict[str, dict[str, int]] = {}
         self._lines: dict[str, int] = {}
-        self._tables: dict[str, _Table] = {}
+        self._tables: dict[str, _ConditionalTable] = {}
         blocks = {"network": self._header, "variable": self._variable, "probability": self._probability}
         while tokens.next:
             blocks[tokens.expect(*blocks)]()
@@ -129,7 +129,7 @@ class _Network:
         child, *parents = names
         if child in self._tables:
             raise tokens.fault(f"{child!r} has a second table", line)
-        self._tables[child] = table = _Table(line, parents, [])
+        self._tables[child] = table = _ConditionalTable(line, parents, [])
         tokens.expect("{")
         while self._statement():
             line, word = tokens.line, tokens.expect("(", "table", "default")

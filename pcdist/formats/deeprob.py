@@ -31,7 +31,7 @@ class _Parameters(BaseModel):
     params: list[_Table] | None = None
 
 
-class _Unit(BaseModel):
+class _DeeprobNode(BaseModel):
     id: StrictInt
     kind: str = Field(alias="class")
     scope: Annotated[list[NonNegativeInt], Field(min_length=1)]
@@ -56,7 +56,7 @@ class _Edges(BaseModel):
     """The name depends on the release of networkx."""
 
 
-_UNITS, _TREE, _EDGES = TypeAdapter(list[_Unit]), TypeAdapter(list[_TreeVariable]), TypeAdapter(_Edges)
+_UNITS, _TREE, _EDGES = TypeAdapter(list[_DeeprobNode]), TypeAdapter(list[_TreeVariable]), TypeAdapter(_Edges)
 
 
 def is_deeprob(source: Source) -> bool:
@@ -95,7 +95,7 @@ def read_deeprob(source: Source) -> Circuit:
     return builder.finished(np.array(added[node]))
 
 
-def _leaf(builder: LayerBuilder, unit: _Unit) -> int:
+def _leaf(builder: LayerBuilder, unit: _DeeprobNode) -> int:
     variable, name = unit.scope[0], unit.id
     match unit.kind, len(unit.scope), unit.params:
         case "Bernoulli", 1, _Parameters(p=float(p)):

@@ -25,7 +25,7 @@ class _Domain(TypedDict):
     scaler: NotRequired[_Scaler | None]
 
 
-class _Variable(TypedDict):
+class _SavedTreeVariable(TypedDict):
     name: StrictStr
     type: Literal["numeric", "integer", "symbolic"]
     domain: _Domain
@@ -37,12 +37,12 @@ class _TreeLeaf(TypedDict):
     distributions: dict[str, Any]
 
 
-class _Tree(TypedDict):
-    variables: list[_Variable]
+class _SavedTree(TypedDict):
+    variables: list[_SavedTreeVariable]
     leaves: list[_TreeLeaf]
 
 
-class _Stretch(TypedDict):
+class _SavedInterval(TypedDict):
     lower: StrictFloat
     upper: StrictFloat
 
@@ -59,7 +59,7 @@ class _Linear(TypedDict):
 
 
 class _Cdf(TypedDict):
-    intervals: list[_Stretch]
+    intervals: list[_SavedInterval]
     functions: list[Annotated[_Constant | _Linear, Field(discriminator="type")]]
 
 
@@ -79,7 +79,7 @@ class _Integer(TypedDict):
     params: dict[int, StrictFloat]
 
 
-_TREE, _NUMERIC = TypeAdapter(_Tree), TypeAdapter(_Numeric)
+_TREE, _NUMERIC = TypeAdapter(_SavedTree), TypeAdapter(_Numeric)
 _SYMBOLIC, _INTEGER = TypeAdapter(_Symbolic), TypeAdapter(_Integer)
 _KINDS: dict[str, Kind] = {"numeric": "continuous", "integer": "integer", "symbolic": "symbolic"}
 _NOISE = 1e-14
@@ -107,7 +107,7 @@ def read_pyjpt(source: Source) -> Circuit:
     return builder.build(builder.sum(products, [leaf["prior"] for leaf in leaves], name="root (the priors)"))
 
 
-def _add_leaf(builder: CircuitBuilder, leaf: _TreeLeaf, variable: _Variable) -> int:
+def _add_leaf(builder: CircuitBuilder, leaf: _TreeLeaf, variable: _SavedTreeVariable) -> int:
     name = f"{leaf['idx']}, variable {variable['name']!r}"
     place = f"node {name}"
     if (stored := leaf["distributions"].get(variable["name"])) is None:

@@ -31,7 +31,7 @@ def read_regression(data: bytes, *, limits: Limits = DEFAULT_LIMITS) -> Regressi
             "The file is no regression circuit: after its comments, that starts with the line "
             "`Regression Circuit` or `Logistic Circuit`."
         )
-    lines, reader = records(decoded(content)), _Reader(limits)
+    lines, reader = records(decoded(content)), _RegressionReader(limits)
     next(lines)
     for record in lines:
         if record.fields[0] == "B":
@@ -42,7 +42,7 @@ def read_regression(data: bytes, *, limits: Limits = DEFAULT_LIMITS) -> Regressi
     raise InvalidFile("The file ends without its biases, the `B` record. Is it truncated?")
 
 
-class _Reader(RecordCircuit):
+class _RegressionReader(RecordCircuit):
     """The builder checks smoothness and decomposability, while the weights are collected beside it."""
 
     def __init__(self, limits: Limits) -> None:

@@ -40,7 +40,7 @@ _MOST_IMPLIED_COUNTS = 1_000_000
 """They take about two seconds to build."""
 
 
-class _Node(NamedTuple):
+class _TextNode(NamedTuple):
     line: int
     kind: str
     children: tuple[int, ...] = ()
@@ -95,7 +95,7 @@ def read_spflow(source: Source) -> Circuit:
     return builder.build(root, warnings=warnings)
 
 
-def _check_outcomes(nodes: list[_Node], builder: CircuitBuilder, limits: Limits) -> None:
+def _check_outcomes(nodes: list[_TextNode], builder: CircuitBuilder, limits: Limits) -> None:
     """A bin of counts stands for each whole number in it, so a short text can stand for very many."""
     histograms = [node for node in nodes if node.kind == "Histogram"]
     breaks = [node.numbers[0] for node in histograms if builder.variable(node.variable).kind == "integer"]
@@ -108,7 +108,7 @@ def _check_outcomes(nodes: list[_Node], builder: CircuitBuilder, limits: Limits)
         )
 
 
-def _probabilities(leaf: _Node) -> dict[Label, float]:
+def _probabilities(leaf: _TextNode) -> dict[Label, float]:
     if leaf.kind == "Histogram":
         bins = zip(pairwise(map(int, leaf.numbers[0])), leaf.numbers[1], strict=True)
         return {value: density for ends, density in bins for value in range(*ends)}
@@ -116,7 +116,7 @@ def _probabilities(leaf: _Node) -> dict[Label, float]:
     return dict(enumerate((1 - shares[0], shares[0]) if leaf.kind == "Bernoulli" else shares))
 
 
-def _variables(nodes: list[_Node]) -> tuple[list[Variable], list[str]]:
+def _variables(nodes: list[_TextNode]) -> tuple[list[Variable], list[str]]:
     """The text has no kinds. A histogram of counts has whole breaks, and its points are the bins' lower ends."""
     names, real, whole, midpoints = set[str](), set[str](), set[str](), set[str]()
     for _, kind, _, numbers, variable in nodes:
@@ -143,7 +143,7 @@ class _Parser:
 
     def __init__(self, source: Source) -> None:
         self.tokens, self._limits = Tokens(source.text, _TOKEN), source.limits
-        self.nodes: list[_Node] = []
+        self.nodes: list[_TextNode] = []
         self._open = [_Bracket(1)]
         count = source.content.count
         # A bracket must be closed, and comes with a leaf, a factor or a name. The rest is for small, cut files.
@@ -178,11 +178,11 @@ class _Parser:
         if not bracket.weights:
             return self._product(bracket)
         self._end_term(bracket)
-        return self._add(_Node(bracket.line, "sum", tuple(bracket.children), (tuple(bracket.weights),)))
+        return self._add(_TextNode(bracket.line, "sum", tuple(bracket.children), (tuple(bracket.weights),)))
 
     def _product(self, bracket: _Bracket) -> int:
         factors = tuple(bracket.factors)
-        return factors[0] if len(factors) == 1 else self._add(_Node(bracket.line, "product", factors))
+        return factors[0] if len(factors) == 1 else self._add(_TextNode(bracket.line, "product", factors))
 
     def named_nodes(self) -> int:
         tokens, latest = self.tokens, dict[str, int]()
@@ -215,7 +215,7 @@ class _Parser:
         tokens.expect("{")
         return bracket
 
-    def _defined(self, bracket: _Bracket, latest: dict[str, int]) -> _Node:
+    def _defined(self, bracket: _Bracket, latest: dict[str, int]) -> _TextNode:
         children = bracket.children
         if bracket.names != bracket.wanted:
             if odd := sorted(set(bracket.names) - set(bracket.wanted)):
@@ -225,7 +225,7 @@ class _Parser:
             if odd := [name for name in bracket.wanted if name not in latest]:
                 raise self.tokens.fault(f"the child {odd[0]} of {bracket.name} is not defined", bracket.line)
             children = [latest[name] for name in bracket.wanted]
-        return _Node(
+        return _TextNode(
             bracket.line, "sum" if bracket.weights else "product", tuple(children), (tuple(bracket.weights),)
         )
 
@@ -241,7 +241,7 @@ class _Parser:
         self.tokens.expect("*")
         return weight
 
-    def _leaf(self) -> _Node:
+    def _leaf(self) -> _TextNode:
         tokens, line = self.tokens, self.tokens.line
         if not (match := _LEAF.fullmatch(tokens.next)):
             raise tokens.unexpected("a whole leaf, like `Gaussian(V0|mean=0;stdev=1)`")
@@ -259,7 +259,7 @@ class _Parser:
         if len(parts) != len(numbers) or not all(numbers) or not _fits(kind, numbers):
             raise tokens.fault(f"a {kind} leaf needs {_NEEDS[kind]}")
         tokens.take()
-        return _Node(line, kind, (), numbers, variable.strip() or variable)
+        return _TextNode(line, kind, (), numbers, variable.strip() or variable)
 
     def _push(self, bracket: _Bracket) -> None:
         self._open.append(bracket)
@@ -267,7 +267,7 @@ class _Parser:
             raise self.tokens.fault("more brackets are open than the file closes and fills. It may be truncated")
         self._limits.check("max_nodes", len(self._open) // 2, "nodes")
 
-    def _add(self, node: _Node) -> int:
+    def _add(self, node: _TextNode) -> int:
         self.nodes.append(node)
         self._limits.check("max_nodes", len(self.nodes), "nodes")
         return len(self.nodes) - 1

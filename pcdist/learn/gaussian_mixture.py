@@ -36,7 +36,7 @@ FLOOR = 1e-6
 BLOCK_ROWS = 2**14
 
 
-class _Mixture(NamedTuple):
+class _GaussianMixture(NamedTuple):
     """In standardised units. `tables` is [label, component], with the labels of all columns one after another."""
 
     weights: Floats
@@ -69,7 +69,7 @@ class GaussianMixtureLearning(Computation[Circuit]):
             if "passes" not in state:
                 state = self._tried(state)
             else:
-                refined, _ = self._improved(_Mixture(*state["best"]), slice(None))
+                refined, _ = self._improved(_GaussianMixture(*state["best"]), slice(None))
                 state = state | {"best": list(refined), "passes": state["passes"] - 1}
             if state.get("passes") == 0 or time.perf_counter() >= deadline:
                 return Shard(state, finished=state.get("passes") == 0)
@@ -77,7 +77,7 @@ class GaussianMixtureLearning(Computation[Circuit]):
     def report(self, current: Round) -> Report[Circuit]:
         if current.shards:
             return Report(min(current.shards[0].state["size"] / self._options.max_components, 0.95), None)
-        return Report(1.0, self._circuit(_Mixture(*current.summary["shards"][0]["best"])))
+        return Report(1.0, self._circuit(_GaussianMixture(*current.summary["shards"][0]["best"])))
 
     @cached_property
     def _values(self) -> Floats:
@@ -130,7 +130,7 @@ class GaussianMixtureLearning(Computation[Circuit]):
             return state | {"passes": FINAL_PASSES if len(rows) < self._table.rows else 0}
         return state | {"size": min(size + max(size // 5, 1), most)}
 
-    def _first(self, size: int, rows: np.ndarray) -> _Mixture:
+    def _first(self, size: int, rows: np.ndarray) -> _GaussianMixture:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.mixture import GaussianMixture
 
@@ -138,14 +138,14 @@ class GaussianMixtureLearning(Computation[Circuit]):
         if not self._numeric.any():
             # Equal components would stay equal.
             tables = self._shares(self._random().uniform(1, 2, shape))
-            return _Mixture(np.full(size, 1 / size), np.empty((size, 0)), np.empty((size, 0, 0)), tables)
+            return _GaussianMixture(np.full(size, 1 / size), np.empty((size, 0)), np.empty((size, 0, 0)), tables)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             model = GaussianMixture(size, reg_covar=FLOOR, n_init=STARTS, random_state=self._options.seed)
             model.fit((self._values[rows] - self._centres) / self._scales)
-        return _Mixture(model.weights_, model.means_, model.covariances_, self._shares(np.ones(shape)))
+        return _GaussianMixture(model.weights_, model.means_, model.covariances_, self._shares(np.ones(shape)))
 
-    def _improved(self, mixture: _Mixture, rows: np.ndarray | slice) -> tuple[_Mixture, float]:
+    def _improved(self, mixture: _GaussianMixture, rows: np.ndarray | slice) -> tuple[_GaussianMixture, float]:
         """One step of EM, and the mean log-likelihood before it."""
         values, labels = self._values[rows], self._labels[rows]
         counts, sums, squares, tables = map(np.zeros_like, mixture)
@@ -166,7 +166,9 @@ class GaussianMixtureLearning(Computation[Circuit]):
         covariances += FLOOR * np.eye(means.shape[1])
         # One more row, spread over its labels, leaves none of them impossible.
         tables += 1 / np.repeat(self._label_counts, self._label_counts)[:, None]
-        return _Mixture(counts / counts.sum(), means, covariances, self._shares(tables)), total / len(values)
+        return _GaussianMixture(counts / counts.sum(), means, covariances, self._shares(tables)), total / len(
+            values
+        )
 
     def _shares(self, tables: Floats) -> Floats:
         return np.concatenate([tables[:0], *(table / table.sum(axis=0) for table in self._by_column(tables))])
@@ -174,7 +176,7 @@ class GaussianMixtureLearning(Computation[Circuit]):
     def _by_column(self, tables: Floats) -> list[Floats]:
         return np.split(tables, self._label_counts.cumsum())[:-1]
 
-    def _circuit(self, mixture: _Mixture) -> Circuit:
+    def _circuit(self, mixture: _GaussianMixture) -> Circuit:
         names = [variable.name for variable in self._table.variables if variable.kind != "symbolic"]
         builder = CircuitBuilder([*(Variable(name, "continuous") for name in names), *self._symbolic])
         components = []
@@ -190,7 +192,7 @@ class GaussianMixtureLearning(Computation[Circuit]):
         return builder.build(builder.sum(components, mixture.weights.tolist()))
 
 
-def _log_parts(mixture: _Mixture, numbers: Floats, labels: np.ndarray) -> Floats:
+def _log_parts(mixture: _GaussianMixture, numbers: Floats, labels: np.ndarray) -> Floats:
     """[row, component]: the log of its weight times its density."""
     variables = np.arange(numbers.shape[1])
     moments = zip(mixture.means, mixture.covariances, strict=True)

@@ -29,7 +29,7 @@ def fit(
     validation: TableLike | None = None,
     structure: CircuitLike | RegressionCircuit | None = None,
     progress: Callable[[Report[Circuit]], None] | None = None,
-    **options: Unpack[keywords.LearnerOptions],
+    **options: Unpack[keywords.LearnerOptionsDict],
 ) -> Circuit:
     """Learn a circuit from a table. The options are those of the learner.
 

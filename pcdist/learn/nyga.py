@@ -20,7 +20,7 @@ DEFAULT_QUANTILE_ROWS = 10
 DEFAULT_IMPROVEMENT = 0.01
 
 
-class Pieces(NamedTuple):
+class HistogramPieces(NamedTuple):
     """One column's distribution in every leaf of a tree, sorted by leaf and value. A point has no width."""
 
     leaf: Integers
@@ -29,7 +29,7 @@ class Pieces(NamedTuple):
     rows: Integers
 
 
-class Runs(NamedTuple):
+class EqualValues(NamedTuple):
     """Run i is the rows `start[i]:start[i + 1]`, which share a value. It reaches halfway to its neighbours."""
 
     start: Integers
@@ -37,7 +37,7 @@ class Runs(NamedTuple):
     upper: Floats
 
 
-def fit_pieces(variable: Variable, column: Floats, bounds: Integers, options: HistogramOptions) -> Pieces:
+def fit_pieces(variable: Variable, column: Floats, bounds: Integers, options: HistogramOptions) -> HistogramPieces:
     """Fit each leaf `column[bounds[i]:bounds[i + 1]]`, from its least to its greatest value. Sorts in place."""
     for begin, end in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
         column[begin:end].sort()
@@ -50,22 +50,22 @@ def fit_pieces(variable: Variable, column: Floats, bounds: Integers, options: Hi
         runs = _widened(start, values, leaf_runs)
         cuts = _quantile_cuts(runs, leaf_runs, options)
     else:
-        runs, cuts = Runs(start, values, values), np.arange(len(start))
+        runs, cuts = EqualValues(start, values, values), np.arange(len(start))
     leaf = np.searchsorted(leaf_runs, cuts[:-1], side="right") - 1
-    return Pieces(leaf, runs.lower[cuts[:-1]], runs.upper[cuts[1:] - 1], np.diff(start[cuts]))
+    return HistogramPieces(leaf, runs.lower[cuts[:-1]], runs.upper[cuts[1:] - 1], np.diff(start[cuts]))
 
 
-def _widened(start: Integers, values: Floats, leaf_runs: Integers) -> Runs:
+def _widened(start: Integers, values: Floats, leaf_runs: Integers) -> EqualValues:
     middle = values[:-1] / 2 + values[1:] / 2
     # Between adjacent floats, the middle may round down onto the value that must stay below it.
     middle = np.where(middle > values[:-1], middle, values[1:])
     lower, upper = np.append(0.0, middle), np.append(middle, 0.0)
     first, last = leaf_runs[:-1], leaf_runs[1:] - 1
     lower[first], upper[last] = values[first], values[last]
-    return Runs(start, lower, upper)
+    return EqualValues(start, lower, upper)
 
 
-def _quantile_cuts(runs: Runs, leaf_runs: Integers, options: HistogramOptions) -> Integers:
+def _quantile_cuts(runs: EqualValues, leaf_runs: Integers, options: HistogramOptions) -> Integers:
     """The runs at which quantiles begin, and the end."""
     improvement = options.min_likelihood_improvement
     if improvement is None and options.min_samples_per_quantile is not None:
@@ -80,7 +80,7 @@ def _quantile_cuts(runs: Runs, leaf_runs: Integers, options: HistogramOptions) -
 
 @inner_kernel
 def _cut_leaves(
-    runs: Runs, leaf_runs: Integers, least_rows: int, least_gain: Floats, depth: NDArray[np.int64]
+    runs: EqualValues, leaf_runs: Integers, least_rows: int, least_gain: Floats, depth: NDArray[np.int64]
 ) -> None:
     """Cut the leftmost open quantile until no cut gains enough. `depth` is -1 where no quantile begins."""
     for leaf in range(len(least_gain)):
@@ -101,7 +101,7 @@ def _cut_leaves(
 
 
 @inner_kernel
-def _best_cut(runs: Runs, begin: int, end: int, fewest: int, least_gain: float) -> int:
+def _best_cut(runs: EqualValues, begin: int, end: int, fewest: int, least_gain: float) -> int:
     """The cut that maximises Σ over both sides of rows × log(share of rows / share of width), or -1."""
     rows = runs.start[end] - runs.start[begin]
     width = runs.upper[end - 1] - runs.lower[begin]

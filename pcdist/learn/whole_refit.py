@@ -35,7 +35,7 @@ def refit(
     *,
     validation: TableLike | None = None,
     progress: Callable[[Report[Circuit]], None] | None = None,
-    **options: Unpack[keywords.RefitOptions],
+    **options: Unpack[keywords.RefitOptionsDict],
 ) -> Circuit:
     """The same nodes with parameters from new rows, so that the two circuits differ only as the rows do.
 

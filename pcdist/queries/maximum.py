@@ -15,7 +15,7 @@ from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED
 from pcdist.circuit.pairing.pairs import is_deterministic
 from pcdist.errors import Unsupported
 from pcdist.queries.properties import properties
-from pcdist.queries.restriction import Parts, parts_in, pass_up
+from pcdist.queries.restriction import LeafParts, parts_in, pass_up
 from pcdist.queries.value_sets import AFTER, BEFORE, EVERYTHING, START, Span, ValueSet, complement, intersection
 
 WIDENING = 2e-6
@@ -56,11 +56,11 @@ def _trimmed(circuit: Circuit) -> Circuit:
     )
 
 
-def _parts(circuit: Circuit, region: Region) -> list[Parts]:
+def _parts(circuit: Circuit, region: Region) -> list[LeafParts]:
     return [parts_in(circuit, variable, values) for variable, values in enumerate(region)]
 
 
-def _peaks(circuit: Circuit, all_parts: list[Parts], *, add: bool) -> _Peaks:
+def _peaks(circuit: Circuit, all_parts: list[LeafParts], *, add: bool) -> _Peaks:
     """With `add`, a sum adds its children's peaks, which bounds it from above even if they overlap."""
     peaks = _Peaks(np.zeros(circuit.nodes, np.int64), np.full(circuit.nodes, -math.inf), np.zeros(circuit.nodes))
     for variable, parts in zip(circuit.variables, all_parts, strict=True):
@@ -80,7 +80,7 @@ def _peaks(circuit: Circuit, all_parts: list[Parts], *, add: bool) -> _Peaks:
     return peaks
 
 
-def _highest_places(parts: Parts) -> Floats:
+def _highest_places(parts: LeafParts) -> Floats:
     """The middle of a flat part, and the float of a Gaussian one that is nearest to its location."""
     least = np.where(parts.closed & LEFT_CLOSED, parts.lower, np.nextafter(parts.lower, parts.upper))
     most = np.where(parts.closed & RIGHT_CLOSED, parts.upper, np.nextafter(parts.upper, parts.lower))
@@ -145,7 +145,7 @@ def _overlaps(circuit: Circuit, peaks: _Peaks, best: tuple[int, float]) -> list[
     ]
 
 
-def _halves(circuit: Circuit, region: Region, all_parts: list[Parts], bound: _Peaks) -> list[Region]:
+def _halves(circuit: Circuit, region: Region, all_parts: list[LeafParts], bound: _Peaks) -> list[Region]:
     """Cut the region between the peaks of the children that are alive in it, where they differ the most."""
     alive = [child for child in circuit.children(circuit.root) if bound.log[child] > -math.inf]
     leaves = np.array([leaf for child in alive for leaf in circuit.children(child)])

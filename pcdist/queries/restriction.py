@@ -21,7 +21,7 @@ from pcdist.queries.value_sets import AFTER, BEFORE, Box, ValueSet
 from pcdist.runtime.kernel import inner_kernel
 
 
-class Parts(NamedTuple):
+class LeafParts(NamedTuple):
     """The parts of one variable's leaves that lie in a set. A part with `lower == upper` is a point."""
 
     node: Integers
@@ -38,7 +38,7 @@ class Parts(NamedTuple):
 
 
 class Restriction(NamedTuple):
-    parts: dict[int, Parts]
+    parts: dict[int, LeafParts]
     """For each variable of the box."""
     densities: Integers
     """For each node."""
@@ -72,35 +72,35 @@ class Restrictor:
         return Restriction(parts, densities, log_weight, touched)
 
 
-class _Pieces(NamedTuple):
+class _KeptPieces(NamedTuple):
     owner: Integers
     by_variable: list[Integers]
 
 
 @derived
-def _pieces(circuit: Circuit) -> list[_Pieces]:
+def _pieces(circuit: Circuit) -> list[_KeptPieces]:
     """Of the points and of the intervals."""
     tables = []
     for owner in (owners(circuit.points.start), owners(circuit.intervals.start)):
         variable = circuit.graph.variable[owner]
         ends = np.bincount(variable, minlength=len(circuit.variables)).cumsum()
-        tables.append(_Pieces(owner, np.split(np.argsort(variable, kind="stable"), ends[:-1])))
+        tables.append(_KeptPieces(owner, np.split(np.argsort(variable, kind="stable"), ends[:-1])))
     return tables
 
 
-def parts_in(circuit: Circuit, variable: int, values: ValueSet) -> Parts:
+def parts_in(circuit: Circuit, variable: int, values: ValueSet) -> LeafParts:
     spans = np.array(values).reshape(-1, 4)
     both = zip(_point_parts(circuit, variable, spans), _interval_parts(circuit, variable, spans), strict=True)
-    parts = Parts._make(map(np.concatenate, both))
+    parts = LeafParts._make(map(np.concatenate, both))
     possible = parts.log_weight > -math.inf
     has_mass = (
         np.isin(parts.node, parts.node[possible & (parts.densities == 0)]) if parts.densities.any() else False
     )
     kept = possible & ~(has_mass & (parts.densities == 1))
-    return Parts(*(column[kept] for column in parts))
+    return LeafParts(*(column[kept] for column in parts))
 
 
-def _point_parts(circuit: Circuit, variable: int, spans: Floats) -> Parts:
+def _point_parts(circuit: Circuit, variable: int, spans: Floats) -> LeafParts:
     owner, by_variable = _pieces(circuit)[0]
     pieces = by_variable[variable]
     value = circuit.points.value[pieces]
@@ -110,7 +110,7 @@ def _point_parts(circuit: Circuit, variable: int, spans: Floats) -> Parts:
     inside = np.searchsorted(least, value, "right") > np.searchsorted(most, value, "left")
     pieces, value = pieces[inside], value[inside]
     zeros = np.zeros(len(pieces), np.int64)
-    return Parts(
+    return LeafParts(
         owner[pieces],
         zeros - 1,
         value,
@@ -123,7 +123,7 @@ def _point_parts(circuit: Circuit, variable: int, spans: Floats) -> Parts:
     )
 
 
-def _interval_parts(circuit: Circuit, variable: int, spans: Floats) -> Parts:
+def _interval_parts(circuit: Circuit, variable: int, spans: Floats) -> LeafParts:
     owner, by_variable = _pieces(circuit)[1]
     intervals, pieces = circuit.intervals, by_variable[variable]
     first = np.searchsorted(spans[:, 2], intervals.lower[pieces], "left")
@@ -142,7 +142,9 @@ def _interval_parts(circuit: Circuit, variable: int, spans: Floats) -> Parts:
     log_weight[pinned] = log_densities(circuit, pieces[pinned], lower[pinned])
     closed = LEFT_CLOSED * left + RIGHT_CLOSED * right
     location, scale = intervals.location[pieces], intervals.scale[pieces]
-    return Parts(owner[pieces], pieces, lower, upper, location, scale, closed, pinned.astype(np.int64), log_weight)
+    return LeafParts(
+        owner[pieces], pieces, lower, upper, location, scale, closed, pinned.astype(np.int64), log_weight
+    )
 
 
 @inner_kernel

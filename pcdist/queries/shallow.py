@@ -23,7 +23,7 @@ VARIABLES_PER_PRODUCT = 50
 
 
 @spelt_out(ShallowOptions)
-def shallow(circuit: CircuitLike, **options: Unpack[keywords.ShallowOptions]) -> Circuit:
+def shallow(circuit: CircuitLike, **options: Unpack[keywords.ShallowOptionsDict]) -> Circuit:
     """The same distribution as a sum of products of leaves.
 
         flat = pcdist.shallow(tree, split_discrete=True)

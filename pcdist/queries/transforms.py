@@ -13,7 +13,7 @@ from pcdist.circuit.leaves import Interval, Leaf, Point
 from pcdist.circuit.multivariate import Normal, add_normal, normals
 from pcdist.errors import InvalidQuery, LimitExceeded, Unsupported
 from pcdist.queries.events import EventLike, event_boxes
-from pcdist.queries.restriction import Parts, Restriction, Restrictor
+from pcdist.queries.restriction import LeafParts, Restriction, Restrictor
 from pcdist.queries.value_sets import EVERYTHING, Box, pinned_value
 from pcdist.queries.values import find_variable
 
@@ -143,7 +143,7 @@ class _Copier:
         return edges
 
 
-def _leaves(parts: Parts, inside: Restriction) -> dict[int, Leaf]:
+def _leaves(parts: LeafParts, inside: Restriction) -> dict[int, Leaf]:
     masses = np.maximum(np.exp(parts.log_weight - inside.log_weight[parts.node]), math.ulp(0.0))
     points: dict[int, dict[float, float]] = defaultdict(lambda: defaultdict(float))
     intervals = defaultdict(list)

@@ -26,7 +26,7 @@ _RESTORE_SECONDS = 86400
 _ADD = {b"string": "SET", b"list": "RPUSH", b"hash": "HSET", b"set": "SADD", b"zset": "ZADD"}
 
 
-class Record(NamedTuple):
+class BackupRecord(NamedTuple):
     key: bytes
     type: bytes
     expires_at: int
@@ -74,7 +74,7 @@ def restore_backup(store: Store, file: IO[bytes]) -> None:
             )
 
 
-def _survey(file: IO[bytes]) -> tuple[dict[str, int], list[Record]]:
+def _survey(file: IO[bytes]) -> tuple[dict[str, int], list[BackupRecord]]:
     """Reads the whole file, and gives the size of each object's content, and the snapshot."""
     sizes, snapshot = {}, []
     for record in _read(file):
@@ -87,24 +87,24 @@ def _survey(file: IO[bytes]) -> tuple[dict[str, int], list[Record]]:
     return {key: size for key, size in sizes.items() if key.encode() in recorded}, snapshot
 
 
-def _stored(store: Store) -> Iterator[Record]:
+def _stored(store: Store) -> Iterator[BackupRecord]:
     """If an object of a snapshot is deleted before it is copied, the next snapshot needs only what is new."""
     script, copied = Script(store.redis, "backup"), dict[bytes, bytes]()
     for _ in range(_ATTEMPTS):
         found, expiring = script("snapshot")
-        records = [Record(*fields) for fields in found]
+        records = [BackupRecord(*fields) for fields in found]
         objects = {record.key: _fields(record) for record in records if _is_object(store, record)}
         for key, fields in objects.items():
             if copied.get(key) != fields[b"digest"] and (content := store.contents.read(key.decode())):
                 copied[key] = content.digest.encode()
-                yield Record(key + b":data", b"list", -1, blobs.chunks(content.data), bulk=True)
+                yield BackupRecord(key + b":data", b"list", -1, blobs.chunks(content.data), bulk=True)
         if all(copied.get(key) == fields[b"digest"] for key, fields in objects.items()):
             break
     else:
         raise PcdistError("Circuits or datasets kept being deleted during the backup. Try again.")
     for key in expiring:
         if read := script("read", key):
-            yield Record(*read)._replace(bulk=True)
+            yield BackupRecord(*read)._replace(bulk=True)
     for record in records:
         if own := objects.get(record.key):
             own.pop(b"file", None)
@@ -112,20 +112,20 @@ def _stored(store: Store) -> Iterator[Record]:
         yield record
 
 
-def _is_object(store: Store, record: Record) -> bool:
+def _is_object(store: Store, record: BackupRecord) -> bool:
     return record.key.rpartition(b":")[0].decode(errors="replace") in store.shelves
 
 
-def _fields(record: Record) -> dict[bytes, bytes]:
+def _fields(record: BackupRecord) -> dict[bytes, bytes]:
     return dict(zip(record.items[::2], record.items[1::2], strict=True))
 
 
-def _owner(record: Record) -> str:
+def _owner(record: BackupRecord) -> str:
     """The key of the object whose content this is, if it is one."""
     return match[1].decode() if (match := re.fullmatch(rb"([\w-]+:[0-9a-f]+):data", record.key)) else ""
 
 
-def _read(file: IO[bytes]) -> Iterator[Record]:
+def _read(file: IO[bytes]) -> Iterator[BackupRecord]:
     file.seek(0)
     try:
         values = msgpack.Unpacker(gzip.GzipFile(fileobj=file, mode="rb"), max_buffer_size=0)
@@ -135,7 +135,7 @@ def _read(file: IO[bytes]) -> Iterator[Record]:
         codec.check_format(version, "The backup")
         for fields in values:
             if fields != _END:
-                yield Record(*fields)
+                yield BackupRecord(*fields)
         # A backup that fails while it is piped ends as a sound gzip file. Format 1 was never piped as it was made.
         if version > 1 and fields != _END:
             raise ValueError("it ends early")
@@ -143,7 +143,7 @@ def _read(file: IO[bytes]) -> Iterator[Record]:
         raise InvalidFile("The file is damaged or truncated, or is not from `pcdist backup`.") from None
 
 
-def _put(pipeline: Any, record: Record) -> Any:
+def _put(pipeline: Any, record: BackupRecord) -> Any:
     pipeline.unlink(record.key)
     # Reversed, each score comes before its member, as ZADD wants it.
     items = record.items[::-1] if record.type == b"zset" else record.items

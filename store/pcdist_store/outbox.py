@@ -12,7 +12,7 @@ LIFETIME_SECONDS = 7 * 86400
 """How long an event is tried, and how long a receiver that no API process names any more still gets new ones."""
 
 
-class Event(NamedTuple):
+class WebhookEvent(NamedTuple):
     text: bytes
     """JSON, with `type`, `timestamp` in seconds and `data`."""
     age: float
@@ -25,12 +25,12 @@ class Outbox:
         self._redis, self._script = redis, Script(redis, "outbox")
         self._receiver = hashlib.sha256(url.encode()).hexdigest()[:16]
 
-    def claim(self, lease_seconds: float) -> Event | None:
+    def claim(self, lease_seconds: float) -> WebhookEvent | None:
         """From the first call on, events are kept for this receiver."""
         found = self._script("claim", self._receiver, lease_seconds, LIFETIME_SECONDS)
-        return Event(found[0], float(found[1])) if found else None
+        return WebhookEvent(found[0], float(found[1])) if found else None
 
-    def postpone(self, event: Event, seconds: float) -> None:
+    def postpone(self, event: WebhookEvent, seconds: float) -> None:
         self._script("postpone", self._receiver, event.text, seconds)
 
     def rest(self, seconds: float) -> None:
@@ -40,5 +40,5 @@ class Outbox:
     def waiting(self) -> int:
         return self._redis.zcard(f"outbox:{self._receiver}")
 
-    def remove(self, event: Event) -> None:
+    def remove(self, event: WebhookEvent) -> None:
         self._redis.zrem(f"outbox:{self._receiver}", event.text)

@@ -32,7 +32,7 @@ _PATIENCE_SECONDS = 240
 log = structlog.get_logger("pcdist.worker")
 
 
-class _Child:
+class _RunnerProcess:
     """It travels in Celery's configuration. A child that is spawned, not forked, imports this module to unpickle
     it, and so learns of the task and the signals below."""
 
@@ -59,7 +59,7 @@ def run_worker(settings: WorkerSettings, processes: int) -> int:
     # Celery warns root, as in most containers, of messages that run code. Ours are empty, and JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     celery = Queue(settings.redis_url).celery
-    celery.conf.pcdist_child = _Child(settings)
+    celery.conf.pcdist_child = _RunnerProcess(settings)
     worker = celery.Worker(
         pool="prefork",
         concurrency=processes,
@@ -123,7 +123,7 @@ def _reconcile(store: Store, runner: Runner, period: float) -> None:
         time.sleep(period)
 
 
-def _end_when_stuck(child: _Child) -> None:
+def _end_when_stuck(child: _RunnerProcess) -> None:
     """Some steps cannot be cut into slices. If one outlasts its cancelled job, Celery gets a new process."""
     unwanted = None
     while True:

@@ -18,7 +18,7 @@ _BROKER = "pcdist://redis"
 TRANSPORT_ALIASES["pcdist"] = f"{__name__}:Transport"
 
 
-class _Channel(kombu_redis.Channel):
+class _QueueChannel(kombu_redis.Channel):
     """kombu reads a URL otherwise than redis-py does, and verifies no certificate. So it never sees ours."""
 
     def _connparams(self, asynchronous: bool = False) -> dict[str, Any]:
@@ -30,7 +30,7 @@ class _Channel(kombu_redis.Channel):
 
 
 class Transport(kombu_redis.Transport):
-    Channel = _Channel
+    Channel = _QueueChannel
 
 
 class Queue:

@@ -19,7 +19,7 @@ from standardwebhooks import Webhook
 
 from pcdist.errors import InvalidInput
 from pcdist_app.settings import Settings
-from pcdist_store.outbox import LIFETIME_SECONDS, Event, Outbox
+from pcdist_store.outbox import LIFETIME_SECONDS, Outbox, WebhookEvent
 
 POLL_SECONDS = 0.25
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 3600.0
@@ -76,7 +76,7 @@ class Sender:
                         await asyncio.to_thread(self._settle, event, await self._post(http, event))
                 await asyncio.sleep(POLL_SECONDS)
 
-    async def _post(self, http: httpx.AsyncClient, event: Event) -> _Failure | None:
+    async def _post(self, http: httpx.AsyncClient, event: WebhookEvent) -> _Failure | None:
         """No redirect is followed, and the reply's body is not read."""
         fields, now = json.loads(event.text), datetime.now(UTC)
         body = json.dumps(fields | {"timestamp": datetime.fromtimestamp(fields["timestamp"], UTC).isoformat()})
@@ -98,7 +98,7 @@ class Sender:
             )
         return None if response.is_success else _Failure(f"status {response.status_code}", _rest_seconds(response))
 
-    def _settle(self, event: Event, failure: _Failure | None) -> None:
+    def _settle(self, event: WebhookEvent, failure: _Failure | None) -> None:
         if failure is None:
             self.outbox.remove(event)
             return

@@ -37,7 +37,7 @@ def check(
     run: TableLike,
     *,
     progress: Callable[[Report[CheckResult]], None] | None = None,
-    **options: Unpack[keywords.CheckArguments],
+    **options: Unpack[keywords.CheckArgumentsDict],
 ) -> CheckResult:
     """Whether a run is further from a robot's healthy runs than they are from each other, and in what.
 

@@ -23,7 +23,7 @@ def compare(
     q: Any,
     *,
     progress: Callable[[Report[Comparison]], None] | None = None,
-    **options: Unpack[keywords.CompareArguments],
+    **options: Unpack[keywords.CompareArgumentsDict],
 ) -> Comparison:
     """How far apart two circuits are, the sources of two tables, or a circuit and the source of a table.
 

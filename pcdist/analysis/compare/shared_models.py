@@ -12,7 +12,7 @@ from pcdist.circuit.circuit import Circuit, Floats, Integers
 from pcdist.circuit.variables import name_order
 from pcdist.learn.jpt.circuit import tree_circuit
 from pcdist.learn.jpt.tree_growth import JptLearning
-from pcdist.learn.nyga import Pieces
+from pcdist.learn.nyga import HistogramPieces
 from pcdist.learn.options import JptOptions
 from pcdist.logs.two_sample.pair import LogPair
 from pcdist.table.table import Table
@@ -61,7 +61,7 @@ def _fill_gaps(values: Floats, present: NDArray[np.bool_], generator: np.random.
         values[gaps, column] = generator.choice(known, gaps.sum()) if len(known) else 0
 
 
-def _tree(table: Table, changed: Collection[str]) -> tuple[Integers, list[Pieces]]:
+def _tree(table: Table, changed: Collection[str]) -> tuple[Integers, list[HistogramPieces]]:
     """Each row's leaf, and each column's pieces. Of many columns, the changed ones are the first to split on."""
     leading = sorted(table.variable_index, key=lambda name: name not in changed)[:_SPLIT_COLUMNS]
     leaf_rows = max(table.rows // _MOST_LEAVES, 20)
@@ -74,7 +74,7 @@ def _tree(table: Table, changed: Collection[str]) -> tuple[Integers, list[Pieces
     return JptLearning(table, options).leaves_and_pieces()
 
 
-def _piece_of_rows(pieces: Pieces, leaf: Integers, values: Floats) -> Integers:
+def _piece_of_rows(pieces: HistogramPieces, leaf: Integers, values: Floats) -> Integers:
     piece, first_pieces = np.empty(len(leaf), int), np.searchsorted(pieces.leaf, np.arange(leaf.max() + 2))
     for number, (first, end) in enumerate(pairwise(first_pieces)):
         inside, edges = leaf == number, pieces.lower[first + 1 : end]
@@ -90,12 +90,16 @@ def _chance(counts: Integers, leaf: Integers) -> float:
     return float(chdtrc(max(len(leaf) - leaf[-1] - 1, 1), square))
 
 
-def _circuit(table: Table, leaf_rows: Integers, pooled: list[Pieces], counts: Sequence[Integers]) -> Circuit:
+def _circuit(
+    table: Table, leaf_rows: Integers, pooled: list[HistogramPieces], counts: Sequence[Integers]
+) -> Circuit:
     """Without the leaves and pieces that this table lacks. Where it has only gaps, the pooled counts stand."""
     number, columns = np.cumsum(leaf_rows > 0) - 1, []
     for pieces, own in zip(pooled, counts, strict=True):
         own = np.where(np.bincount(pieces.leaf, own)[pieces.leaf] > 0, own, pieces.rows)
         rows: NDArray[Any] = own / np.bincount(pieces.leaf, own)[pieces.leaf] * leaf_rows[pieces.leaf]
         kept = rows > 0
-        columns.append(Pieces(number[pieces.leaf[kept]], pieces.lower[kept], pieces.upper[kept], rows[kept]))
+        columns.append(
+            HistogramPieces(number[pieces.leaf[kept]], pieces.lower[kept], pieces.upper[kept], rows[kept])
+        )
     return tree_circuit(table.variables, leaf_rows[leaf_rows > 0], columns)

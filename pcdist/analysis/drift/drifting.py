@@ -32,7 +32,7 @@ def drift(
     learner: str | dict[str, Any] | LearnerOptions | None = None,
     *,
     progress: Callable[[Report[DriftResult]], None] | None = None,
-    **options: Unpack[keywords.DriftArguments],
+    **options: Unpack[keywords.DriftArgumentsDict],
 ) -> DriftResult:
     """Whether the source of a table has changed at all, and in what. To gate on the size, use `compare`.
 

@@ -28,7 +28,7 @@ SMALLEST_SHARE = 0.02
 
 
 @spelt_out(ExplainOptions)
-def explain(p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.ExplainOptions]) -> Explanation:
+def explain(p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.ExplainOptionsDict]) -> Explanation:
     """Rank the variables, and find the regions that carry the difference.
 
     explanation = pcdist.explain(before, after, given={"success": True})
@@ -38,7 +38,7 @@ def explain(p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.ExplainOp
 
 
 @spelt_out(MapOptions)
-def difference_map(p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.MapOptions]) -> DifferenceMap:
+def difference_map(p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.MapOptionsDict]) -> DifferenceMap:
     """The map of `explain` alone, which is quick when `pair` is given."""
     checked = MapOptions.checked(**options)
     p, q = comparable(p, q, checked.variables, checked.given, checked.rename)

@@ -18,7 +18,7 @@ TAIL = 1e-4
 """Mass on either side that may not stretch a plot, and so is counted in an outer bin."""
 
 
-class Cells:
+class PlotCells:
     """The cells in which a plot shows one variable."""
 
     def __init__(self, marginals: MarginalPair, bins: int, most_labels: int | None = None) -> None:
@@ -63,14 +63,14 @@ class Cells:
 
 
 def overlay(marginals: MarginalPair, bins: int) -> Marginal:
-    cells, (lower, upper) = Cells(marginals, bins), marginals.distance()
+    cells, (lower, upper) = PlotCells(marginals, bins), marginals.distance()
     p, q = cells.marginal_masses(marginals).tolist()
     return Marginal(**dict(cells.axis()), l1=(lower + upper) / 2, lower=lower, upper=upper, p=p, q=q)
 
 
 def map_over(marginals: Marginals, x: int, y: int, bins: int) -> DifferenceMap:
     """One pass over each circuit gives a whole row."""
-    columns, rows = Cells(marginals[x], bins, MOST_LABELS), Cells(marginals[y], bins, MOST_LABELS)
+    columns, rows = PlotCells(marginals[x], bins, MOST_LABELS), PlotCells(marginals[y], bins, MOST_LABELS)
     edges = [UNCUT] * len(marginals.p.variables)
     edges[x], edges[y] = columns.cuts(), rows.cuts()
     column_of, row_of = columns.of(edges[x][:-1]), rows.of(edges[y][:-1])

@@ -35,7 +35,7 @@ def l1_matrix(
     circuits: Iterable[CircuitLike],
     *,
     progress: Callable[[Report[DistanceMatrix]], None] | None = None,
-    **options: Unpack[keywords.ExactOptions],
+    **options: Unpack[keywords.ExactOptionsDict],
 ) -> DistanceMatrix:
     """All pairs among 2 to 200 circuits, each with an interval that holds with certainty.
 

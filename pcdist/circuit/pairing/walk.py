@@ -34,7 +34,7 @@ HEADER = 3
 """A pending term is its edge in p, its edge in q, the number of its states, and then those."""
 
 
-class Scratch(NamedTuple):
+class WalkScratch(NamedTuple):
     frames: Integers
     pending: Integers
     members: Integers
@@ -45,16 +45,16 @@ class Scratch(NamedTuple):
     """The depth, and the top of `pending`."""
 
 
-def empty_scratch(joint: Joint, capacity: int, margin: int) -> Scratch:
+def empty_scratch(joint: Joint, capacity: int, margin: int) -> WalkScratch:
     nodes = len(joint.kind)
     members, group = np.zeros((2, nodes), np.int64)
     frames = np.zeros((nodes + 1, CURSOR + 1), np.int64)
     pending, by_scope = np.empty(capacity + margin, np.int64), np.zeros(len(joint.scope_size), np.int64)
-    return Scratch(frames, pending, members, group, by_scope, np.zeros(2, np.int64))
+    return WalkScratch(frames, pending, members, group, by_scope, np.zeros(2, np.int64))
 
 
 @inner_kernel
-def walk(joint: Joint, tables: Tables, scratch: Scratch, capacity: int, stop_at_overlap: bool) -> int:
+def walk(joint: Joint, tables: Tables, scratch: WalkScratch, capacity: int, stop_at_overlap: bool) -> int:
     """Fill the tables. With `stop_at_overlap`, q is p, and the walk ends when two children of one sum meet.
 
     After PAUSED, the next call goes on.
@@ -117,7 +117,7 @@ def _ways(joint: Joint, node: int) -> int:
 
 
 @inner_kernel
-def _two_children_of_one_sum(joint: Joint, scratch: Scratch, frame: Integers) -> bool:
+def _two_children_of_one_sum(joint: Joint, scratch: WalkScratch, frame: Integers) -> bool:
     if frame[RIGHT] != frame[LEFT] + joint.first_of_q or joint.kind[frame[LEFT]] != SUM:
         return False
     p_edge, q_edge = scratch.pending[frame[TERM]], scratch.pending[frame[TERM] + 1]
@@ -125,7 +125,7 @@ def _two_children_of_one_sum(joint: Joint, scratch: Scratch, frame: Integers) ->
 
 
 @inner_kernel
-def _open_term(joint: Joint, tables: Tables, scratch: Scratch, frame: Integers) -> int:
+def _open_term(joint: Joint, tables: Tables, scratch: WalkScratch, frame: Integers) -> int:
     """Write the frame's next term to `pending`, unless it is plainly empty. Returns the new top."""
     top = frame[TERM]
     left_way, right_way = divmod(frame[WAY], _ways(joint, frame[RIGHT]))
@@ -155,7 +155,7 @@ def _open_term(joint: Joint, tables: Tables, scratch: Scratch, frame: Integers) 
 
 
 @inner_kernel
-def _forced_apart(joint: Joint, scratch: Scratch, size: int) -> bool:
+def _forced_apart(joint: Joint, scratch: WalkScratch, size: int) -> bool:
     """Whether one member needs a variable to be 0 and another needs it not to be."""
     for word in range(joint.forced.shape[2]):
         zero = nonzero = np.uint64(0)
@@ -168,7 +168,7 @@ def _forced_apart(joint: Joint, scratch: Scratch, size: int) -> bool:
 
 
 @inner_kernel
-def _match_scopes(joint: Joint, scratch: Scratch, size: int) -> bool:
+def _match_scopes(joint: Joint, scratch: WalkScratch, size: int) -> bool:
     """Give each member the one with its scope as its group, or -1. False if two such leaves lie apart."""
     for member in range(size):
         node = scratch.members[member]
@@ -197,7 +197,7 @@ def _lie_apart(joint: Joint, left: int, right: int) -> bool:
 
 
 @inner_kernel
-def _add_states(joint: Joint, tables: Tables, scratch: Scratch, size: int, top: int) -> int:
+def _add_states(joint: Joint, tables: Tables, scratch: WalkScratch, size: int, top: int) -> int:
     """One state for each group of members that share variables. Returns the new top."""
     end = top + HEADER
     for member in range(size):
@@ -216,7 +216,7 @@ def _add_states(joint: Joint, tables: Tables, scratch: Scratch, size: int, top: 
 
 
 @inner_kernel
-def _gather_entangled(joint: Joint, tables: Tables, scratch: Scratch, size: int, seed: int) -> int:
+def _gather_entangled(joint: Joint, tables: Tables, scratch: WalkScratch, size: int, seed: int) -> int:
     """Write as a key all unmatched members that shared variables link to `seed`, and mark them as taken."""
     key = tables.key[tables.key_start[tables.used[STATES]] :]
     scratch.group[seed] = size
@@ -241,7 +241,7 @@ def _gather_entangled(joint: Joint, tables: Tables, scratch: Scratch, size: int,
 
 
 @inner_kernel
-def _leave(tables: Tables, scratch: Scratch, frame: Integers, top: int) -> None:
+def _leave(tables: Tables, scratch: WalkScratch, frame: Integers, top: int) -> None:
     """Move the frame's pending terms to the tables."""
     at = frame[BASE]
     while at < top:

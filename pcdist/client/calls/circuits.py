@@ -75,7 +75,7 @@ class CircuitCalls(StorageCalls, JobCalls):
         *,
         validation: "TableSource | None" = None,
         name: str | None = None,
-        **options: Unpack[keywords.RefitOptions],
+        **options: Unpack[keywords.RefitOptionsDict],
     ) -> Job[Refitted]:
         """Store the same nodes with parameters from new rows. The result serves wherever a circuit is taken."""
         body = checked_body(requests.RefitRequest, {"name": name, **options}, circuit="0", dataset="0")
@@ -87,7 +87,7 @@ class CircuitCalls(StorageCalls, JobCalls):
     @job_operation
     @spelt_out(ShallowOptions)
     async def shallow(
-        self, circuit: CircuitSource, *, name: str | None = None, **options: Unpack[keywords.ShallowOptions]
+        self, circuit: CircuitSource, *, name: str | None = None, **options: Unpack[keywords.ShallowOptionsDict]
     ) -> Job[requests.NewCircuit]:
         """Store the same distribution as one sum of products of leaves."""
         body = checked_body(requests.ShallowRequest, {"name": name, **options}, circuit="0")

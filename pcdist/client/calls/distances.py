@@ -37,7 +37,7 @@ class DistanceCalls(StorageCalls, JobCalls):
         self,
         p: "CircuitSource | TableSource",
         q: "CircuitSource | TableSource",
-        **options: Unpack[keywords.CompareUpload],
+        **options: Unpack[keywords.CompareUploadDict],
     ) -> Job[Comparison]:
         """Like `l1`, but each side may also be a table. For two tables, the answer is about their sources."""
         reading, body = _reading_apart(checked_body(CompareUpload, options))
@@ -60,7 +60,7 @@ class DistanceCalls(StorageCalls, JobCalls):
     @job_operation
     @spelt_out(ExactOptions)
     async def l1(
-        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.ExactOptions]
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.ExactOptionsDict]
     ) -> Job[Distance]:
         """L1 with an interval that holds with certainty: exact where that is cheap, or within `tolerance`."""
         return await self._start(Distance, "/v1/l1/exact", json=await self._pair(ExactRequest, p, q, options))
@@ -68,7 +68,7 @@ class DistanceCalls(StorageCalls, JobCalls):
     @operation
     @spelt_out(MonteCarloOptions)
     async def estimate_l1(
-        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.MonteCarloOptions]
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.MonteCarloOptionsDict]
     ) -> Distance:
         """L1 by sampling, with a confidence interval."""
         body = await self._pair(MonteCarloRequest, p, q, options)
@@ -77,7 +77,7 @@ class DistanceCalls(StorageCalls, JobCalls):
     @job_operation
     @spelt_out(ExactOptions)
     async def l1_matrix(
-        self, circuits: Iterable[CircuitSource], **options: Unpack[keywords.ExactOptions]
+        self, circuits: Iterable[CircuitSource], **options: Unpack[keywords.ExactOptionsDict]
     ) -> Job[DistanceMatrix]:
         """L1 for every pair. The options apply to each."""
         body = checked_body(requests.MatrixRequest, options, circuits=["0", "0"])
@@ -87,7 +87,7 @@ class DistanceCalls(StorageCalls, JobCalls):
     @job_operation
     @spelt_out(ExplainOptions)
     async def explain(
-        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.ExplainOptions]
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.ExplainOptionsDict]
     ) -> Job[Explanation]:
         """The variables ranked by how much they differ, and the regions that carry the difference."""
         body = await self._pair(requests.ExplainRequest, p, q, options)
@@ -96,7 +96,7 @@ class DistanceCalls(StorageCalls, JobCalls):
     @operation
     @spelt_out(MapOptions)
     async def difference_map(
-        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.MapOptions]
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.MapOptionsDict]
     ) -> DifferenceMap:
         """p − q over a grid of two variables."""
         body = await self._pair(requests.MapRequest, p, q, options)
@@ -105,7 +105,7 @@ class DistanceCalls(StorageCalls, JobCalls):
     @job_operation
     @spelt_out(HigherDensityOptions)
     async def higher_density_event(
-        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.HigherDensityOptions]
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.HigherDensityOptionsDict]
     ) -> Job[HigherDensityEvent]:
         """E = {p > q} as disjoint boxes, with P(E), Q(E) and L1."""
         body = await self._pair(requests.HigherDensityRequest, p, q, options)
@@ -114,7 +114,7 @@ class DistanceCalls(StorageCalls, JobCalls):
     @job_operation
     @spelt_out(DivergenceOptions)
     async def divergences(
-        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.DivergenceOptions]
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.DivergenceOptionsDict]
     ) -> Job[Divergences]:
         """KL, Hellinger, Jensen-Shannon and others, each with its guarantee."""
         body = await self._pair(requests.DivergenceRequest, p, q, options)
@@ -123,7 +123,7 @@ class DistanceCalls(StorageCalls, JobCalls):
     @job_operation
     @spelt_out(ScopeOptions)
     async def support_union(
-        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.ScopeOptions]
+        self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.ScopeOptionsDict]
     ) -> Job[requests.CachedSupport]:
         """Cover both supports with boxes, and cache the cover for the `uniform` estimator."""
         body = await self._pair(requests.SupportUnionRequest, p, q, options)
@@ -137,7 +137,7 @@ class DistanceCalls(StorageCalls, JobCalls):
         q: "CircuitSource | TableSource",
         *,
         learner: Any = None,
-        **options: Unpack[keywords.DriftArguments],
+        **options: Unpack[keywords.DriftArgumentsDict],
     ) -> Job[DriftResult]:
         """Whether the source of a table has changed, and in what. One side may be a circuit."""
         reading, body = _reading_apart(checked_body(DriftArguments, without_none(learner=learner) | dict(options)))

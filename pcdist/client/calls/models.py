@@ -45,7 +45,7 @@ class ModelCalls(StorageCalls, JobCalls):
     @job_operation
     @spelt_out(CheckArguments)
     async def check(
-        self, baseline: Any, run: TableSource, **options: Unpack[keywords.CheckArguments]
+        self, baseline: Any, run: TableSource, **options: Unpack[keywords.CheckArgumentsDict]
     ) -> Job[CheckResult]:
         """Whether a run is further from healthy runs than they are from each other.
 
@@ -80,7 +80,7 @@ class ModelCalls(StorageCalls, JobCalls):
         *,
         circuit: "CircuitSource | None" = None,
         idempotency_key: str | None = None,
-        **options: Unpack[keywords.PushUpload],
+        **options: Unpack[keywords.PushUploadDict],
     ) -> Job[Version]:
         """Add a version from a log, a circuit or both, and check it against the model's baseline.
 
@@ -130,7 +130,7 @@ class ModelCalls(StorageCalls, JobCalls):
 
     @operation
     @spelt_out(ModelSettings)
-    async def configure_model(self, model: str, **settings: Unpack[keywords.ModelSettings]) -> Model:
+    async def configure_model(self, model: str, **settings: Unpack[keywords.ModelSettingsDict]) -> Model:
         """What is left out stays as it is, and None restores the default."""
         return await self._call(Model, "PATCH", _path(model), json=checked_body(ModelSettings, settings))
 

@@ -63,7 +63,7 @@ class StorageCalls(Connection):
     @operation
     @spelt_out(DatasetUpload)
     async def upload_dataset(
-        self, table: TableSource, **options: Unpack[keywords.DatasetUpload]
+        self, table: TableSource, **options: Unpack[keywords.DatasetUploadDict]
     ) -> DatasetDetails:
         """Store a table: one or many paths, bytes, a data frame, a dict of columns, an array or a `Table`."""
         return await self._upload_dataset(table, options)

@@ -9,7 +9,7 @@ from pcdist.circuit.circuit import LEAF, SUM, Circuit, Floats, Intervals, Points
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.leaves import LEFT_CLOSED
 from pcdist.circuit.variables import Variable
-from pcdist.distance.box_space import Joint
+from pcdist.distance.box_space import BothCircuits
 from pcdist.distance.grid.blocks import Grid, Survey
 
 LOG_FAINT = -680.0
@@ -36,7 +36,7 @@ class FaintCells:
         return logs
 
 
-def _spread(circuit: Circuit, joint: Joint, first_node: int) -> Circuit:
+def _spread(circuit: Circuit, joint: BothCircuits, first_node: int) -> Circuit:
     """The circuit as it lies in the space of boxes, where it has a density throughout."""
     start = joint.first_piece[first_node : first_node + circuit.nodes + 1]
     own, flat = slice(start[0], start[-1]), np.zeros(start[-1] - start[0])

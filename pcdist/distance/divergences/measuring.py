@@ -30,7 +30,7 @@ def divergences(
     q: CircuitLike,
     *,
     progress: Callable[[Report[Divergences]], None] | None = None,
-    **options: Unpack[keywords.DivergenceOptions],
+    **options: Unpack[keywords.DivergenceOptionsDict],
 ) -> Divergences:
     """`pcdist.divergences(p, q).kl` has a `value`, an interval and a `guarantee`, like each of the others."""
     return run(DivergenceComputation(p, q, DivergenceOptions.checked(**options)), progress)

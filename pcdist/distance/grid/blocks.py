@@ -12,7 +12,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Floats, Integers
 from pcdist.circuit.spans import owners
-from pcdist.distance.box_space import BoxSpace, Joint, groups, piece_after
+from pcdist.distance.box_space import BothCircuits, BoxSpace, groups, piece_after
 from pcdist.runtime.kernel import inner_kernel
 
 WORKSPACE = 2**20
@@ -20,7 +20,7 @@ WORKSPACE = 2**20
 VANISHES, POSITIVE, NEEDED = 0, 1, 2
 
 
-class Edges(NamedTuple):
+class GridEdges(NamedTuple):
     """Variable v has the edges `start[v]:start[v + 1]`. A box is two rows of such numbers."""
 
     start: Integers
@@ -80,7 +80,7 @@ class Grid:
             positions.append(np.unique(ends[:, pieces]))
             numbers[:, pieces] = start[-1] + np.searchsorted(positions[-1], ends[:, pieces])
             start.append(start[-1] + len(positions[-1]))
-        self.edges = Edges(np.array(start), np.concatenate(positions), *numbers)
+        self.edges = GridEdges(np.array(start), np.concatenate(positions), *numbers)
         self.whole = np.array([self.edges.start[:-1], self.edges.start[1:] - 1])
         self.log_cells = float(np.log(self.whole[1] - self.whole[0]).sum())
 
@@ -110,7 +110,7 @@ class Grid:
 
 
 @inner_kernel
-def _find_needed(joint: Joint, box: Floats, status: Integers) -> int:
+def _find_needed(joint: BothCircuits, box: Floats, status: Integers) -> int:
     """Find the nodes with mass in the box, then those of them that a root reaches through such nodes."""
     for node in range(len(status)):
         if joint.kind[node] == LEAF:
@@ -136,7 +136,7 @@ def _find_needed(joint: Joint, box: Floats, status: Integers) -> int:
 
 
 @inner_kernel
-def _vote(joint: Joint, edges: Edges, box: Integers, status: Integers, votes: Integers) -> None:
+def _vote(joint: BothCircuits, edges: GridEdges, box: Integers, status: Integers, votes: Integers) -> None:
     """Mark the ends of the needed pieces, clipped to the box. See `Survey.votes`."""
     for node in range(len(status)):
         if status[node] != NEEDED or joint.kind[node] != LEAF:
@@ -153,7 +153,9 @@ def _vote(joint: Joint, edges: Edges, box: Integers, status: Integers, votes: In
 
 
 @inner_kernel
-def _fill(joint: Joint, positions: Floats, start: Integers, row: Integers, rows: Floats, masses: Floats) -> None:
+def _fill(
+    joint: BothCircuits, positions: Floats, start: Integers, row: Integers, rows: Floats, masses: Floats
+) -> None:
     """Give each needed node a row with its mass in every cell, and copy the roots' rows to `masses`."""
     used, cells = 0, rows.shape[1]
     for node in range(len(row)):
@@ -185,7 +187,7 @@ def _fill(joint: Joint, positions: Floats, start: Integers, row: Integers, rows:
 
 
 @inner_kernel
-def _fill_leaf(joint: Joint, leaf: int, positions: Floats, start: Integers, values: Floats) -> None:
+def _fill_leaf(joint: BothCircuits, leaf: int, positions: Floats, start: Integers, values: Floats) -> None:
     """Write one period of the leaf's masses, each repeated for the later variables, and double it until full."""
     variable, stride, filled = joint.variable[leaf], 1, 0
     for later in range(variable + 1, len(start) - 1):

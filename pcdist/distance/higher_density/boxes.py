@@ -9,13 +9,13 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Variable
-from pcdist.distance.box_space import Axis
+from pcdist.distance.box_space import BoxAxis
 
 Side = tuple[tuple[float, float], ...]
 """Stretches of one axis, in order and not touching."""
 
 
-def as_event(boxes: Floats, variables: Sequence[Variable], axes: Sequence[Axis]) -> list[dict[str, Any]]:
+def as_event(boxes: Floats, variables: Sequence[Variable], axes: Sequence[BoxAxis]) -> list[dict[str, Any]]:
     sides: list[tuple[Side, ...]] = [
         tuple((stretch,) for stretch in zip(*box, strict=True)) for box in boxes.tolist()
     ]
@@ -52,7 +52,7 @@ def _union(sides: list[Side]) -> Side:
     return tuple(stretches)
 
 
-def _condition(side: Side, variable: Variable, axis: Axis) -> Any:
+def _condition(side: Side, variable: Variable, axis: BoxAxis) -> Any:
     slots = (np.searchsorted(axis.slots, stretch) for stretch in side)
     points = [value for first, last in slots for value in axis.points[first:last].tolist()]
     chosen, ranges, densities_end = set(points), [], float(axis.slots[0])

@@ -35,7 +35,7 @@ PROBED_NODES = 10_000_000
 
 @spelt_out(HigherDensityOptions)
 def higher_density_event(
-    p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.HigherDensityOptions]
+    p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.HigherDensityOptionsDict]
 ) -> HigherDensityEvent:
     """Where p is denser than q.
 

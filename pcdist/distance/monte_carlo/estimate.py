@@ -41,7 +41,7 @@ def estimate_l1(
     max_samples: int = MAX_SAMPLES,
     max_seconds: float | None = None,
     supports: SupportSource | None = None,
-    **options: Unpack[keywords.MonteCarloOptions],
+    **options: Unpack[keywords.MonteCarloOptionsDict],
 ) -> Distance:
     """`estimate_l1(p, q, samples=100_000, seed=0)` or `estimate_l1(p, q, tolerance=0.01)`.
 

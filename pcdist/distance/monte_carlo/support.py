@@ -21,7 +21,7 @@ from pcdist.circuit.variables import Variable
 from pcdist.computation import State
 from pcdist.distance.comparable import comparable
 from pcdist.distance.monte_carlo.models import SupportSummary
-from pcdist.distance.monte_carlo.support_boxes import Side, covering_boxes
+from pcdist.distance.monte_carlo.support_boxes import BoxSide, covering_boxes
 from pcdist.errors import InvalidFile, Unsupported
 from pcdist.queries.events import EventLike
 
@@ -112,7 +112,7 @@ def check_bounded(p: Circuit, q: Circuit) -> None:
             )
 
 
-def _cover(variables: tuple[Variable, ...], sides: list[Side], boxes: Integers) -> SupportUnion:
+def _cover(variables: tuple[Variable, ...], sides: list[BoxSide], boxes: Integers) -> SupportUnion:
     """Sides and boxes are sorted by content, which makes the cover the same for (p, q) and (q, p)."""
     order = sorted(range(len(sides)), key=sides.__getitem__)
     boxes = np.unique(np.argsort(order)[boxes], axis=0)

@@ -18,13 +18,13 @@ MERGED_BOXES = 24
 """Up to this many are searched for pairs that are one box, which keeps the full support of a PSDD at one."""
 
 
-class Side(NamedTuple):
+class BoxSide(NamedTuple):
     variable: int
     points: tuple[float, ...]
     ranges: tuple[tuple[float, float], ...]
 
 
-def covering_boxes(p: Circuit, q: Circuit) -> tuple[list[Side], Integers]:
+def covering_boxes(p: Circuit, q: Circuit) -> tuple[list[BoxSide], Integers]:
     """Sides, and for each box the numbers of its sides in the order of the variables."""
     sides = _Sides()
     boxes = sides.united([_boxes(circuit, sides) for circuit in (p, q)])
@@ -36,8 +36,8 @@ class _Sides:
     """Numbers each distinct side, so that a box is a row of integers, in the order of its variables."""
 
     def __init__(self) -> None:
-        self.sides: list[Side] = []
-        self._numbers: dict[Side, int] = {}
+        self.sides: list[BoxSide] = []
+        self._numbers: dict[BoxSide, int] = {}
 
     def number(self, variable: int, points: list[float], ranges: list[tuple[float, float]]) -> int:
         merged: list[tuple[float, float]] = []
@@ -45,7 +45,7 @@ class _Sides:
             if merged and lower <= merged[-1][1]:
                 lower, upper = merged[-1][0], max(upper, merged.pop()[1])
             merged.append((lower, upper))
-        side = Side(variable, tuple(sorted(set(points))), tuple(merged))
+        side = BoxSide(variable, tuple(sorted(set(points))), tuple(merged))
         if side not in self._numbers:
             self._numbers[side] = len(self.sides)
             self.sides.append(side)
@@ -72,7 +72,7 @@ class _Sides:
             groups[row[:column], row[column + 1 :]].append(self.sides[row[column]])
         return {(*before, self._union(sides), *after) for (before, after), sides in groups.items()}
 
-    def _union(self, sides: list[Side]) -> int:
+    def _union(self, sides: list[BoxSide]) -> int:
         points = [point for side in sides for point in side.points]
         return self.number(sides[0].variable, points, [each for side in sides for each in side.ranges])
 

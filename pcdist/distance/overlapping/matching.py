@@ -17,7 +17,7 @@ from pcdist.circuit.pairing.joint import Pieces
 from pcdist.circuit.pairing.pairs import Pairing, Shape
 from pcdist.distance.overlapping.cells import Bins
 from pcdist.distance.overlapping.normals import STANDARD, as_normal, independent_factors, normal_likeness
-from pcdist.distance.overlapping.regions import Group, Region
+from pcdist.distance.overlapping.regions import ScopeRegion, TermGroup
 from pcdist.distance.overlapping.transport import transport
 from pcdist.runtime.pausing import Steps
 
@@ -46,7 +46,7 @@ class _Matched(NamedTuple):
 
 
 class Matching:
-    def __init__(self, p: Circuit, q: Circuit, regions: dict[int, Region], bins: Bins) -> None:
+    def __init__(self, p: Circuit, q: Circuit, regions: dict[int, ScopeRegion], bins: Bins) -> None:
         self._p, self._q, self._regions, self._bins = p, q, regions, bins
         self._root = next(iter(regions))
         sizes = [[side.weights for side in region.sides] for region in regions.values() if region.mixes]
@@ -93,7 +93,7 @@ class Matching:
             halves[scope] = {pair: self._halves(scope, *pair) for pair in pairs}
             for half, p, q in chain.from_iterable(halves[scope].values()):
                 wanted[half].setdefault((p, q), [])
-        written, nodes = _Written(), dict[tuple[int, int, int], int | None]()
+        written, nodes = _WrittenNodes(), dict[tuple[int, int, int], int | None]()
         for scope in reversed(self._regions):
             yield
             factors = {
@@ -110,7 +110,7 @@ class Matching:
         p, q = group.terms[0].searchsorted(p_term), group.terms[1].searchsorted(q_term)
         return [(half.scope, int(half.bundles[0][p]), int(half.bundles[1][q])) for half in group.halves]
 
-    def _write_leaves(self, written: "_Written", scope: int, p_term: int, q_term: int) -> list[int | None]:
+    def _write_leaves(self, written: "_WrittenNodes", scope: int, p_term: int, q_term: int) -> list[int | None]:
         sides = self._regions[scope].sides
         p, q = sides[0].terms[p_term], sides[1].terms[q_term]
         if scope.bit_count() == 1:
@@ -136,7 +136,7 @@ class Matching:
         alpha, beta = alpha / means[0].T, beta / means[1]
         return _Matched(np.sqrt(p) @ (np.sqrt(alpha * beta) * likeness) @ np.sqrt(q).T, group_of, (alpha, beta))
 
-    def _likeness(self, scope: int, group: Group) -> Steps[Floats]:
+    def _likeness(self, scope: int, group: TermGroup) -> Steps[Floats]:
         if group.halves:
             left, right = (self._matched[half.scope].likeness[np.ix_(*half.bundles)] for half in group.halves)
             return left * right
@@ -167,7 +167,7 @@ def _common_pieces(p: Leaf, q: Leaf) -> Iterator[_Term]:
         left, right = left + (one.upper <= other.upper), right + (other.upper <= one.upper)
 
 
-class _Written:
+class _WrittenNodes:
     """The nodes of a pairing, children first."""
 
     def __init__(self) -> None:

@@ -18,7 +18,7 @@ from pcdist.distance.bounds import Bounds, between
 from pcdist.distance.overlapping.cells import Bins, slabs
 from pcdist.distance.overlapping.clusters import clustered, contrast, total_difference
 from pcdist.distance.overlapping.normals import as_normal
-from pcdist.distance.overlapping.regions import Region
+from pcdist.distance.overlapping.regions import ScopeRegion
 
 CONTEXTS = 96
 """Draws from each circuit, which stand for what may lie outside a region."""
@@ -36,7 +36,7 @@ MOST_DIRECTIONS = 8
 class Merging(Computation[Bounds]):
     """Each round goes through the regions once, with twice the cells of the last. A state has a stack of cells."""
 
-    def __init__(self, p: Circuit, q: Circuit, regions: dict[int, Region], bins: Bins) -> None:
+    def __init__(self, p: Circuit, q: Circuit, regions: dict[int, ScopeRegion], bins: Bins) -> None:
         self._circuits, self._regions, self._bins = (p, q), regions, bins
         self._order, waiting = [], [next(iter(regions))]
         while waiting:

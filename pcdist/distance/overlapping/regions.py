@@ -26,7 +26,7 @@ TERM_PAIRS_PER_STEP = 16
 MOST_TERMS = 1024
 
 
-class Side(NamedTuple):
+class RegionSide(NamedTuple):
     terms: list[Bundle]
     weights: Floats
     """[bundle, term]."""
@@ -38,24 +38,24 @@ class Half(NamedTuple):
     """For p and for q: the bundle that each of the group's terms has there."""
 
 
-class Group(NamedTuple):
+class TermGroup(NamedTuple):
     """Terms of p and of q that split alike. Without halves, they are leaves or Gaussians."""
 
     terms: list[Integers]
     halves: list[Half]
 
 
-class Region(NamedTuple):
-    sides: list[Side]
-    groups: list[Group]
+class ScopeRegion(NamedTuple):
+    sides: list[RegionSide]
+    groups: list[TermGroup]
     mixes: bool
     """Whether any bundle is a sum."""
 
 
 @pausable
-def common_regions(p: Circuit, q: Circuit) -> Steps[dict[int, Region] | None]:
+def common_regions(p: Circuit, q: Circuit) -> Steps[dict[int, ScopeRegion] | None]:
     """By scope, the whole first and each before its halves. None for circuits that are too wide or too large."""
-    readers, whole = [_Reader(p), _Reader(q)], (1 << len(p.variables)) - 1
+    readers, whole = [_RegionReader(p), _RegionReader(q)], (1 << len(p.variables)) - 1
     wanted: dict[int, list[dict[Bundle, int]]] = {whole: [{each.members(each.root): 0} for each in readers]}
     regions, waiting = {}, [(0, whole)]
     while waiting:
@@ -72,7 +72,7 @@ def common_regions(p: Circuit, q: Circuit) -> Steps[dict[int, Region] | None]:
         for chosen, halves in _groups(readers, terms):
             if sum(reader.steps for reader in readers) > MOST_STEPS:
                 return None
-            groups.append(Group(chosen, []))
+            groups.append(TermGroup(chosen, []))
             for half in halves:
                 if half not in wanted:
                     wanted[half] = [{}, {}]
@@ -81,11 +81,11 @@ def common_regions(p: Circuit, q: Circuit) -> Steps[dict[int, Region] | None]:
                 numbers = [reader.numbered(own, some, known, half) for reader, own, some, known in sides]
                 groups[-1].halves.append(Half(half, numbers))
         mixes = any(own != list(each) for own, each in zip(terms, bundles, strict=True))
-        regions[scope] = Region(list(map(_side, terms, mixtures)), groups, mixes)
+        regions[scope] = ScopeRegion(list(map(_side, terms, mixtures)), groups, mixes)
     return regions
 
 
-class _Reader:
+class _RegionReader:
     """Reads one circuit, and counts the steps that this takes."""
 
     def __init__(self, circuit: Circuit) -> None:
@@ -130,14 +130,14 @@ class _Reader:
         return len(bundle) == 1 and self._kind[bundle[0]] == SUM
 
 
-def _side(terms: list[Bundle], mixtures: list[dict[Bundle, float]]) -> Side:
+def _side(terms: list[Bundle], mixtures: list[dict[Bundle, float]]) -> RegionSide:
     weights, place = np.zeros((len(mixtures), len(terms))), {term: at for at, term in enumerate(terms)}
     for row, mixture in zip(weights, mixtures, strict=True):
         row[[place[term] for term in mixture]] = list(mixture.values())
-    return Side(terms, weights)
+    return RegionSide(terms, weights)
 
 
-def _groups(readers: list[_Reader], terms: list[list[Bundle]]) -> list[tuple[list[Integers], list[int]]]:
+def _groups(readers: list[_RegionReader], terms: list[list[Bundle]]) -> list[tuple[list[Integers], list[int]]]:
     """All terms together if they can be split alike, and else those of each two shapes that can."""
     shapes: list[dict[frozenset[int], list[int]]] = [defaultdict(list), defaultdict(list)]
     for reader, own, by_shape in zip(readers, terms, shapes, strict=True):

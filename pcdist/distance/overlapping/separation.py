@@ -15,7 +15,7 @@ from pcdist.circuit.circuit import LEAF, Circuit, Floats
 from pcdist.circuit.multivariate import Normal
 from pcdist.distance.overlapping.matching import Choice
 from pcdist.distance.overlapping.normals import as_normal, is_normal
-from pcdist.distance.overlapping.regions import Bundle, Region
+from pcdist.distance.overlapping.regions import Bundle, ScopeRegion
 from pcdist.distance.resolution import tail_error
 from pcdist.runtime.pausing import Steps
 
@@ -45,7 +45,7 @@ class _Difference(NamedTuple):
         return _bound(*(self.masses * ndtr(((self.means - origin) @ direction - places[:, None]) / scales)).T)
 
 
-def visible_excess(p: Circuit, q: Circuit, root: Region, choices: list[Choice]) -> Steps[float]:
+def visible_excess(p: Circuit, q: Circuit, root: ScopeRegion, choices: list[Choice]) -> Steps[float]:
     """Infinite unless all components are Gaussians over the same variables, times leaves of points alone."""
     if len(choices) > MOST_PAIRS:
         return math.inf

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pcdist.circuit.circuit import LEAF, PRODUCT, Floats
 from pcdist.circuit.gaussian import LOG_ROOT_TWO_PI, log_normal_mass
-from pcdist.distance.box_space import Joint, piece_after
+from pcdist.distance.box_space import BothCircuits, piece_after
 from pcdist.runtime.kernel import inner_kernel
 
 P_MASS, Q_MASS, LOWER, GAP, SIGN, VARIABLE, CUT = range(7)
@@ -31,7 +31,7 @@ HOPELESS = 200.0
 """Where densities may be this many times their mean, no cut will soon settle the sign."""
 
 
-class Scratch(NamedTuple):
+class BoundsScratch(NamedTuple):
     nodes: Floats
     variables: Floats
     roots: Floats
@@ -40,7 +40,7 @@ class Scratch(NamedTuple):
 
 
 @inner_kernel
-def assess(joint: Joint, boxes: Floats, findings: Floats, scratch: Scratch) -> None:
+def assess(joint: BothCircuits, boxes: Floats, findings: Floats, scratch: BoundsScratch) -> None:
     """Fill in the findings for each box, which is a row of lower ends and a row of upper ends."""
     p, q = scratch.roots[0], scratch.roots[1]
     for index in range(len(boxes)):
@@ -60,7 +60,7 @@ def assess(joint: Joint, boxes: Floats, findings: Floats, scratch: Scratch) -> N
 
 
 @inner_kernel
-def _leaf(joint: Joint, leaf: int, begin: float, end: float) -> tuple[float, float, float, float, float]:
+def _leaf(joint: BothCircuits, leaf: int, begin: float, end: float) -> tuple[float, float, float, float, float]:
     """The leaf's MASS, LOW, HIGH, ENVELOPE and SLOPE on a side."""
     mass, low, high, reached = 0.0, math.inf, 0.0, begin
     for piece in range(piece_after(joint, leaf, begin), joint.first_piece[leaf + 1]):
@@ -82,7 +82,9 @@ def _leaf(joint: Joint, leaf: int, begin: float, end: float) -> tuple[float, flo
 
 
 @inner_kernel
-def _gaussian(joint: Joint, piece: int, lower: float, upper: float) -> tuple[float, float, float, float, float]:
+def _gaussian(
+    joint: BothCircuits, piece: int, lower: float, upper: float
+) -> tuple[float, float, float, float, float]:
     """Like `_leaf`, inside one piece. f leaves its secant by at most f″ × width² / 8, and f″ = (z² − 1) f."""
     location, scale, normaliser = joint.location[piece], joint.scale[piece], joint.log_normaliser[piece]
     left, right = (lower - location) / scale, (upper - location) / scale
@@ -111,7 +113,7 @@ def _gaussian(joint: Joint, piece: int, lower: float, upper: float) -> tuple[flo
 
 
 @inner_kernel
-def _measure_leaves(joint: Joint, boxes: Floats, index: int, nodes: Floats) -> None:
+def _measure_leaves(joint: BothCircuits, boxes: Floats, index: int, nodes: Floats) -> None:
     """Two halves differ in one side only, so most leaves keep their numbers from the box before."""
     for node in range(len(nodes)):
         variable = joint.variable[node]
@@ -124,7 +126,7 @@ def _measure_leaves(joint: Joint, boxes: Floats, index: int, nodes: Floats) -> N
 
 
 @inner_kernel
-def _ascend(joint: Joint, nodes: Floats, roots: Floats) -> None:
+def _ascend(joint: BothCircuits, nodes: Floats, roots: Floats) -> None:
     """Sums and products are monotone, so each of the four numbers passes through them as a density would."""
     for column in range(ENVELOPE + 1):
         roots[0, column] = roots[1, column] = 0.0
@@ -156,7 +158,7 @@ def _ascend(joint: Joint, nodes: Floats, roots: Floats) -> None:
 
 
 @inner_kernel
-def _descend(joint: Joint, nodes: Floats, variables: Floats) -> float:
+def _descend(joint: BothCircuits, nodes: Floats, variables: Floats) -> float:
     """Pass the flows down to the variables. Returns the part of both envelopes that is linear in the slopes."""
     for variable in range(len(variables)):
         for column in range(CONTRAST + 1):
@@ -182,7 +184,7 @@ def _descend(joint: Joint, nodes: Floats, variables: Floats) -> float:
 
 
 @inner_kernel
-def _bound(scratch: Scratch, linear: float, found: Floats) -> None:
+def _bound(scratch: BoundsScratch, linear: float, found: Floats) -> None:
     """p − q is within `rest` of a plane, and from `low` to `high`, where |·| lies below its chord."""
     p, q = scratch.roots[0], scratch.roots[1]
     mean, total, tilt = p[MASS] - q[MASS], p[MASS] + q[MASS], 0.0
@@ -207,7 +209,7 @@ def _bound(scratch: Scratch, linear: float, found: Floats) -> None:
 
 
 @inner_kernel
-def _mean_magnitude(mean: float, tilt: float, scratch: Scratch) -> tuple[float, float, float]:
+def _mean_magnitude(mean: float, tilt: float, scratch: BoundsScratch) -> tuple[float, float, float]:
     """E|mean + Σ slope × t| over k slopes, as a k-fold difference of the k-th integral of |x|.
 
     Small slopes would ruin the differences, and are left out. Also returns the most that they can add, and a
@@ -235,7 +237,7 @@ def _mean_magnitude(mean: float, tilt: float, scratch: Scratch) -> tuple[float, 
 
 
 @inner_kernel
-def _choose_cut(joint: Joint, box: Floats, scratch: Scratch, found: Floats) -> None:
+def _choose_cut(joint: BothCircuits, box: Floats, scratch: BoundsScratch, found: Floats) -> None:
     """Cut the roughest variable. Where that is hopeless, cut the one whose halves tell p from q best."""
     nodes, variables, roots = scratch.nodes, scratch.variables, scratch.roots
     total, best = roots[0, MASS] + roots[1, MASS], 0.0
@@ -259,7 +261,7 @@ def _choose_cut(joint: Joint, box: Floats, scratch: Scratch, found: Floats) -> N
 
 
 @inner_kernel
-def _leaf_cut(joint: Joint, leaf: int, begin: float, end: float) -> float:
+def _leaf_cut(joint: BothCircuits, leaf: int, begin: float, end: float) -> float:
     """An end of the leaf's support; failing that, its middle edge; failing that, the middle of the side."""
     first = last = piece_after(joint, leaf, begin)
     while last + 1 < joint.first_piece[leaf + 1] and joint.lower[last + 1] < end:

@@ -4,7 +4,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats
 from pcdist.distance.box_space import BoxSpace
-from pcdist.distance.partition.bounds import CUT, FINDINGS, MOST_SLOPES, VARIABLE, Scratch, assess
+from pcdist.distance.partition.bounds import CUT, FINDINGS, MOST_SLOPES, VARIABLE, BoundsScratch, assess
 
 NODES_PER_BATCH = 200_000
 NUMBERS_PER_BATCH = 8192
@@ -37,7 +37,7 @@ class Cutter:
 
     def _assessed(self, boxes: Floats) -> Floats:
         findings = np.empty((len(boxes), FINDINGS))
-        scratch = Scratch(
+        scratch = BoundsScratch(
             np.empty((self.nodes, 6)), np.empty((self.variables, 6)), np.empty((2, 4)), np.empty(MOST_SLOPES)
         )
         assess(self.space.joint, boxes, findings, scratch)

@@ -27,7 +27,7 @@ class Sweeps(NamedTuple):
     last: Integers
 
 
-class Scratch(NamedTuple):
+class EnumerationScratch(NamedTuple):
     side: Integers
     order: Integers
     """For one term: where each factor goes, and the factors from the most atoms to the fewest."""
@@ -36,10 +36,10 @@ class Scratch(NamedTuple):
     """Three lists of atoms: left, right and a spare."""
 
 
-def _scratch(spectrum: Spectrum, longest: int) -> Scratch:
+def _scratch(spectrum: Spectrum, longest: int) -> EnumerationScratch:
     nodes = len(spectrum.shape.start)
     side, order = np.empty((2, nodes), np.int64)
-    return Scratch(side, order, np.empty((nodes, 2), np.int64), np.empty((3, longest + 1, 3)))
+    return EnumerationScratch(side, order, np.empty((nodes, 2), np.int64), np.empty((3, longest + 1, 3)))
 
 
 def list_sizes(spectrum: Spectrum, nodes: Floats, terms: Integers) -> Floats:
@@ -57,13 +57,15 @@ def exact_overlaps(spectrum: Spectrum, nodes: Floats, sweeps: Sweeps) -> Floats:
 
 
 @inner_kernel
-def _fill_sizes(spectrum: Spectrum, nodes: Floats, terms: Integers, scratch: Scratch, sizes: Floats) -> None:
+def _fill_sizes(
+    spectrum: Spectrum, nodes: Floats, terms: Integers, scratch: EnumerationScratch, sizes: Floats
+) -> None:
     for at in range(len(terms)):
         _deal(spectrum, nodes, terms[at], scratch, sizes[at])
 
 
 @inner_kernel
-def _deal(spectrum: Spectrum, nodes: Floats, term: int, scratch: Scratch, sizes: Floats) -> int:
+def _deal(spectrum: Spectrum, nodes: Floats, term: int, scratch: EnumerationScratch, sizes: Floats) -> int:
     """Deal the factors, largest first, to the shorter list. Returns how many there are."""
     first = spectrum.shape.factor_start[term]
     count = int64(spectrum.shape.factor_start[term + 1] - first)
@@ -83,7 +85,9 @@ def _deal(spectrum: Spectrum, nodes: Floats, term: int, scratch: Scratch, sizes:
 
 
 @inner_kernel
-def _sum_sweeps(spectrum: Spectrum, nodes: Floats, sweeps: Sweeps, scratch: Scratch, overlaps: Floats) -> None:
+def _sum_sweeps(
+    spectrum: Spectrum, nodes: Floats, sweeps: Sweeps, scratch: EnumerationScratch, overlaps: Floats
+) -> None:
     for task in range(len(sweeps.term)):
         term = sweeps.term[task]
         factors = _deal(spectrum, nodes, term, scratch, scratch.lists[0, 0])
@@ -131,7 +135,7 @@ def _atom(spectrum: Spectrum, nodes: Floats, node: int, index: int, stack: Integ
 
 
 @inner_kernel
-def _multiply_out(spectrum: Spectrum, nodes: Floats, factors: int, side: int, scratch: Scratch) -> int:
+def _multiply_out(spectrum: Spectrum, nodes: Floats, factors: int, side: int, scratch: EnumerationScratch) -> int:
     """Fill one side's list, and return its length. A sorted list times one atom is a sorted run."""
     atoms, size = scratch.lists[side], int64(1)
     atoms[0, RATIO], atoms[0, P_MASS], atoms[0, Q_MASS] = 0.0, 1.0, 1.0

@@ -44,7 +44,7 @@ class Series(NamedTuple):
     """A mass at r = 0 that is left out, since the lower series is loosest there."""
 
 
-class Program(NamedTuple):
+class TermProgram(NamedTuple):
     """The nodes below one term, children first, each with a slot that is reused once it has been read."""
 
     order: Integers
@@ -76,8 +76,8 @@ def transform(spectrum: Spectrum, curves: Curves, step: float, count: int) -> Fl
     return blocks[-1, ::2].ravel()[:count]
 
 
-def _empty_program(spectrum: Spectrum) -> Program:
-    return Program(*np.zeros((len(Program._fields), len(spectrum.shape.start)), np.int64))
+def _empty_program(spectrum: Spectrum) -> TermProgram:
+    return TermProgram(*np.zeros((len(TermProgram._fields), len(spectrum.shape.start)), np.int64))
 
 
 @register_jitable
@@ -95,7 +95,7 @@ def _curve_rows(curves: Curves, first: int, last: int, step: float) -> Floats:
 
 
 @kernel
-def _sum_series(spectrum: Spectrum, series: Series, program: Program, curves: Floats, sums: Floats) -> None:
+def _sum_series(spectrum: Spectrum, series: Series, program: TermProgram, curves: Floats, sums: Floats) -> None:
     blocks, block_size = np.empty((0, 0, LANES)), 0
     for task in range(len(series.term)):
         term, step = series.term[task], 2 * math.pi / series.period[task]
@@ -116,7 +116,7 @@ def _sum_series(spectrum: Spectrum, series: Series, program: Program, curves: Fl
 
 
 @inner_kernel
-def _schedule(shape: Shape, program: Program, term: int) -> int:
+def _schedule(shape: Shape, program: TermProgram, term: int) -> int:
     """List the nodes below `term`, children first, and count how often each is read. Returns their number."""
     nodes = depth = 0
     program.cursor[0] = shape.factor_start[term]
@@ -137,7 +137,7 @@ def _schedule(shape: Shape, program: Program, term: int) -> int:
 
 
 @inner_kernel
-def _allocate(shape: Shape, program: Program, term: int, nodes: int) -> int:
+def _allocate(shape: Shape, program: TermProgram, term: int, nodes: int) -> int:
     """Give each node a slot, so that the blocks fit in the cache, and reset `readers`. Returns the slots used."""
     slots = free = 0
     for node in program.order[:nodes]:
@@ -160,7 +160,7 @@ def _allocate(shape: Shape, program: Program, term: int, nodes: int) -> int:
 @inner_kernel
 def _transform(
     spectrum: Spectrum,
-    program: Program,
+    program: TermProgram,
     nodes: int,
     root: int,
     span: tuple[int, int, int],

@@ -23,21 +23,21 @@ class _Unit(TypedDict, total=False):
     subcircuits: list[Json]
 
 
-class _Variable(TypedDict, total=False):
+class _EarlyVariable(TypedDict, total=False):
     domain: list[Any]
 
 
-class _Leaf(TypedDict, total=False):
+class _EarlyLeaf(TypedDict, total=False):
     """Up to release 4. An interval is a list of pieces, each with its ends between whether they are closed."""
 
-    variable: _Variable
+    variable: _EarlyVariable
     weights: list[StrictFloat]
     mean: StrictFloat
     variance: StrictFloat
     interval: tuple[tuple[StrictBool, StrictFloat, StrictFloat, StrictBool]]
 
 
-_UNIT, _LEAF = TypeAdapter(_Unit), TypeAdapter(_Leaf)
+_UNIT, _LEAF = TypeAdapter(_Unit), TypeAdapter(_EarlyLeaf)
 _INTEGERS = TypeAdapter(list[StrictInt])
 
 

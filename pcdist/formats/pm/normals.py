@@ -22,14 +22,14 @@ class _Covariance(TypedDict):
     """Row by row."""
 
 
-class _Normal(TypedDict):
+class _SavedNormal(TypedDict):
     type: Tag
     variables: list[VariableShape]
     mean: _Array
     covariance: _Covariance
 
 
-_NORMAL = TypeAdapter(_Normal)
+_NORMAL = TypeAdapter(_SavedNormal)
 
 
 class FileNormal(NamedTuple):

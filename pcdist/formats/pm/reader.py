@@ -33,7 +33,7 @@ PARAMETERS = {
 }
 
 
-class Edges(NamedTuple):
+class SavedEdges(NamedTuple):
     children: dict[str, Sequence[str]]
     weights: dict[str, list[Any]]
     """Of the nodes that have children. None stands for an edge without a weight."""
@@ -140,7 +140,7 @@ def _key_style(graph: dict[str, Any]) -> KeyStyle:
     return KeyStyle(graph["log_weighted_edges"][0][:2] in graph.get("unweighted_edges", ()), certain=False)
 
 
-def _edges(graph: dict[str, Any], nodes: dict[str, NodeShape]) -> Edges:
+def _edges(graph: dict[str, Any], nodes: dict[str, NodeShape]) -> SavedEdges:
     stored = validated(shapes.EDGES, graph)
     linear = stored.get("weighted_edges", [])
     logarithmic = [*stored.get("edges", []), *stored.get("log_weighted_edges", [])]
@@ -155,7 +155,7 @@ def _edges(graph: dict[str, Any], nodes: dict[str, NodeShape]) -> Edges:
     for parent, child, weight in triples:
         children[parent].append(child)
         weights[parent].append(None if weight is False or weight is True else weight)
-    edges = Edges(dict.fromkeys(nodes, ()), {}, not linear)
+    edges = SavedEdges(dict.fromkeys(nodes, ()), {}, not linear)
     for parent, below in children.items():
         if (name := str(parent)) not in nodes:
             raise InvalidCircuit(f"The edge from node {parent} to node {below[0]} starts at no node of the file.")
@@ -163,7 +163,7 @@ def _edges(graph: dict[str, Any], nodes: dict[str, NodeShape]) -> Edges:
     return edges
 
 
-def _add_inner(builder: CircuitBuilder, name: str, kind: str, children: list[int], edges: Edges) -> int:
+def _add_inner(builder: CircuitBuilder, name: str, kind: str, children: list[int], edges: SavedEdges) -> int:
     if kind == "ProductUnit":
         return builder.product(children, name=name)
     if kind != "SumUnit":

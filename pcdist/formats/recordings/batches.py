@@ -41,7 +41,7 @@ class Payloads(NamedTuple):
         return view[starts if is_inside else np.minimum(starts, len(view) - 1)].view(kind)
 
 
-class Batch:
+class MessageBatch:
     """Channels go by their numbers here, and times are in nanoseconds."""
 
     def __init__(self) -> None:

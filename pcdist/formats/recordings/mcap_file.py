@@ -45,14 +45,14 @@ def read_mcap(path: Path, recording: Recording) -> None:
             is_text = magic.startswith((b"\x89MCAP0\n", b"\x89MCAP0\r\r"))
             raise damaged("its line ends were converted, as Git does to text" if is_text else "it begins wrongly")
         try:
-            lost = _Reader(recording, is_closed).read(file, size)
+            lost = _McapReader(recording, is_closed).read(file, size)
         except (McapError, struct.error, UnicodeError):
             raise damaged(f"a record before byte {file.tell():,} makes no sense") from None
     if lost is not None:
         recording.cut(lost)
 
 
-class _Reader:
+class _McapReader:
     def __init__(self, recording: Recording, is_closed: bool) -> None:
         self.recording, self.is_closed = recording, is_closed
         self.schemas: dict[int, records.Schema] = {}

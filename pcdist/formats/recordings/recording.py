@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pcdist.circuit.circuit import Integers
 from pcdist.errors import InvalidInput
 from pcdist.formats.limits import Limits
-from pcdist.formats.recordings.batches import BATCH_BYTES, Batch, Payloads
+from pcdist.formats.recordings.batches import BATCH_BYTES, MessageBatch, Payloads
 from pcdist.formats.recordings.definitions import Types, folder_types, layouts
 from pcdist.formats.recordings.fields import FieldFinder
 from pcdist.formats.recordings.recognition import ZSTD_MAGIC
@@ -106,7 +106,7 @@ class Recording:
         self.channels: list[Channel] = []
         self._by_form: dict[tuple[str, str, str, bytes], Channel] = {}
         self._decoders: dict[tuple[str, str, bytes], Decoder] = {}
-        self._batch = Batch()
+        self._batch = MessageBatch()
         self._effort = Effort()
         self._kept_bytes = self._messages = self._signals = 0
 
@@ -144,7 +144,7 @@ class Recording:
 
     def flush(self) -> None:
         """Decodes all that waits."""
-        batch, self._batch = self._batch, Batch()
+        batch, self._batch = self._batch, MessageBatch()
         for number, times, payloads in batch.by_channel():
             channel = self.channels[number]
             self._messages += len(times)

@@ -23,14 +23,14 @@ def read_bag(path: Path, recording: Recording) -> None:
         if file.read(len(_MAGIC)) != _MAGIC:
             raise InvalidTable("The bag is not of format 2.0. If it is older, convert it with `rosbag fix`.")
         try:
-            _Reader(recording).read(file, path)
+            _BagReader(recording).read(file, path)
         except (KeyError, ValueError, struct.error) as error:
             if isinstance(error, InvalidInput):
                 raise
             raise damaged(f"a record before byte {file.tell():,} makes no sense") from None
 
 
-class _Reader:
+class _BagReader:
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
         self.channels: dict[bytes, Channel | None] = {}

@@ -25,7 +25,7 @@ def tick_columns(parts: Sequence[Recording], rate: float | None) -> RecordedColu
     found, limits = RecordedColumns(), parts[0].limits
     topics = _topics(parts, found)
     receipts = {name: _receipts(own) for name, own in topics.items()}
-    clock = _Clock(np.sort(np.concatenate(list(receipts.values())), kind="stable"))
+    clock = _TickClock(np.sort(np.concatenate(list(receipts.values())), kind="stable"))
     receipts = {name: clock.since_start(times) for name, times in receipts.items()}
     found.warnings += [*clock.warnings, *_losses(parts, clock), *_problems(topics, receipts)]
     read = {name: list(signals(name, own, found.left_out)) for name, own in topics.items()}
@@ -82,7 +82,7 @@ def _receipts(parts: list[Topic]) -> Integers:
     )
 
 
-class _Clock:
+class _TickClock:
     """Nanoseconds since the first message. A robot without a battery for its clock may start in 1970."""
 
     def __init__(self, times: Integers) -> None:
@@ -103,7 +103,7 @@ class _Clock:
         return times - self._offsets[np.searchsorted(self._landings, times, "right") if len(self._landings) else 0]
 
 
-def _losses(parts: Sequence[Recording], clock: _Clock) -> Iterator[str]:
+def _losses(parts: Sequence[Recording], clock: _TickClock) -> Iterator[str]:
     for number, part in enumerate(parts, start=1):
         if part.loss:
             file = f"File {number} of the recording" if len(parts) > 1 else "The recording"
@@ -142,7 +142,7 @@ def _start(firsts: list[Integers], receipts: dict[str, Integers], end: int) -> i
     return int(times[times <= min(_START_UP, _START_UP_SHARE * end)].max())
 
 
-def _add_held(found: RecordedColumns, topic: str, read: list[Signal], ticks: Integers, clock: _Clock) -> None:
+def _add_held(found: RecordedColumns, topic: str, read: list[Signal], ticks: Integers, clock: _TickClock) -> None:
     """Each tick gets the latest value, unless that is overdue."""
     known = np.empty(0, np.int64)
     for name, received, values, labels in read:

@@ -30,7 +30,7 @@ _MOST_FIELDS = 500_000
 
 def read_ulog(path: Path, recording: Recording) -> None:
     content = file_bytes(path, recording.limits)
-    outline = _Outline(content)
+    outline = _LogOutline(content)
     _check_formats(_parsed(outline.definitions).message_formats, outline.subscriptions, recording.limits)
     log = _parsed(outline.definitions + outline.data)
     if log.file_corruption or outline.messages != sum(
@@ -64,7 +64,7 @@ def _parsed(content: bytearray) -> Any:
         raise damaged(f"pyulog says, {str(error)[:100]!r}") from None
 
 
-class _Outline:
+class _LogOutline:
     """The whole records that matter. pyulog is given only these, since it can search a damaged file for ever."""
 
     def __init__(self, content: bytes) -> None:

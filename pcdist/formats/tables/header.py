@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 
 from pcdist.errors import InvalidTable
 from pcdist.formats.tables.cells import shown
-from pcdist.formats.tables.separators import Record
+from pcdist.formats.tables.separators import SplitLine
 from pcdist.formats.tables.spellings import is_missing, is_value
 
 _ASK_HEADER = "Set `header` to true or false."
@@ -22,7 +22,7 @@ def holds_values(cells: list[str]) -> bool:
 
 
 def find_header(
-    rows: list[Record], width: int, used: list[int], typed: list[int], known: bool | None
+    rows: list[SplitLine], width: int, used: list[int], typed: list[int], known: bool | None
 ) -> tuple[int | None, list[str]]:
     """The header's index among the rows, and what the reader should know of that choice.
 
@@ -51,7 +51,7 @@ def find_header(
     return (at if is_header else None), warnings
 
 
-def _header_far_above(rows: list[Record], typed: list[int]) -> int | None:
+def _header_far_above(rows: list[SplitLine], typed: list[int]) -> int | None:
     """The last of these is the first row to fill all columns, but perhaps only by a note beside the table."""
     with_values = takewhile(lambda row: any(is_value(_cell(row, column)) for column in typed), reversed(rows))
     count = len(list(with_values))
@@ -62,11 +62,11 @@ def _header_far_above(rows: list[Record], typed: list[int]) -> int | None:
     return len(rows) - count - 1 if is_header else None
 
 
-def _has_words(row: Record, typed: list[int]) -> bool:
+def _has_words(row: SplitLine, typed: list[int]) -> bool:
     return not all(is_missing(cell) or is_value(cell) for cell in (_cell(row, column) for column in typed))
 
 
-def refuse_units(rows: list[Record], typed: list[int]) -> None:
+def refuse_units(rows: list[SplitLine], typed: list[int]) -> None:
     """A row of units may have nothing but dashes above the numbers, which would pass for missing cells."""
     if len(rows) > 2 and not any(map(is_value, rows[0].cells)):
         dashes = [any(_cell(row, column) in _DASHES for column in typed) for row in rows]
@@ -77,7 +77,7 @@ def refuse_units(rows: list[Record], typed: list[int]) -> None:
             )
 
 
-def _above_values(rows: list[Record], typed: list[int]) -> tuple[bool, list[str]]:
+def _above_values(rows: list[SplitLine], typed: list[int]) -> tuple[bool, list[str]]:
     """Whether the first row is a header, given the columns in which the others have numbers, dates or booleans."""
     first = rows[0]
     cells = [_cell(first, column) for column in typed]
@@ -106,15 +106,15 @@ def _above_values(rows: list[Record], typed: list[int]) -> tuple[bool, list[str]
     return (False, []) if all(_recurs(rows, column) for column in label_columns) else _guessed_row(first)
 
 
-def _guessed_header(first: Record) -> tuple[bool, list[str]]:
+def _guessed_header(first: SplitLine) -> tuple[bool, list[str]]:
     return True, [f"Line {first.line} was read as the header. If it is a row, set `header` to false."]
 
 
-def _guessed_row(first: Record) -> tuple[bool, list[str]]:
+def _guessed_row(first: SplitLine) -> tuple[bool, list[str]]:
     return False, [f"Line {first.line} was read as a row. If it names the columns, set `header` to true."]
 
 
-def _numbers_columns(rows: list[Record]) -> bool:
+def _numbers_columns(rows: list[SplitLine]) -> bool:
     """Whether the first row counts 0, 1, 2, … as pandas does, above rows that look different."""
     first, columns = rows[0].cells, range(len(rows[0].cells))
     if first != [str(column) for column in columns]:
@@ -124,10 +124,10 @@ def _numbers_columns(rows: list[Record]) -> bool:
     return any(not any(_cell(row, column).lstrip("-").isdecimal() for row in rows[1:]) for column in columns)
 
 
-def _counts_years(rows: list[Record], typed: list[int]) -> bool:
+def _counts_years(rows: list[SplitLine], typed: list[int]) -> bool:
     """Whether the first row has three or more years in a row, and the second has not."""
 
-    def counts(row: Record) -> bool:
+    def counts(row: SplitLine) -> bool:
         cells = [_cell(row, column) for column in typed]
         if not all(map(_YEAR.fullmatch, cells)):
             return False
@@ -136,7 +136,7 @@ def _counts_years(rows: list[Record], typed: list[int]) -> bool:
     return len(typed) > 2 and len(rows) > 1 and counts(rows[0]) and not counts(rows[1])
 
 
-def _stands_apart(rows: list[Record], typed: list[int]) -> bool:
+def _stands_apart(rows: list[SplitLine], typed: list[int]) -> bool:
     """Whether the first row could be names, such as years, days or wavelengths, each unlike the cells below it."""
     names = [_cell(rows[0], column) for column in typed]
     if len(rows) < 2 or len(set(names)) < len(names) or any(map(is_missing, names)):
@@ -168,7 +168,7 @@ def _number(cell: str) -> float:
     return float(cell.replace(",", "."))
 
 
-def _above_words(rows: list[Record], used: list[int]) -> tuple[bool, list[str]]:
+def _above_words(rows: list[SplitLine], used: list[int]) -> tuple[bool, list[str]]:
     """Whether the first row of a table of labels is a header. Labels recur in their columns; names do not."""
     first = rows[0]
     recurring = [column for column in used if _recurs(rows, column)]
@@ -182,9 +182,9 @@ def _above_words(rows: list[Record], used: list[int]) -> tuple[bool, list[str]]:
     return _guessed_row(first)
 
 
-def _recurs(rows: list[Record], column: int) -> bool:
+def _recurs(rows: list[SplitLine], column: int) -> bool:
     return any(_cell(row, column) == _cell(rows[0], column) for row in rows[1:])
 
 
-def _cell(row: Record, column: int) -> str:
+def _cell(row: SplitLine, column: int) -> str:
     return row.cells[column] if column < len(row.cells) else ""

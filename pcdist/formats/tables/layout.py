@@ -14,7 +14,7 @@ from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.other_text import refuse_other_text
 from pcdist.formats.tables.separators import (
     SEPARATORS,
-    Record,
+    SplitLine,
     find_separator,
     is_remark,
     records,
@@ -26,7 +26,7 @@ from pcdist.formats.tables.spellings import is_value
 _DECLARATION = re.compile(r'(?i)"?sep=([,;\t| ])"?[,;\s]*')
 
 
-class Layout(NamedTuple):
+class TextLayout(NamedTuple):
     separator: str
     names: list[str]
     first_line: int
@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     warnings: list[str]
 
 
-def find_layout(head: Sequence[str], options: TableOptions, limits: Limits) -> Layout:
+def find_layout(head: Sequence[str], options: TableOptions, limits: Limits) -> TextLayout:
     """`head` is the file's first lines, with those that are to be skipped made blank."""
     declared = _DECLARATION.fullmatch(head[0]) if head else None
     preamble = list(takewhile(is_remark, head[bool(declared) :]))
@@ -58,7 +58,7 @@ def find_layout(head: Sequence[str], options: TableOptions, limits: Limits) -> L
         commented = None if options.header is False else _commented_names(preamble, separator, width)
         if separator == "," and not (commented or options.separator or options.decimal or declared):
             refuse_split_decimals(rows)
-        return Layout(separator, commented or default_names(max(used, default=0) + 1), rows[0].line, warnings)
+        return TextLayout(separator, commented or default_names(max(used, default=0) + 1), rows[0].line, warnings)
     if not options.separator and len(used) == 1:
         refuse_joined_cells(rows[at:])
     refuse_units(rows[at + 1 :], typed)
@@ -69,10 +69,10 @@ def find_layout(head: Sequence[str], options: TableOptions, limits: Limits) -> L
     if separator == " ":
         # Those who part columns by spaces also write the header as a comment, such as `#x y`.
         names[0] = re.sub(r"^[#%]+(?=\w)", "", names[0])
-    return Layout(separator, names, first_line, warnings)
+    return TextLayout(separator, names, first_line, warnings)
 
 
-def _has_row_names(rows: list[Record], width: int, head: Sequence[str], separator: str) -> bool:
+def _has_row_names(rows: list[SplitLine], width: int, head: Sequence[str], separator: str) -> bool:
     """R's `write.table` has no cell in the header above the names of the rows, which it quotes or numbers."""
     first, *body = rows
     if len(first.cells) != width - 1 or any(map(is_value, first.cells)) or not all(row.cells[-1] for row in body):
@@ -91,7 +91,7 @@ def _commented_names(preamble: list[str], separator: str, width: int) -> list[st
     """NumPy and MATLAB's users write the header as the last comment, not always with the rows' separator."""
     last = next((line for line in reversed(preamble) if line.strip()), "")
     own = next((each for each in (separator, *SEPARATORS) if each in last and each != " "), " ")
-    names = next(records([last.lstrip("#%")], own), Record(0, [])).cells
+    names = next(records([last.lstrip("#%")], own), SplitLine(0, [])).cells
     if names and not names[0]:
         # In a spreadsheet, the mark alone names a column.
         names = [last.split()[0], *names[1:]] if len(names) == width else names[1:]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pcdist.errors import InvalidTable
 from pcdist.formats.tables.cells import shown
-from pcdist.formats.tables.separators import Record
+from pcdist.formats.tables.separators import SplitLine
 
 _CODE = re.compile(r"[{}]|[;:]$|\w\(.*\)$|^(?:<\W?\w.*>$|\[[A-Za-z][\w .-]*\]$|[-*] \D|[\w.\"'-]+\s*(?::\s|=))")
 """A line of a program, of markup or of settings."""
@@ -13,7 +13,7 @@ _MESSAGE = re.compile(r"(?:^|[ \[])(?:DEBUG|INFO|WARN(?:ING)?|ERROR)[\]: ].*[A-Z
 """A line that a program has logged."""
 
 
-def refuse_other_text(lines: Sequence[str], rows: list[Record], *, has_columns: bool, has_values: bool) -> None:
+def refuse_other_text(lines: Sequence[str], rows: list[SplitLine], *, has_columns: bool, has_values: bool) -> None:
     """`has_columns` if something other than spaces parts them, and `has_values` if any is not of labels."""
     filled = [_shortened(line.strip()) for line in lines if line.strip()]
     code = [line for line in filled if _CODE.search(line)]

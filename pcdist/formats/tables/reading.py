@@ -55,7 +55,7 @@ def load_table(
     path: FilePath | Sequence[FilePath],
     *,
     limits: Limits = DEFAULT_LIMITS,
-    **options: Unpack[keywords.TableOptions],
+    **options: Unpack[keywords.TableOptionsDict],
 ) -> Table:
     """Read CSV, TSV, Parquet, JSON Lines, .xlsx or a recording. A folder or a list of files is one table.
 

@@ -16,7 +16,7 @@ SEPARATORS = ["\t", ";", "|", ","]
 _COMMENT = re.compile(r"[#%]+(?:\s|$)")
 
 
-class Record(NamedTuple):
+class SplitLine(NamedTuple):
     line: int
     cells: list[str]
 
@@ -26,7 +26,7 @@ def is_remark(line: str) -> bool:
     return not line.strip() or bool(_COMMENT.match(line))
 
 
-def records(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Record]:
+def records(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[SplitLine]:
     """Every record, with its cells stripped. A quoted cell may span lines."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
@@ -34,7 +34,7 @@ def records(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterat
     line = first_line
     try:
         for cells in reader:
-            yield Record(line, [cell.strip() for cell in cells])
+            yield SplitLine(line, [cell.strip() for cell in cells])
             line = first_line + reader.line_num
     except csv.Error as error:
         raise InvalidTable(f"The row on line {line} cannot be read ({error}). Is a quote left open?") from None
@@ -84,7 +84,7 @@ def _agreement(lines: Sequence[str], separator: str) -> float:
     return count / len(widths) if widths[0] == width or 2 * count >= len(widths) else 0.0
 
 
-def refuse_joined_cells(rows: list[Record]) -> None:
+def refuse_joined_cells(rows: list[SplitLine]) -> None:
     """A spreadsheet that opened a file with the wrong separator saves each row as one quoted cell."""
     for separator in ",;:":
         if len(rows) > 1 and all(separator in row.cells[0] for row in rows):
@@ -94,7 +94,7 @@ def refuse_joined_cells(rows: list[Record]) -> None:
             )
 
 
-def refuse_split_decimals(rows: list[Record]) -> None:
+def refuse_split_decimals(rows: list[SplitLine]) -> None:
     """One column with decimal commas reads as two of whole numbers, but nobody writes those as -0 or 07."""
     lines = {row.line: ",".join(row.cells) for row in rows}
     if all(re.fullmatch(r"-?\d+(,\d+)?", text) for text in lines.values()):

@@ -9,7 +9,7 @@ import polars as pl
 from pcdist.errors import InvalidTable
 from pcdist.formats.limits import Limits
 from pcdist.formats.tables.cells import Cells, shown
-from pcdist.formats.tables.layout import Layout, find_layout
+from pcdist.formats.tables.layout import TextLayout, find_layout
 from pcdist.formats.tables.lines import cut_warning, text_encoding, text_lines
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.separators import is_remark, records
@@ -50,7 +50,7 @@ def text_cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
     return Cells(layout.names, columns, lines.to_numpy(), layout.separator, warnings)
 
 
-def _cut_line(content: bytes, encoding: str, layout: Layout, options: TableOptions) -> tuple[int, str] | None:
+def _cut_line(content: bytes, encoding: str, layout: TextLayout, options: TableOptions) -> tuple[int, str] | None:
     """The last line and its number, if a logger stopped within it: it has no end, and lacks cells or a quote."""
     if content.rstrip(b"\0").endswith((b"\n", b"\r")):
         return None
@@ -74,7 +74,7 @@ def _emptied_warnings(emptied: pl.Series, lines: pl.Series) -> list[str]:
     ]
 
 
-def _measurements(frame: pl.DataFrame, layout: Layout, options: TableOptions) -> set[str]:
+def _measurements(frame: pl.DataFrame, layout: TextLayout, options: TableOptions) -> set[str]:
     """The columns that these first rows show to be continuous, with a decimal point."""
     if options.decimal == ",":
         return set()
@@ -128,7 +128,7 @@ def _head(lines: Iterator[str]) -> list[str]:
     return first + _taken(islice(lines, _HEAD_LINES), _HEAD_CHARACTERS)
 
 
-def _batches(lines: Iterator[str], layout: Layout) -> Iterator[pl.DataFrame]:
+def _batches(lines: Iterator[str], layout: TextLayout) -> Iterator[pl.DataFrame]:
     """Frames of each record's line and cells, and whether it is `written` out although it is empty.
 
     Only quotes need a parser; other lines are simply split.
@@ -176,7 +176,7 @@ def _quoted(batch: list[str], rest: Iterator[str], separator: str, line: int) ->
     return pl.DataFrame([lines, cells], _SCHEMA, orient="col"), line + consumed
 
 
-def _aligned(batch: pl.DataFrame, layout: Layout, options: TableOptions) -> pl.DataFrame:
+def _aligned(batch: pl.DataFrame, layout: TextLayout, options: TableOptions) -> pl.DataFrame:
     """A column for the line and one for each name. A short row that is to be dropped has null in all of them."""
     width, cells = len(layout.names), pl.col("cells")
     is_short = cells.list.len() < width
@@ -189,7 +189,7 @@ def _aligned(batch: pl.DataFrame, layout: Layout, options: TableOptions) -> pl.D
     return rows.unnest("cells")
 
 
-def _ragged(line: int, cells: list[str], layout: Layout) -> InvalidTable:
+def _ragged(line: int, cells: list[str], layout: TextLayout) -> InvalidTable:
     width = len(layout.names)
     if len(cells) < width:
         cure = "Mend it, or list it in `skip_lines`."

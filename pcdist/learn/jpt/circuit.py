@@ -7,10 +7,12 @@ import numpy as np
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Graph, Integers, Intervals, Points
 from pcdist.circuit.leaves import CLOSED, LEFT_CLOSED
 from pcdist.circuit.variables import Variable
-from pcdist.learn.nyga import Pieces
+from pcdist.learn.nyga import HistogramPieces
 
 
-def tree_circuit(variables: tuple[Variable, ...], leaf_rows: Integers, columns: Sequence[Pieces]) -> Circuit:
+def tree_circuit(
+    variables: tuple[Variable, ...], leaf_rows: Integers, columns: Sequence[HistogramPieces]
+) -> Circuit:
     """The nodes are in the builder's order, so that the circuit keeps its id when it is saved and read again."""
     graph = _graph(len(variables), leaf_rows)
     leaf, lower, upper, rows = (np.concatenate(field) for field in zip(*columns, strict=True))

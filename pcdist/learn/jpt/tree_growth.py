@@ -19,7 +19,7 @@ from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.errors import InvalidInput, InvalidTable, LimitExceeded
 from pcdist.learn.jpt.circuit import tree_circuit
 from pcdist.learn.jpt.splits import Split, best_split, node_targets
-from pcdist.learn.nyga import BALANCED_DEPTH, TIE, Pieces, fit_pieces
+from pcdist.learn.nyga import BALANCED_DEPTH, TIE, HistogramPieces, fit_pieces
 from pcdist.learn.options import JptOptions
 from pcdist.runtime.threads import parallel_map, thread_count
 from pcdist.table.table import Table
@@ -43,7 +43,7 @@ class _Tree:
     """How many features have been tried on the first open node."""
     best: list[float] | None
     """The best split among them, and its column."""
-    pieces: list[Pieces]
+    pieces: list[HistogramPieces]
     work: float
 
     @classmethod
@@ -54,7 +54,7 @@ class _Tree:
             state["leaf_ends"].tolist(),
             state["searched"],
             state["best"],
-            [Pieces(*arrays) for arrays in state["pieces"]],
+            [HistogramPieces(*arrays) for arrays in state["pieces"]],
             state["work"],
         )
 
@@ -110,7 +110,7 @@ class JptLearning(Computation[Circuit]):
     def report(self, current: Round) -> Report[Circuit]:
         if not current.shards:
             variables = tuple(self.table.variables[column] for column in self.table.column_numbers(self.names))
-            pieces = [Pieces(*arrays) for arrays in current.summary["pieces"]]
+            pieces = [HistogramPieces(*arrays) for arrays in current.summary["pieces"]]
             return Report(1.0, tree_circuit(variables, current.summary["leaf_rows"], pieces))
         state = current.shards[0].state
         # A guess at the work that is left could rise, so progress only approaches its share while nodes are open.
@@ -118,7 +118,7 @@ class JptLearning(Computation[Circuit]):
         grown = math.tanh(levels) if len(state["open_nodes"]) else 1.0
         return Report(GROWING_SHARE * grown + (1 - GROWING_SHARE) * len(state["pieces"]) / len(self.names), None)
 
-    def leaves_and_pieces(self) -> tuple[Integers, list[Pieces]]:
+    def leaves_and_pieces(self) -> tuple[Integers, list[HistogramPieces]]:
         """All the work at once, for counting anew: the leaf of each row, and the pieces by column name."""
         tree = _Tree.restored(self.advance(self.start().shards[0].state, math.inf).state)
         leaf = np.empty(self.table.rows, np.int64)
@@ -169,7 +169,7 @@ class JptLearning(Computation[Circuit]):
         """The next ones, one on each thread."""
         names, bounds = self.names[len(tree.pieces) :][: thread_count()], tree.bounds()
 
-        def fit(column: int) -> Pieces:
+        def fit(column: int) -> HistogramPieces:
             values = self.table.values[tree.order, column]
             return fit_pieces(self.table.variables[column], values, bounds, self.options)
 

@@ -10,7 +10,7 @@ from pcdist.circuit.flows.evaluator import flow_evaluator, flows, mixed, padded
 from pcdist.circuit.flows.structure import separated
 from pcdist.circuit.multivariate import Normal, normals
 from pcdist.circuit.spans import owners
-from pcdist.learn.refit.row_flows import Batch, Tally, add_flows
+from pcdist.learn.refit.row_flows import RowBatch, Tally, add_flows
 
 
 class Counts(NamedTuple):
@@ -36,7 +36,7 @@ def add_counts(circuit: Circuit, rows: Floats, counts: Counts) -> tuple[Floats, 
     if len(rest):
         leaves = list(normals(circuit).values())
         shape = len(rest), len(leaves)
-        batch = Batch(rest, np.zeros(shape), np.zeros(shape), np.empty(len(rest)))
+        batch = RowBatch(rest, np.zeros(shape), np.zeros(shape), np.empty(len(rest)))
         for column, normal in enumerate(leaves):
             batch.normal_logs[:, column] = _log_densities(normal, rest[:, normal.variables])
         hidden += add_flows(circuit, batch, Tally(counts.edges, counts.pieces))

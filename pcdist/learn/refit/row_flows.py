@@ -26,7 +26,7 @@ class Tally(NamedTuple):
     """For all points and then all intervals: the flow, and for a Gaussian also flow × z and flow × z²."""
 
 
-class Batch(NamedTuple):
+class RowBatch(NamedTuple):
     """Rows, with a column of `normal_logs` and `normal_flows` for each multivariate Gaussian."""
 
     rows: Floats
@@ -35,7 +35,7 @@ class Batch(NamedTuple):
     logs: Floats
 
 
-class _Plan(NamedTuple):
+class _FlowPlan(NamedTuple):
     nodes: Records
     child: Integers
     log_weight: Floats
@@ -44,7 +44,7 @@ class _Plan(NamedTuple):
     tables: LeafTables
 
 
-class _Work(NamedTuple):
+class _FlowWork(NamedTuple):
     visits: Records
     shares: Floats
     stack: Integers
@@ -52,22 +52,22 @@ class _Work(NamedTuple):
     """The possible nodes, children first."""
 
 
-def add_flows(circuit: Circuit, batch: Batch, tally: Tally) -> int:
+def add_flows(circuit: Circuit, batch: RowBatch, tally: Tally) -> int:
     """Fills `logs` and `normal_flows` too. Returns how many rows took two children of one sum."""
     visits = np.zeros(circuit.nodes, _VISIT)
-    work = _Work(visits, np.empty(circuit.edges), *np.empty((2, circuit.nodes), np.int64))
+    work = _FlowWork(visits, np.empty(circuit.edges), *np.empty((2, circuit.nodes), np.int64))
     return _add_flows(_plan(circuit), work, batch, tally)
 
 
 @derived
-def _plan(circuit: Circuit) -> _Plan:
+def _plan(circuit: Circuit) -> _FlowPlan:
     normal = np.full(circuit.nodes, -1)
     normal[list(circuit.covariances)] = np.arange(len(circuit.covariances))
-    return _Plan(*layout(circuit), np.log(circuit.graph.weight), normal, leaf_tables(circuit))
+    return _FlowPlan(*layout(circuit), np.log(circuit.graph.weight), normal, leaf_tables(circuit))
 
 
 @inner_kernel
-def _add_flows(plan: _Plan, work: _Work, batch: Batch, tally: Tally) -> int:
+def _add_flows(plan: _FlowPlan, work: _FlowWork, batch: RowBatch, tally: Tally) -> int:
     forked_rows, root = 0, work.visits[len(work.visits) - 1]
     for row in range(len(batch.rows)):
         count = _ascend(plan, work, batch, row)
@@ -80,7 +80,7 @@ def _add_flows(plan: _Plan, work: _Work, batch: Batch, tally: Tally) -> int:
 
 
 @inner_kernel
-def _ascend(plan: _Plan, work: _Work, batch: Batch, row: int) -> int:
+def _ascend(plan: _FlowPlan, work: _FlowWork, batch: RowBatch, row: int) -> int:
     """The value of each node that the row needs. Returns how many are possible."""
     depth = count = 0
     work.stack[0] = len(work.visits) - 1
@@ -107,7 +107,7 @@ def _ascend(plan: _Plan, work: _Work, batch: Batch, row: int) -> int:
 
 
 @inner_kernel
-def _take_children(plan: _Plan, work: _Work, own: Records, shape: Records, row: int) -> bool:
+def _take_children(plan: _FlowPlan, work: _FlowWork, own: Records, shape: Records, row: int) -> bool:
     """Go on through the children that have their values. True at one that has none yet."""
     while own["next"] < shape["last"] and own["log"] > -math.inf:
         child = work.visits[plan.child[own["next"]]]
@@ -121,7 +121,7 @@ def _take_children(plan: _Plan, work: _Work, own: Records, shape: Records, row: 
 
 
 @inner_kernel
-def _mix(plan: _Plan, work: _Work, own: Records, shape: Records) -> None:
+def _mix(plan: _FlowPlan, work: _FlowWork, own: Records, shape: Records) -> None:
     """Only the possible children with the most point masses hit have a share."""
     hits, peak, total = -1, -math.inf, 0.0
     for edge in range(shape["first"], shape["last"]):
@@ -171,7 +171,7 @@ def _z(piece: Records, value: float) -> float:
 
 
 @inner_kernel
-def _pass_on(plan: _Plan, work: _Work, batch: Batch, tally: Tally, node: int, row: int) -> bool:
+def _pass_on(plan: _FlowPlan, work: _FlowWork, batch: RowBatch, tally: Tally, node: int, row: int) -> bool:
     own, shape, choices = work.visits[node], plan.nodes[node], 0
     flow = own["flow"]
     if not flow:

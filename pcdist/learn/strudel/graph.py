@@ -11,17 +11,17 @@ from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Integers
 from pcdist.circuit.leaves import Leaf, Point
 from pcdist.circuit.variables import Variable
 from pcdist.learn.strudel import graph_kernels as kernels
-from pcdist.learn.strudel.graph_kernels import END, UNIT, Edges, Nodes
-from pcdist.learn.strudel.trees import NO_HEAD, Layout
+from pcdist.learn.strudel.graph_kernels import END, UNIT, Nodes, SumEdges
+from pcdist.learn.strudel.trees import NO_HEAD, TreeOnVtree
 
 
-class Split(NamedTuple):
+class EdgeSplit(NamedTuple):
     node: int
     edge: int
     variable: int
 
 
-class Version(NamedTuple):
+class SplitBranch(NamedTuple):
     """What a split added for one value of its variable. The first edge is the version of the split edge."""
 
     value: int
@@ -41,7 +41,7 @@ def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
 class SplitGraph:
     """Nodes and edges keep their numbers. Those that splits cut off stay behind, at most about half of all."""
 
-    def __init__(self, variables: Sequence[Variable], layout: Layout) -> None:
+    def __init__(self, variables: Sequence[Variable], layout: TreeOnVtree) -> None:
         """Each variable has the values 0 and 1, or only 0 if it has one label."""
         self.variables, count = variables, len(variables)
         self.used = np.array([1 + 2 * count, 0])
@@ -50,17 +50,17 @@ class SplitGraph:
         variable, value = np.divmod(np.arange(2 * count), 2)
         literals[1 + 2 * variable + value, value, variable >> 6] = 1 << (variable & 63)
         self.nodes = Nodes(first, literals, *(np.zeros(len(first), np.int64) for _ in range(3)))
-        self.edges = Edges(*(np.zeros(0, np.int64) for _ in Edges._fields))
+        self.edges = SumEdges(*(np.zeros(0, np.int64) for _ in SumEdges._fields))
         self.root = self._compile(layout, [(0,) if len(each.labels) == 1 else (1, 0) for each in variables])
 
-    def split(self, split: Split, depth: int) -> list[Version]:
+    def split(self, split: EdgeSplit, depth: int) -> list[SplitBranch]:
         """Replace an edge by its two versions, which go first among its sum's edges."""
         self._reserve(*(3 * self.used))
         versions = []
         for value in (1, 0):
             first_node, first_edge = self.used.tolist()
             kernels.condition(self.nodes, self.edges, self.used, split.edge, 2 * split.variable + value, depth)
-            versions.append(Version(value, range(first_node, self.used[0]), range(first_edge, self.used[1])))
+            versions.append(SplitBranch(value, range(first_node, self.used[0]), range(first_edge, self.used[1])))
         kernels.replace(self.nodes, self.edges, split.node, split.edge, *(new.edges[0] for new in versions))
         return versions
 
@@ -105,7 +105,7 @@ class SplitGraph:
                 edge = following[edge]
             yield node, pairs
 
-    def _compile(self, layout: Layout, values: Sequence[Sequence[int]]) -> int:
+    def _compile(self, layout: TreeOnVtree, values: Sequence[Sequence[int]]) -> int:
         """Each node of the vtree gives one sum for each value of the tree parent above it."""
         count = len(values)
         given: list[Sequence[int]] = [(0,)] * (2 * count - 1)
@@ -141,4 +141,4 @@ class SplitGraph:
 
     def _reserve(self, nodes: int, edges: int) -> None:
         self.nodes = Nodes(*(grown(array, nodes) for array in self.nodes))
-        self.edges = Edges(*(grown(array, edges) for array in self.edges))
+        self.edges = SumEdges(*(grown(array, edges) for array in self.edges))

@@ -24,7 +24,7 @@ class Nodes(NamedTuple):
     """The latest copy."""
 
 
-class Edges(NamedTuple):
+class SumEdges(NamedTuple):
     """A sum's edge with its product. In a sum over one variable's literals, `right` is the unit."""
 
     left: Integers
@@ -36,7 +36,7 @@ class Edges(NamedTuple):
 
 
 @inner_kernel
-def describe(nodes: Nodes, edges: Edges, node: int) -> None:
+def describe(nodes: Nodes, edges: SumEdges, node: int) -> None:
     """Fill in a new sum's literals and which of its edges are free, from its children."""
     edge = nodes.first[node]
     while edge != END:
@@ -49,7 +49,7 @@ def describe(nodes: Nodes, edges: Edges, node: int) -> None:
 
 
 @inner_kernel
-def _mark_free(nodes: Nodes, edges: Edges, edge: int) -> None:
+def _mark_free(nodes: Nodes, edges: SumEdges, edge: int) -> None:
     both = 0
     for child in (edges.left[edge], edges.right[edge]):
         for word in range(nodes.literals.shape[2]):
@@ -58,14 +58,14 @@ def _mark_free(nodes: Nodes, edges: Edges, edge: int) -> None:
 
 
 @inner_kernel
-def _occurs(nodes: Nodes, edges: Edges, edge: int, variable: int, value: int) -> int:
+def _occurs(nodes: Nodes, edges: SumEdges, edge: int, variable: int, value: int) -> int:
     word = variable >> 6
     below = nodes.literals[edges.left[edge], value, word] | nodes.literals[edges.right[edge], value, word]
     return below >> (variable & 63) & 1
 
 
 @inner_kernel
-def condition(nodes: Nodes, edges: Edges, used: Integers, edge: int, literal: int, depth: int) -> None:
+def condition(nodes: Nodes, edges: SumEdges, used: Integers, edge: int, literal: int, depth: int) -> None:
     """Append a version of `edge` conditioned on `literal` (2·variable + value), and after it what it needs below.
 
     A sum is copied, once, if it has the opposite literal below it or lies less than `depth` levels down. The
@@ -100,7 +100,7 @@ def condition(nodes: Nodes, edges: Edges, used: Integers, edge: int, literal: in
 
 @inner_kernel
 def _append(
-    nodes: Nodes, edges: Edges, used: Integers, source: int, literal: int, levels: int, first_node: int
+    nodes: Nodes, edges: SumEdges, used: Integers, source: int, literal: int, levels: int, first_node: int
 ) -> None:
     """A copy of an edge. Those of its children that need a copy get an empty one, unless they have one."""
     edge, variable = used[1], literal >> 1
@@ -117,14 +117,16 @@ def _append(
 
 
 @inner_kernel
-def _simplest(nodes: Nodes, edges: Edges, node: int) -> int:
+def _simplest(nodes: Nodes, edges: SumEdges, node: int) -> int:
     """A sum over one literal is that literal."""
     edge = nodes.first[node]
     return edges.left[edge] if edge != END and edges.next[edge] == END and edges.right[edge] == UNIT else node
 
 
 @inner_kernel
-def children_first(nodes: Nodes, edges: Edges, root: int, order: Integers, scratch: Integers) -> tuple[int, int]:
+def children_first(
+    nodes: Nodes, edges: SumEdges, root: int, order: Integers, scratch: Integers
+) -> tuple[int, int]:
     """List the sums that `root` reaches in `order`, depth first. Returns their number and their products'.
 
     `scratch` comes zeroed: a row for the stack, and one for each node's next edge plus 2, where 0 is unseen.
@@ -152,7 +154,7 @@ def children_first(nodes: Nodes, edges: Edges, root: int, order: Integers, scrat
 
 
 @inner_kernel
-def replace(nodes: Nodes, edges: Edges, node: int, old: int, first: int, second: int) -> None:
+def replace(nodes: Nodes, edges: SumEdges, node: int, old: int, first: int, second: int) -> None:
     """Take the edge `old` out of a sum, and put two others at its front."""
     edges.next[first], edges.next[second], nodes.first[node] = second, nodes.first[node], first
     before = second

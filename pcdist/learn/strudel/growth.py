@@ -8,12 +8,12 @@ import numpy as np
 from pcdist.circuit.circuit import Circuit, Integers
 from pcdist.computation import Shard, State
 from pcdist.errors import IncompatibleCircuits
-from pcdist.learn.strudel.graph import Split, SplitGraph
+from pcdist.learn.strudel.graph import EdgeSplit, SplitGraph
 from pcdist.learn.strudel.information import Information
 from pcdist.learn.strudel.options import DEFAULT_MAX_SPLITS, SplitOptions, StrudelMixtureOptions
 from pcdist.learn.strudel.sample import Sample
 from pcdist.learn.strudel.search import Search
-from pcdist.learn.strudel.trees import Layout, best_layout, chow_liu_layout, layout_of
+from pcdist.learn.strudel.trees import TreeOnVtree, best_layout, chow_liu_layout, layout_of
 from pcdist.table.table import listed
 
 MAX_FLOW_BYTES = 2**30
@@ -37,7 +37,7 @@ class Growth:
         self._search: Search | None = None
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> TreeOnVtree:
         if self._given is not None and self.options.reuse == "tree":
             return self._given
         information = Information(self.sample.train)
@@ -68,7 +68,7 @@ class Growth:
     def structure(self, splits: Integers, *, lean: bool) -> Circuit:
         graph = SplitGraph(self.sample.variables, self.layout)
         for split in splits.tolist():
-            graph.split(Split(*split), self.options.split_depth)
+            graph.split(EdgeSplit(*split), self.options.split_depth)
         return graph.circuit(lean=lean)
 
     def _step(self, search: Search, state: State) -> bool:
@@ -103,11 +103,13 @@ class Growth:
             variables, train, validation = self.sample
             held = train[:0] if validation is None else validation
             search = Search(SplitGraph(variables, self.layout), train, held, self.options.pseudocount)
-        search.apply([Split(*split) for split in splits[len(search.splits) :].tolist()], self.options.split_depth)
+        search.apply(
+            [EdgeSplit(*split) for split in splits[len(search.splits) :].tolist()], self.options.split_depth
+        )
         return search
 
 
-def _array(splits: list[Split]) -> Integers:
+def _array(splits: list[EdgeSplit]) -> Integers:
     return np.array(splits, np.int64).reshape(-1, 3)
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats, Integers
-from pcdist.learn.strudel.graph import Split, SplitGraph, grown
-from pcdist.learn.strudel.graph_kernels import END, UNIT, Edges, Nodes
+from pcdist.learn.strudel.graph import EdgeSplit, SplitGraph, grown
+from pcdist.learn.strudel.graph_kernels import END, UNIT, Nodes, SumEdges
 from pcdist.learn.strudel.information import Information, packed, popcount
 from pcdist.runtime.kernel import inner_kernel
 
 
-class Tally(NamedTuple):
+class EdgeTally(NamedTuple):
     flows: Integers
     """[edge, word]: the rows that take each edge. The words of the training rows come first."""
     training_words: int
@@ -32,14 +32,14 @@ class Search:
         self, graph: SplitGraph, train: NDArray[np.bool_], validation: NDArray[np.bool_], pseudocount: float
     ) -> None:
         self.graph = graph
-        self.splits: list[Split] = []
+        self.splits: list[EdgeSplit] = []
         self.information = Information(train)
         self.literal_rows = np.stack(
             [np.hstack([packed(train == value), packed(validation == value)]) for value in (False, True)], axis=1
         ).reshape(2 * len(graph.variables), -1)
         flows = np.zeros((0, self.literal_rows.shape[1]), np.int64)
         words = len(self.information.everything)
-        self.tally = Tally(flows, words, pseudocount, np.zeros(0), np.zeros((0, 2), np.int64))
+        self.tally = EdgeTally(flows, words, pseudocount, np.zeros(0), np.zeros((0, 2), np.int64))
         self._reserve()
         self.order, self.size = self.graph.reached()
         self._route()
@@ -53,7 +53,7 @@ class Search:
     def flow_bytes(self) -> int:
         return int(self.graph.used[1]) * self.literal_rows[0].nbytes
 
-    def propose(self) -> Split | None:
+    def propose(self) -> EdgeSplit | None:
         """The next split, unless no edge has both training rows and a free variable."""
         rows = self.tally.busiest[self.order, 1]
         if not rows.any():
@@ -63,9 +63,9 @@ class Search:
         free = self.graph.free_variables(edge)
         dependence = self.information.matrix(free, self.tally.flows[edge, : self.tally.training_words]).sum(axis=1)
         # Rounding must not decide between variables that tie.
-        return Split(node, edge, int(free[np.argmax(dependence >= dependence.max() - 1e-12)]))
+        return EdgeSplit(node, edge, int(free[np.argmax(dependence >= dependence.max() - 1e-12)]))
 
-    def apply(self, splits: Sequence[Split], depth: int) -> None:
+    def apply(self, splits: Sequence[EdgeSplit], depth: int) -> None:
         """Only the rows of a split edge move, and only from the copied nodes to their copies."""
         touched = [np.array([split.node for split in splits], np.int64)]
         for split in splits:
@@ -116,7 +116,7 @@ def _move(flows: Integers, origin: Integers, first: int, last: int, moving: Inte
 
 
 @inner_kernel
-def _count(nodes: Nodes, edges: Edges, tally: Tally, sums: Integers) -> None:
+def _count(nodes: Nodes, edges: SumEdges, tally: EdgeTally, sums: Integers) -> None:
     """Update these sums' busiest edges and scores. A weight is (edge rows + a/k) / (node rows + a)."""
     for node in sums:
         degree, edge = 0, nodes.first[node]

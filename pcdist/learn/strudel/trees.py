@@ -15,7 +15,7 @@ Vtree = list[tuple[int, int]]
 and entry i is node V + i."""
 
 
-class Layout(NamedTuple):
+class TreeOnVtree(NamedTuple):
     """A tree-shaped distribution on a vtree."""
 
     vtree: Vtree
@@ -23,7 +23,7 @@ class Layout(NamedTuple):
     """For each inner node: the leaf child whose variable is the tree parent of the other child, or `NO_HEAD`."""
 
 
-def chow_liu_layout(information: Floats) -> Layout:
+def chow_liu_layout(information: Floats) -> TreeOnVtree:
     """The maximum spanning tree, hung from its centre. A variable is to the left of its children."""
     count = len(information)
     neighbours = _spanning_tree(information)
@@ -35,10 +35,10 @@ def chow_liu_layout(information: Floats) -> Layout:
             below = _grouped(vtree, count, [subtree[child] for child in children])
             subtree[variable] = _grouped(vtree, count, [variable, below])
     head_of = {node: variable for variable, node in enumerate(subtree)}
-    return Layout(vtree, [head_of.get(count + index, NO_HEAD) for index in range(len(vtree))])
+    return TreeOnVtree(vtree, [head_of.get(count + index, NO_HEAD) for index in range(len(vtree))])
 
 
-def best_layout(vtree: Vtree, information: Floats) -> Layout:
+def best_layout(vtree: Vtree, information: Floats) -> TreeOnVtree:
     """The forest with the most mutual information among those that fit the vtree.
 
     best[node][p] is the most that the variables below a node can have under the tree parent p (the last entry
@@ -61,10 +61,10 @@ def best_layout(vtree: Vtree, information: Floats) -> Layout:
         heads[index] = head = max(scores, key=scores.__getitem__)
         for child in children:
             parent[child] = above if head in (NO_HEAD, child) else head
-    return Layout(vtree, heads)
+    return TreeOnVtree(vtree, heads)
 
 
-def layout_of(circuit: Circuit) -> Layout:
+def layout_of(circuit: Circuit) -> TreeOnVtree:
     """A circuit's own tree: a variable has children if no node is a distribution over both its values alone."""
     vtree, graph, count = vtree_of(circuit), circuit.graph, len(circuit.variables)
     sums = np.flatnonzero((graph.kind == SUM) & (np.diff(graph.start) > 1))
@@ -74,7 +74,7 @@ def layout_of(circuit: Circuit) -> Layout:
     }
     childless |= {index for index, variable in enumerate(circuit.variables) if len(variable.labels) == 1}
     heads = [next((leaf for leaf in pair if leaf < count and leaf not in childless), NO_HEAD) for pair in vtree]
-    return Layout(vtree, heads)
+    return TreeOnVtree(vtree, heads)
 
 
 def vtree_of(circuit: Circuit) -> Vtree:

@@ -20,7 +20,7 @@ class Suspect(NamedTuple):
 
 
 @dataclass
-class _Found:
+class _FoundCause:
     cause: RunCause
     upsets: set[str]
     companions: list[str] = field(default_factory=list)
@@ -45,7 +45,7 @@ def causes_of(
     suspects: Iterable[Suspect], known: list[RunCause], move_as_one: Callable[[list[str]], bool]
 ) -> list[RunCause]:
     """After those `known`, in the suspects' order. `move_as_one` tells whether two columns do."""
-    found = [_Found(cause, set()) for cause in known]
+    found = [_FoundCause(cause, set()) for cause in known]
     for suspect in suspects:
         is_named = any(name in each.variables for name in suspect.columns for each in found)
         if is_named or (found and not suspect.can_follow):
@@ -57,7 +57,7 @@ def causes_of(
             if twin := next((each for each in found if _predicate(each.cause) == _predicate(cause)), None):
                 twin.twins += suspect.columns
             else:
-                found.append(_Found(cause, set(suspect.upsets)))
+                found.append(_FoundCause(cause, set(suspect.upsets)))
     return [each.told() for each in found]
 
 

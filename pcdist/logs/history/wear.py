@@ -23,7 +23,7 @@ _LEAST_T = 3.5
 _LABELS, _MOST_CAUSES = 3, 5
 
 
-class _Measure(NamedTuple):
+class _WearMeasure(NamedTuple):
     column: str
     subject: str
     values: Floats
@@ -38,20 +38,22 @@ def wear(first: Mapping[str, Digest], later: Mapping[str, Digest], options: Chec
         return []
     runs = Runs([*first, *later], [*first.values(), *later.values()], options.variables)
     strengths = [(_strength(each.standard, len(first)), each) for each in _measures(runs)]
-    strongest: dict[str, _Measure] = {}
+    strongest: dict[str, _WearMeasure] = {}
     for strength, measure in sorted(strengths, key=lambda each: -each[0]):
         if strength >= _LEAST_T:
             strongest.setdefault(measure.column, measure)
     return [_cause(runs, measure, len(first)) for measure in list(strongest.values())[:_MOST_CAUSES]]
 
 
-def _measures(runs: Runs) -> Iterator[_Measure]:
+def _measures(runs: Runs) -> Iterator[_WearMeasure]:
     for column, variable in enumerate(runs.variables):
         name, scale = variable.name, runs.scales[column]
         if not variable.labels:
             means, deviations = runs.means[:, column], runs.deviations[:, column]
-            yield _Measure(name, name, means, (means - runs.centres[column]) / scale)
-            yield _Measure(name, f"the standard deviation of {name}", deviations, np.log(deviations / scale + 0.1))
+            yield _WearMeasure(name, name, means, (means - runs.centres[column]) / scale)
+            yield _WearMeasure(
+                name, f"the standard deviation of {name}", deviations, np.log(deviations / scale + 0.1)
+            )
             continue
         parts = [each.values[:, column] for each in runs.samples]
         labels, counts = np.unique(np.concatenate([part[np.isfinite(part)] for part in parts]), return_counts=True)
@@ -59,7 +61,7 @@ def _measures(runs: Runs) -> Iterator[_Measure]:
             shares = np.where(runs.has_column[:, column], [np.mean(part == label) for part in parts], np.nan)
             subject = f"the share of {name} = {phrases.short(spelt(variable, label))}"
             # On this scale, a row's deviation is 1 at every share.
-            yield _Measure(name, subject, 100 * shares, 2 * np.arcsin(np.sqrt(shares)), "%")
+            yield _WearMeasure(name, subject, 100 * shares, 2 * np.arcsin(np.sqrt(shares)), "%")
 
 
 def _strength(values: Floats, first: int) -> float:
@@ -77,7 +79,7 @@ def _strength(values: Floats, first: int) -> float:
     return float(abs(shift) / np.sqrt((variance + 1e-6) * (1 / len(before) + 1 / len(after))))
 
 
-def _cause(runs: Runs, measure: _Measure, first: int) -> RunCause:
+def _cause(runs: Runs, measure: _WearMeasure, first: int) -> RunCause:
     before, present = measure.values[:first], np.nanmedian(measure.values[-_LATEST:])
     own, usual = spelt_range(np.append(before, present), measure.unit)
     way = "up" if present > np.nanmean(before) else "down"

@@ -45,7 +45,7 @@ _PLAINER = 0.85
 """The plainest learner that has this share of the best gap gives the cause."""
 
 
-class _Sample(NamedTuple):
+class _HeldOutSample(NamedTuple):
     """Equally many rows of each table to learn from, in random order, and then those to count."""
 
     values: Floats
@@ -57,7 +57,7 @@ class _Sample(NamedTuple):
 
 
 class _Candidate(NamedTuple):
-    sample: _Sample
+    sample: _HeldOutSample
     columns: tuple[int, ...]
     votes: Floats
     shown: tuple[Variable, Floats] | None = None
@@ -127,7 +127,7 @@ def _readings(variable: Variable, values: Floats) -> Iterator[tuple[Variable, Fl
 
 def _sample(
     logs: LogPair, view: View, most: int, generator: np.random.Generator, counted_every: int = 2
-) -> _Sample:
+) -> _HeldOutSample:
     """Beside a circuit, its log-likelihood is a last column."""
     units, (in_p, in_q) = view.units, view.units.counts
     place = np.where(units.in_q, (units.unit - in_p) / in_q, units.unit / in_p)
@@ -139,7 +139,7 @@ def _sample(
     if logs.is_sampled:
         values = np.vstack([values, logs.log_likelihoods(np.append(learned, counted.rows))])
     values[:, : len(learned)] = values[:, order]
-    return _Sample(values, np.where(learned[order] >= units.first_of_q, 1.0, -1.0), counted, learned)
+    return _HeldOutSample(values, np.where(learned[order] >= units.first_of_q, 1.0, -1.0), counted, learned)
 
 
 def _gap(of_p: Floats, of_q: Floats) -> tuple[float, float, float, int]:

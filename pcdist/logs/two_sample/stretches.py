@@ -26,7 +26,7 @@ _FEWEST_ROWS = 20
 _MOST_CAUSES = 3
 
 
-class _Stretch(NamedTuple):
+class _TestedStretch(NamedTuple):
     rows: slice
     p_value: float
     l1: float
@@ -105,7 +105,7 @@ def _best_rows(steps: Floats) -> slice:
 
 def _stretch(
     signal: Floats, rows: int, ratios: Floats, p_value: float, time: float, searches: int, lead: float
-) -> _Stretch | None:
+) -> _TestedStretch | None:
     """It counts if the rest of its log is like the other log, and if its values are commoner in its own."""
     own, other = signal[:rows], signal[rows:]
     usual, stretch = float(other.mean()), _best_rows(ratios)
@@ -124,10 +124,10 @@ def _stretch(
     p_value = max(p_value, searches * chdtrc(1, square / time), size.LEAST_P_VALUE)
     share = 1 - len(rest) / rows
     is_doubtful = lead > _DOUBTFUL and share >= _DOUBTFUL_SHARE
-    return _Stretch(stretch, p_value, 2 * min(in_own - in_other, share), is_doubtful)
+    return _TestedStretch(stretch, p_value, 2 * min(in_own - in_other, share), is_doubtful)
 
 
-def _cause(logs: LogPair, stretch: _Stretch, column: int, side: int) -> Cause:
+def _cause(logs: LogPair, stretch: _TestedStretch, column: int, side: int) -> Cause:
     rows = np.flatnonzero(logs.chosen)
     whole = ComparedColumn(logs.variables[column], logs.rows(rows, [column])[0], rows >= logs.p.rows)
     own = np.flatnonzero(whole.in_q == side)

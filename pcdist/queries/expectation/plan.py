@@ -28,7 +28,7 @@ Term = tuple[Pair, Pair | None, float, int]
 """Two factors, a log weight, and a row of `Plan.scores`."""
 
 
-class Plan(NamedTuple):
+class ExpectationPlan(NamedTuple):
     """Pairs, children first. Pair 0 is the unit: probability 1 and score 0."""
 
     variable: Integers
@@ -63,7 +63,7 @@ class Planner:
         self.tests: list[tuple[int, float]] = [(-1, 0.0)]
         self.start, self.terms = [0, 0], list[tuple[int, int, float, int]]()
 
-    def plan(self) -> Plan | None:
+    def plan(self) -> ExpectationPlan | None:
         """None if no row that the circuit allows satisfies the regression circuit."""
         root = (self.circuit.root,), self.regression.nodes - 1
         waiting: list[tuple[Pair, list[Term] | None]] = [(root, None)]
@@ -168,13 +168,13 @@ class Planner:
                 forced = sum(below) if kind == PRODUCT else reduce(and_, below)
             self.forced.append(forced)
 
-    def _arrays(self) -> Plan:
+    def _arrays(self) -> ExpectationPlan:
         variable, value = zip(*self.tests, strict=True)
         left, right, log_weight, score = map(np.array, zip(*self.terms, strict=True))
         regression = self.regression
         scores = np.vstack([np.zeros(regression.outputs), regression.literal_weights, regression.element_weights])
         tests = np.array(variable), np.array(value, np.float64)
-        return Plan(*tests, np.array(self.start), left, right, log_weight, score, scores)
+        return ExpectationPlan(*tests, np.array(self.start), left, right, log_weight, score, scores)
 
 
 def _other_codes(variable: int, code: float) -> int:

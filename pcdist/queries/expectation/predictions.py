@@ -13,7 +13,7 @@ from pcdist.circuit.regression import RegressionCircuit
 from pcdist.computation import Computation, Report, Round, Shard, State, run
 from pcdist.formats.regression import load_regression
 from pcdist.queries.answers import ExpectedPredictions
-from pcdist.queries.expectation.plan import Plan, Planner
+from pcdist.queries.expectation.plan import ExpectationPlan, Planner
 from pcdist.queries.rows import RowsLike, encode_rows
 from pcdist.runtime.kernel import inner_kernel
 
@@ -78,7 +78,9 @@ class Expectation(Computation[ExpectedPredictions]):
 
 
 @inner_kernel
-def _expect(plan: Plan, rows: Floats, logs: Floats, means: Floats, root_logs: Floats, root_means: Floats) -> None:
+def _expect(
+    plan: ExpectationPlan, rows: Floats, logs: Floats, means: Floats, root_logs: Floats, root_means: Floats
+) -> None:
     """A term multiplies its factors' probabilities and adds their means. A pair averages its terms' means."""
     outputs = means.shape[1]
     for row in range(len(rows)):
