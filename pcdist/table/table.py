@@ -19,7 +19,8 @@ OWN_VALUES = (
     "discrete, and most rows have a value of their own, so two samples will seem far apart. An id belongs in "
     "`drop`, and a measurement should be continuous in `kinds`."
 )
-"""A warning about a column that holds for models, and not for a comparison of rows."""
+WHOLE_DECIMALS = "only whole numbers, but written as decimals, so continuous. Counts should be integer in `kinds`."
+"""Warnings about a column that hold for models, and not for a comparison of rows."""
 
 RATE = ".rate"
 """Ends the name of the column that has a topic's messages a second."""
@@ -108,7 +109,9 @@ class Table:
             subject = _ABOUT_COLUMNS.match(warning)
             return subject is not None and set(re.findall("'([^']*)'", subject[1])) <= set(left_out)
 
-        return [each for each in self.warnings if not (each.endswith(OWN_VALUES) or is_moot(each))]
+        return [
+            each for each in self.warnings if not (each.endswith((OWN_VALUES, WHOLE_DECIMALS)) or is_moot(each))
+        ]
 
     def complete(self) -> Self:
         """This table, for whatever cannot take a missing or infinite cell. It raises if there is one."""

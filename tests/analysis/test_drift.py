@@ -120,9 +120,9 @@ def test_a_small_significance_takes_more_permutations():
 @pytest.mark.parametrize(
     ("source", "options", "warning"),
     [
-        (trajectory, {}, "Consecutive rows look dependent in 'x', so they were permuted in blocks"),
+        (trajectory, {}, "Neighbouring rows are alike in 'x', so the test counted each block"),
         (trajectory, {"block_length": 1}, "false alarms may be more frequent"),
-        (independent, {"block_length": 100}, "With 2 and 2 blocks"),
+        (independent, {"block_length": 100}, "have 2 and 2 blocks"),
     ],
 )
 def test_warnings(source, options, warning):

@@ -151,7 +151,7 @@ def test_two_logs_give_the_change_its_size_and_its_cause(tmp_path):
     before, after = (pcdist.examples.path(f"arm_{when}.csv") for when in ("before", "after"))
     printed = run("compare", before, after, "--threshold", 1, "--monte-carlo", status=1).stdout
     assert (
-        "x is 0.02 higher than the other columns imply" in printed
+        "x is 0.02 higher than the other columns predict" in printed
         and "a clock" in printed
         and "at least 1." in printed
     )

@@ -56,7 +56,7 @@ def test_each_fault_of_the_arm_has_one_clear_cause(change):
     if truth:
         assert result.lower <= truth == pytest.approx(result.l1, abs=0.13)
     if change == "tool_2cm":
-        assert result.lower > 1.8 and cause.text == "x is 0.02 higher than the other columns imply"
+        assert result.lower > 1.8 and cause.text == "x is 0.02 higher than the other columns predict"
         edges = np.array(cause.plot.axes[0].edges)
         means = [(edges[1:] + edges[:-1]) / 2 @ shares for shares in (cause.plot.p, cause.plot.q)]
         assert means[1] - means[0] == pytest.approx(0.02, abs=0.001)
@@ -80,12 +80,12 @@ def test_an_offset_on_an_arm_that_turns_all_round(seed):
     [
         (lambda a, at: a + 5, r"a is (4\.9|5|5\.1) higher: about"),
         (lambda a, at: a * 1.5, r"a varies [45]\d% more"),
-        (lambda a, at: a * 0 + 7, "a = 7 is new: 100% of rows"),
-        (lambda a, at: np.where(at % 5 < 2, np.nan, a), "a is missing in 40% of rows, and was never before"),
-        (lambda a, at: np.where(at >= 600, np.nan, a), "a is missing in 40% of rows, and was never before"),
-        (lambda a, at: a * np.nan, "a is missing in 100% of rows, and was never before"),
-        (lambda a, at: np.where(at % 10, a, np.inf), "a is infinite in 10% of rows, and was never before"),
-        (lambda a, at: np.where(at % 20, a, 0.25), "a = 0.25 is new: 5% of rows"),
+        (lambda a, at: a * 0 + 7, "a = 7 is new, in 100% of rows"),
+        (lambda a, at: np.where(at % 5 < 2, np.nan, a), "a is missing in 40% of rows, up from 0%"),
+        (lambda a, at: np.where(at >= 600, np.nan, a), "a is missing in 40% of rows, up from 0%"),
+        (lambda a, at: a * np.nan, "a is missing in 100% of rows, up from 0%"),
+        (lambda a, at: np.where(at % 10, a, np.inf), "a is infinite in 10% of rows, up from 0%"),
+        (lambda a, at: np.where(at % 20, a, 0.25), "a = 0.25 is new, in 5% of rows"),
         (lambda a, at: np.where(at % 30, a, 1e6 + at), r"a is above .* in 3\.\d% of rows"),
     ],
 )
@@ -97,7 +97,7 @@ def test_a_cause_reads_as_a_sentence(change, text):
 
 
 def test_labels_and_their_ties_to_numbers_are_causes():
-    assert texts(pcdist.compare(*robot_logs.new_label(1))) == ["tool = magnet is new: 4.5% of rows"]
+    assert texts(pcdist.compare(*robot_logs.new_label(1))) == ["tool = magnet is new, in 4.5% of rows"]
     p, q = normal(0)
     p["grip"], q["grip"] = (np.where(side["a"] * sign > 0, "open", "shut") for side, sign in ((p, 1), (q, -1)))
     result = pcdist.compare(p, q)
@@ -123,7 +123,7 @@ def geared(rows):
 def test_a_gain_that_hardly_shows_in_its_own_column():
     p, q = geared(1000)
     result = pcdist.compare(p, q | {"b": 1.05 * q["b"]})
-    assert re.fullmatch(r"b moves [45]\.?\d?% more for the same move of the other columns", *texts(result))
+    assert re.fullmatch(r"b responds [45]\.?\d?% more to changes in the other columns", *texts(result))
     truth = np.mean(4 * norm.cdf(abs(0.05 * p["motor"]) / 0.2) - 2)
     assert result.l1 == pytest.approx(truth, abs=0.1)
 
@@ -131,7 +131,7 @@ def test_a_gain_that_hardly_shows_in_its_own_column():
 def test_an_offset_in_few_episodes_is_one_cause():
     p, q = (side | {"episode": np.arange(800) // 100} for side in geared(800))
     (cause,) = pcdist.compare(p, q | {"b": q["b"] + 0.2}).causes
-    assert re.fullmatch(r"b is 0\.(19|2|21) higher than the other columns imply", cause.text)
+    assert re.fullmatch(r"b is 0\.(19|2|21) higher than the other columns predict", cause.text)
 
 
 @pytest.mark.parametrize("episodes", [1, 2])
@@ -150,7 +150,7 @@ def test_a_few_rows_that_fit_no_others_are_blamed_on_their_column():
 def test_rare_spikes_in_one_of_many_columns():
     p, q = normal(0, 3000, [f"c{number}" for number in range(10)])
     q["c3"][::270] += 20
-    assert re.fullmatch(r"c3 is above \S+ in 0.4% of rows, and was never before", *texts(pcdist.compare(p, q)))
+    assert re.fullmatch(r"c3 is above \S+ in 0.4% of rows, up from 0%", *texts(pcdist.compare(p, q)))
 
 
 def test_a_change_of_three_columns_together_is_found():
@@ -251,7 +251,7 @@ def test_a_label_in_another_letter_case_is_the_same_unless_a_table_has_both():
     assert (respelt.change, respelt.l1) == ("unchanged", 0)
     assert "'gripper' only in p and 'GRIPPER' only in q. They count as one" in " ".join(respelt.warnings)
     both = pcdist.compare({"unit": ["m"] * 300}, {"unit": ["m"] * 150 + ["M"] * 150})
-    assert texts(both) == ["unit = M is new: 50% of rows"]
+    assert texts(both) == ["unit = M is new, in 50% of rows"]
 
 
 def test_counts_have_an_order():

@@ -140,7 +140,7 @@ def test_a_burst_is_found_with_its_place(random, side):
     result = gate(tables["p"], tables["q"], 0.025)
     (cause,) = result.causes
     assert (cause.side, cause.rows.first, cause.rows.last) == (side, 9000, 9319)
-    assert cause.text.startswith("force is 1000 higher from row 9,000 to 9,319")
+    assert cause.text.startswith("force is 1000 higher from row 9,000 to row 9,319")
     assert result.l1 == pytest.approx(0.032) and result.verdict != "within"
 
 
@@ -148,7 +148,7 @@ def test_a_step_is_told_with_its_height_and_its_time(random):
     at = np.arange(3000)
     p, q = ({"time": at / 10, "duration": random.normal(size=3000) + step * (at >= 2500)} for step in (0, 3))
     (cause,) = gate(p, q).causes
-    assert re.fullmatch(r"duration steps up by (2\.9|3|3\.1) from row 2,\d+ on \(time 2\d\d\.?\d?\)", cause.text)
+    assert re.fullmatch(r"duration steps up by (2\.9|3|3\.1) from 2\d\d\.?\d? s on \(from row 2,\d+\)", cause.text)
     assert cause.rows.first == pytest.approx(2500, abs=5) and cause.rows.start == cause.rows.first / 10
 
 
@@ -161,7 +161,7 @@ def test_a_frequency_counts_where_there_is_a_clock(random):
     at = np.arange(3000)
     p, q = ({"accel": np.sin(step * at) + random.normal(0, 0.1, 3000)} for step in (1.1, 2.3))
     result = gate(p | {"time": at / 100}, q | {"time": at / 100})
-    assert (result.verdict, result.causes[0].text) == ("exceeds", "accel oscillates at 37 Hz, where it was 18")
+    assert (result.verdict, result.causes[0].text) == ("exceeds", "accel oscillates at 37 Hz, up from 18")
     other_rate = gate(p | {"time": at / 100}, q | {"time": at * 2.3 / 110})
     assert other_rate.change == "unchanged" and "different rates" in other_rate.warnings[0]
 
@@ -251,4 +251,4 @@ def test_real_logs_say_no_more_and_no_less_than_they_can():
 def test_columns_that_go_missing_together_are_one_cause(random):
     p, q = ({name: random.normal(size=200) for name in "abcd"} for _ in "pq")
     (cause,) = gate(p, q | dict.fromkeys("abc", np.full(200, np.nan)), significance=0.01).causes
-    assert cause.text == "a is missing in 100% of rows, and was never before; b and c changed with it"
+    assert cause.text == "a is missing in 100% of rows, up from 0%; b and c changed with it"

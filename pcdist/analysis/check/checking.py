@@ -14,7 +14,7 @@ from pcdist.computation import run as drive
 from pcdist.errors import InvalidInput, LimitExceeded, blaming
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.paths import runs_in
-from pcdist.logs.history.clocks import Clock
+from pcdist.logs.causes.clocks import Clock
 from pcdist.logs.history.digest import Digest, digest
 from pcdist.logs.history.judgement import judged
 from pcdist.logs.history.result import MOST_RUNS, CheckArguments, CheckOptions, CheckResult

@@ -20,7 +20,7 @@ from pcdist.table.table import Table, listed
 DEFAULT_THRESHOLD = 0.3
 _USED = {"group", "block_length", "confidence", "significance", "seed", "time_limit"}
 _BINS = 10
-_DISTANCES = "new circuit is {:.2g} from the log's rows, and the deployed one {:.2g}"
+_DISTANCES = "L1 distance from the log is {:.2g} for the new circuit, and {:.2g} for the deployed one"
 
 
 def fit_check(deployed: Circuit, new: Circuit, rows: Table, options: CompareOptions) -> Computation[FitCheck]:
@@ -53,7 +53,7 @@ def _judged(results: list[Comparison], tests: list[BetweenSources], threshold: f
         verdict = "exceeds"
         text = f"In {column}, the {_DISTANCES.format(after[column], before[column])}"
     elif new.change == "undecided" or new.l1 > deployed.l1 + threshold:
-        text += ", but the log has too few units to tell them apart"
+        text += ", but the log is too short to tell them apart"
     else:
         verdict = "within"
     return FitCheck(verdict=verdict, threshold=threshold, deployed=deployed, new=new, text=f"{text}.")

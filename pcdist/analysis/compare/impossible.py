@@ -87,8 +87,10 @@ def _cause(logs: SampledPair, impossible: Impossible, p_value: float) -> Cause:
             axes=[Axis(title="in the circuit", labels=["possible", "impossible"])], p=shares[0], q=shares[1]
         )
         names = [variable.name for variable in logs.variables[:3]]
-        return Cause(variables=names, text=f"{text}, for no single column", p_value=p_value, plot=plot)
+        return Cause(variables=names, text=f"{text}, though no one column is to blame", p_value=p_value, plot=plot)
     column = [variable.name for variable in logs.variables].index(names[0])
     in_q = np.arange(2 * logs.p.rows) >= logs.p.rows
     plot = ComparedColumn(logs.variables[column], np.concatenate(logs.sides(column)), in_q).plot(0.0005)
-    return Cause(variables=names, text=f"{text}, for their {phrases.joined(names)}", p_value=p_value, plot=plot)
+    return Cause(
+        variables=names, text=f"{text}, because of their {phrases.joined(names)}", p_value=p_value, plot=plot
+    )

@@ -100,6 +100,6 @@ def one_sided(sides: Sequence[Presence], variable: str, words: str, options: Com
             "verdict": verdict(lower, 2.0, 0.0 if options.outcome else options.threshold),
             "condition": event_text(options.given),
             "causes": [Cause(variables=[variable], text=text, p_value=p_value, plot=plot)] if is_shown else [],
-            "warnings": [] if is_shown else [f"{text}. That is rare enough to be chance. Send longer logs."],
+            "warnings": [] if is_shown else [f"{text}. That is rare enough to be chance. Longer logs would tell."],
         }
     )

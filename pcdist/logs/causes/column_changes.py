@@ -113,7 +113,8 @@ def _other_values(column: ComparedColumn) -> str | None:
             if fewer > len(other) / 2:
                 return None
             before, after = (fewer, len(distinct)) if own is q else (len(distinct), fewer)
-            return f"{column.variable.name} takes {after:,} distinct values, where it took {before:,}"
+            earlier = f"{phrases.trend(before, after)} {before:,}"
+            return f"{column.variable.name} takes {after:,} distinct values, {earlier}"
         is_own = ~np.isin(distinct, other)
         # About as many rows as have a value to themselves would be new to any other sample (Good and Turing).
         by_chance = (np.unique(other, return_counts=True)[1] == 1).sum() / len(other)
@@ -164,9 +165,9 @@ def _value(column: ComparedColumn, value: float) -> str:
     subject = f"{column.variable.name} = {phrases.short(spelt(column.variable, value))}"
     before, after = column.shares(column.values == value)
     if not before:
-        return f"{subject} is new: {phrases.percent(after)} of {column.noun}"
+        return f"{subject} is new, in {phrases.percent(after)} of {column.noun}"
     if not after:
-        return f"{subject} is gone: it had {phrases.percent(before)} of {column.noun}"
+        return f"{subject} is gone; it was in {phrases.percent(before)} of {column.noun}"
     return phrases.shares(subject, before, after, column.noun)
 
 

@@ -70,7 +70,7 @@ class JointChanges:
         residuals, _ = Regression(scores.columns, inputs, scores.regression.cells, degree).residuals(inputs)
         margin, rows = self._score_set.margins[column], self._batch.complete(scores.columns)
         assert isinstance(margin, NumberScores)
-        variable = Variable(f"{self._name(column)}, less what the other columns imply", "continuous")
+        variable = Variable(f"{self._name(column)}, less what the other columns predict", "continuous")
         residual = ComparedColumn(variable, residuals[target].astype(float) * margin.scale, self._in_q[rows])
         return residual, self._batch.values[column, rows]
 
@@ -82,9 +82,11 @@ class JointChanges:
             return None
         shift, before, after = centre(q) - centre(p), deviation(p), deviation(q)
         if hypothesis.kind is hypotheses.SCATTER and before and abs(shift) < abs(after - before):
-            text = f"{name} scatters {phrases.factor(after / before)} about what the other columns imply"
+            old, new = (phrases.figure(each, min(each, 10 * abs(after - before))) for each in (before, after))
+            text = f"{name} is {'harder' if after > before else 'easier'} to predict from the other columns: "
+            text += f"the usual error is {new}, {phrases.trend(before, after)} {old}"
         else:
-            text = f"{name} is {phrases.direction(shift)} than the other columns imply"
+            text = f"{name} is {phrases.direction(shift)} than the other columns predict"
         return Description([column], text, residual.plot())
 
     def _gain(self, hypothesis: Hypothesis) -> Description | None:
@@ -96,10 +98,8 @@ class JointChanges:
         before, after = (_slope(implied[side] / scale, values[side] / scale) for side in (~in_q, in_q))
         if min(before, after) <= 0:
             return None
-        text = (
-            f"{self._name(column)} moves {phrases.factor(after / before)} for the same move of the other columns"
-        )
-        across = Variable(f"{self._name(column)}, as the other columns imply it", "continuous")
+        text = f"{self._name(column)} responds {phrases.factor(after / before)} to changes in the other columns"
+        across = Variable(f"{self._name(column)}, as the other columns predict it", "continuous")
         axes = binned(across, implied, in_q, MAP_BINS), binned(residual.variable, residual.values, in_q, MAP_BINS)
         return Description([column], text, plot(in_q, *axes))
 
@@ -108,7 +108,7 @@ class JointChanges:
         if hypothesis.kind is hypotheses.LOCAL_COUPLING and (len(hypothesis.detail[0].cells.means) > 1):
             clusters = hypothesis.detail[0]
             rows = self._local(clusters).numbers[np.searchsorted(clusters.columns, pair)]
-            where = "" if self._is_alike_in_all_cells(clusters, pair) else " within a cluster"
+            where = "" if self._is_alike_in_all_cells(clusters, pair) else " among similar rows"
         else:
             rows = np.array([self._batch.margin(column).standard for column in pair])
         sides = [rows[:, side & np.isfinite(rows).all(axis=0)].clip(-4, 4) for side in (~self._in_q, self._in_q)]
@@ -117,8 +117,8 @@ class JointChanges:
         before, after = (round(float(np.corrcoef(side)[0, 1]), 2) + 0.0 for side in sides)
         if abs(after - before) < 0.02:
             return self._pattern(hypothesis)
-        text = f"{self._names(pair)} correlate by {after:.2f}{where}, where it was {before:.2f}"
-        return Description(pair, text, self._map(pair))
+        text = f"the correlation of {self._names(pair)}{where} is {after:.2f}"
+        return Description(pair, f"{text}, {phrases.trend(before, after)} {before:.2f}", self._map(pair))
 
     def _pattern(self, hypothesis: Hypothesis) -> Description:
         pair = list(hypothesis.columns)
@@ -151,10 +151,10 @@ class JointChanges:
             # No column is unusual on its own, so some do not fit the others.
             blame = np.median(abs(clusters.cells.misfits(own, cell[is_own])), axis=1)
         columns = _leading(clusters.columns, blame)
-        text = phrases.shares(f"the state of {self._names(columns)} is far from all usual ones", before, after)
+        text = phrases.shares(phrases.unusual([self._name(column) for column in columns]), before, after)
         rows, complete = self._batch.numbers(clusters.columns)
         distances = np.sqrt(clusters.cells.distances(rows, clusters.cells.of(rows))).astype(float)
-        variable = Variable("distance from the nearest usual state, in standard deviations", "continuous")
+        variable = Variable("distance from the usual rows, in standard deviations", "continuous")
         return Description(columns, text, ComparedColumn(variable, distances, self._in_q[complete]).plot(0.001))
 
     def _cluster_share(self, hypothesis: Hypothesis) -> Description | None:

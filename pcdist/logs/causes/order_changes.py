@@ -1,7 +1,6 @@
 """Says what has changed in the order of rows: a stretch, a frequency, or how long episodes last."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import numpy as np
 from scipy.fft import rfft
@@ -9,6 +8,7 @@ from scipy.fft import rfft
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.logs.causes import column_changes, phrases
 from pcdist.logs.causes.cause import Axis, CausePlot, Rows
+from pcdist.logs.causes.clocks import Clock, placed
 from pcdist.logs.causes.column_changes import ComparedColumn, centre, deviation
 from pcdist.logs.causes.plots import BINS
 from pcdist.logs.episodes import DURATION, LENGTH
@@ -23,19 +23,26 @@ _EDGE = 0.02
 """A stretch that comes this close to the end of its log, as a share of itself, is a step."""
 
 
-def stretch(column: ComparedColumn, inside: Integers, place: Rows) -> tuple[str, CausePlot]:
-    """`inside` are some consecutive rows of one table, which are set against the other table."""
+def stretch(
+    column: ComparedColumn, inside: Integers, first: int, last: int, clock: Clock | None
+) -> tuple[str, CausePlot, Rows]:
+    """`inside` are some consecutive rows of one table, which its user counts from `first` to `last`."""
     is_in_q = bool(column.in_q[inside[0]])
-    other = column.values[column.in_q != is_in_q]
+    is_step = bool(np.flatnonzero(column.in_q == is_in_q)[-1] - inside[-1] <= _EDGE * len(inside))
+    rows, where = placed(first, last, clock, is_step=is_step)
+    if clock:
+        where += f" (from row {first:,})"
+    return *_stretch(column, inside, where + " in p" * (not is_in_q), is_step, bool(clock)), rows
+
+
+def _stretch(
+    column: ComparedColumn, inside: Integers, where: str, is_step: bool, has_clock: bool
+) -> tuple[str, CausePlot]:
+    """The rows `inside` are set against the other table."""
+    other = column.values[column.in_q != column.in_q[inside[0]]]
     values = np.concatenate([other, column.values[inside]])
     apart = ComparedColumn(column.variable, values, np.arange(len(values)) >= len(other))
     usual, own = apart.sides
-    is_step = np.flatnonzero(column.in_q == is_in_q)[-1] - inside[-1] <= _EDGE * len(inside)
-    where = (
-        f"from row {place.first:,}" + (" on" if is_step else f" to {place.last:,}") + ("" if is_in_q else " of p")
-    )
-    if place.start is not None and place.end is not None:
-        where += f" ({place.clock} {_moment(place.start)}" + (")" if is_step else f" to {_moment(place.end)})")
     gaps = apart.shares(~np.isfinite(values))
     if gaps[1] - gaps[0] > 0.3 or not (len(usual) and len(own)):
         gap = values[apart.in_q & ~np.isfinite(values)][0] if gaps[1] else np.nan
@@ -44,7 +51,7 @@ def stretch(column: ComparedColumn, inside: Integers, place: Rows) -> tuple[str,
     if column.variable.labels or len(np.unique(values[:: 1 + len(values) // 1000])) <= 2:
         text, plot = column_changes.described(Hypothesis(hypotheses.LABELS, (0,), ()), column)
         # Without a clock, a label that fills the end of a table may just be sorted.
-        return text if is_step and place.start is None else f"{text}; that comes {where}", plot
+        return text if is_step and not has_clock else f"{text}; that comes {where}", plot
     if abs(shift := centre(own) - centre(usual)) > deviation(own) / 2:
         move = f"steps {'up' if shift > 0 else 'down'} by {phrases.figure(abs(shift))}"
         text = f"{column.variable.name} {move if is_step else f'is {phrases.direction(shift)}'} {where}"
@@ -61,7 +68,7 @@ def frequency(column: ComparedColumn, row_seconds: float | None) -> tuple[str, C
     edges = np.linspace(0, scale / 2, BINS + 1).tolist()
     plot = CausePlot(axes=[Axis(title=f"the power of {name} by frequency, in {unit}", edges=edges)], p=p, q=q)
     if after and (not before or abs(after / before - 1) > 0.03):
-        earlier = f"where it was {phrases.figure(before * scale)}" if before else "and did not before"
+        earlier = f"{phrases.trend(before, after)} {phrases.figure(before * scale)}" if before else "which is new"
         return f"{name} oscillates at {phrases.figure(after * scale)} {unit}, {earlier}", plot
     if before and not after:
         return f"{name} no longer oscillates at {phrases.figure(before * scale)} {unit}", plot
@@ -82,13 +89,8 @@ def episodes(hypothesis: Hypothesis, column: ComparedColumn, unit: str, scale: f
         before, after = (centre(side) * scale for side in sides)
         if abs(after - before) > abs(deviation(sides[1]) - deviation(sides[0])) * scale:
             old, new = (phrases.figure(each, min(each, 10 * abs(after - before))) for each in (before, after))
-            return f"episodes {verb} {new} {unit}, {'up' if after > before else 'down'} from {old}", column.plot()
+            return f"episodes {verb} {new} {unit}, {phrases.trend(before, after)} {old}", column.plot()
     return column_changes.described(hypothesis, column)
-
-
-def _moment(time: float) -> str:
-    """Seconds since 1970 as a time of day."""
-    return f"{datetime.fromtimestamp(time, UTC):%H:%M:%S}" if 1e9 < time < 4.1e9 else f"{round(time, 2):.14g}"
 
 
 def _turns(values: Floats, lag: int) -> float:

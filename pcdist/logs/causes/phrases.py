@@ -20,11 +20,15 @@ def percent(share: float) -> str:
 
 
 def shares(subject: str, before: float, after: float, noun: str = "rows") -> str:
-    if not before:
-        return f"{subject} in {percent(after)} of {noun}, and was never before"
-    if not after:
-        return f"{subject} in no {noun[:-1]}, but was in {percent(before)} before"
-    return f"{subject} in {percent(after)} of {noun}, {'up' if after > before else 'down'} from {percent(before)}"
+    return f"{subject} in {percent(after)} of {noun}, {trend(before, after)} {percent(before)}"
+
+
+def trend(before: float, after: float) -> str:
+    return "up from" if after > before else "down from"
+
+
+def unusual(names: Sequence[str]) -> str:
+    return f"{joined(names)} {'has an unusual value' if len(names) == 1 else 'have an unusual mix of values'}"
 
 
 def factor(ratio: float) -> str:

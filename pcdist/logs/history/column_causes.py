@@ -6,8 +6,8 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats
 from pcdist.logs.causes import phrases
+from pcdist.logs.causes.clocks import Clock, placed
 from pcdist.logs.history import stretches
-from pcdist.logs.history.clocks import Clock, placed
 from pcdist.logs.history.digest import LARGEST
 from pcdist.logs.history.result import RunCause, RunPlot
 from pcdist.logs.history.runs import Runs

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from pcdist.circuit.circuit import Floats
+from pcdist.logs.causes.clocks import Clock
 from pcdist.logs.episodes import DURATION
 from pcdist.logs.history import families
 from pcdist.logs.history.broken_columns import broken_columns
-from pcdist.logs.history.clocks import Clock
 from pcdist.logs.history.column_causes import ColumnCauses
 from pcdist.logs.history.families import Family
 from pcdist.logs.history.result import FEWEST_RUNS, CheckResult, HealthyRun, RunCause

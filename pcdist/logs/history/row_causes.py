@@ -113,7 +113,7 @@ class RowCauses:
         columns = JointChanges(self._means.score_set, rows, in_last).described(hypothesis).columns
         names = [self._means.score_set.variables[column].name for column in columns]
         shares = self._means.means[:, self._means.hypotheses.index(hypothesis)]
-        return self._share_cause(shares, names, f"the state of {phrases.joined(names)} is far from all usual ones")
+        return self._share_cause(shares, names, phrases.unusual(names))
 
     def _columns(self, hypothesis: Hypothesis) -> list[str]:
         return [self._means.score_set.variables[column].name for column in hypothesis.columns]

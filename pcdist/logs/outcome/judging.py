@@ -38,7 +38,7 @@ def judged(
         | {"direction": "unclear", "margin": measure.margin, "uncovered": uncovered, "conditions": names}
     )
     if not (adjusted and (effect := adjusted.effect())):
-        warning = f"Each side needs at least {FEWEST_UNITS} outcomes under conditions that both have seen."
+        warning = f"To tell, each side needs at least {FEWEST_UNITS} trials under conditions that both have seen."
         return Judgement(outcome, "undecided", "undecided", 1.0, [], [warning])
     lower, upper = effect.interval(1 - options.confidence)
     least_loss, most_loss = (-upper, -lower) if measure.better == "high" else (lower, upper)

@@ -104,7 +104,7 @@ def cause(shift: Shift, adjusted: Adjusted, measure: Measure) -> Cause:
         plot = CausePlot(axes=[axis], p=[1 - before, before], q=[1 - after, after])
     where = f"for {' and '.join(words)}, " if words else ""
     text = f"{where}{measure.subject} {'rose' if change > 0 else 'fell'} from {old} to {new}"
-    text += " in the remaining trials" * shift.is_rest
+    text += ", apart from the trials named above" * shift.is_rest
     return Cause(variables=[*dict.fromkeys(names), name], text=text, p_value=shift.p_value, plot=plot)
 
 

@@ -1,4 +1,4 @@
-"""How far a number is from what the other columns imply, by a polynomial in each cell of their space."""
+"""How far a number is from what the other columns predict, by a polynomial in each cell of their space."""
 
 import math
 from itertools import combinations_with_replacement

@@ -39,7 +39,7 @@ def concluded(
         warnings.append("The two tables hold the very same rows. If they should be two logs, check their paths.")
     elif change == "undecided":
         warnings += [
-            f"It seems that {doubt}, but too few units show it. Send longer logs." for doubt in evidence.doubts
+            f"It seems that {doubt}, but the logs are too short to prove it." for doubt in evidence.doubts
         ]
     return TwoSampleResult(
         change=change,
@@ -148,6 +148,6 @@ def _too_few_units(design: Design, significance: float) -> str:
     in_p, in_q = (1, 1) if design.is_one_draw_each else design.counts
     units = "episodes" if design.is_one_draw_each or design.kind == "groups" else design.kind
     return (
-        f"With {in_p:,} and {in_q:,} {units}, no change could reach a p-value of {significance:g}. "
-        "At 0.05, each table needs at least four."
+        f"The logs have {in_p:,} and {in_q:,} {units}, which is too few to tell a change from chance at a "
+        f"significance of {significance:g}. At 0.05, each log needs at least four."
     )

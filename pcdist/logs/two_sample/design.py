@@ -234,8 +234,8 @@ def _repeats_warning(repeats: Steps) -> str:
 
 def _trend_warning(names: list[str]) -> str:
     return (
-        f"Each log has one long rise or fall in {listed(names, 5)}. Only a large change of that can be found, "
-        "and it may be the day's and not the robot's."
+        f"Each log has one long rise or fall in {listed(names, 5)}, as when a motor warms up. Only a large "
+        "change in such a column can be found, and it may be due to the day rather than the robot."
     )
 
 
@@ -244,11 +244,12 @@ def _dependence_warnings(logs: LogPair, times: Floats, length: int, *, episodic:
     names = [logs.variables[column].name for column in slowest_first if times[column] > 1]
     if not names:
         return []
-    cause = f"Consecutive {'episodes' if episodic else 'rows'} look dependent in {listed(names, 5)}"
-    if _are_too_short(length, times.max()):
-        return [
-            f"{cause}, and for longer than the {length:,} that could be permuted together, so false alarms may be "
-            "more frequent than stated. Send longer logs, or `drop` a slow column that does not matter."
-        ]
-    advice = "" if episodic else " If a column names the episode, set `group`."
-    return [f"{cause}, so they were permuted in blocks of {length:,}.{advice}"]
+    steps = "episodes" if episodic else "rows"
+    cause = f"Neighbouring {steps} are alike in {listed(names, 5)}"
+    if not _are_too_short(length, times.max()):
+        advice = "" if episodic else " If a column names the episode, set `group`."
+        return [f"{cause}, so the test counted each block of {length:,} as one sample.{advice}"]
+    advice = "Use longer logs, or `drop` a slow column that does not matter."
+    if logs.variables[slowest_first[0]].labels:
+        advice = f"If the logs are sorted by {names[0]!r}, name it in `by` to compare each label on its own."
+    return [f"{cause}, even {length:,} {steps} apart, so false alarms may be more frequent than stated. {advice}"]

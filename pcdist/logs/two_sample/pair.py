@@ -21,7 +21,7 @@ from pcdist.logs.bookkeeping import (
     running_times,
     seconds_per_unit,
 )
-from pcdist.logs.causes.cause import Rows
+from pcdist.logs.causes.clocks import Clock
 from pcdist.logs.episodes import DURATION, LENGTH, episode_of_row, episode_table
 from pcdist.logs.messages import with_messages_as_labels
 from pcdist.logs.pool import Pool, renumbered
@@ -135,15 +135,12 @@ class LogPair(Pool):
             tables.append(whole.select(list(dict.fromkeys(spans + names))))
         return EpisodePair(self, *tables) if all(table.rows for table in tables) else None
 
-    def place(self, side: int, first: int, last: int) -> Rows:
-        """Some rows of p (side 0) or of q, as the user counts them."""
-        table, ends = (self.p, self.q)[side], [first, last]
-        if self.row_numbers:
-            first, last = self.row_numbers[side][ends].tolist()
-        times = clock_values(table, self.clock)[ends] if self.clock and not self.episodes else None
-        if times is None or not np.isfinite(times).all():
-            return Rows(first=first, last=last)
-        return Rows(first=first, last=last, clock=self.clock, start=times[0], end=times[1])
+    def numbering(self, side: int) -> tuple[Integers, Clock | None]:
+        """The rows of p (side 0) or of q as the user counts them, and a clock that runs through them."""
+        table = (self.p, self.q)[side]
+        numbers = self.row_numbers[side] if self.row_numbers else np.arange(table.rows)
+        clock = Clock.of(table, self.clock) if self.clock and not self.episodes else None
+        return numbers, clock and clock._replace(rows=numbers[clock.rows])
 
     @property
     def empty(self) -> dict[str, Literal["p", "q"]]:

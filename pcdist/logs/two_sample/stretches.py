@@ -131,9 +131,9 @@ def _cause(logs: LogPair, stretch: _TestedStretch, column: int, side: int) -> Ca
     rows = np.flatnonzero(logs.chosen)
     whole = ComparedColumn(logs.variables[column], logs.rows(rows, [column])[0], rows >= logs.p.rows)
     own = np.flatnonzero(whole.in_q == side)
-    first, last = rows[own[stretch.rows][[0, -1]]] - logs.starts[side]
-    place = logs.place(side, int(first), int(last))
-    text, plot = order_changes.stretch(whole, own[stretch.rows], place)
+    numbers, clock = logs.numbering(side)
+    first, last = numbers[rows[own[stretch.rows][[0, -1]]] - logs.starts[side]].tolist()
+    text, plot, place = order_changes.stretch(whole, own[stretch.rows], first, last, clock)
     name = whole.variable.name
     return Cause(
         variables=[name], text=text, p_value=stretch.p_value, plot=plot, rows=place, side=("p", "q")[side]

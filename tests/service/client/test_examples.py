@@ -39,7 +39,7 @@ def test_the_gate_passes_a_healthy_night_and_stops_a_bent_tool(run_example, tmp_
     status, printed = run_example("retrain_and_gate.py", deployed, log, candidate, "--threshold", 0.3)
     assert (status, candidate.exists()) == (wanted, wanted == 0)
     if wanted:
-        assert re.search(r"x is 0\.0(19|2|21) higher than the other columns imply", printed)
+        assert re.search(r"x is 0\.0(19|2|21) higher than the other columns predict", printed)
     else:
         assert "stamp" not in pcdist.load(candidate).variable_index
 

@@ -1,4 +1,4 @@
-"""When things happened in a run, in the words that its clock allows."""
+"""When things happened in a log, in the words that its clock allows."""
 
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -11,11 +11,11 @@ from pcdist.logs.causes import phrases
 from pcdist.logs.causes.cause import Rows
 from pcdist.table.table import Table
 
-_EARLIEST_DATE, _DAY = 1e9, 86_400
+_EARLIEST_DATE, _LATEST_DATE, _DAY = 1e9, 4.1e9, 86_400
 
 
 class Clock(NamedTuple):
-    """One that goes forward through a whole run, read at some of its rows."""
+    """One that goes forward through a whole log, read at some of its rows."""
 
     name: str
     rows: Integers
@@ -31,13 +31,8 @@ class Clock(NamedTuple):
         rows = np.flatnonzero(np.isfinite(values))
         if len(rows) < 2 or (np.diff(values[rows[:: 1 + len(rows) // 50]]) < 0).any():
             return None
-        return cls(
-            name,
-            rows,
-            values[rows],
-            seconds,
-            name not in table.variable_index or values[rows[0]] * (seconds or 0) > _EARLIEST_DATE,
-        )
+        is_date = _EARLIEST_DATE < values[rows[0]] * (seconds or 0) < _LATEST_DATE
+        return cls(name, rows, values[rows], seconds, name not in table.variable_index or bool(is_date))
 
     @property
     def duration(self) -> float:
