@@ -144,7 +144,7 @@ def test_scope_and_drift():
     assert narrowed["l1"] == pcdist.l1(BEFORE, AFTER, variables=["relative_x"], given={"grasp": "top"}).l1
     options = ["--resplits", 19, "--seed", 0, "--learner", "nyga", "--variables", "grasp"]
     assert answer("drift", OLD_LOG, NEW_LOG, *options, status=1)["p_value"] < 0.002
-    assert "no drift" in run("drift", OLD_LOG, OLD_LOG, *options).stdout
+    assert "unchanged: " in run("drift", OLD_LOG, OLD_LOG, *options).stdout
 
 
 def test_two_logs_give_the_change_its_size_and_its_cause(tmp_path):
@@ -153,7 +153,7 @@ def test_two_logs_give_the_change_its_size_and_its_cause(tmp_path):
     assert (
         "x is 0.02 higher than the other columns predict" in printed
         and "a clock" in printed
-        and "at least 1." in printed
+        and "At least     1." in printed
     )
     assert answer("compare", OLD_LOG, NEW_LOG, "--learner", "nyga", "--samples", 100)["noise"]["median"] > 0
     assert "Noise" in run("compare", BEFORE, NEW_LOG, "--learner", "jpt").stdout

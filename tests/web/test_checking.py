@@ -51,7 +51,7 @@ def test_a_folder_is_a_list_of_runs_among_which_a_run_does_not_vouch_for_itself(
     two = [examples.path(name) for name in examples.HEALTHY_NIGHTS[:2]]
     zone(page, "Healthy runs").locator(".zone input").set_input_files(two)
     press(page, "Check")
-    assert "Add at least 2 more healthy runs" in text_with(card(page, "Answer"), "Too few healthy runs")
+    assert "Add healthy runs until there are at least 4" in text_with(card(page, "Answer"), "Too few healthy runs")
 
 
 @pytest.mark.slow

@@ -51,7 +51,7 @@ def _options(
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
 ) -> None:
-    """How far apart two probabilistic circuits are, with an interval that holds."""
+    """Check a robot's run against healthy runs, or say how far apart two logs or probabilistic circuits are."""
 
 
 def main() -> None:

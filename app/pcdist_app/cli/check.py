@@ -8,15 +8,10 @@ from pcdist_app.cli.exits import verdict_status
 from pcdist_app.cli.flags import AsJson, ServiceFlags, TableFlags, option
 from pcdist_app.cli.junit import JUnit, junit_report
 from pcdist_app.cli.output import print_json, print_table, say, warn
+from pcdist_app.cli.verdicts import Words, advise, words
 
 if TYPE_CHECKING:
     from pcdist.logs.history.result import CheckResult
-
-_VERDICTS = {
-    "usual": "usual: the run is no further from the healthy runs than they are from each other",
-    "unusual": "unusual: the run is further from the healthy runs than they are from each other",
-    "undecided": "undecided: it takes at least four healthy runs to know how much they vary",
-}
 
 
 def check(
@@ -62,24 +57,24 @@ def check(
             from pcdist_app.web.report import render_check_report
 
             report.write_text(render_check_report(result, name=run.name), encoding="utf-8")
-        record(verdict_status(result.verdict), [_VERDICTS[result.verdict], *(each.text for each in result.causes)])
+        record(verdict_status(result.verdict), [run_words(result).line, *(each.text for each in result.causes)])
     if as_json:
         print_json(result)
     else:
-        print_check(result)
+        advise(print_check(result), result.warnings)
         warn(result.warnings)
     raise typer.Exit(verdict_status(result.verdict))
 
 
-def print_check(result: "CheckResult") -> None:
-    rows = [("Verdict", _VERDICTS[result.verdict]), ("Healthy runs", str(result.runs))]
+def print_check(result: "CheckResult") -> str:
+    """Returns the next step."""
+    said = run_words(result)
+    rows = [("Verdict", said.line)]
     if result.p_value is not None:
+        rare = f"how often a healthy run is expected to be this strange; unusual up to {result.significance}"
         rows += [
-            (
-                "p-value",
-                f"{result.p_value:.3g}  (from a model of their spread; unusual up to {result.significance})",
-            ),
-            ("Rank", f"{result.rank} of {result.runs + 1}  (1 is the strangest)"),
+            ("p-value", f"{result.p_value:.3g}  ({rare})"),
+            ("Rank", f"{result.rank} of {result.runs + 1}  (1 is the strangest run)"),
         ]
     print_table(rows)
     if result.causes:
@@ -88,3 +83,9 @@ def print_check(result: "CheckResult") -> None:
     if result.left_out:
         say()
         print_table(list(result.left_out.items()), ("Left out", "Because"))
+    return said.step
+
+
+def run_words(result: "CheckResult", remedy: str = "add this run to the healthy ones") -> Words:
+    """`remedy` says what to do about a false alarm."""
+    return words("run", result.verdict, result, runs=result.runs, remedy=remedy)

@@ -19,6 +19,7 @@ from pcdist_app.cli.flags import (
 )
 from pcdist_app.cli.junit import JUnit, junit_report
 from pcdist_app.cli.output import print_json, say, warn
+from pcdist_app.cli.verdicts import advise
 
 SAMPLING = "Monte Carlo between models (any of these, --confidence or --seed asks for it)"
 
@@ -98,9 +99,13 @@ def compare(
     if as_json:
         print_json(distance.model_dump(mode="json") | without_none(explanation=explanation if explain else None))
     else:
-        findings.print_comparison(distance, question.exact.threshold)
+        step = findings.print_comparison(distance, question.exact.threshold)
         if explanation and explain:
             say()
             wording.print_explanation(explanation)
-        warn(distance.warnings + (explanation.warnings if explanation else []))
+        warnings = distance.warnings + (explanation.warnings if explanation else [])
+        if step is not None:
+            is_unexplained = distance.verdict == "exceeds" and not explain and distance.method != "rows"
+            advise(f"{step} --explain shows where they differ." if is_unexplained else step, warnings)
+        warn(warnings)
     raise typer.Exit(verdict_status(distance.verdict))

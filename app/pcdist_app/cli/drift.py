@@ -9,6 +9,7 @@ from pcdist_app.cli.exits import verdict_status
 from pcdist_app.cli.flags import AsJson, LearnerFlags, ScopeFlags, ServiceFlags, SideTableFlags
 from pcdist_app.cli.junit import JUnit, junit_report
 from pcdist_app.cli.output import print_json, warn
+from pcdist_app.cli.verdicts import advise
 
 
 def drift(
@@ -49,6 +50,6 @@ def drift(
     if as_json:
         print_json(result)
     else:
-        findings.print_drift(result)
+        advise(findings.print_drift(result), result.warnings)
         warn(result.warnings)
     raise typer.Exit(verdict_status(result.verdict))

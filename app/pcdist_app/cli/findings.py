@@ -10,51 +10,47 @@ from pcdist.logs.outcome.result import Outcome
 from pcdist.logs.two_sample.result import Found, Noise
 from pcdist_app.cli import wording
 from pcdist_app.cli.output import plain, print_table, say
+from pcdist_app.cli.verdicts import Words, unit_name, words
 
 Row = tuple[str, str]
 
-_CHANGES = {
-    "changed": "yes",
-    "unchanged": "no drift found",
-    "undecided": "undecided: there are too few units to tell",
-}
-_VERDICTS = {
-    "within": "within: what can be found is at most {}",
-    "exceeds": "exceeds: L1 is above {}",
-    "undecided": "undecided: L1 is not shown to be above {}, but what can be found may be. Longer logs would tell",
-}
-_OUTCOME_VERDICTS = {
-    "within": "within: it is not worse by more than {}",
-    "exceeds": "exceeds: it is worse by more than {}, overall or where a line below says",
-    "undecided": "undecided: it may be worse by more than {}. More trials under like conditions would tell",
-}
 _SHOWN_ROWS, _SHOWN_NAMES = 5, 6
 
 
-def print_comparison(result: Distance, threshold: float | None) -> None:
+def print_comparison(result: Distance, threshold: float | None) -> str | None:
+    """Returns the next step, if there is a verdict."""
     if not isinstance(result, Comparison):
-        wording.print_distance(result, threshold)
-        return
+        return wording.print_distance(result, threshold)
     if result.groups:
         _print_groups(str(result.by), result.groups)
-    if result.outcome:
-        print_table([*_given(result), *_outcome(result.outcome, result), *_units(result)])
+    step: str | None
+    if outcome := result.outcome:
+        margin = _amount(outcome, outcome.margin)
+        said = words("outcome", result.verdict, result, margin=margin) if result.verdict else None
+        print_table([*_verdict(said), *_given(result), *_outcome(outcome, result), *_units(result)])
+        step = said.step if said else None
     elif result.found is None:
-        wording.print_distance(result, threshold, _noise(result.noise) if result.noise else None)
+        step = wording.print_distance(result, threshold, _noise(result.noise) if result.noise else None)
     else:
-        size = [*_size(result), *_found(result.found, result.verdict), *_verdict(result.verdict, threshold)]
-        change = _change(result, result.change or "")
-        print_table([*_given(result), change, *_impossible(result), *size, *_units(result)])
+        change = _change_words(result, result.change or "undecided")
+        said = words("size", result.verdict, result, threshold=threshold) if result.verdict else None
+        test = ("Test", f"{change.line}  (p-value {result.p_value:.3g})")
+        size = [*_size(result), *_found(result.found, result.verdict)]
+        print_table([*_verdict(said), test, *_given(result), *_impossible(result), *size, *_units(result)])
+        step = (said or change).step
     _print_columns(result)
+    return step
 
 
-def print_drift(result: DriftResult) -> None:
-    distance = result.distance
+def print_drift(result: DriftResult) -> str:
+    """Returns the next step."""
+    distance, change = result.distance, _change_words(result, result.verdict)
     models = ("L1 distance", f"{distance.l1:.3g}  (between the models of the two tables)")
     size = _size(distance) if distance.guarantee == "statistical" else [models]
-    change = _change(result, result.verdict)
-    print_table([*_given(result), change, *_impossible(result), *size, _noise(result.noise), *_units(result)])
+    test = ("Verdict", f"{change.line}  (p-value {result.p_value:.3g})")
+    print_table([test, *_given(result), *_impossible(result), *size, _noise(result.noise), *_units(result)])
     _print_columns(result)
+    return change.step
 
 
 def reasons(result: Distance | DriftResult) -> list[str]:
@@ -75,7 +71,7 @@ def _print_groups(by: str, groups: dict[str, Comparison]) -> None:
             return f"only in {group.only_in}"
         return _direction(group.outcome) if group.outcome else f"L1 about {group.l1:.3g}"
 
-    rows = [(label, size(group), group.verdict or "") for label, group in groups.items()]
+    rows = [(label, size(group), group.verdict or group.change or "") for label, group in groups.items()]
     print_table(rows, (by, "Change", "Verdict" if rows[0][2] else ""))
     say()
     say(f"The worst is {plain(by)} = {plain(rows[0][0])}:")
@@ -87,10 +83,11 @@ def _outcome(outcome: Outcome, result: Comparison) -> list[Row]:
     if outcome.lower is not None and outcome.upper is not None:
         ends = " and ".join(_amount(outcome, end, "+") for end in (outcome.lower, outcome.upper))
         rows.append(("Interval", f"between {ends}, with {100 * (result.confidence or 0):.4g}% confidence"))
-    rows.append(("Held alike", phrases.joined(outcome.conditions or ["nothing"], _SHOWN_NAMES)))
+    rows.append(("Conditions", phrases.joined(outcome.conditions or ["nothing"], _SHOWN_NAMES)))
     if outcome.uncovered:
-        rows.append(("Not covered", f"{phrases.percent(outcome.uncovered)} of q, whose conditions p never saw"))
-    return [*rows, ("Verdict", _OUTCOME_VERDICTS[str(result.verdict)].format(_amount(outcome, outcome.margin)))]
+        share = phrases.percent(outcome.uncovered)
+        rows.append(("Not covered", f"{share} of the second side, whose conditions the first never saw"))
+    return rows
 
 
 def _direction(outcome: Outcome) -> str:
@@ -109,22 +106,23 @@ def _impossible(result: Comparison | DriftResult) -> list[Row]:
     if not (result.impossible and result.impossible.count):
         return []
     rows = ", ".join(map(str, result.impossible.rows[:_SHOWN_ROWS]))
-    return [("Ruled out", f"{phrases.percent(result.impossible.share)} of the rows; the first are {rows}, from 0")]
+    share = phrases.percent(result.impossible.share)
+    return [("Ruled out", f"{share} of the rows have probability 0. Counted from 0, the first are {rows}")]
 
 
 def _given(result: Comparison | DriftResult) -> list[Row]:
     return [("Given that", result.condition)] if result.condition else []
 
 
-def _change(result: Comparison | DriftResult, change: str) -> Row:
-    return "Changed", f"{_CHANGES[change]}  (p-value {result.p_value:.3g})"
+def _change_words(result: Comparison | DriftResult, change: str) -> Words:
+    return words("circuit" if result.impossible else "logs", change, result)
 
 
 def _size(distance: Distance) -> list[Row]:
     confidence = f"{100 * (distance.confidence or 0):.12g}% confidence"
     return [
-        ("L1 distance", f"about {distance.l1:.3g}  (between the sources: 0 is the same, 2 is no overlap)"),
-        ("Guarantee", f"at least {_rounded(distance.lower, ROUND_FLOOR)}, with {confidence}"),
+        ("L1 distance", f"about {distance.l1:.3g}  (0 is the same, 2 is no overlap)"),
+        ("At least", f"{_rounded(distance.lower, ROUND_FLOOR)}, with {confidence}"),
     ]
 
 
@@ -133,27 +131,25 @@ def _found(found: Found, verdict: str | None) -> list[Row]:
     most = _rounded(found.upper, ROUND_CEILING)
     if most == "2" or verdict == "exceeds":
         return []
-    return [("At most", f"{most}, in the kinds of change that these rows can show")]
+    return [("At most", f"{most}, unless they also differ in a way that the tests miss")]
 
 
-def _verdict(verdict: str | None, threshold: float | None) -> list[Row]:
-    if verdict is None:
-        return []
-    return [("Verdict", _VERDICTS[verdict].format("the threshold" if threshold is None else threshold))]
+def _verdict(said: Words | None) -> list[Row]:
+    return [("Verdict", said.line)] if said else []
 
 
 def _noise(noise: Noise) -> Row:
-    return (
-        "Noise",
-        f"{noise.median:.3g}  (between random parts of the same rows: {noise.lower:.3g} to {noise.upper:.3g})",
-    )
+    usual = f": {noise.lower:.3g} to {noise.upper:.3g}, nine times in ten" if noise.upper else ""
+    return "Noise", f"{noise.median:.3g}  (the distance that chance alone gives{usual})"
 
 
 def _units(result: Comparison | DriftResult) -> list[Row]:
     if not result.units:
         return []
     left, right = result.units
-    things = f"blocks of about {result.block_length:,} rows" if result.block_length else result.resplit_by
+    things = (
+        f"blocks of about {result.block_length:,} rows" if result.block_length else unit_name(result.resplit_by)
+    )
     return [("Compared", f"{left:,} and {right:,} {things}, seed {result.seed}")]
 
 

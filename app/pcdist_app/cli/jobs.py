@@ -10,6 +10,7 @@ from pcdist_app.cli.exits import EXCEEDS, UNDECIDED
 from pcdist_app.cli.flags import AsJson, Limit, Offset, ServiceFlags, add_command, option
 from pcdist_app.cli.output import print_json, print_table, say, warn
 from pcdist_app.cli.pushing import print_version, push_status
+from pcdist_app.cli.verdicts import advise
 
 if TYPE_CHECKING:
     from pcdist.protocol.resources import Job
@@ -96,14 +97,15 @@ def _print_result(job: "Job[Any]", result: dict[str, Any]) -> None:
     from pcdist.protocol.history import Version
     from pcdist_app.cli import findings, wording
 
+    step = None
     match job.kind:
         case "compare" | "exact-l1":
             distance = Comparison(**result) if job.kind == "compare" else Distance(**result)
-            findings.print_comparison(distance, (job.request or {}).get("threshold"))
+            step = findings.print_comparison(distance, (job.request or {}).get("threshold"))
         case "l1-matrix":
             wording.print_matrix(DistanceMatrix(**result))
         case "check":
-            print_check(CheckResult(**result))
+            step = print_check(CheckResult(**result))
         case "push":
             print_version(Version(**result))
         case "explain":
@@ -112,9 +114,11 @@ def _print_result(job: "Job[Any]", result: dict[str, Any]) -> None:
             # 0.1.0 stored only whether it had drifted.
             verdict = "changed" if result["drifted"] else "unchanged"
             earlier: dict[str, Any] = {"verdict": verdict, "causes": [], "left_out": {}}
-            findings.print_drift(DriftResult(**earlier | result))
+            step = findings.print_drift(DriftResult(**earlier | result))
         case _:
             print_json(result)
+    if step is not None:
+        advise(step, result.get("warnings", []))
 
 
 def _state(job: "Job[Any]") -> str:

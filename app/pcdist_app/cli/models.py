@@ -9,7 +9,7 @@ from pcdist_app.cli import typed_text
 from pcdist_app.cli.declared import Declared, Typed
 from pcdist_app.cli.flags import AsJson, Limit, Offset, ServiceFlags, add_command, option
 from pcdist_app.cli.output import print_json, print_table, say
-from pcdist_app.cli.pushing import Name, import_runs, push
+from pcdist_app.cli.pushing import Name, baseline_size, import_runs, push
 
 if TYPE_CHECKING:
     from pcdist.protocol.history import Entry, Model, Version
@@ -94,7 +94,7 @@ def baseline(
         print_json(nights)
         return
     print_table([(*_entry(night), night.name or "") for night in nights], ("Version", "Date", "Tags", "Name"))
-    say(f"The baseline has {len(nights)} run(s).")
+    say(baseline_size(len(nights)))
 
 
 def configure(

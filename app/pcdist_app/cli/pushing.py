@@ -11,12 +11,13 @@ import typer
 from pcdist.errors import blaming
 from pcdist.protocol.omission import without_none
 from pcdist_app.cli import typed_text
-from pcdist_app.cli.check import print_check
+from pcdist_app.cli.check import print_check, run_words
 from pcdist_app.cli.declared import Declared, Typed
 from pcdist_app.cli.exits import UNDECIDED, verdict_status
 from pcdist_app.cli.flags import AsJson, LabelHashes, LearnerFlags, ScopeFlags, ServiceFlags, TableFlags, option
 from pcdist_app.cli.junit import JUnit, junit_report
 from pcdist_app.cli.output import print_json, print_table, say, warn
+from pcdist_app.cli.verdicts import advise, words
 
 if TYPE_CHECKING:
     from pcdist.protocol.history import Version
@@ -27,6 +28,7 @@ Tags = Annotated[list[str] | None, option(None, "A note, such as commit=3fa1.", 
 _DATE_IN_NAME = re.compile(
     r"(?<!\d)(20\d\d)([-_.]?)(\d\d)\2(\d\d)(?:[-_T ]?(\d\d)[-_:.]?(\d\d)[-_:.]?(\d\d))?(?!\d)", re.ASCII
 )
+_RESULTS = {"within": "passed its check", "exceeds": "failed its check", "undecided": "could not be judged"}
 _IMPORT_OPTIONS = ("promote", "keep", "group", "variables")
 
 
@@ -96,12 +98,17 @@ def import_runs(
                 )
             versions.append(version)
             if not as_json:
-                say(f"{path.name} is {_outcome(version)}")
+                warned = " It is unusual beside the runs before it." if _is_unusual(version) else ""
+                say(f"{path.name} is {model}@{version.version}.{warned}")
         count = len(client.model(model).baseline)
     if as_json:
         print_json(versions)
     else:
-        say(f"The baseline has {count} run(s).")
+        say(baseline_size(count))
+
+
+def baseline_size(runs: int) -> str:
+    return f"The baseline has {runs} run{'' if runs == 1 else 's'}."
 
 
 def push_status(version: "Version") -> int:
@@ -118,40 +125,47 @@ def print_version(version: "Version") -> None:
     if (check := version.check) is None:
         return
     say()
+    accept = f"pcdist models accept {version.model} {version.version}"
     if check.history is not None:
         print_check(check.history)
+        step = run_words(check.history, f"run: {accept}").step.removesuffix(".")
     else:
-        findings.print_comparison(check.comparison(), check.threshold)
+        step = findings.print_comparison(check.comparison(), check.threshold) or ""
+        step += f" If this run is healthy, run: {accept}" if step else ""
     if check.circuit:
         say()
         say(check.circuit.text)
+        if check.circuit.verdict != "within":
+            step = words("push", check.circuit.verdict, check).step
     if check.wear:
         say()
         print_table([(cause.text,) for cause in check.wear], ("Wear",))
-    if check.verdict == "exceeds" and not version.accepted:
-        say()
-        say(f"If this run is healthy, accept it: pcdist models accept {version.model} {version.version}")
+        step = f"{words('push', 'wear', check).step} To accept it, run: {accept}"
+    advise("Push it again." if version.stale else "" if version.accepted else step, check.warnings)
 
 
 def _outcome(version: "Version") -> str:
-    check, text = version.check, f"{version.model}@{version.version}: "
+    check, text = version.check, f"{version.model}@{version.version} "
     if check is None:
-        text += "no check."
-    elif check.wear:
-        text += "exceeds, because the latest runs have drifted from the first ones."
-    elif check.circuit and check.circuit.verdict == check.verdict != "within":
-        text += f"{check.verdict}, because of its circuit."
-    elif check.history:
-        text += f"{check.verdict}, against the baseline of {check.history.runs} runs."
+        text += "was added without a check."
     else:
-        text += f"{check.verdict}, against version {check.baseline}."
+        against = f"the baseline of {check.history.runs} runs" if check.history else f"version {check.baseline}"
+        text += f"{_RESULTS[check.verdict or 'undecided']} against {against}."
+        if check.wear:
+            text += f" {words('push', 'wear', check).found}"
+        elif check.circuit and check.circuit.verdict != "within":
+            text += f" {words('push', check.circuit.verdict, check).found}"
     if version.accept:
-        text += " Accepted."
+        text += " It is accepted as healthy."
     if version.stale:
-        return f"{text} Not promoted, because the baseline has changed meanwhile. Push it again."
+        return f"{text} It is not promoted, because the baseline or the alias has moved meanwhile."
     if version.promote:
-        return f"{text} {'Promoted' if version.promoted else 'Not promoted'} to {version.promote}."
+        return f"{text} It is {'' if version.promoted else 'not '}promoted to {version.promote}."
     return text
+
+
+def _is_unusual(version: "Version") -> bool:
+    return bool(version.check and version.check.history and version.check.verdict == "exceeds")
 
 
 def _reasons(version: "Version") -> list[str]:

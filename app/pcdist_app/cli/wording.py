@@ -9,16 +9,11 @@ from pcdist.analysis.explain.explanation import Explanation
 from pcdist.analysis.matrix.distance_matrix import DistanceMatrix
 from pcdist.distance.result import Distance
 from pcdist_app.cli.output import plain, print_table, say
+from pcdist_app.cli.verdicts import words
 
 DIGITS = 7
 SHOWN_VARIABLES = 15
 BAR_WIDTH = 20
-
-_VERDICTS = {
-    "within": "within: L1 is at most {}",
-    "exceeds": "exceeds: L1 is above {}",
-    "undecided": "undecided: {} lies within the interval",
-}
 
 
 def name(path: Path, other: Path) -> str:
@@ -45,7 +40,8 @@ def guarantee(distance: Distance) -> str:
 
 def print_distance(
     distance: Distance, threshold: float | None = None, noise: tuple[str, str] | None = None
-) -> None:
+) -> str | None:
+    """Returns the next step, if there is a verdict."""
     digits = _digits(distance.lower, distance.upper)
     enough = distance.converged or distance.verdict in ("within", "exceeds")
     rows = [
@@ -64,10 +60,13 @@ def print_distance(
         rows.append(("By sampling", guarantee(distance.estimate)))
     draws = f", {distance.samples:,} draws from each side, seed {distance.seed}" if distance.samples else ""
     rows.append(("Method", f"{distance.method}{draws}, {distance.seconds:.3g} s"))
-    if distance.verdict:
-        words = _VERDICTS[distance.verdict].format("the threshold" if threshold is None else threshold)
-        rows.append(("Verdict", f"{words}, by sampling" if distance.verdict_from_estimate else words))
+    said = words("models", distance.verdict, distance, threshold=threshold) if distance.verdict else None
+    if said:
+        rows.insert(0, ("Verdict", f"{said.line}, by sampling" if distance.verdict_from_estimate else said.line))
     print_table(rows)
+    if noise and distance.verdict == "exceeds":
+        return words("models", "learned", distance).step
+    return said.step if said else None
 
 
 def print_explanation(explanation: Explanation) -> None:

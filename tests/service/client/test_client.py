@@ -118,10 +118,10 @@ def test_watching_gives_tables_and_the_worst_verdict(client):
 
     assert "1.036956     exceeds" in watch(client.l1_matrix.start([BEFORE, AFTER], threshold=0.5), 1)
     assert "within" in watch(client.l1_matrix.start([BEFORE, AFTER], threshold=1.5), 0)
-    assert "above 0.5" in watch(client.l1.start(BEFORE, AFTER, threshold=0.5), 1)
-    assert "at most 1.5" in watch(client.compare.start(BEFORE, AFTER, threshold=1.5), 0)
+    assert "above the threshold of 0.5" in watch(client.l1.start(BEFORE, AFTER, threshold=0.5), 1)
+    assert "at most the threshold of 1.5" in watch(client.compare.start(BEFORE, AFTER, threshold=1.5), 0)
     assert "Where they differ most" in watch(client.explain.start(BEFORE, AFTER), 0)
-    assert "no drift found" in watch(client.drift.start(OLD_LOG, OLD_LOG, resplits=1), 0)
+    assert "unchanged: " in watch(client.drift.start(OLD_LOG, OLD_LOG, resplits=1), 0)
 
 
 def test_a_wait_that_begins_in_an_outage_outlasts_it(client, monkeypatch):

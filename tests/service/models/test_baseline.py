@@ -326,11 +326,11 @@ def test_the_commands_import_and_tend_a_baseline(client, arm, nights, tmp_path):
     assert "has 7 run" in command("models", "import", arm, nights, "--promote", "deployed", "--tag", "robot=r2")
     assert "2026-03-07 00:00 UTC  robot=r2" in command("models", "baseline", arm)
     shown = command("models", "push", arm, tmp_path / "faulty.csv", "--date", "2026-03-08", status=1)
-    assert f"{arm}@8: exceeds, against the baseline of 7 runs" in shown and f"accept {arm} 8" in shown
+    assert f"{arm}@8 failed its check against the baseline of 7 runs" in shown and f"accept {arm} 8" in shown
     assert "p-value" in command("models", "history", arm)
     assert "has 8 run" in command("models", "accept", arm, 8)
     assert "has 6 run" in command("models", "baseline", arm, "--remove", "1,8")
-    assert "Accepted." in command("models", "push", arm, tmp_path / "faulty.csv", "--accept")
+    assert "It is accepted as healthy." in command("models", "push", arm, tmp_path / "faulty.csv", "--accept")
     assert "has 0 run" in command("models", "baseline", arm, "--anew", "none")
 
 
@@ -355,4 +355,4 @@ def test_six_healthy_flights_pass_the_seventh_and_stop_cut_propellers(client, ar
     # These names do not say whether both blades were cut. Their logs lack a column, which is the first cause.
     for path in [path for path, fault in faults.items() if fault.endswith(("M3-2mm", "M3-3mm"))]:
         command("models", "push", arm, path, "--promote", "deployed", status=1)
-    assert "Promoted to deployed" in command("models", "push", arm, seventh, "--promote", "deployed")
+    assert "It is promoted to deployed" in command("models", "push", arm, seventh, "--promote", "deployed")

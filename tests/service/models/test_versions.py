@@ -234,10 +234,10 @@ def test_the_commands_and_the_metrics(client, arm, tmp_path):
         shown = run("push", arm, file, "--promote", "deployed", "--junit", tmp_path / "junit.xml", status=status)
         return shown, [each.tag for each in ElementTree.parse(tmp_path / "junit.xml").find(".//testcase")]
 
-    assert pushed(0, 0) == (f"{arm}@1: no check. Promoted to deployed.\n", ["system-out"])
+    assert pushed(0, 0) == (f"{arm}@1 was added without a check. It is promoted to deployed.\n", ["system-out"])
     assert pushed(0.5, 1)[1] == ["failure"]
     watched = CliRunner().invoke(cli, ["jobs", "watch", client.version(arm).job])
-    assert watched.exit_code == 1 and "exceeds, against version" in watched.stdout
+    assert watched.exit_code == 1 and "failed its check against version" in watched.stdout
     metrics = client.metrics()
     assert f'pcdist_model_l1{{model="{arm}"}} 1.0' in metrics
     assert f'pcdist_model_verdict{{model="{arm}",verdict="exceeds"}} 1.0' in metrics

@@ -1,9 +1,10 @@
 // A run among healthy runs: whether it is unusual, its place among them, and each cause with its plot.
 import { leftOutCard, stretchNote } from "./causes.js";
-import { advice, allIsWell, card, element, headline, inSteps, warningNotes } from "./dom.js";
-import { counted, percent, significant } from "./numbers.js";
+import { advice, card, element, headline, inSteps, warningNotes } from "./dom.js";
+import { percent, significant } from "./numbers.js";
 import { plot, plotText } from "./plot.js";
 import { legend } from "./scale.js";
+import { verdictWords } from "./verdicts.js";
 
 export const FEWEST_RUNS = 4;
 export const RUN_VERDICTS = {
@@ -14,8 +15,8 @@ export const RUN_VERDICTS = {
 // Rarer than this is drawn at the end of the axis. No dozen runs can tell such p-values apart.
 export const RAREST_DRAWN = 1e-6;
 
-/** `ifIntended` says what to do if the robot was changed on purpose. */
-export function checkCards(result, ifIntended = "collect new healthy runs") {
+/** `remedy` says what to do about a false alarm. */
+export function checkCards(result, remedy = "add this run to the healthy ones") {
   const { verdict, p_value, rank, runs, causes, left_out, warnings } = result;
   const { words, tone } = RUN_VERDICTS[verdict];
   const figures = verdict !== "undecided" && [
@@ -37,7 +38,7 @@ export function checkCards(result, ifIntended = "collect new healthy runs") {
     { "aria-label": "Answer" },
     element(`h2.answer.${tone}`, {}, words),
     figures,
-    element("div.words", {}, checkWords(result, ifIntended), warningNotes(warnings)),
+    element("div.words", {}, checkWords(result, remedy), warningNotes(warnings)),
   );
   return [
     answer,
@@ -54,20 +55,11 @@ export function rarityWords(p_value) {
   return p_value < RAREST_DRAWN ? `< ${significant(RAREST_DRAWN)}` : significant(p_value, 2);
 }
 
-function checkWords(result, ifIntended) {
-  const { verdict, runs, significance, causes } = result;
-  if (verdict === "undecided") {
-    const found = `To see how healthy runs vary takes ${FEWEST_RUNS} of them, and this check had ${runs}.`;
-    return [element("p", {}, found), advice(`Add at least ${counted(FEWEST_RUNS - runs, "more healthy run")}.`)];
-  }
-  const found = `This run is ${verdict === "usual" ? "not clearly " : ""}further from the ${runs} healthy runs than they are from each other.`;
-  const look = causes.length ? "Look at the robot, starting with the first cause below." : "Look at the robot.";
+function checkWords(result, remedy) {
+  const { verdict, runs, significance } = result;
+  const { found, step } = verdictWords("run", verdict, result, { remedy });
   const method = `The p-value is the share of healthy runs that are expected to be this strange, by a model of how these ${runs} vary. A run is unusual if that is at most ${percent(significance)}.`;
-  return [
-    element("p", {}, found),
-    advice(verdict === "usual" ? allIsWell(result) : `${look} If the change was intended, ${ifIntended}.`),
-    element("p.muted.small", {}, method),
-  ];
+  return [element("p", {}, found), advice(step), verdict !== "undecided" && element("p.muted.small", {}, method)];
 }
 
 function amongPlot({ baseline, p_value, significance }) {

@@ -2,13 +2,9 @@
 import { advice, badge, element, fill, headline, warningNotes } from "./dom.js";
 import { confidenceWords, counted, duration, intervalEnds, significant, valueOrRange } from "./numbers.js";
 import { distanceScale, verdictBadge } from "./scale.js";
+import { verdictWords } from "./verdicts.js";
 
 const GUARANTEES = { exact: "Exact", bounded: "Certain bounds", statistical: "Statistical" };
-const DISTANCE_ADVICE = {
-  within: "Nothing. The two are closer than the threshold.",
-  exceeds: "See below where the two differ. They are further apart than the threshold allows.",
-  undecided: "Compare again with a longer time limit. The threshold still lies inside the interval.",
-};
 
 /** `show` may be called again and again. */
 export function distanceCard(threshold) {
@@ -34,12 +30,14 @@ export function distanceCard(threshold) {
       noise: noise && { ...noise, words: "retraining noise" },
     };
     scale.show(marks, valueOrRange(best, 4));
+    const verdict = noise && distance.verdict === "exceeds" ? "learned" : distance.verdict;
+    const judged = !running && verdict && verdictWords("models", verdict, distance, { threshold });
     fill(
       words,
       element("p", {}, guaranteeWords(distance, running), " ", !estimate && meaningWords(halved)),
       estimate && estimateNote(estimate, meaningWords(halved)),
       noise && element("p.note.plain", {}, noiseWords(distance)),
-      !running && distance.verdict && advice(DISTANCE_ADVICE[distance.verdict]),
+      judged && [element("p", {}, judged.found), advice(judged.step)],
       !running && warningNotes(distance.warnings),
       !running && element("p.muted.small", {}, provenance(distance)),
     );

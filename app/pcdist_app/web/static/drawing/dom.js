@@ -56,12 +56,6 @@ export function advice(...words) {
   return element("p.note.accent", {}, element("strong", {}, "What to do: "), words);
 }
 
-/** A good verdict may stand beside a bad one, and a warning may mean that it is about the wrong thing. */
-export function allIsWell({ warnings, hasOtherFault }) {
-  if (hasOtherFault) return "See the finding above. This part of the check is in order.";
-  return warnings?.length ? "Nothing, unless a warning below applies." : "Nothing.";
-}
-
 export function warningNotes(warnings = []) {
   const coded = (text) => text.split(/`(\w+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
   return warnings.map((text) => element("p.note.warning", {}, element("strong", {}, "Warning: "), coded(text)));

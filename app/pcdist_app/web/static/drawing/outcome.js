@@ -1,8 +1,9 @@
 // Whether an outcome is better or worse under the same conditions.
 import { provenance } from "./distance.js";
-import { advice, allIsWell, badge, element, headline, warningNotes } from "./dom.js";
+import { advice, badge, element, headline, warningNotes } from "./dom.js";
 import { confidenceWords, percent, significant } from "./numbers.js";
 import { VERDICTS } from "./scale.js";
+import { verdictWords } from "./verdicts.js";
 
 const DIRECTIONS = {
   better: { words: "is better", tone: "good" },
@@ -17,11 +18,7 @@ export function outcomeCard(comparison) {
   const level = (value) => (label == null ? significant(value) : percent(value));
   const margin = gapWords(outcome, outcome.margin).replace("+", "");
   const judged = { within: "Not worse by", exceeds: "Worse by", undecided: "Perhaps worse by" }[verdict];
-  const steps = {
-    within: allIsWell(comparison),
-    exceeds: causes.length ? "See below where it is worse." : "Find out what changed between the two.",
-    undecided: `Record more trials, and compare again. These cannot tell whether it is worse by more than ${margin}.`,
-  };
+  const said = verdict && verdictWords("outcome", verdict, comparison, { margin });
   const rest =
     conditions.length > MOST_NAMED_CONDITIONS ? [`${conditions.length - MOST_NAMED_CONDITIONS} more`] : [];
   const alike = [...conditions.slice(0, MOST_NAMED_CONDITIONS), ...rest].join(", ");
@@ -63,7 +60,7 @@ export function outcomeCard(comparison) {
       "div.words",
       {},
       element("p", {}, sentences),
-      verdict && advice(steps[verdict]),
+      said && [element("p", {}, said.found), advice(said.step)],
       warningNotes(warnings),
       element("p.muted.small", {}, provenance(comparison)),
     ),

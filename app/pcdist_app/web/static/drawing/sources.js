@@ -1,8 +1,9 @@
 // What the rows of two tables say about their sources: changed or not, and how far.
 import { provenance } from "./distance.js";
-import { advice, allIsWell, element, headline, warningNotes } from "./dom.js";
+import { advice, element, headline, warningNotes } from "./dom.js";
 import { confidenceWords, significant, valueOrRange } from "./numbers.js";
 import { distanceScale, verdictBadge } from "./scale.js";
+import { unitName, verdictWords } from "./verdicts.js";
 
 const CHANGES = {
   changed: { words: "Changed", ofCircuit: "The circuit does not describe the rows", tone: "bad" },
@@ -10,8 +11,8 @@ const CHANGES = {
   undecided: { words: "Too little data to tell", ofCircuit: "Too little data to tell", tone: "warning" },
 };
 
-export function changeName({ change, circuit_side }) {
-  return CHANGES[change][circuit_side ? "ofCircuit" : "words"];
+export function changeName({ change, impossible }) {
+  return CHANGES[change][impossible ? "ofCircuit" : "words"];
 }
 
 /**
@@ -25,6 +26,8 @@ export function sourcesCard(findings, size, threshold) {
     size,
     findings,
   );
+  const ofChange = verdictWords(findings.impossible ? "circuit" : "logs", change, findings);
+  const ofSize = verdict && verdictWords("size", verdict, findings, { threshold });
   const scale = distanceScale(threshold);
   scale.show({ ...marks, noise: noise && { ...noise, words: "noise" } }, `About ${significant(size.l1)}`);
   const answer = element(
@@ -47,40 +50,11 @@ export function sourcesCard(findings, size, threshold) {
     element(
       "div.words",
       {},
-      element("p", {}, [changeWords(findings), ...sentences].filter(Boolean).join(" ")),
-      nextStep(findings, threshold),
+      element("p", {}, [ofChange.found, ...sentences, ofSize?.found].filter(Boolean).join(" ")),
+      advice((ofSize || ofChange).step),
       warningNotes(warnings),
       element("p.muted.small", {}, provenance(findings, unitsWords(findings))),
     ),
-  );
-}
-
-function changeWords({ change, resplit_by, circuit_side }) {
-  if (circuit_side && change !== "undecided")
-    return `The rows differ from the circuit's own samples by ${change === "changed" ? "" : "no "}more than chance explains.`;
-  if (change === "changed") return "The tables differ by more than chance explains.";
-  if (change === "unchanged") return "The tables differ no more than two samples of one source do.";
-  return `With so few ${unitName(resplit_by)}, the test could not have found a change. This does not say that there is none.`;
-}
-
-function unitName(unit) {
-  return { groups: "episodes", blocks: "stretches of rows" }[unit] ?? unit;
-}
-
-function nextStep(findings, threshold) {
-  const { change, verdict, causes, resplit_by } = findings;
-  const more = `Record more ${resplit_by === "groups" ? "episodes" : "rows"}, and compare again.`;
-  const look = causes?.length
-    ? "Start with the first cause below."
-    : "Look for the difference in the plots below.";
-  const limit = `the threshold${threshold == null ? "" : ` of ${threshold}`}`;
-  if (change === "undecided") return advice(more);
-  if (verdict === "exceeds") return advice(`${look} The difference is larger than ${limit} allows.`);
-  if (verdict === "undecided")
-    return advice(`${more} These cannot tell whether the difference is above ${limit}.`);
-  if (verdict === "within") return advice(`${allIsWell(findings)} The difference is smaller than ${limit}.`);
-  return advice(
-    change === "changed" ? `${look} To judge the size of the change, set a threshold.` : allIsWell(findings),
   );
 }
 
@@ -101,8 +75,7 @@ function sourcesSize({ l1, lower, confidence }, { change, found, resplit_by }) {
       lower === 0 &&
         change === "changed" &&
         `Its size is only an estimate: there are too few ${unitName(resplit_by)} to bound it.`,
-      most && `The differences that the test can see add up to at most ${most}.`,
-      change === "unchanged" && "No number of rows rules out a subtler one.",
+      most && `They are at most ${most} apart, unless they also differ in a way that the tests miss.`,
     ],
   };
 }

@@ -5,6 +5,7 @@ import { comparisonCards, comparisonSummary } from "../drawing/comparison.js";
 import { advice, badge, breakable, card, element, fill } from "../drawing/dom.js";
 import { scopeWords } from "../drawing/heading.js";
 import { passBadge, VERDICTS } from "../drawing/scale.js";
+import { verdictWords } from "../drawing/verdicts.js";
 import { get, post, remove, unlessGone } from "./api.js";
 import { baselineActions } from "./baseline.js";
 import { link, moment } from "./controls.js";
@@ -121,10 +122,9 @@ function origin(version) {
 /** Wear and a circuit that does not fit come first, since either fails a version that the rest would pass. */
 function checkCardsOf({ model, version, check, job, has_files }, signal) {
   const { history, wear = [], circuit } = check;
-  const ifIntended = "accept this version, or start the baseline anew from it";
-  const worn = advice(
-    `Look for wear in these parts. If the robot is fine, accept this version: wear is then measured from here.`,
-  );
+  const remedy = "accept this version. If you changed it on purpose, start the baseline anew from this version";
+  const { found, step } = verdictWords("push", "wear", check);
+  const worn = [element("p", {}, found), advice(step)];
   const misfits = circuit?.verdict === "exceeds" ? circuit.new.causes : [];
   const besides = [
     wear.length > 0 && runCausesCard("Slow wear", wear, worn),
@@ -135,7 +135,7 @@ function checkCardsOf({ model, version, check, job, has_files }, signal) {
   if (history)
     return [
       besides,
-      checkCards(withRewordedWarnings({ ...history, warnings: check.warnings, hasOtherFault }), ifIntended),
+      checkCards(withRewordedWarnings({ ...history, warnings: check.warnings, hasOtherFault }), remedy),
     ];
   // The causes of those two come last, and the verdict may be theirs.
   const causes = check.causes.slice(0, check.causes.length - wear.length - misfits.length);
@@ -146,15 +146,11 @@ function checkCardsOf({ model, version, check, job, has_files }, signal) {
 }
 
 function fitCard({ verdict, text }) {
-  const steps = {
-    exceeds: "Learn the circuit again from this log, and push both.",
-    undecided: "Push it with a longer log.",
-  };
   return card(
     "Does its circuit describe its log?",
     null,
     element(`p.note.${VERDICTS[verdict].tone}`, {}, text),
-    steps[verdict] && advice(steps[verdict]),
+    verdict !== "within" && advice(verdictWords("push", verdict, {}).step),
   );
 }
 
