@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from pcdist.runtime.base_models import Result
 from pcdist.runtime.threads import parallel_map, thread_count
 
 Value = TypeVar("Value")
@@ -81,19 +82,32 @@ def run(computation: Computation[Value], progress: Callable[[Report[Value]], Non
     current = computation.start()
     spent = time.perf_counter() - began
     turn = 0
-    while current.shards:
-        remaining = (computation.time_limit or math.inf) - spent
-        if remaining <= 0:
-            break
+    while current.shards and (remaining := (computation.time_limit or math.inf) - spent) > 0:
         current, seconds = _step(computation, current, turn, remaining)
         turn += 1
         spent += seconds
-        report = computation.report(current)
-        if progress:
-            progress(report)
-        if report.sufficient:
-            break
-    return computation.conclude(current, spent)
+        if current.shards:
+            report = computation.report(current)
+            if progress:
+                progress(report)
+            if report.sufficient:
+                break
+    result = concluded(computation, current, spent)
+    if progress and not current.shards:
+        progress(Report(1.0, result))
+    return result
+
+
+def concluded(computation: Computation[Value], last: Round, seconds: float) -> Value:
+    """The answer. One that has `seconds` gets those of all the work."""
+    began, result = time.perf_counter(), computation.conclude(last, seconds)
+    return with_seconds(result, seconds + time.perf_counter() - began)
+
+
+def with_seconds(result: Value, seconds: float) -> Value:
+    if isinstance(result, Result) and "seconds" in type(result).model_fields:
+        return result.model_copy(update={"seconds": seconds})
+    return result
 
 
 def _step(computation: Computation[Value], current: Round, turn: int, remaining: float) -> tuple[Round, float]:
@@ -121,7 +135,7 @@ def _timed_slice(computation: Computation[Value], seconds: float, state: State) 
 
 
 class Nested(Computation[Value]):
-    """A computation inside another, kept to its own time limit, or to `seconds`.
+    """A computation inside another, kept to its own time limit, or to `seconds`. As in `run`, its start counts.
 
     The outer one hands these rounds on as its own, so that their shards advance side by side; its `label` is in
     their summaries and states. Or it holds all the work in one of its shards, with `step`. When the time is spent,
@@ -133,7 +147,8 @@ class Nested(Computation[Value]):
         self._limit = (computation.time_limit or math.inf) if seconds is None else seconds
 
     def start(self, **label: Any) -> Round:
-        return self._dealt(label, self._computation.start(), 0.0)
+        began, first = time.perf_counter(), self._computation.start()
+        return self.dealt(label, first, time.perf_counter() - began)
 
     def advance(self, state: State, seconds: float) -> Shard:
         seconds = max(min(seconds, state["allowed"] - state["seconds"]), 0)
@@ -146,11 +161,11 @@ class Nested(Computation[Value]):
         if all(shard.finished for shard in inner.shards):
             inner = self._computation.gather(inner)
         label = {name: value for name, value in finished.summary.items() if name not in ("inner", "seconds")}
-        return self._dealt(label, inner, time.perf_counter() - began)
+        return self.dealt(label, inner, time.perf_counter() - began)
 
     def resume(self, stopped: Round, **label: Any) -> Round:
         """Go on from the last round of the same computation under a shorter limit."""
-        return self._dealt(label, _inner(stopped), stopped.summary["seconds"])
+        return self.dealt(label, _inner(stopped), stopped.summary["seconds"])
 
     def report(self, current: Round) -> Report[Value]:
         return self._computation.report(_inner(current))
@@ -160,13 +175,8 @@ class Nested(Computation[Value]):
 
     def step(self, saved: State | None, seconds: float) -> tuple[State | None, Report[Value]]:
         """Begin or resume, in this thread. Gives a checkpoint and the standing, or else None and the answer."""
-        began = time.perf_counter()
-        deadline = began + seconds
-        if saved:
-            current = Round(saved["summary"], [Shard(*shard) for shard in saved["shards"]])
-        else:
-            # Here the start counts against the limit. `start` leaves that to the outer computation.
-            current = self._dealt({}, self._computation.start(), time.perf_counter() - began)
+        deadline = time.perf_counter() + seconds
+        current = Round(saved["summary"], [Shard(*shard) for shard in saved["shards"]]) if saved else self.start()
         while current.shards:
             shards = list(current.shards)
             turn = min(range(len(shards)), key=lambda at: (shards[at].finished, shards[at].state["seconds"]))
@@ -181,8 +191,8 @@ class Nested(Computation[Value]):
                 return {"summary": current.summary, "shards": [list(shard) for shard in current.shards]}, report
         return None, Report(1.0, self.conclude(current, _seconds(current)))
 
-    def _dealt(self, label: State, inner: Round, spent: float) -> Round:
-        """The time that is left is dealt out among the unfinished shards."""
+    def dealt(self, label: State, inner: Round, spent: float) -> Round:
+        """A round of the inner computation, with the time that is left dealt out among its unfinished shards."""
         allowed = (self._limit - spent) / max(sum(not shard.finished for shard in inner.shards), 1)
         wrapper = label | {"allowed": allowed, "seconds": 0.0}
         states: list[State] = [

@@ -112,13 +112,13 @@ class ExactL1(Computation[Distance]):
         return Report(progress, self._distance(known, warnings), sufficient)
 
     def conclude(self, last: Round, seconds: float) -> Distance:
-        began, distance = time.perf_counter(), super().conclude(last, seconds)
+        distance = super().conclude(last, seconds)
         known = Findings(Bounds(distance.lower, distance.upper), [distance.method], distance.estimate)
         if not known.suffice(self.options):
             if self._needs_estimate(known):
                 known = known._replace(estimate=self._last_estimate(seconds - (self.time_limit or math.inf)))
             distance = self._distance(known, [self._shortfall(known, out_of_time=bool(last.shards))])
-        return distance.model_copy(update={"seconds": seconds + time.perf_counter() - began})
+        return distance
 
     def _begin(self, first: int, known: Findings) -> Round:
         began, ready = time.perf_counter(), None
@@ -137,7 +137,9 @@ class ExactL1(Computation[Distance]):
             if known.names and known.suffice(self.options):
                 break
             if (name != "sampling" or self._needs_estimate(known)) and self.plan.method(name):
-                return self._nested({"method": number}).start(method=number, **known.label())
+                # Setting up counts against the time limit, and not against the method's own seconds.
+                label = known.label() | {"method": number}
+                return self._nested(label).dealt(label, self._method(label).computation.start(), 0.0)
         return Round(known.label())
 
     def _entered(self, first: Round, seconds: float) -> Round:

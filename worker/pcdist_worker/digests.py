@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-import math
 from collections.abc import Sequence
+from functools import partial
 
 from pcdist.analysis.check.checking import Checking
-from pcdist.computation import Call, Computation, Nested, Report, Round, Shard, State
+from pcdist.computation import Call, Computation, run
 from pcdist.logs.history.digest import Digest, digest
 from pcdist.logs.history.result import CheckResult
+from pcdist.stages import Several
 from pcdist_store.objects import DIGEST, StoredDigest
 from pcdist_store.shelf import plain_id
 from pcdist_worker.kind import Workspace
@@ -22,30 +23,18 @@ def load_digest(workspace: Workspace, id: str) -> Digest:
     return Digest.restored(workspace.store.digests.load(id).state)
 
 
-def in_one_step(checking: Checking) -> Computation[CheckResult | None]:
+def in_one_step(checking: Checking) -> Computation[CheckResult]:
     """With stored digests it is quick, and its checkpoints would only copy them all into Redis."""
-    return Call(lambda: Nested(checking).step(None, math.inf)[1].result)
+    return Call(partial(run, checking))
 
 
-class Digesting(Computation[None]):
+def digesting(datasets: Sequence[str], group: str | None, workspace: Workspace) -> Computation[object]:
     """Stores the digests of these datasets, each in a shard of its own."""
 
-    def __init__(self, datasets: Sequence[str], group: str | None, workspace: Workspace) -> None:
-        self._datasets, self._group, self._workspace = datasets, group, workspace
-
-    def start(self) -> Round:
-        return Round({}, [Shard({"dataset": id}) for id in self._datasets])
-
-    def advance(self, state: State, seconds: float) -> Shard:
-        table = self._workspace.dataset(state["dataset"])
+    def store(dataset: str) -> str:
+        table = workspace.dataset(dataset)
         # An earlier run may be from before the model had a `group`.
-        made = digest(table, self._group if self._group in table.variable_index else None)
-        stored = StoredDigest(digest_id(state["dataset"], self._group), made.state())
-        self._workspace.save(DIGEST.pack(stored), temporary=True)
-        return Shard(state, finished=True)
+        made = digest(table, group if group in table.variable_index else None)
+        return workspace.save(DIGEST.pack(StoredDigest(digest_id(dataset, group), made.state())), temporary=True)
 
-    def report(self, current: Round) -> Report[None]:
-        return Report(1 - sum(not shard.finished for shard in current.shards) / len(self._datasets), None)
-
-    def conclude(self, last: Round, seconds: float) -> None:
-        pass
+    return Several([Call(partial(store, dataset)) for dataset in datasets], list)

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from pcdist.computation import Report, Round, Shard
+from pcdist.computation import Report, Round, Shard, concluded, with_seconds
 from pcdist.runtime.base_models import Result
 from pcdist_store.checkpoints import decoded_round
 from pcdist_store.leases import Claim, Progress
@@ -92,7 +92,7 @@ class Driver:
     def _conclude(self, claim: Claim, last: Round, spent: float, *, out_of_time: bool) -> bool:
         if out_of_time:
             self._store.checkpoints.keep(claim.job, last, spent)
-        result = self._computation.conclude(last, spent)
+        result = concluded(self._computation, last, spent)
         if self._kind.publish:
             result = self._kind.publish(result, self._request, self._workspace)
         if result is None:
@@ -104,9 +104,8 @@ class Driver:
 
     def _progress(self, claim: Claim, seconds: float, report: Report[Any]) -> Progress:
         shown = report.result if isinstance(report.result, Result) and not self._kind.publish else None
-        if shown and hasattr(shown, "seconds"):
-            # A cancelled job keeps this result, and is never concluded.
-            shown = shown.model_copy(update={"seconds": claim.seconds + seconds})
+        # A cancelled job keeps this result, and is never concluded.
+        shown = with_seconds(shown, claim.seconds + seconds)
         return Progress(seconds, float(report.progress), shown.model_dump_json() if shown else "")
 
 

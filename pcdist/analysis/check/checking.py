@@ -109,9 +109,6 @@ class Checking(Computation[CheckResult]):
         ((state, finished),) = current.shards
         return Report(1.0 if finished else len(state["digests"]) / (len(self._baseline) + 1), None)
 
-    def conclude(self, last: Round, seconds: float) -> CheckResult:
-        return super().conclude(last, seconds).model_copy(update={"seconds": seconds})
-
     def _judged(self, healthy: list[Digest]) -> CheckResult:
         own, table = self._read(self._run)
         # A copy of the run would vouch for it. If most runs are copies, the robot is a deterministic simulation.

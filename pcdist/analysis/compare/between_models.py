@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.analysis.compare.sides import check_scope, typed_like
 from pcdist.analysis.retraining import Retraining, tables_to_learn
 from pcdist.bridge.sides import Side
 from pcdist.circuit.circuit import Circuit
-from pcdist.computation import Computation, Nested, Report, Round, Shard, State
+from pcdist.computation import Computation, State
 from pcdist.distance.exact import ExactL1
 from pcdist.distance.options import ExactOptions, ScopeOptions
 from pcdist.distance.result import Distance
@@ -20,26 +19,21 @@ from pcdist.learn.options import JptOptions, NygaOptions
 from pcdist.logs.two_sample.design import permutation_design
 from pcdist.logs.two_sample.pair import LogPair
 from pcdist.logs.two_sample.result import Noise
+from pcdist.stages import Several, Stage, Stages
 from pcdist.table.table import Table
 
-_LEARNED, _RETRAINED = 0.15, 0.6
-"""Of the progress."""
 _RESPLITS, _FEW_RESPLITS, _MANY_CELLS = 9, 3, 300_000
 _NOISE_TOLERANCE, _NOISE_SECONDS = 0.005, 2.0
 
 
-class BetweenModels(Computation[Comparison]):
-    """A round that learns from each table, one that retrains for the noise, and then those of ExactL1.
-
-    A round's summary has `learned` after the first, and `noise` after the second. The time limit is for the last.
-    """
+class BetweenModels(Stages[Comparison]):
+    """Learns from each table, retrains for the noise, and measures. The time limit is for the last."""
 
     def __init__(
         self, p: Side, q: Side, options: CompareOptions, keeper: Keeper, work_limit_seconds: float
     ) -> None:
         self._options, self._keeper, self._work_limit = options, keeper, work_limit_seconds
         self._learner = options.learner or JptOptions()
-        self._exact_l1: ExactL1 | None = None
         self._logs: LogPair | None = None
         if isinstance(p, Table) and isinstance(q, Table):
             self._logs = LogPair(p, q, options, options.group, as_written=True)
@@ -52,69 +46,36 @@ class BetweenModels(Computation[Comparison]):
         sides = {"p": p, "q": q}
         self._given = {name: side for name, side in sides.items() if isinstance(side, Circuit)}
         self._tables = {name: side for name, side in sides.items() if isinstance(side, Table)}
-        self._learners = {name: self._learning(name) for name in self._tables}
+        learners = [self._learning(side) for side in self._tables]
         check_scope(p, q, options)
-
-    def start(self) -> Round:
-        return Round({}, [Shard({"side": name, "nested": None, "progress": 0.0}) for name in self._tables])
-
-    def advance(self, state: State, seconds: float) -> Shard:
-        if "side" in state:
-            return self._learn(state, seconds)
-        return (self._exact(state["learned"]) if "noise" in state else self._retraining).advance(state, seconds)
-
-    def gather(self, finished: Round) -> Round:
-        if "noise" in finished.summary:
-            return self._exact(finished.summary["learned"]).gather(finished)
-        if "learned" in finished.summary:
-            learned = finished.summary["learned"]
-            distances = self._retraining.conclude(self._retraining.gather(finished), 0)
-            noise = Noise.of([distance.l1 for distance in distances])
-            return self._exact(learned).start(learned=learned, noise=noise.model_dump())
-        learned = {shard.state["side"]: shard.state["learned"] for shard in finished.shards}
+        learned = Several(learners, dict, self._kept)
+        stages = [Stage("learned", learned, 0.15), Stage("distance", self._exact, 0.4)]
         if sum(table.rows for table in self._tables.values()) > 1:
-            return self._retraining.start(learned=learned)
-        return self._exact(learned).start(learned=learned, noise=None)
+            stages.insert(1, Stage("noise", self._retraining, 0.45, lambda found: [each.l1 for each in found]))
+        super().__init__(stages, self._comparison)
 
-    def report(self, current: Round) -> Report[Comparison]:
-        if "learned" not in current.summary:
-            learning_progress = sum(shard.state["progress"] for shard in current.shards) / len(current.shards)
-            return Report(_LEARNED * learning_progress, None)
-        if "noise" not in current.summary:
-            return Report(_LEARNED + (_RETRAINED - _LEARNED) * self._retraining.report(current).progress, None)
-        progress, distance, sufficient = self._exact(current.summary["learned"]).report(current)
-        comparison = None if distance is None else self._comparison(distance, current.summary)
-        return Report(_RETRAINED + (1 - _RETRAINED) * progress, comparison, sufficient)
-
-    def conclude(self, last: Round, seconds: float) -> Comparison:
-        return self._comparison(self._exact(last.summary["learned"]).conclude(last, seconds), last.summary)
-
-    def _comparison(self, distance: Distance, summary: State) -> Comparison:
+    def _comparison(self, distance: Distance, found: State) -> Comparison:
         ids = {side: circuit.id for side, circuit in self._given.items()}
-        ids |= {side: learned["id"] for side, learned in summary["learned"].items()}
+        ids |= {side: learned["id"] for side, learned in found["learned"].items()}
+        noise = Noise.of(found["noise"]) if "noise" in found else None
         if self._logs:
             left_out = self._logs.left_out
         else:
             (table,) = self._tables.values()
             left_out = dict(table.left_out)
-        return Comparison(**dict(distance), **ids, noise=summary["noise"], left_out=left_out)
+        return Comparison(**dict(distance), **ids, noise=noise, left_out=left_out)
 
     def _learning(self, side: str) -> Computation[Circuit]:
         with blaming(f"In {side}"):
             return learning(self._learner, self._tables[side])
 
-    def _learn(self, state: State, seconds: float) -> Shard:
-        side = state["side"]
-        nested, (progress, circuit, _) = Nested(self._learners[side]).step(state["nested"], seconds)
-        if nested or circuit is None:
-            return Shard(state | {"nested": nested, "progress": progress})
+    def _kept(self, number: int, circuit: Circuit) -> tuple[str, State]:
+        side = list(self._tables)[number]
         circuit = with_warnings_of(self._tables[side], circuit)
         self._keeper.keep(circuit, side)
-        learned = {"id": circuit.id, "warnings": list(circuit.warnings)}
-        return Shard({"side": side, "learned": learned, "progress": 1.0}, finished=True)
+        return side, {"id": circuit.id, "warnings": list(circuit.warnings)}
 
-    @cached_property
-    def _retraining(self) -> Nested[list[Distance]]:
+    def _retraining(self, _: State) -> Retraining:
         """The units of two tables are permuted, and those of a single one between its halves."""
         options = self._options
         if len(self._tables) == 2:
@@ -132,15 +93,12 @@ class BetweenModels(Computation[Comparison]):
             variables=options.variables, given=options.given, tolerance=_NOISE_TOLERANCE, time_limit=seconds
         )
         numbers = range(1, 1 + (_RESPLITS if is_quick else _FEW_RESPLITS))
-        return Nested(Retraining((p, q), units, self._learner, exact, numbers, options.seed or 0))
+        return Retraining((p, q), units, self._learner, exact, numbers, options.seed or 0)
 
-    def _exact(self, learned: State) -> Nested[Distance]:
+    def _exact(self, found: State) -> ExactL1:
         """A kept circuit has the warnings of whichever table gave it first, so they come from the state."""
-        if self._exact_l1 is None:
-            p, q = (
-                self._given.get(side)
-                or replace(self._keeper.circuit(learned[side]["id"]), warnings=tuple(learned[side]["warnings"]))
-                for side in "pq"
-            )
-            self._exact_l1 = ExactL1(p, q, self._options, work_limit_seconds=self._work_limit)
-        return Nested(self._exact_l1)
+        circuits = self._given | {
+            side: replace(self._keeper.circuit(learned["id"]), warnings=tuple(learned["warnings"]))
+            for side, learned in found["learned"].items()
+        }
+        return ExactL1(circuits["p"], circuits["q"], self._options, work_limit_seconds=self._work_limit)

@@ -6,7 +6,6 @@ from typing import Any, Unpack
 from pcdist import keywords
 from pcdist.analysis.compare.between_circuits import BetweenCircuits
 from pcdist.analysis.compare.comparison import CompareArguments, CompareOptions, Comparison
-from pcdist.analysis.compare.renamed import WithRenamedCircuit
 from pcdist.bridge.renaming import rename
 from pcdist.bridge.sides import Side, read_sides
 from pcdist.circuit.circuit import Circuit
@@ -15,6 +14,7 @@ from pcdist.distance.exact import WORK_LIMIT_SECONDS
 from pcdist.learn.keeper import Keeper, MemoryKeeper
 from pcdist.logs.two_sample.result import group_kinds
 from pcdist.runtime.base_models import spelt_out
+from pcdist.stages import Stage, Stages
 
 
 @spelt_out(CompareArguments)
@@ -64,7 +64,9 @@ def comparing(
     if names := options.rename:
         rest = options.model_copy(update={"rename": None})
         work = comparing(p, rename(q, names), rest, keeper=keeper, work_limit_seconds=work_limit_seconds)
-        return WithRenamedCircuit(work, q.id, names) if isinstance(q, Circuit) else work
+        if isinstance(q, Circuit):
+            return Stages([Stage("renamed", work)], lambda result, _: _as_given(result, q.id, names))
+        return work
     is_plain = not (options.outcome or options.by or options.given is not None)
     if isinstance(p, Circuit) and isinstance(q, Circuit) and is_plain:
         return BetweenCircuits(p, q, options, work_limit_seconds)
@@ -72,3 +74,9 @@ def comparing(
     from pcdist.analysis.compare.measuring import illustrated
 
     return illustrated(p, q, options, keeper or MemoryKeeper(), work_limit_seconds)
+
+
+def _as_given(result: Comparison, q: str, names: dict[str, str]) -> Comparison:
+    """Nobody keeps a renamed circuit, so the answer names the one that was given, and says how to rename it."""
+    groups = result.groups and {label: _as_given(group, q, names) for label, group in result.groups.items()}
+    return result.model_copy(update={"q": q, "rename": names, "groups": groups})

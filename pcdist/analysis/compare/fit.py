@@ -8,13 +8,13 @@ import numpy as np
 from pcdist.analysis.compare.between_sources import BetweenSources
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison, FitCheck
 from pcdist.analysis.compare.sampled_pair import SampledPair
-from pcdist.analysis.compare.several import Several
 from pcdist.circuit.circuit import Circuit
-from pcdist.computation import Computation
+from pcdist.computation import Computation, State
 from pcdist.distance.result import Verdict
 from pcdist.errors import IncompatibleCircuits
 from pcdist.logs.bookkeeping import bookkeeping, episode_column
 from pcdist.logs.trees import ranks_of
+from pcdist.stages import Several
 from pcdist.table.table import Table, listed
 
 DEFAULT_THRESHOLD = 0.3
@@ -36,13 +36,12 @@ def fit_check(deployed: Circuit, new: Circuit, rows: Table, options: CompareOpti
             )
         own = CompareOptions(variables=shared, threshold=threshold, **options.model_dump(include=_USED))
         tests.append(BetweenSources(SampledPair(circuit, rows, own), own))
-    parts = [partial(lambda test: test, test) for test in tests]
-    return Several(parts, partial(_judged, tests=tests, threshold=threshold))
+    return Several(tests, partial(_judged, tests=tests, threshold=threshold))
 
 
-def _judged(results: list[Comparison], tests: list[BetweenSources], threshold: float) -> FitCheck:
+def _judged(results: list[State], tests: list[BetweenSources], threshold: float) -> FitCheck:
     """In many columns both may be nearly 2 from the rows, so each column is also looked at alone."""
-    (deployed, new), (before, after) = results, map(_column_distances, tests)
+    (deployed, new), (before, after) = map(Comparison.model_validate, results), map(_column_distances, tests)
     losses = {name: after[name] - before[name] for name in after.keys() & before.keys()}
     column = max(sorted(losses), key=losses.__getitem__, default="")
     verdict: Verdict = "undecided"

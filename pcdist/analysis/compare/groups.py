@@ -7,12 +7,11 @@ import numpy as np
 
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.analysis.compare.one_sided import Presence, one_sided, presence
-from pcdist.analysis.compare.several import Several
 from pcdist.analysis.compare.sides import aligned
 from pcdist.bridge.sides import Side
 from pcdist.circuit.circuit import Circuit, Floats, Integers, point_variables
 from pcdist.circuit.variables import Variable
-from pcdist.computation import Call, Computation
+from pcdist.computation import Call, Computation, State
 from pcdist.errors import InvalidQuery
 from pcdist.logs.causes import phrases
 from pcdist.logs.causes.cause import Cause
@@ -20,6 +19,7 @@ from pcdist.logs.causes.plots import spelt
 from pcdist.logs.two_sample.result import Found
 from pcdist.logs.two_sample.selection import MOST_CAUSES
 from pcdist.queries.transforms import condition
+from pcdist.stages import Several
 from pcdist.table.table import Table, listed
 
 MOST_GROUPS = 200
@@ -112,12 +112,13 @@ def _presence(side: Side, variable: Variable, value: float, given: Presence) -> 
     return presence(given.circuit, {variable.name: variable.decode(value)}, None)
 
 
-def _worst(results: list[Comparison], labels: list[str], options: CompareOptions) -> Comparison:
+def _worst(states: list[State], labels: list[str], options: CompareOptions) -> Comparison:
     def badness(result: Comparison) -> tuple[int, float, float]:
         outcome = result.outcome
         loss = (outcome.change or 0) * (-1 if outcome.better == "high" else 1) if outcome else result.lower
         return _VERDICTS.index(result.verdict), loss, result.l1
 
+    results = list(map(Comparison.model_validate, states))
     groups = dict(sorted(zip(labels, results, strict=True), key=lambda group: badness(group[1]), reverse=True))
     worst, changes = next(iter(groups.values())), {result.change for result in results}
     p_values = [min(result.p_value * len(results), 1) for result in results if result.p_value is not None]

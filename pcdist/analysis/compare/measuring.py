@@ -7,7 +7,7 @@ from pcdist.analysis.compare.between_models import BetweenModels
 from pcdist.analysis.compare.between_sources import BetweenSources
 from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.analysis.compare.groups import by_label
-from pcdist.analysis.compare.illustrating import Illustrating
+from pcdist.analysis.compare.illustrating import illustrating
 from pcdist.analysis.compare.one_sided import given_on_one_side
 from pcdist.analysis.compare.outcomes import ComparingOutcomes
 from pcdist.analysis.compare.sampled_pair import pair_of
@@ -36,7 +36,7 @@ def illustrated(
         return pair_of(p, q, options.model_copy(update={"given": None, "variables": variables}))
 
     ids = {name: side.id for name, side in (("p", p), ("q", q)) if isinstance(side, Circuit)}
-    return Illustrating(work, ids, logs, options, keeper)
+    return illustrating(work, ids, logs, options, keeper)
 
 
 def _measuring(

@@ -5,24 +5,23 @@ from typing import Any, Unpack
 
 from pcdist import keywords
 from pcdist.analysis.compare.between_sources import BetweenSources
-from pcdist.analysis.compare.comparison import CompareOptions, Comparison
+from pcdist.analysis.compare.comparison import CompareOptions
 from pcdist.analysis.compare.sampled_pair import pair_of
 from pcdist.analysis.drift.drift_result import DriftArguments, DriftOptions, DriftResult, Resplit
 from pcdist.analysis.retraining import Retraining, tables_to_learn
 from pcdist.bridge.renaming import rename
 from pcdist.bridge.sides import Side, read_sides
 from pcdist.circuit.circuit import Circuit
-from pcdist.computation import Computation, Nested, Report, Round, Shard, State, run
+from pcdist.computation import Report, State, run
 from pcdist.distance.options import ExactOptions
 from pcdist.distance.result import Distance
 from pcdist.errors import InvalidInput
 from pcdist.learn.options import LearnerOptions, learner_options
-from pcdist.logs.two_sample.result import Noise, SourceOptions, group_kinds
+from pcdist.logs.two_sample.result import Noise, SourceOptions, TwoSampleResult, group_kinds
 from pcdist.runtime.base_models import spelt_out
+from pcdist.stages import Stage, Stages
 
 _DISTANCE_SECONDS = 10
-_ROWS_SHARE = 0.1
-"""Of the progress, where models are learned too."""
 
 
 @spelt_out(DriftArguments)
@@ -54,8 +53,8 @@ def drift(
     )
 
 
-class Drift(Computation[DriftResult]):
-    """A view of `compare`, without its circuits. If a learner is named, the rounds of retraining follow."""
+class Drift(Stages[DriftResult]):
+    """A view of `compare`, without its circuits. If a learner is named, retraining follows."""
 
     def __init__(self, p: Side, q: Side, options: DriftOptions) -> None:
         if isinstance(p, Circuit) and isinstance(q, Circuit):
@@ -70,33 +69,19 @@ class Drift(Computation[DriftResult]):
         )
         names = [variable.name for variable in self._sources.logs.variables]
         self._modelled = options.learner and tables_to_learn(self._sources.logs, names, options.learner, options)
+        stages = [Stage("test", self._sources.test, 0.1)]
+        if self._modelled:
+            stages.append(Stage("models", self._retraining, 0.9))
+        super().__init__(stages, self._result)
 
-    def start(self) -> Round:
-        return self._sources.start()
-
-    def advance(self, state: State, seconds: float) -> Shard:
-        return self._stage(state).advance(state, seconds)
-
-    def gather(self, finished: Round) -> Round:
-        following = self._stage(finished.summary).gather(finished)
-        if following.shards or not self._modelled or "retraining" in finished.summary:
-            return following
-        seed = following.summary["comparison"]["seed"]
-        retraining = self._retraining(seed).start(retraining=seed)
-        return Round(retraining.summary | following.summary, retraining.shards)
-
-    def report(self, current: Round) -> Report[DriftResult]:
-        progress, result, _ = self._stage(current.summary).report(current)
-        is_retraining = "retraining" in current.summary
-        if result is None:
-            share = _ROWS_SHARE if self._modelled else 1
-            return Report(share + (1 - share) * progress if is_retraining else share * progress, None)
-        comparison = Comparison.model_validate(current.summary["comparison"])
-        if is_retraining:
-            distance, resplits = result[0], [Resplit(**dict(each)) for each in result[1:]]
-        else:
+    def _result(self, last: TwoSampleResult | list[Distance], found: State) -> DriftResult:
+        if isinstance(last, TwoSampleResult):
+            comparison = self._sources.comparison(last)
             distance = Distance(**comparison.model_dump(exclude={"warnings"}))
-            resplits = [Resplit(l1=l1, lower=0.0, upper=2.0) for l1 in current.summary["resplits"]]
+            resplits = [Resplit(l1=l1, lower=0.0, upper=2.0) for l1 in last.resplits]
+        else:
+            comparison = self._sources.comparison(TwoSampleResult.model_validate(found["test"]))
+            distance, resplits = last[0], [Resplit(**dict(each)) for each in last[1:]]
         view = {
             "verdict": comparison.change,
             "drifted": None if comparison.change == "undecided" else comparison.change == "changed",
@@ -106,16 +91,9 @@ class Drift(Computation[DriftResult]):
             "resplits": resplits,
             "warnings": list(dict.fromkeys([*comparison.warnings, *distance.warnings])),
         }
-        return Report(1.0, DriftResult.model_validate(dict(comparison) | view))
+        return DriftResult.model_validate(dict(comparison) | view)
 
-    def conclude(self, last: Round, seconds: float) -> DriftResult:
-        return super().conclude(last, seconds).model_copy(update={"seconds": seconds})
-
-    def _stage(self, state: State) -> Computation[Any]:
-        """The states of retraining have its seed under that name."""
-        return self._retraining(state["retraining"]) if "retraining" in state else self._sources
-
-    def _retraining(self, seed: int) -> Nested[list[Distance]]:
+    def _retraining(self, found: State) -> Retraining:
         options, units = self._options, self._sources.test.design.views[0].of_row
         assert self._modelled and options.learner
         exact = ExactOptions(
@@ -124,4 +102,5 @@ class Drift(Computation[DriftResult]):
             tolerance=options.tolerance,
             time_limit=options.time_limit or _DISTANCE_SECONDS,
         )
-        return Nested(Retraining(self._modelled, units, options.learner, exact, range(options.resplits + 1), seed))
+        numbers = range(options.resplits + 1)
+        return Retraining(self._modelled, units, options.learner, exact, numbers, found["test"]["seed"])

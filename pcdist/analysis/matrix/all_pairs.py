@@ -111,9 +111,6 @@ class L1Matrix(Computation[DistanceMatrix]):
         progress = sum(state["done"] + state["progress"] for state in states) / len(self._pairs)
         return Report(progress, self._matrix(found, finished=not current.shards))
 
-    def conclude(self, last: Round, seconds: float) -> DistanceMatrix:
-        return super().conclude(last, seconds).model_copy(update={"seconds": seconds})
-
     def _exact(self, pair: int) -> ExactL1:
         shard, (p, q) = pair % self._shards, self._pairs[pair]
         if shard not in self._current or self._current[shard][0] != pair:

@@ -77,9 +77,6 @@ class DivergenceComputation(Computation[Divergences]):
             warnings.append(f"A Gaussian is truncated so far out in its tail that rounding may reach {error:.1g}.")
         return warnings
 
-    def conclude(self, last: Round, seconds: float) -> Divergences:
-        return super().conclude(last, seconds).model_copy(update={"seconds": seconds})
-
 
 def _clipped(quantity: Quantity, highest: float) -> Quantity:
     ends = {name: min(max(getattr(quantity, name), 0.0), highest) for name in ("value", "lower", "upper")}

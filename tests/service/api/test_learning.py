@@ -139,7 +139,8 @@ def test_compare_takes_the_ids_of_datasets(http):
 
 def test_a_circuit_learned_on_the_way_cannot_be_deleted_until_the_job_ends(make_api, make_settings):
     http, settings = make_api(), make_settings(slice_seconds=1e-9)
-    place = http.post("/v1/compare", files={"p": robot_log(1), "q": robot_log(2)}).headers["location"]
+    files = {"p": robot_log(1), "q": robot_log(2)}
+    place = http.post("/v1/compare", files=files, data={"learner": "jpt"}).headers["location"]
     runner = Runner(Store(settings), settings, all_kinds(), lambda: None)
     while not (circuits := http.get("/v1/circuits").json()["items"]):
         assert runner.work()

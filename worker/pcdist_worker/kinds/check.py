@@ -3,15 +3,15 @@
 from functools import partial
 
 from pcdist.analysis.check.checking import Checking, Run
-from pcdist.computation import State
+from pcdist.computation import Computation
 from pcdist.errors import InvalidInput
 from pcdist.logs.history.result import CheckResult
 from pcdist.protocol.requests import CheckRequest
 from pcdist.protocol.resources import VersionName
+from pcdist.stages import Stage, Stages
 from pcdist_store.store import Store
-from pcdist_worker.digests import Digesting, digest_id, in_one_step, load_digest
+from pcdist_worker.digests import digest_id, digesting, in_one_step, load_digest
 from pcdist_worker.kind import Kind, Workspace
-from pcdist_worker.stages import Stages
 
 
 def pin(request: CheckRequest, store: Store) -> CheckRequest:
@@ -28,7 +28,7 @@ def pin(request: CheckRequest, store: Store) -> CheckRequest:
     return request.model_copy(update={"baseline": ids[:-1], "run": ids[-1], "names": names})
 
 
-def build(request: CheckRequest, workspace: Workspace) -> Stages:
+def build(request: CheckRequest, workspace: Workspace) -> Computation[CheckResult]:
     store, ids = workspace.store, [*request.baseline, request.run]
     digests = {id for id in ids if store.digests.has(id)}
     for id in ids:
@@ -39,12 +39,8 @@ def build(request: CheckRequest, workspace: Workspace) -> Stages:
     ]
     read = partial(load_digest, workspace) if request.run in digests else workspace.dataset
     checking = Checking(baseline, Run(request.names[-1], partial(read, request.run)), request)
-    digesting = Digesting([id for id in request.baseline if id not in digests], request.group, workspace)
-    return Stages({"digesting": digesting, "check": in_one_step(checking)})
+    missing = digesting([id for id in request.baseline if id not in digests], request.group, workspace)
+    return Stages([Stage("digesting", missing), Stage("check", in_one_step(checking))], lambda result, _: result)
 
 
-def publish(found: State, request: CheckRequest, workspace: Workspace) -> CheckResult:
-    return CheckResult(**found["check"])
-
-
-kind = Kind("check", CheckRequest, build, publish, pin)
+kind = Kind("check", CheckRequest, build, pin=pin)

@@ -8,7 +8,7 @@ from pcdist.analysis.check.checking import Checking, Run
 from pcdist.analysis.compare.comparison import CompareOptions, FitCheck
 from pcdist.analysis.compare.fit import fit_check
 from pcdist.analysis.retraining import columns_to_learn
-from pcdist.computation import Computation, State
+from pcdist.computation import Call, Computation, State
 from pcdist.errors import IncompatibleCircuits, InvalidInput, blaming
 from pcdist.learn.options import LearnerOptions
 from pcdist.learn.training import Training
@@ -19,20 +19,20 @@ from pcdist.logs.two_sample.pair import LogPair
 from pcdist.protocol.history import DEFAULT_THRESHOLD, Check, HistoryCheck, PushRequest, VersionFiles
 from pcdist.protocol.omission import without_none
 from pcdist.protocol.requests import CompareRequest
+from pcdist.stages import Stage, Stages, plain
 from pcdist_store.shelf import plain_id
 from pcdist_store.store import Store
 from pcdist_worker.baselines import pin, prefers_history
-from pcdist_worker.digests import Digesting, digest_id, in_one_step, load_digest
+from pcdist_worker.digests import digest_id, digesting, in_one_step, load_digest
 from pcdist_worker.kind import Kind, Workspace
 from pcdist_worker.kinds import compare
 from pcdist_worker.learned import StoreKeeper
-from pcdist_worker.stages import Stages
 
 _TONIGHT = "this run"
 _VERDICTS = {"usual": "within", "unusual": "exceeds", "undecided": "undecided"}
 
 
-def build(request: PushRequest, workspace: Workspace) -> Stages:
+def build(request: PushRequest, workspace: Workspace) -> Computation[State]:
     if request.rename and (request.by_history or (request.circuit and request.dataset)):
         raise InvalidInput(
             "In a push, `rename` is for one file, against a version that `against` names by number."
@@ -61,7 +61,10 @@ def build(request: PushRequest, workspace: Workspace) -> Stages:
             # Healthy runs may differ in some columns, which only a comparison of two cannot take.
             if not (request.accept and _share_a_column(request.baseline.dataset, request.dataset, workspace)):
                 raise
-    return Stages(stages)
+    if not stages:
+        return Call(dict)
+    last = list(stages)[-1]
+    return Stages([Stage(*each) for each in stages.items()], lambda result, found: found | {last: plain(result)})
 
 
 def publish(found: State, request: PushRequest, workspace: Workspace) -> None:
@@ -176,7 +179,7 @@ def _digest_of(run: VersionFiles, request: PushRequest) -> str:
     return run.digest or digest_id(str(run.dataset), request.group)
 
 
-def _digesting(request: PushRequest, dataset: str, workspace: Workspace) -> Digesting:
+def _digesting(request: PushRequest, dataset: str, workspace: Workspace) -> Computation[object]:
     """Of the new log, and of those in the baseline that have no digest yet."""
     table, store = workspace.dataset(dataset), workspace.store
     if request.group:
@@ -185,7 +188,7 @@ def _digesting(request: PushRequest, dataset: str, workspace: Workspace) -> Dige
     for run in earlier:
         workspace.reserve(store.digests if run.digest else store.datasets, str(run.digest or run.dataset))
     datasets = dict.fromkeys([dataset, *(run.dataset for run in earlier if run.dataset)])
-    return Digesting([*datasets], request.group, workspace)
+    return digesting([*datasets], request.group, workspace)
 
 
 def _learning(request: PushRequest, dataset: str, learner: LearnerOptions, workspace: Workspace) -> Training:
