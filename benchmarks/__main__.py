@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from benchmarks.answers import ROOT, SHARED
-from benchmarks.document import document
+from benchmarks.document import TARGET_HEADINGS, all_targets, document
+from benchmarks.page import Part, table
 from benchmarks.results import figures_file, store, stored_runs, this_run
 from benchmarks.timing import timed
 
@@ -46,17 +47,20 @@ def main(
         bool, typer.Option("--quick", help="Do less work, print the page and store nothing.")
     ] = False,
     page_only: Annotated[bool, typer.Option("--page-only", help="Write the page from stored figures.")] = False,
+    targets: Annotated[bool, typer.Option("--targets", help="Print all targets from stored figures.")] = False,
 ) -> None:
     """Run the benchmarks, and write docs/benchmarks.md."""
     if unknown := set(sections or ()) - set(SECTIONS):
         raise typer.BadParameter(f"There is no section {min(unknown)!r}. Choose from {', '.join(SECTIONS)}.")
+    if targets:
+        typer.echo(table(TARGET_HEADINGS, all_targets(_parts(_stored()))))
+        return
     names = [] if page_only else sections or (list(SECTIONS) if everything else USUAL)
     measured, failed = _measure(names, quick)
     if quick:
-        typer.echo(_page(measured, dict.fromkeys(measured, this_run())))
+        typer.echo(document(_parts(measured), dict.fromkeys(measured, this_run())))
     else:
-        stored = {name: json.loads(file.read_text()) for name in SECTIONS if (file := figures_file(name)).exists()}
-        PAGE.write_text(_page(stored, stored_runs()), encoding="utf-8")
+        PAGE.write_text(document(_parts(_stored()), stored_runs()), encoding="utf-8")
         _say(f"Wrote {PAGE}")
     if failed:
         _say(f"Failed, and so left as they were: {', '.join(failed)}")
@@ -82,9 +86,12 @@ def _measure(names: list[str], quick: bool) -> tuple[dict[str, Any], list[str]]:
     return measured, failed
 
 
-def _page(figures: dict[str, Any], runs: dict[str, Any]) -> str:
-    parts = {name: (SECTIONS[name].TITLE, SECTIONS[name].render(each)) for name, each in figures.items()}
-    return document(parts, runs)
+def _stored() -> dict[str, Any]:
+    return {name: json.loads(file.read_text()) for name in SECTIONS if (file := figures_file(name)).exists()}
+
+
+def _parts(figures: dict[str, Any]) -> dict[str, tuple[str, Part]]:
+    return {name: (SECTIONS[name].TITLE, SECTIONS[name].render(each)) for name, each in figures.items()}
 
 
 def _say(message: str) -> None:

@@ -3,56 +3,56 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from benchmarks.page import Figures, Part, paragraph, table
+from benchmarks.page import Figures, Part, Target, paragraph, table
 
 COMMANDS = """```sh
-make benchmarks                    # all sections but Strudel, in about half an hour
-make benchmarks ARGS=psdd          # one section; the others keep their figures from benchmarks/results
-make benchmarks ARGS=--all         # with Strudel, which is long
-make benchmarks ARGS=--quick       # tries the code on less work, prints the page and stores nothing
+make benchmarks                  # all sections but Strudel, in about half an hour
+make benchmarks ARGS=psdd        # one section; ARGS=--all adds Strudel
+make benchmarks ARGS=--targets   # prints every target, from the stored figures
 ```"""
 
 METHOD = [
-    """Times are wall time on all cores, and medians where a run is short enough to repeat. A ratio sets two
-    times from one run side by side.""",
-    """The kernels are compiled and the files are loaded before the clock starts. **First** is the first
-    comparison of freshly loaded circuits, which also compacts them, decides determinism and builds indexes.
-    **Repeated** is the next comparison of the same objects. No result is cached.""",
-    """**Peak** is the largest resident size of a process that does only that work, with Python, numba and the
-    reading of its files.""",
-    """The reference files are not in this repository, since many have no licence. They are read from a folder
-    `shared` beside it, and sections that need them are skipped without it. `pm6/` and `pm26/` hold pairs of trees
-    saved by those releases of probabilistic-model: `iris` has 145 and 73 nodes, and `thesis_robot` about 520 and
-    55. `large/arm` is two trees of 21,000 nodes over 11 variables, and `large/breast_cancer_fine` two products of
-    30 histograms.""",
-    """Every timed distance is checked, against the reference values in `shared/expected.json` unless its section
-    says otherwise, and a wrong one fails the run.""",
-    """Each release of probabilistic-model is installed under `.tools` from a pinned list in `requirements`.
-    Release 6.1.1 needs Python 3.11 or 3.12.""",
+    """Times are wall time with compiled kernels, and medians where a run is short. They are those of the first
+    comparison of freshly loaded circuits, unless they say "repeated". A peak is the resident size of a whole
+    process. Every timed distance is checked, and a wrong one fails the run.""",
+    """The reference files are not in this repository, since many have no licence. Sections that need them read
+    a folder `shared` beside it, and are skipped without it.""",
 ]
+TARGET_HEADINGS = ["what", "target", "measured", "verdict"]
 
 
 def document(parts: Mapping[str, tuple[str, Part]], runs: Figures) -> str:
     """`parts` has each section's title and content, by its name."""
-    targets = [each for _, part in parts.values() for each in part.targets]
+    targets = all_targets(parts)
+    missed = [each[:3] for each in targets if each.verdict != "met"]
     blocks = [
         "# Benchmarks",
-        "`python -m benchmarks` measures these figures and writes this page. Do not edit it by hand.",
+        "These commands measure the figures and write this page. `benchmarks/results` has every single case.",
         COMMANDS,
-        "## Targets",
-        table(["what", "target", "measured", "verdict"], targets),
-        "## Method",
-        "\n".join("- " + paragraph(point).replace("\n", "\n  ") for point in METHOD),
+        *map(paragraph, METHOD),
         _circumstances({name: runs[name] for name in parts if name in runs}),
     ]
     for title, part in parts.values():
         blocks += [f"## {title}", *part.blocks]
-    return "\n\n".join(blocks) + "\n"
+    blocks += ["## Targets missed", f"Of {len(targets)} targets, these {len(missed)} are missed."]
+    return "\n\n".join([*blocks, table(TARGET_HEADINGS[:3], missed)]) + "\n"
+
+
+def all_targets(parts: Mapping[str, tuple[str, Part]]) -> list[Target]:
+    return [each for _, part in parts.values() for each in part.targets]
 
 
 def _circumstances(runs: Figures) -> str:
+    """The usual hardware is named once, and any other with its sections."""
     sections = defaultdict(list)
     for name, run in runs.items():
-        sections[run["date"], run["hardware"], run["versions"]].append(f"`{name}`")
-    rows = [[", ".join(names), *run] for run, names in sections.items()]
-    return table(["sections", "date", "hardware", "versions"], rows)
+        sections[run["hardware"]].append(name)
+    if not sections:
+        return "Nothing was measured."
+    usual, *others = sorted(sections, key=lambda hardware: -len(sections[hardware]))
+    rest = "".join(f" `{'`, `'.join(sections[each])}` ran on {each}." for each in others)
+    dates = sorted(run["date"] for run in runs.values())
+    return paragraph(
+        f"""The figures are from {dates[0]} to {dates[-1]}, on {usual}.{rest} `benchmarks/results/runs.json`
+        has each section's date and versions."""
+    )

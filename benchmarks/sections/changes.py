@@ -80,20 +80,20 @@ def _summary(name: str, pairs: list[Figures]) -> Figures:
 
 
 def render(figures: Figures) -> Part:
-    method = """The share of pairs flagged at 5%: by `drift` with its defaults, by Kolmogorov-Smirnov on each
-    column with Bonferroni, and by boosted trees that learn on half of the units. All three get the episodes. Sizes
-    are medians. The logs are those of `benchmarks/robot_logs.py`, on seeds that the method was not developed on.
-    The first seven cases are healthy. The arm has 30 columns and 3,000 rows a night; an episode has 30."""
-    rows = [
-        [
-            f"`{name}`" if " " not in name else name,
-            str(each["pairs"]),
-            *(_share(each[key]) for key in ("found", "ks", "classifier", "right")),
-        ]
-        + ["" if value is None else f"{value:.3g}" for value in (TRUTHS[name], each["l1"], each["lower"])]
-        for name, each in figures.items()
-    ]
-    headings = ["case", "pairs", "pcdist", "KS", "classifier", "first cause right", "true L1", "`l1`", "`lower`"]
+    method = """This is the share of pairs flagged at 5% by `drift`, by Kolmogorov-Smirnov (KS) on each column
+    with Bonferroni, and by boosted trees. The logs are simulated by `benchmarks/robot_logs.py`, on seeds that the
+    method was not developed on. The first row has each method's false alarms on its worst of seven kinds of
+    healthy log. The next are faults of an arm with 30 columns and 3,000 rows. Sizes are medians."""
+    methods = ("found", "ks", "classifier")
+    alarms = (_share(max(figures[kind][key] for kind in HEALTHY_KINDS)) for key in methods)
+    rows = [["none", *alarms, "0", "", ""]]
+    shown = {name: words for name, (words, _, _) in ARM_CHANGES.items()}
+    shown |= {"tool_3mm in episodes": "x is 3 mm off, in 100 episodes"} | {name: f"`{name}`" for name in PUBLISHED}
+    for name, words in shown.items():
+        each = figures[name]
+        sizes = ("" if size is None else f"{size:.2g}" for size in (TRUTHS[name], each["l1"], each["lower"]))
+        rows.append([words, *(_share(each[key]) for key in methods), *sizes])
+    headings = ["change", "pcdist", "KS", "trees", "true L1", "`l1`", "`lower`"]
     return Part([paragraph(method), table(headings, rows)], [*_power_targets(figures), *_size_targets(figures)])
 
 

@@ -8,7 +8,7 @@ from scipy.stats import binom
 
 import pcdist
 from benchmarks.answers import SHARED
-from benchmarks.page import Figures, Part, paragraph, table, target
+from benchmarks.page import Figures, Part, paragraph, target
 from pcdist.circuit.sampling import sample_rows
 
 TITLE = "A circuit against rows"
@@ -56,16 +56,14 @@ def _against(circuit: Path, source: Path, rows: int, seed: int) -> pcdist.Compar
 def render(figures: Figures) -> Part:
     circuits, trees = figures["circuits"], figures["trees"]
     shares = {name: each["l1"] / each["truth"] for name, each in trees.items()}
-    method = f"""Each of {circuits} circuits is compared with {OWN_ROWS:,} of its own samples. Then p of each of
-    {len(trees)} reference pairs of trees is compared with {OTHER_ROWS:,} rows of q. These are the five where
-    rows show the least of the exact L1."""
-    rows = [
-        [f"`{name}`", *(f"{trees[name][key]:.3g}" for key in ("truth", "l1", "lower"))]
-        for name in sorted(shares, key=shares.__getitem__)[:5]
-    ]
+    worst = min(shares, key=shares.__getitem__)
     allowed, reached = binom.ppf(0.95, circuits, ALPHA), sum(share >= WANTED_SHARE for share in shares.values())
     above = sum(each["lower"] > each["truth"] + 1e-9 for each in trees.values())
     within, changed = figures["within"], figures["changed"]
+    text = f"""Of {circuits} circuits compared with {OWN_ROWS:,} of their own samples, {within} were `within` 0.3
+    and {changed} `changed`. In {len(trees)} pairs of trees, one tree was compared with {OTHER_ROWS:,} rows of the
+    other. `l1` reached {WANTED_SHARE:.0%} of the exact L1 in {reached} pairs, and {shares[worst]:.0%} in the
+    worst."""
     targets = [
         target("Circuits `within` 0.3 of their own samples", str(circuits), str(within), within == circuits),
         target("Of those, flagged", f"5%, or {allowed:.0f} by chance", str(changed), changed <= allowed),
@@ -74,4 +72,4 @@ def render(figures: Figures) -> Part:
             "Trees whose `l1` from rows reaches 80% of it", str(len(trees)), str(reached), reached == len(trees)
         ),
     ]
-    return Part([paragraph(method), table(["pair", "exact L1", "`l1`", "`lower`"], rows)], targets)
+    return Part([paragraph(text)], targets)

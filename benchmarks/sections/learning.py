@@ -15,7 +15,6 @@ from benchmarks.page import (
     duration,
     megabytes,
     paragraph,
-    table,
     target,
     times,
     within_memory,
@@ -53,14 +52,10 @@ def _learn(rows: int, runs: int) -> Figures:
 
 def render(figures: Figures) -> Part:
     few, many, peer = figures["few"], figures["many"], figures["peer"]
-    method = f"""A simulated arm in 11 columns, from arrays in memory. On both sides a leaf has at least
-        {LEAF_SHARE:.1%} of the rows and a quantile {QUANTILE_ROWS}. The peer's variables have
-        `standard_deviation` set to 0, without which it does not split."""
-    rows = [
-        ["pcdist", f"{run['rows']:,}", str(run["leaves"]), duration(run["seconds"]), megabytes(run["megabytes"])]
-        for run in (few, many)
-    ]
-    rows.append([f"release {peer['release']}", rows[0][1], f"{peer['value']:.0f}", duration(peer["seconds"]), ""])
+    text = f"""A tree of {few["leaves"]} leaves takes {duration(few["seconds"])} from {few["rows"]:,} rows of 11
+        columns, where probabilistic-model {peer["release"]} takes {duration(peer["seconds"])} with the same
+        settings. From {many["rows"]:,} rows it takes {duration(many["seconds"])} and
+        {megabytes(many["megabytes"])}."""
     ideal = many["rows"] * math.log(many["rows"]) / (few["rows"] * math.log(few["rows"]))
     growth, subject = many["seconds"] / few["seconds"], f"Learning a tree from {many['rows']:,} rows"
     targets = [
@@ -73,4 +68,4 @@ def render(figures: Figures) -> Part:
             growth < MOST_GROWTH * ideal,
         ),
     ]
-    return Part([paragraph(method), table(["learner", "rows", "leaves", "time", "peak"], rows)], targets)
+    return Part([paragraph(text)], targets)

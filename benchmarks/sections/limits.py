@@ -16,7 +16,7 @@ import psutil
 
 import pcdist
 from benchmarks.generated import arm_columns, hidden_chain, histograms
-from benchmarks.page import Figures, Part, duration, megabytes, paragraph, table, target, within_memory
+from benchmarks.page import Figures, Part, duration, megabytes, paragraph, target, within_memory
 from benchmarks.server import EXAMPLES, WAIT, Server, serving, upload
 from benchmarks.timing import timed
 from pcdist.protocol.requests import MAX_VALUES
@@ -150,41 +150,15 @@ def _job_seconds(http: httpx.Client, route: str, sent: Figures) -> float:
 
 def render(figures: Figures) -> Part:
     requests, runs, delay = figures["requests"], figures["time_limits"], figures["abandoned"]
-    text = f"""Each request has {CAP // MEBIBYTE:,} MiB of memory (`PCDIST_MAX_REQUEST_MEMORY_BYTES`).
-        Meanwhile the API's own process is watched, and `/healthz` is asked every 20 ms."""
-    sizes = [
-        [
-            name,
-            str(each["status"]),
-            duration(each["seconds"]),
-            megabytes(each["growth"]),
-            duration(each["healthz"]),
-        ]
-        for name, each in requests.items()
-    ]
-    timing = "Jobs with a `time_limit`, on one worker, from the request to its answer:"
-    limits = [
-        [name, *(duration(run["seconds"]) for run in runs if run["pair"] == name)]
-        for name in dict.fromkeys(run["pair"] for run in runs)
-    ]
-    headings = dict.fromkeys(f"`{run['route']}`, {run['limit']:g} s" for run in runs)
-    stall = max(each["healthz"] for each in requests.values())
-    tables = figures["tables"]
-    logs = f"""On two logs of 20,000 rows and with {TABLE_LIMIT:g} s in all, `compare` takes
-        {duration(tables["compare"])} and `drift` {duration(tables["drift"])}."""
-    over = max(*(run["seconds"] - run["limit"] for run in runs), max(tables.values()) - TABLE_LIMIT)
+    stall, growth = (max(each[key] for each in requests.values()) for key in ("healthz", "growth"))
+    over = max(*(run["seconds"] - run["limit"] for run in runs), max(figures["tables"].values()) - TABLE_LIMIT)
+    text = f"""During {len(requests)} very large requests, the API's own process grew by at most
+        {megabytes(growth)}, and `/healthz` answered within {duration(stall)}. Jobs with a `time_limit` of 0.2 to 2
+        seconds overshot it by at most {duration(over)}."""
     return Part(
+        [paragraph(text)],
         [
-            paragraph(text),
-            table(["request", "status", "time", "the API grows by", "slowest `/healthz`"], sizes),
-            timing,
-            table(["pair", *headings], limits),
-            paragraph(logs),
-        ],
-        [
-            within_memory(
-                "The API's growth in any request", 200, max(each["growth"] for each in requests.values())
-            ),
+            within_memory("The API's growth in any request", 200, growth),
             target("`/healthz` meanwhile", "under 500 ms", duration(stall), stall < 0.5),
             target(f"A request after {ABANDONED} abandoned ones", "under 2 s", duration(delay), delay < 2),
             target("The most that a `time_limit` is overshot", "under 2 s", duration(over), over < 2),

@@ -99,44 +99,21 @@ def _real() -> Figures:
 
 def render(figures: Figures) -> Part:
     nights, (short, long), wide = figures["nights"], figures["long"], figures["wide"]
-    beside = """`drift` on one pair of the arm's nights for each change, beside the default drift report of
-    Evidently 0.7.23, which flags columns one by one and calls a table drifted if half of them are."""
-    rows = [
-        [
-            f"`{name}`",
-            duration(each["seconds"]),
-            each["cause"],
-            duration(each["evidently"]["seconds"]),
-            f"{each['evidently']['columns']} of 30",
-        ]
-        for name, each in nights.items()
-    ]
+    usual = statistics.median(each["seconds"] for each in nights.values())
+    theirs = statistics.median(each["evidently"]["seconds"] for each in nights.values())
     growth = long["seconds"] / short["seconds"]
-    sizes = f"""Learning two trees for each of 100 splits, as `drift` does with a `learner`, takes
-    {duration(figures["retraining"])}. `compare` takes {duration(long["seconds"])} for {long["rows"]:,} rows a
-    side, {times(growth)} the time of a tenth; its peak includes the caller's arrays. It takes
-    {duration(wide["seconds"])} and {megabytes(wide["megabytes"])} for {wide["columns"]:,} columns of 1,000
-    rows."""
-    credit = """Real logs, with no options: a Unitree G1 (YifanTian07/G1-policy-train), UR3 CobotOps (UCI 963), and
-    a Husky's wheels (BorealTC, LaRocque et al. 2024). So few episodes prove no lower bound."""
+    sizes = f"""`drift` takes {duration(usual)} on two logs of 3,000 rows by 30 columns, and the default drift
+    report of Evidently 0.7.23 takes {duration(theirs)}. `compare` takes {duration(long["seconds"])} and
+    {megabytes(long["megabytes"])} for {long["rows"]:,} such rows a side, and {duration(wide["seconds"])} for
+    {wide["columns"]:,} columns of 1,000 rows."""
+    credit = """These real logs were compared with no options: a Unitree G1 (YifanTian07/G1-policy-train), UR3
+    CobotOps (UCI 963), and a Husky's wheels (BorealTC, LaRocque et al. 2024). Their episodes are too few to
+    prove a `lower` above 0."""
     real = [
-        [
-            name,
-            "{} and {}".format(*each["units"]),
-            each["change"],
-            *(f"{each[key]:.2g}" for key in ("p_value", "l1", "lower")),
-            each["cause"],
-        ]
+        [name, each["change"], *(f"{each[key]:.2g}" for key in ("l1", "lower"))]
         for name, each in figures["real"].items()
     ]
-    blocks = [
-        paragraph(beside),
-        table(["change", "pcdist", "finds", "Evidently", "flags"], rows),
-        paragraph(sizes),
-        paragraph(credit),
-        table(["pair", "units", "answer", "p-value", "`l1`", "`lower`", "first cause"], real),
-    ]
-    usual = statistics.median(each["seconds"] for each in nights.values())
+    blocks = [paragraph(sizes), paragraph(credit), table(["pair", "answer", "`l1`", "`lower`"], real)]
     targets = [
         at_least("`drift` on 3,000 rows, against retraining 100 times", 5, figures["retraining"] / usual),
         within_memory("Two logs of a million rows by 30", 2000, long["megabytes"]),

@@ -120,26 +120,17 @@ def render(figures: Figures) -> Part:
     rows = [
         [
             f"`{name}`",
-            f"{run['estimate']:.4f}",
+            f"{run['estimate']:.3f}",
             f"{run['lower']:.4f} to {run['upper']:.4f}",
-            duration(run["seconds"]),
             duration(run["default_seconds"]),
         ]
         for name, run in pairs.items()
     ]
     gains = {kind: run["theirs"] / run["ours"] for kind, run in figures["likelihoods"].items()}
-    method = f"""Mixtures of 5 to 8 Gaussians, and latent trees over 69 and 180 variables. The certain bounds are
-        those with `time_limit={TIME_LIMIT}` and a threshold {MARGIN:.0%} above the truth, and their time is summed
-        over the threads. The estimate is that of the default settings."""
-    pace = sampling["edges"] / sampling["seconds"]
-    speeds = f"""On one thread, Monte Carlo on `plants` takes {rounded(pace / 1e9)} billion edges a second, draws
-        included. The baseline is the evaluation alone, in logs, as trees get it. A whole job on that pair, with an
-        estimate {WORKERS_TOLERANCE} wide, takes {duration(one["whole"])} on one worker and
-        {duration(two["whole"])} on two. Its sampling is that, less a job without an estimate. {SAMPLES:,}
-        likelihoods under {COMPONENTS} Gaussians in {VARIABLES} variables, with the conversion of the model, are
-        {times(gains["full"])} as fast as `score_samples` with full covariances, and {times(gains["diag"])} with
-        diagonal ones."""
-    headings = ["pair", "estimate", "certain bounds", "their time", "default settings"]
+    method = f"""These are mixtures of 5 to 8 Gaussians, and latent trees over 69 and 180 variables. The estimate
+        and its time are those of the default settings. The certain bounds had `time_limit={TIME_LIMIT}` and a
+        threshold {MARGIN:.0%} above the truth."""
+    headings = ["pair", "estimate", "certain bounds", "time"]
     targets = [
         *_pair_targets(pairs),
         at_least(
@@ -149,24 +140,20 @@ def render(figures: Figures) -> Part:
         at_least("Sampling on two workers against one", 1.7, one["sampling"] / two["sampling"]),
     ]
     fresh = _render_fresh(figures["fresh"])
-    blocks = [paragraph(method), table(headings, rows), *fresh.blocks, paragraph(speeds)]
+    blocks = [paragraph(method), table(headings, rows), *fresh.blocks]
     return Part(blocks, targets + fresh.targets)
 
 
 def _render_fresh(fresh: Figures) -> Part:
-    method = f"""The bounds were tuned on those five pairs. The next table has {len(fresh["full"])} random pairs of
-        each kind that played no part in tuning: 3 to 8 Gaussians in 4, 7 or 14 variables, against a copy with 5%
-        noise, with `time_limit={FRESH_SECONDS}`. Each figure is a share of the true L1: the median, and then
-        the worst."""
-    rows, widths = [], {}
-    for kind, runs in fresh.items():
-        lower, upper = (np.array([run[end] / run["truth"] for run in runs]) for end in ("lower", "upper"))
-        widths[kind] = float(np.median(upper - lower))
-        columns = (lower, lower.min()), (upper, upper.max()), (upper - lower, (upper - lower).max())
-        rows.append([kind, *(f"{np.median(shares):.2f}, {worst:.2f}" for shares, worst in columns)])
-    subject, width = "Fresh mixtures with full covariances: the median width over L1", widths["full"]
-    blocks = [paragraph(method), table(["covariances", "`lower`", "`upper`", "width"], rows)]
-    return Part(blocks, [target(subject, "0.15", rounded(width), width <= 0.15)])
+    widths = {kind: [(run["upper"] - run["lower"]) / run["truth"] for run in runs] for kind, runs in fresh.items()}
+    diagonal, full = (
+        f"{np.median(widths[kind]):.0%} (at worst {max(widths[kind]):.0%})" for kind in ("diagonal", "full")
+    )
+    text = f"""The bounds were tuned on those five pairs. On {len(fresh["full"])} fresh pairs of each kind, with
+        `time_limit={FRESH_SECONDS}`, their median width is {diagonal} of the true L1 for diagonal covariances, and
+        {full} for full ones."""
+    subject, width = "Fresh mixtures with full covariances: the median width over L1", np.median(widths["full"])
+    return Part([paragraph(text)], [target(subject, "0.15", rounded(width), bool(width <= 0.15))])
 
 
 def _pair_targets(pairs: Figures) -> list[Target]:

@@ -16,9 +16,7 @@ from benchmarks.page import (
     megabytes,
     paragraph,
     rounded,
-    table,
     target,
-    times,
     within_memory,
 )
 from benchmarks.peers import peer_packages
@@ -116,43 +114,28 @@ def _refit(rows: int) -> Figures:
 
 def render(figures: Figures) -> Part:
     cases, peer, refit = figures["pairs"]["cases"], figures["pyagrum"], figures["refit"]
-    method = f"""Networks of the bnlearn repository against a copy with 10% noise on each table, from the files'
-        bytes to an interval of 1e-6, checked by enumeration or sampling. `link` is refused as too wide in
-        {duration(figures["link"])}. On a random network of {peer["variables"]} variables, pyAgrum 3.3.1 enumerates
-        KL in {duration(peer["theirs"])}; pcdist gives the same KL, and L1, in {duration(peer["ours"])}
-        ({times(peer["theirs"] / peer["ours"])}). A tree of {refit["rows"]:,} rows of a simulated arm is
-        {rounded(refit["refitted"])} in L1 from its refit on a second healthy night, and {rounded(refit["anew"])}
-        from a tree learned anew."""
-    rows = (
-        [name, str(each["variables"]), rounded(each["l1"]), duration(each["seconds"])]
-        for name, each in cases.items()
-    )
     slowest, share = max(each["seconds"] for each in cases.values()), refit["refitted"] / refit["anew"]
+    networks = f"""Networks of the bnlearn repository are compared with slightly changed copies. {len(cases)} pairs
+        of up to {max(each["variables"] for each in cases.values())} variables reach 1e-6 in at most
+        {duration(slowest)}, reading included. On {peer["variables"]} variables, KL and L1 take
+        {duration(peer["ours"])}, where pyAgrum 3.3.1 takes {duration(peer["theirs"])} for KL."""
+    refitting = f"""A tree of {refit["rows"]:,} rows of a simulated arm is {rounded(refit["refitted"])} in L1
+        from its refit on a second healthy night, and {rounded(refit["anew"])} from a tree learned anew."""
     targets = [
         target("Networks to 1e-6, the slowest", "1e-4 in a minute", duration(slowest), slowest < 60),
         within_memory("Networks, the peak", 2000, figures["pairs"]["megabytes"]),
         target("A refitted tree's distance, over a new one's", "at most 0.333", rounded(share), share <= 1 / 3),
     ]
     wide = _render_wide(figures["wide"])
-    blocks = [paragraph(method), table(["network", "variables", "L1", "time"], rows)]
-    return Part(blocks + wide.blocks, targets + wide.targets)
+    return Part([paragraph(networks), *wide.blocks, paragraph(refitting)], targets + wide.targets)
 
 
 def _render_wide(cases: Figures) -> Part:
-    method = f"""The wide networks, likewise, to an interval of {WIDE_TOLERANCE} with `time_limit=60`. The peak is
-        that of a process which reads both files and compares them. `barley` is refused: it has too many cells,
-        and no zeros."""
-    rows = (
-        [
-            name,
-            str(each["variables"]),
-            f"{each['lower']:.4f} to {each['upper']:.4f}",
-            megabytes(each["megabytes"]),
-        ]
-        for name, each in cases.items()
-    )
+    peaks_named = ", ".join(f"`{name}` {megabytes(each['megabytes'])}" for name, each in cases.items())
+    text = f"""With `tolerance={WIDE_TOLERANCE}` and `time_limit=60`, wide networks have these peaks:
+        {peaks_named}. `link` and `barley` are refused as too wide."""
     met = sum(each["upper"] - each["lower"] <= WIDE_TOLERANCE for each in cases.values())
     targets = [target(f"Wide networks to {WIDE_TOLERANCE}", "all", f"{met} of {len(cases)}", met == len(cases))]
     if peaks := [cases[name]["megabytes"] for name in ("andes", "pigs") if name in cases]:
         targets.append(within_memory("`andes` and `pigs`, the peak", 1000, max(peaks)))
-    return Part([paragraph(method), table(["network", "variables", "L1", "peak"], rows)], targets)
+    return Part([paragraph(text)], targets)

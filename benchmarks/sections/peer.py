@@ -11,7 +11,6 @@ from benchmarks.page import (
     Target,
     at_least,
     duration,
-    megabytes,
     paragraph,
     table,
     times,
@@ -80,25 +79,19 @@ def _reading(runs: int) -> Figures:
 
 def render(figures: Figures) -> Part:
     races, reading = figures["races"], figures["reading"]
-    method = f"""The peer runs its exact `l1` in the first row, and `MonteCarloEstimator.l1_metric` in the
-        others. On both sides, {SAMPLES:,} samples means that many from each circuit, each evaluated under both.
-        Release 6.1.1 is the last whose `l1` works; the flattening that it needs first is not counted. The peer
-        has one thread."""
-    headings = ["pair", "pcdist gives", "first", "repeated", "peak", "its error"]
-    grid = table([*headings, "release", "peer", "peer's error"], map(_row, races))
-    read = f"""Reading `large/arm_p.json.gz` ({reading["nodes"]:,} nodes) takes {duration(reading["seconds"])}, and
-        {duration(reading["peer"]["seconds"])} in release {reading["peer"]["release"]}. An error is the distance
-        from the middle of the reference interval."""
+    method = f"""The peer, on its one thread, runs its exact `l1` in the first row, since 6.1.1 is the last
+        release in which that works. In the others it estimates from {SAMPLES:,} samples of each circuit, as our
+        Monte Carlo does. The `iris` trees have 145 and 73 nodes, those of `thesis_robot` about 520 and 55,
+        and those of `arm` 21,000. `breast_cancer_fine` is two products of 30 histograms."""
+    grid = table(["pair", "pcdist gives", "first", "repeated", "peer"], map(_row, races))
     targets = [each for race in races for each in _targets(race)]
     targets.append(at_least("Reading `large/arm`", 10, reading["peer"]["seconds"] / reading["seconds"]))
-    return Part([paragraph(method), grid, paragraph(read)], targets)
+    return Part([paragraph(method), grid], targets)
 
 
 def _row(race: Figures) -> list[str]:
-    peer = race["peer"]
-    error, peer_error = (f"{abs(value - race['truth']):.0e}" for value in (race["l1"], peer["value"]))
-    ours = [race["method"], duration(race["first"]), duration(race["repeated"]), megabytes(race["megabytes"])]
-    return [f"`{race['models']}`", *ours, error, peer["release"], duration(peer["seconds"]), peer_error]
+    peer = f"{duration(race['peer']['seconds'])} ({race['peer']['release']})"
+    return [f"`{race['models']}`", race["method"], duration(race["first"]), duration(race["repeated"]), peer]
 
 
 def _targets(race: Figures) -> list[Target]:

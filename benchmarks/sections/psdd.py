@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pcdist
 from benchmarks.answers import SHARED, SURE, check, expected
-from benchmarks.page import Figures, Part, duration, megabytes, paragraph, table, target, times, within_memory
+from benchmarks.page import Figures, Part, duration, paragraph, target, times, within_memory
 from benchmarks.timing import isolated, timed
 
 TITLE = "Deep circuits"
@@ -44,15 +44,13 @@ def _pair(name: str) -> Figures:
 
 def render(figures: Figures) -> Part:
     pairs = list(figures.values())
-    method = f"""Strudel circuits after 200 splits against the same after 500, from UCLA-StarAI/circuit-ops-atlas
-        (Vergari et al. 2021), one run each. The Monte Carlo time is **extrapolated**: {SAMPLES:,} samples were
-        timed, and that time was multiplied by (their 95% interval's width / 1e-4)². Every answer was checked
-        against a Monte Carlo interval, and the {sum(pair["has_reference"] for pair in pairs)} that have a
-        reference value against that too."""
-    headings = ["dataset", "variables", "1e-4, first", "1e-4, repeated", "1e-6, first", "peak"]
-    grid = table([*headings, "Monte Carlo to 1e-4", "over first"], (_row(*each) for each in figures.items()))
     coarse, fine = (sum(pair[label]["width"] <= width for pair in pairs) for label, width in WIDTHS.items())
     least = min(map(_ratio, pairs))
+    sizes, seconds = [pair["variables"] for pair in pairs], [pair["1e-6"]["first"] for pair in pairs]
+    text = f"""These are {len(pairs)} pairs of Strudel circuits of {min(sizes)} to {max(sizes):,} variables, from
+        UCLA-StarAI/circuit-ops-atlas (Vergari et al. 2021). {fine} reach 1e-6, in {duration(min(seconds))} to
+        {duration(max(seconds))}. Monte Carlo would need {duration(min(map(_sampling_seconds, pairs)))} or more for
+        1e-4, extrapolated from {SAMPLES:,} samples."""
     targets = [
         target("PSDD pairs that reach 1e-4", "all 19", str(coarse), coarse >= 19),
         target("PSDD pairs that reach 1e-6", "15", str(fine), fine >= 15),
@@ -61,7 +59,7 @@ def render(figures: Figures) -> Part:
             "PSDD pairs to 1e-4, the worst", "100× our Monte Carlo", f"{times(least)} (extrapolated)", least >= 100
         ),
     ]
-    return Part([paragraph(method), grid], targets)
+    return Part([paragraph(text)], targets)
 
 
 def _sampling_seconds(pair: Figures) -> float:
@@ -70,12 +68,3 @@ def _sampling_seconds(pair: Figures) -> float:
 
 def _ratio(pair: Figures) -> float:
     return _sampling_seconds(pair) / pair["1e-4"]["first"]
-
-
-def _row(name: str, pair: Figures) -> list[str]:
-    coarse, fine = (
-        duration(pair[label]["first"]) + ("" if pair[label]["width"] <= width else " (not reached)")
-        for label, width in WIDTHS.items()
-    )
-    ours = [coarse, duration(pair["1e-4"]["repeated"]), fine, megabytes(pair["megabytes"])]
-    return [name, f"{pair['variables']:,}", *ours, duration(_sampling_seconds(pair)), times(_ratio(pair))]

@@ -91,8 +91,7 @@ def render(figures: Figures) -> Part:
     text = f"""An MCAP file of {figures["messages"]:,} IMU and joint messages becomes a table in
         {duration(figures["ours"])}; `rosbags` takes {duration(figures["rosbags"])} to put them into lists. A bag
         of {pictures["bytes"] / 1e9:.1f} GB, mostly pictures, takes {duration(pictures["ours"])}, or
-        {duration(checked["ours"])} if it has checksums to verify. Reading its bytes from the cache takes
-        {duration(pictures["reading"])}."""
+        {duration(checked["ours"])} if it has checksums to verify."""
     targets = [
         target("Messages into a table", "10 times as fast as `rosbags`", f"{speed:.1f} times", speed >= 10),
         target("Ten times the messages", "at most 12 times the time", f"{growth:.1f} times", growth <= 12),

@@ -7,7 +7,7 @@ from pathlib import Path
 import pcdist
 from benchmarks.answers import SURE, check
 from benchmarks.generated import arm_columns
-from benchmarks.page import Figures, Part, duration, megabytes, paragraph, table, target, times
+from benchmarks.page import Figures, Part, duration, megabytes, table, target, times
 from benchmarks.timing import first_and_repeated, isolated, median_seconds
 from pcdist.circuit.pairing.pairs import pair
 from pcdist.distance.comparable import comparable
@@ -69,23 +69,17 @@ def _exact(files: Files, known: tuple[float, float], runs: int) -> Figures:
 def render(figures: Figures) -> Part:
     small, large = figures["small"], figures["large"]
     nodes = [size["reading one file"]["nodes"] for size in (small, large)]
-    terms = [size[EXACT]["terms"] for size in (small, large)]
-    method = f"""Two trees learned from a simulated arm, and saved as probabilistic-model saves them:
-        {nodes[0]:,} nodes, about as many as `large/arm`, and then {nodes[1]:,}. A comparison's peak includes
-        reading both files. The exact answers and the estimates were checked against each other.
-        The pairing, which lists the pieces that meet, has {terms[0]:,} terms and then {terms[1]:,}."""
     rows, targets, most = [], [], MOST_GROWTH * nodes[1] / nodes[0]
     for name in small:
         growth = large[name]["first"] / small[name]["first"]
         memory = large[name]["megabytes"] / small[name]["megabytes"]
-        rows.append([name, *_cells(small[name]), *_cells(large[name]), times(growth)])
+        rows.append([name, _cell(small[name]), _cell(large[name])])
         subject = f"Growth at {times(nodes[1] / nodes[0])} the nodes: {name}"
         measured = f"{times(growth)} time, {times(memory)} memory"
         targets.append(target(subject, f"under {times(most)}", measured, max(growth, memory) < most))
-    headings = ["work", "first", "repeated", "peak", "large: first", "repeated", "peak", "growth of first"]
-    return Part([paragraph(method), table(headings, rows)], targets)
+    method = "These are two trees learned from a simulated arm, with the time and the peak."
+    return Part([method, table(["work", *(f"{count:,} nodes" for count in nodes)], rows)], targets)
 
 
-def _cells(run: Figures) -> list[str]:
-    repeated = duration(run["repeated"]) if "repeated" in run else ""
-    return [duration(run["first"]), repeated, megabytes(run["megabytes"])]
+def _cell(run: Figures) -> str:
+    return f"{duration(run['first'])}, {megabytes(run['megabytes'])}"

@@ -8,7 +8,7 @@ import pcdist
 from benchmarks.answers import Range, check
 from benchmarks.generated import histograms
 from benchmarks.load import CLIENTS, under_load
-from benchmarks.page import Figures, Part, Target, at_least, duration, megabytes, paragraph, rounded, table, target
+from benchmarks.page import Figures, Part, Target, at_least, duration, megabytes, paragraph, rounded, target
 from benchmarks.server import EXAMPLES, computed, serving, upload
 from benchmarks.timing import median_seconds, timed
 
@@ -60,12 +60,9 @@ def _small_jobs(http: httpx.Client, pair: dict[str, str], known: Range) -> Figur
 def render(figures: Figures) -> Part:
     (one, two), small = figures["long_job"], figures["small_job"]
     added = small["median"] - figures["in_process"]
-    jobs = f"""`pcdist serve` runs on loopback with its default settings, and shares the machine with its
-        clients. Answers are checked against the library's. An exact job on two products of
-        {figures["variables"]} histograms takes {duration(one)} on one worker and {duration(two)} on two, at one
-        thread each. An exact job on the bundled circuits, not from the cache, is answered in
-        {duration(small["median"])} (the median of {SMALL_JOBS}; 95% within {duration(small["p95"])}), where the
-        library takes {duration(figures["in_process"])}."""
+    jobs = f"""A small exact job is answered in {duration(small["median"])} on loopback, where the library takes
+        {duration(figures["in_process"])}. A long one takes {duration(one)} on one worker and {duration(two)} on
+        two."""
     blocks, targets = _load(figures["load"])
     overhead = target("What HTTP and Celery add to a small job", "under 50 ms", duration(added), added < 0.05)
     return Part(
@@ -78,19 +75,14 @@ def _load(load: Figures) -> tuple[list[str], list[Target]]:
     early, late = (
         statistics.median(each["python"] for each in memory[at:][:quarter]) for at in (quarter, -quarter)
     )
-    replies = ", ".join(f"{count:,} with status {status}" for status, count in sorted(load["statuses"].items()))
-    text = f"""Then {CLIENTS} clients send a random mix of requests without a pause, for {load["seconds"]:.0f} s,
-        to two workers. The replies: {replies}. The memory (PSS) of the API and the workers adds up to
-        {megabytes(early)} in the second quarter and {megabytes(late)} in the last. Redis, which keeps each job's
-        record until it expires, goes from {megabytes(memory[0]["redis"])} to
-        {megabytes(memory[-1]["redis"])}."""
-    rows = [
-        [name, rounded(each["count"] / load["seconds"]), duration(each["median"]), duration(each["p99"])]
-        for name, each in load["requests"].items()
-    ]
+    every = load["requests"]["all"]
+    pace = rounded(every["count"] / load["seconds"])
+    text = f"""With two workers, {CLIENTS} clients on the same machine get {pace}
+        replies a second to a mix of jobs, uploads and lists. The median takes {duration(every["median"])}, and 99%
+        take under {duration(every["p99"])}. The API and the workers then use {megabytes(late)}."""
     faults = sum(count for status, count in load["statuses"].items() if status.startswith("5"))
     growth = late / early - 1
-    return [paragraph(text), table(["request", "a second", "median", "p99"], rows)], [
+    return [paragraph(text)], [
         target(f"5xx replies to {CLIENTS} clients", "none", str(faults), not faults),
         target("Memory under that load", f"flat: under {FLAT:+.0%}", f"{growth:+.1%}", growth < FLAT),
     ]

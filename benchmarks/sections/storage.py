@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 import pcdist
-from benchmarks.page import Figures, Part, duration, megabytes, paragraph, table, target, times
+from benchmarks.page import Figures, Part, duration, megabytes, paragraph, target, times
 from benchmarks.robot_logs import arm_log
 from benchmarks.server import WAIT, Server, serving
 from benchmarks.timing import timed
@@ -86,18 +86,12 @@ def _size(size: float) -> str:
 
 def render(figures: Figures) -> Part:
     few, many = figures["stores"]
-    text = f"""Two services keep their files in the default folder. To fill them quickly, each night is a checked
-        push of {FILLING_ROWS} rows and a stored copy of a whole log. The timed push sends a whole log, as
-        {_size(figures["log_bytes"])} of Parquet, and checks it against another. A restart lasts until the
-        service is ready, with one worker. Times are medians of {REPEATS}."""
-    rows = [
-        [str(each["nights"]), *(_size(each[name]) for name in ("files", "redis"))]
-        + [duration(each[name]) for name in ("push", "restart")]
-        for each in (few, many)
-    ]
+    text = f"""{many["nights"]} stored nights take {_size(many["files"])} of files and {_size(many["redis"])} of
+        Redis. A push of a log of {_size(figures["log_bytes"])} then takes {duration(many["push"])}, against
+        {duration(few["push"])} with {few["nights"]} nights."""
     nights, fits = f"{many['nights']} nights", many["redis"] < MOST_REDIS_BYTES
     targets = [target(f"Redis with {nights}", f"under {_size(MOST_REDIS_BYTES)}", _size(many["redis"]), fits)]
     for name in ("push", "restart"):
         ratio, what = many[name] / few[name], f"A {name} with {nights}, against {few['nights']}"
         targets.append(target(what, f"at most {MOST_SLOWING}× as long", times(ratio), ratio <= MOST_SLOWING))
-    return Part([paragraph(text), table(["nights", "files", "Redis", "a push", "a restart"], rows)], targets)
+    return Part([paragraph(text)], targets)

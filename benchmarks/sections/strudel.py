@@ -14,7 +14,6 @@ from benchmarks.page import (
     paragraph,
     table,
     target,
-    times,
     within_memory,
 )
 from benchmarks.results import figures_file
@@ -32,46 +31,25 @@ def measure(quick: bool) -> list[Figures]:
 
 
 def render(rows: list[Figures]) -> Part:
-    method = """Mean test log-likelihoods on UCLA-StarAI/Density-Estimation-Datasets (Lowd and Davis 2010, Van
-        Haaren and Davis 2012). In brackets are those of Dang, Vergari and Van den Broeck (2020); "best" is the
-        best of the four learners that they compare. Validation rows choose each dataset's `split_depth` from 1
-        to 3, which the mixtures take over; "defaults" is the single circuit without that choice. Bagged EM has
-        ten bags. Where it validates worse than EM, it is tried again with `max_mixture_nodes` at 4,000,000 (*).
-        That rule and the defaults of `patience` and `max_splits` were set after seeing pumsb_star's test figure,
-        so its row is no blind test."""
-    costs = """Unlike the rest of this page, these times are CPU time on one thread, for the chosen settings. The
-        paper's are from other hardware. The last two columns are the gain of shared flows for 30 components: over
-        a compiled bottom-up pass for each component, which is the usual method, and over our own flows for
-        each."""
-    scores = table(["dataset", "defaults", "depth", "single", "EM", "bagged EM", "best"], map(_scores, rows))
-    headings = ["dataset", "single: sum edges", "time", "EM: nodes", "time", "bagged: nodes", "time"]
-    sizes = table([*headings, "over passes", "over flows"], map(_costs, rows))
-    return Part([paragraph(method), scores, paragraph(costs), sizes], _targets(rows))
+    method = """These are mean test log-likelihoods on UCLA-StarAI/Density-Estimation-Datasets (Lowd and Davis
+        2010, Van Haaren and Davis 2012). In brackets are those of Dang, Vergari and Van den Broeck (2020), and
+        "best" is the best of the four learners that they compare.
+        Validation rows choose each `split_depth`. Where bagged EM validates worse than EM, it is tried again with
+        `max_mixture_nodes` at 4,000,000 (*). That rule and the defaults of `patience` and `max_splits` were set
+        after seeing pumsb_star's test figure, so its row is no blind test."""
+    seconds = [row["single"]["seconds"] for row in rows]
+    slowest = max(row[model]["seconds"] for row in rows for model in ("em", "bagged_em"))
+    costs = f"""On one thread, a single circuit takes {duration(min(seconds))} to {duration(max(seconds))}, and a
+        mixture up to {duration(slowest)}."""
+    scores = table(["dataset", "single", "EM", "bagged EM", "best"], map(_scores, rows))
+    return Part([paragraph(method), scores, paragraph(costs)], _targets(rows))
 
 
 def _scores(row: Figures) -> list[str]:
     paper = row["paper"]
     marks = {model: "*" * ("max_mixture_nodes" in row[model]["settings"]) for model in MODELS}
-    return [
-        row["dataset"],
-        f"{row['single_with_defaults']['test']:.2f}",
-        str(row["single"]["settings"].get("split_depth", 1)),
-        *(f"{row[model]['test']:.2f}{marks[model]} ({paper[model]:.2f})" for model in MODELS),
-        f"({paper['best']:.2f})",
-    ]
-
-
-def _costs(row: Figures) -> list[str]:
-    paper, single, flows = row["paper"], row["single"], row["shared_flows"]
-    mixtures = [(f"{row[model]['nodes']:,}", duration(row[model]["seconds"])) for model in ("em", "bagged_em")]
-    return [
-        row["dataset"],
-        f"{single['sum_edges']:,} ({paper['size']:,})",
-        f"{duration(single['seconds'])} ({paper['seconds']:,} s)",
-        *(cell for cells in mixtures for cell in cells),
-        times(flows["times_faster_than_passes"]),
-        times(flows["times_faster_than_separate_flows"]),
-    ]
+    ours = (f"{row[model]['test']:.2f}{marks[model]} ({paper[model]:.2f})" for model in MODELS)
+    return [row["dataset"], *ours, f"({paper['best']:.2f})"]
 
 
 def _targets(rows: list[Figures]) -> list[Target]:

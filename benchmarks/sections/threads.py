@@ -4,7 +4,7 @@ from functools import partial
 
 import pcdist
 from benchmarks.answers import SURE, check, model_files, truth
-from benchmarks.page import Figures, Part, duration, paragraph, table, target, times
+from benchmarks.page import Figures, Part, paragraph, target, times
 from benchmarks.timing import isolated, median_seconds
 
 TITLE = "Threads"
@@ -37,8 +37,6 @@ def _work(name: str, runs: int) -> Figures:
 
 def render(figures: Figures) -> Part:
     gains = {name: one["repeated"] / two["repeated"] for name, (one, two) in figures.items()}
-    rows = [[name, *(duration(run["repeated"]) for run in figures[name]), times(gains[name])] for name in gains]
-    method = "Repeated comparisons, with `PCDIST_THREADS` at 1 and at 2. Pairing and planning use one thread."
     measured = f"{times(min(gains.values()))} to {times(max(gains.values()))}"
     both = target("Two threads against one", times(BOTH_CORES), measured, min(gains.values()) >= BOTH_CORES)
-    return Part([paragraph(method), table(["work", "one thread", "two", "gain"], rows)], [both])
+    return Part([paragraph(f"A second thread makes repeated comparisons of trees {measured} as fast.")], [both])

@@ -8,7 +8,7 @@ from functools import partial
 import pcdist
 from benchmarks import outcomes
 from benchmarks.large_changes import NAMES, large_change
-from benchmarks.page import Figures, Part, paragraph, table, target
+from benchmarks.page import Figures, Part, paragraph, target
 from benchmarks.timing import side_by_side
 
 TITLE = "Verdicts"
@@ -62,16 +62,11 @@ def render(figures: Figures) -> Part:
     {large["pairs"]:,} such pairs {large["exceeds"]} were `exceeds`, {large["undecided"]} `undecided` and
     {large["within"]} `within`. Of {healthy["pairs"]} such tables without a change, {healthy["within"]}
     were `within`, {healthy["exceeds"]} `exceeds` and {healthy["change: changed"]} `changed`."""
-    method = (
-        "For an `outcome`, this is how often the 95% interval held the true change, in `benchmarks/outcomes.py`."
-    )
     cases = figures["outcomes"]
-    rows = [
-        [name, str(each["pairs"]), f"{each['truth']:.3g}", f"{each['covered']:.1%}", f"{each['width']:.2g}"]
-        for name, each in cases.items()
-    ]
     worst, pairs = min((each["covered"], each["pairs"]) for each in cases.values())
     allowed = CONFIDENCE - 2 * math.sqrt(CONFIDENCE * (1 - CONFIDENCE) / pairs)
+    coverage = f"""On the {len(cases)} cases of `benchmarks/outcomes.py`, the 95% interval of an `outcome` held the
+    true change in at least {worst:.1%} of {pairs} pairs."""
     targets = [
         target(
             "Large changes that are `within` 0.3",
@@ -86,5 +81,4 @@ def render(figures: Figures) -> Part:
             worst >= allowed,
         ),
     ]
-    headings = ["case", "pairs", "true change", "covered", "median width"]
-    return Part([paragraph(hunt), paragraph(method), table(headings, rows)], targets)
+    return Part([paragraph(hunt), paragraph(coverage)], targets)
