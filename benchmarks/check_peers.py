@@ -10,8 +10,8 @@ from sklearn.metrics import pairwise_distances_argmin_min
 
 import pcdist
 from pcdist.circuit.circuit import Floats
-from pcdist.logs.bookkeeping import bookkeeping
 from pcdist.logs.history.calibration import tail_probabilities
+from pcdist.table.bookkeeping import bookkeeping
 
 _REFERENCE_ROWS, _SCORED_ROWS, _PRIOR_DEVIATION = 200, 1500, 0.3
 

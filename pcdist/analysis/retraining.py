@@ -13,7 +13,7 @@ from pcdist.distance.exact import ExactL1
 from pcdist.distance.options import ExactOptions, ScopeOptions
 from pcdist.distance.result import Distance
 from pcdist.errors import InvalidQuery, blaming
-from pcdist.learn.learners import learning
+from pcdist.learn.learners import learning, named_columns
 from pcdist.learn.options import JptOptions, LearnerOptions, NygaOptions
 from pcdist.logs.two_sample.pair import LogPair
 from pcdist.logs.two_sample.scope import named_in
@@ -100,9 +100,7 @@ def columns_to_learn(
     table: Table, names: Iterable[str], learner: LearnerOptions, scope: ScopeOptions
 ) -> list[str]:
     """These, and those that the learner or the scope speak of, in the table's order."""
-    needed = {*names, *named_in(scope)}
-    if isinstance(learner, JptOptions):
-        needed |= {*(learner.targets or ()), *(learner.features or ())}
+    needed = {*names, *named_in(scope), *named_columns(learner)}
     table.column_numbers(sorted(needed))
     return [name for name in table.variable_index if name in needed]
 

@@ -25,13 +25,9 @@ def read_sides(
     label_hashes: tuple[LabelHashes | None, ...] = (None, None),
     rename: Mapping[str, str] | None = None,
 ) -> tuple[Side, Side]:
-    """`kinds` hold for a table that is yet to be typed, where the options name no others.
-
-    Two recordings get one rate of rows. A fault may change q's own, and all of q would seem to move otherwise.
-    """
+    """`kinds` hold for a table that is yet to be typed, where the options name no others."""
     first = _side("p", p, options, kinds, label_hashes[0])
-    if isinstance(first, Table) and not options.rate:
-        options = options.model_copy(update={"rate": first.row_rate})
+    options = options.paced(first.row_rate) if isinstance(first, Table) else options
     return first, _side("q", q, options, kinds_before(rename, kinds), label_hashes[1])
 
 

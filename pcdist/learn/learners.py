@@ -1,6 +1,7 @@
 """One way into every learner."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Unpack
 
 from pcdist import keywords
@@ -18,7 +19,8 @@ from pcdist.learn.options import GaussianMixtureOptions, JptOptions, LearnerOpti
 from pcdist.learn.structures import as_structure
 from pcdist.learn.strudel.learner import strudel_learning
 from pcdist.runtime.base_models import spelt_out
-from pcdist.table.table import Table
+from pcdist.table.bookkeeping import EPISODE_REASON, bookkeeping, episode_column
+from pcdist.table.table import Table, is_about
 
 
 @spelt_out(LearnerOptions)
@@ -36,15 +38,13 @@ def fit(
         circuit = pcdist.fit("monday.csv", "jpt", min_samples_per_leaf=0.05)
 
     `validation` and `structure` serve the learners for two-valued columns. What was noticed while reading the
-    table is among the circuit's `warnings`.
+    table is among the circuit's `warnings`, and so are the clocks and ids that were left out.
     """
     checked = learner_options(learner, **options)
-    train = as_table(data)
-    held_out = None if validation is None else as_table(validation)
-    circuit = run(
-        learning(checked, train, held_out, structure=None if structure is None else as_structure(structure)),
-        progress,
-    )
+    reused = None if structure is None else as_structure(structure)
+    train = without_bookkeeping(as_table(data), checked, reused)
+    held_out = None if validation is None else less_left_out(as_table(validation), train)
+    circuit = run(learning(checked, train, held_out, structure=reused), progress)
     return with_warnings_of(train, circuit)
 
 
@@ -64,6 +64,34 @@ def learning(
     if isinstance(learner, NygaOptions):
         learner = JptOptions(**learner.model_dump(exclude={"kind", "min_samples_per_leaf"}), max_depth=0)
     return JptLearning(train, learner)
+
+
+def without_bookkeeping(table: Table, learner: LearnerOptions, structure: Circuit | None) -> Table:
+    """A circuit that knew the clocks and ids of one log would rule out every row of the next.
+
+    A column stays if the user has named it: in `kinds`, for the learner, or by a structure.
+    """
+    reasons = bookkeeping(table) | ({episode: EPISODE_REASON} if (episode := episode_column(table)) else {})
+    named = {*table.declared, *(structure.variable_index if structure else ()), *named_columns(learner)}
+    reasons = {name: reason for name, reason in reasons.items() if name not in named}
+    if len(reasons) in (0, len(table.variables)):
+        return table
+    warnings = [each for each in table.warnings if not is_about(each, reasons)] + [
+        f"Column {name!r} was left out ({reason}). To learn it, name it in `kinds`."
+        for name, reason in reasons.items()
+    ]
+    table = replace(table, warnings=tuple(warnings), left_out={**table.left_out, **reasons})
+    return less_left_out(table, table)
+
+
+def less_left_out(table: Table, train: Table) -> Table:
+    """For a table that goes with the training table. One that has none of its columns is refused later."""
+    names = [name for name in table.variable_index if name not in train.left_out]
+    return table.select(names) if names else table
+
+
+def named_columns(learner: LearnerOptions) -> list[str]:
+    return [*(learner.targets or ()), *(learner.features or ())] if isinstance(learner, JptOptions) else []
 
 
 def mean_log_likelihood(circuit: CircuitLike, data: TableLike) -> float:

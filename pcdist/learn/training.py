@@ -10,7 +10,7 @@ from pcdist.circuit.evaluation import evaluate
 from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.errors import InvalidTable, blaming
 from pcdist.learn.keeper import Keeper, with_warnings_of
-from pcdist.learn.learners import learning
+from pcdist.learn.learners import learning, less_left_out, without_bookkeeping
 from pcdist.learn.options import LearnerOptions
 from pcdist.learn.scores import Learned, Scores
 from pcdist.stages import Stage, Stages
@@ -32,6 +32,8 @@ class Training(Stages[Learned]):
         *,
         structure: Circuit | None = None,
     ) -> None:
+        train = without_bookkeeping(tables["train"], learner, structure)
+        tables = {role: train if role == "train" else less_left_out(each, train) for role, each in tables.items()}
         self._tables, self._keeper = _jointly_typed(tables), keeper
         train, validation = self._tables["train"], self._tables.get("validation")
         learned = Stage("learned", learning(learner, train, validation, structure=structure), 0.95, self._kept)

@@ -4,9 +4,9 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.variables import Variable
-from pcdist.logs.bookkeeping import clock_values
-from pcdist.logs.pool import renumbered, starts_of
-from pcdist.table.table import Table
+from pcdist.logs.pool import renumbered
+from pcdist.table.bookkeeping import clock_values
+from pcdist.table.table import Table, starts_of
 
 LENGTH, DURATION = "episode length", "episode duration"
 """The names of an episode's number of rows, and of its time in the clock's units."""

@@ -63,11 +63,6 @@ def _roundings(distinct: Floats) -> list[tuple[float, float]]:
     return list(zip(distinct[~is_new].tolist(), same[~is_new].tolist(), strict=True))
 
 
-def starts_of(numbers: Integers | Floats) -> Integers:
-    """Where each run of equal numbers begins."""
-    return np.flatnonzero(np.diff(numbers, prepend=numbers[:1] - 1))
-
-
 def renumbered(numbers: Integers) -> Integers:
     """For each number, which run of equal ones it is in."""
     return np.cumsum(np.diff(numbers, prepend=numbers[:1]) != 0)

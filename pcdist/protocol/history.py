@@ -18,7 +18,6 @@ from pcdist.protocol.resources import ALIAS, MAX_NAME_LENGTH, MODEL, VERSION, Id
 from pcdist.runtime.base_models import Options, Result
 
 DEPLOYED, LATEST, PREVIOUS, NONE = "deployed", "latest", "previous", "none"
-DEFAULT_THRESHOLD = 0.3
 
 
 def checked_model(name: str) -> str:
@@ -123,8 +122,7 @@ class PushUpload(TableOptions, PushOptions):
 
     @property
     def reading(self) -> TableOptions:
-        given = self.model_dump(include=set(TableOptions.model_fields))
-        return TableOptions(**given | {"kinds": group_kinds(self.group) | self.kinds})
+        return self.for_reading(group_kinds(self.group))
 
     def completed_by(self, model: "Model | None") -> Self:
         """With what the model remembers, where this push names nothing else."""

@@ -110,6 +110,7 @@ class CircuitDetails(Stored):
 class DatasetDetails(Stored):
     columns: list[VariableDetails]
     rows: int
+    row_rate: float | None = Field(None, description="Rows a second, if it was made of a recording.")
 
 
 class RegressionCircuitDetails(Stored):

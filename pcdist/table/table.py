@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.circuit.circuit import Floats
+from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.variables import Label, Variable
 from pcdist.errors import InvalidTable
 
@@ -104,14 +104,7 @@ class Table:
 
     def warnings_besides(self, left_out: Collection[str]) -> list[str]:
         """Those that matter to a comparison of rows which lists these columns as left out."""
-
-        def is_moot(warning: str) -> bool:
-            subject = _ABOUT_COLUMNS.match(warning)
-            return subject is not None and set(re.findall("'([^']*)'", subject[1])) <= set(left_out)
-
-        return [
-            each for each in self.warnings if not (each.endswith((OWN_VALUES, WHOLE_DECIMALS)) or is_moot(each))
-        ]
+        return [each for each in self.warnings if not (each.endswith(OWN_VALUES) or is_about(each, left_out))]
 
     def complete(self) -> Self:
         """This table, for whatever cannot take a missing or infinite cell. It raises if there is one."""
@@ -169,6 +162,12 @@ class Table:
         return rows
 
 
+def is_about(warning: str, columns: Collection[str]) -> bool:
+    """Whether it speaks of no other column than these."""
+    subject = _ABOUT_COLUMNS.match(warning)
+    return subject is not None and set(re.findall("'([^']*)'", subject[1])) <= set(columns)
+
+
 def listed(names: Sequence[Label], most: int = 10) -> str:
     shown = ", ".join(repr(name) for name in names[:most])
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
@@ -190,6 +189,11 @@ def are_spreadsheet_dates(values: Floats) -> bool:
 
 def spell_gap(place: str, value: float) -> str:
     return f"{place}: the value is {'infinite' if np.isinf(value) else 'missing'}"
+
+
+def starts_of(numbers: Integers | Floats) -> Integers:
+    """Where each run of equal numbers begins."""
+    return np.flatnonzero(np.diff(numbers, prepend=numbers[:1] - 1))
 
 
 def starts_among(file_starts: Sequence[int], rows: NDArray[Any]) -> tuple[int, ...]:

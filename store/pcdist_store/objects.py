@@ -65,6 +65,7 @@ DATASET: ObjectKind[Table, DatasetDetails] = ObjectKind(
     describe=lambda table: {
         "columns": plain_variables(table.variables),
         "rows": table.rows,
+        "row_rate": table.row_rate,
         "warnings": table.warnings,
     },
     to_plain=lambda table: {

@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 
 import pcdist
+from pcdist.computation import run
 from pcdist.formats.files import read_circuit, write_circuit
+from pcdist.learn.keeper import MemoryKeeper
 from pcdist.learn.learners import learning
 from pcdist.learn.options import JptOptions
+from pcdist.learn.training import Training
 from pcdist.queries.properties import properties
 from tests.shared import shared_path
 
@@ -221,3 +224,30 @@ def test_the_robot_trees_of_the_thesis(quantile, leaf, count, likelihood):
     circuit = pcdist.fit(path, min_samples_per_quantile=quantile, min_samples_per_leaf=leaf)
     assert len(leaves(circuit)) == pytest.approx(count, rel=0.25)
     assert pcdist.mean_log_likelihood(circuit, path) >= likelihood
+
+
+def logged(night):
+    rows, generator = np.arange(400), np.random.default_rng(night)
+    return {
+        "stamp": 1.7e9 + 86400 * night + rows / 10,
+        "episode": 20 * night + rows // 20,
+        "grip": generator.random(400) < 0.3,
+    }
+
+
+def test_clocks_and_ids_are_left_out_so_that_the_next_log_is_possible():
+    circuit = pcdist.fit(logged(0), validation=logged(1))
+    assert list(circuit.variable_index) == ["grip"]
+    assert [warning.split()[1] for warning in circuit.warnings] == ["'stamp'", "'episode'"]
+    assert pcdist.mean_log_likelihood(circuit, logged(1)) == pytest.approx(
+        0.3 * math.log(0.3) + 0.7 * math.log(0.7), abs=0.06
+    )
+    tables = {"train": pcdist.as_table(logged(0)), "test": pcdist.as_table(logged(1))}
+    learned = run(Training(JptOptions(), tables, MemoryKeeper()))
+    assert learned.circuit == circuit.id and learned.log_likelihood.test > -1
+
+
+def test_a_clock_is_learned_if_it_is_named_or_alone():
+    named = pcdist.fit(pcdist.as_table(logged(0), kinds={"stamp": "continuous"}), targets=["episode"])
+    assert set(named.variable_index) == {"stamp", "episode", "grip"}
+    assert list(pcdist.fit({"stamp": logged(0)["stamp"]}).variable_index) == ["stamp"]

@@ -1,8 +1,8 @@
 import numpy as np
 
 import pcdist
-from pcdist.logs.bookkeeping import clock_column
 from pcdist.logs.episodes import DURATION, LENGTH, episode_table
+from pcdist.table.bookkeeping import clock_column
 
 
 def test_an_episode_has_its_length_its_duration_and_its_latest_row():

@@ -65,13 +65,13 @@ def check(
         Its `verdict` is `usual`, `unusual`, or `undecided` with too few healthy runs. An unusual run has `causes`.
     """
     checked = CheckArguments.checked(**options)
-    reading: dict[str, Any] = checked.model_dump(include=set(TableOptions.model_fields) - {"kinds"})
+    reading: TableOptions = checked
 
     def read(source: TableLike) -> Table:
-        kinds = checked.kinds if isinstance(source, Table) else group_kinds(checked.group) | checked.kinds
-        table = as_table(source, kinds=kinds, **reading)
-        # A fault can change the rate that a recording would get, so all get that of the first healthy one.
-        reading["rate"] = reading["rate"] or table.row_rate
+        nonlocal reading
+        kinds = {} if isinstance(source, Table) else group_kinds(checked.group)
+        table = as_table(source, **dict(reading.for_reading(kinds)))
+        reading = reading.paced(table.row_rate)
         return table
 
     sources = [each for each in _listed(baseline) if not _is_same_file(each, run)]

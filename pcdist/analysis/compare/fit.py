@@ -12,12 +12,13 @@ from pcdist.circuit.circuit import Circuit
 from pcdist.computation import Computation, State
 from pcdist.distance.result import Verdict
 from pcdist.errors import IncompatibleCircuits
-from pcdist.logs.bookkeeping import bookkeeping, episode_column
 from pcdist.logs.trees import ranks_of
 from pcdist.stages import Several
+from pcdist.table.bookkeeping import bookkeeping, episode_column
 from pcdist.table.table import Table, listed
 
 DEFAULT_THRESHOLD = 0.3
+"""Of a push that names none."""
 _USED = {"group", "block_length", "confidence", "significance", "seed", "time_limit"}
 _BINS = 10
 _DISTANCES = "L1 distance from the log is {:.2g} for the new circuit, and {:.2g} for the deployed one"

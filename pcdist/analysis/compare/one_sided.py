@@ -14,7 +14,6 @@ from pcdist.circuit.circuit import Circuit, Integers
 from pcdist.distance.options import ScopeOptions
 from pcdist.distance.result import verdict
 from pcdist.errors import InvalidQuery
-from pcdist.logs.bookkeeping import episode_column
 from pcdist.logs.causes import phrases
 from pcdist.logs.causes.cause import Axis, Cause, CausePlot
 from pcdist.logs.episodes import episode_of_row
@@ -24,6 +23,7 @@ from pcdist.queries.event_text import event_text
 from pcdist.queries.events import EventLike, event_boxes
 from pcdist.queries.inference import probability
 from pcdist.queries.transforms import condition
+from pcdist.table.bookkeeping import episode_column
 
 
 class Presence(NamedTuple):

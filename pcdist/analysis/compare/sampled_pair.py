@@ -17,11 +17,11 @@ from pcdist.errors import InvalidQuery, blaming
 from pcdist.learn.refit.options import RefitOptions
 from pcdist.learn.refit.refitting import Refitting
 from pcdist.learn.refit.rows import circuit_rows
-from pcdist.logs.bookkeeping import episode_column
 from pcdist.logs.episodes import episode_of_row
 from pcdist.logs.two_sample.pair import LogPair
-from pcdist.logs.two_sample.scope import EPISODE_REASON, rows_where
+from pcdist.logs.two_sample.scope import rows_where
 from pcdist.queries.transforms import condition
+from pcdist.table.bookkeeping import EPISODE_REASON, episode_column
 from pcdist.table.table import Table
 
 _REFITTED_EDGES, _EM_ITERATIONS = 300_000_000, 2

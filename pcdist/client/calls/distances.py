@@ -48,11 +48,12 @@ class DistanceCalls(StorageCalls, JobCalls):
             if id := _stored_side(side, source, reading):
                 # A part without a file name is a plain field, and keeps the form multipart without any file.
                 parts.append((side, (None, id)))
+                reading = reading if sources.stored_id(q) else reading.paced(await self._row_rate(id))
                 continue
             with naming_side(side):
                 files = await self._files(source, own)
             parts += [(side, file.part(side)) for file in files]
-            reading = reading.model_copy(update={"rate": reading.rate or files[0].row_rate})
+            reading = reading.paced(files[0].row_rate)
             if sources.is_read_by_service(source):
                 body |= {f"{side}_{name}": value for name, value in own.items()}
         return await self._start(Comparison, "/v1/compare", files=parts, data=form_fields(body))
@@ -148,6 +149,7 @@ class DistanceCalls(StorageCalls, JobCalls):
             own = reading.of(side, kinds, body.get("rename")).model_dump(exclude_defaults=True)
             with naming_side(side):
                 body[side] = _stored_side(side, source, reading) or await self._side_id(source, own)
+            reading = reading.paced(await self._row_rate(body["p"])) if side == "p" else reading
         return await self._start(DriftResult, "/v1/drift", json=body)
 
     async def _side_id(self, source: Any, reading: Mapping[str, Any]) -> str:

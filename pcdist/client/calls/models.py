@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,7 +11,7 @@ from pcdist.client import sources
 from pcdist.client.binding import job_operation, operation
 from pcdist.client.bodies import checked_body, form_fields
 from pcdist.client.calls.jobs import JobCalls
-from pcdist.client.calls.storage import DATASETS, StorageCalls
+from pcdist.client.calls.storage import StorageCalls
 from pcdist.client.errors import NotFound
 from pcdist.client.sources import CircuitSource, TableSource
 from pcdist.errors import InvalidInput, blaming
@@ -37,7 +36,7 @@ from pcdist.protocol.history import (
     checked_model,
     checked_version,
 )
-from pcdist.protocol.resources import Job, Page, Stored
+from pcdist.protocol.resources import Job, Page
 from pcdist.runtime.base_models import spelt_out
 
 
@@ -58,17 +57,11 @@ class ModelCalls(StorageCalls, JobCalls):
         reading = {name: body.pop(name) for name in TableOptions.model_fields if name in body}
         if any(map(sources.stored_id, runs)) and (unused := reading.keys() & {"drop", "kinds"}):
             raise InvalidInput(f"`{min(unused)}` would not apply to the runs that are stored. Upload all with it.")
-        reading["kinds"] = group_kinds(body.get("group")) | reading.get("kinds", {})
-        ids: list[str] = []
+        table, ids = TableOptions(**reading).for_reading(group_kinds(body.get("group"))), list[str]()
         for each in runs:
             with blaming(f"In {each}" if isinstance(each, str | os.PathLike) else f"In run {len(ids) + 1}"):
-                if not (sources.stored_id(each) or sources.is_read_by_service(each)):
-                    (file,) = await self._compute(partial(sources.table_files, each, reading))
-                    # Recordings at different rates would seem to differ.
-                    reading["rate"] = reading.get("rate") or file.row_rate
-                    ids.append(sources.id_of(await self._upload(Stored, DATASETS, [file], {})))
-                else:
-                    ids.append(await self._dataset_id(each, **reading))
+                ids.append(await self._dataset_id(each, **table.model_dump(exclude_defaults=True)))
+            table = table.paced(await self._row_rate(ids[0])) if len(ids) == 1 else table
         return await self._start(CheckResult, "/v1/check", json=body | {"baseline": ids[:-1], "run": ids[-1]})
 
     @job_operation

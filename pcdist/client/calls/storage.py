@@ -1,6 +1,7 @@
 """Stored circuits, datasets and regression circuits."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from pcdist import keywords
@@ -8,7 +9,9 @@ from pcdist.client import sources
 from pcdist.client.binding import operation
 from pcdist.client.bodies import checked_body, checked_id, form_fields
 from pcdist.client.connection import Connection
+from pcdist.client.errors import NotFound
 from pcdist.client.sources import CircuitSource, File, FileSource, Reference, TableSource
+from pcdist.errors import InvalidInput
 from pcdist.formats.recognition import looks_like_regression
 from pcdist.formats.tables.options import TableFormat
 from pcdist.protocol.omission import without_none
@@ -118,6 +121,12 @@ class StorageCalls(Connection):
 
     async def _dataset_id(self, source: Any, **options: Any) -> str:
         return sources.stored_id(source) or sources.id_of(await self._upload_dataset(source, options))
+
+    async def _row_rate(self, id: str) -> float | None:
+        """Of an id or a version, if that is a recording's table."""
+        with suppress(NotFound, InvalidInput):
+            return (await self._call(DatasetDetails, "GET", stored_path(DATASETS, id))).row_rate
+        return None
 
     async def _regression_id(self, source: Any) -> str:
         return sources.stored_id(source) or sources.id_of(await self._upload_regression(source, {}))

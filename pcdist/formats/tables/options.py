@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, create_model, field_validator
 
@@ -42,6 +42,18 @@ class TableOptions(Options):
     @classmethod
     def _as_text(cls, folder: Any) -> Any:
         return os.fspath(folder) if isinstance(folder, os.PathLike) else folder
+
+    def for_reading(self, kinds: Mapping[str, Kind]) -> "TableOptions":
+        """Without a subclass's options. `kinds` hold for the columns that no option names."""
+        own = {name: getattr(self, name) for name in TableOptions.model_fields}
+        return TableOptions(**own | {"kinds": {**kinds, **self.kinds}})
+
+    def paced(self, row_rate: float | None) -> Self:
+        """For what is set beside a table with this rate of rows: the first recording sets the rate of all.
+
+        A fault can change the rate that a recording would get alone, and all its columns would then seem to move.
+        """
+        return self.model_copy(update={"rate": self.rate or row_rate})
 
 
 DEFAULT_TABLE_OPTIONS = TableOptions()

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pcdist.circuit.circuit import Floats, Integers
-from pcdist.logs.bookkeeping import clock_values, seconds_per_unit
 from pcdist.logs.causes import phrases
 from pcdist.logs.causes.cause import Rows
+from pcdist.table.bookkeeping import clock_values, seconds_per_unit
 from pcdist.table.table import Table
 
 _EARLIEST_DATE, _LATEST_DATE, _DAY = 1e9, 4.1e9, 86_400

@@ -10,11 +10,11 @@ import numpy as np
 from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Variable
 from pcdist.computation import State
-from pcdist.logs.bookkeeping import bookkeeping, clock_column, episode_column, running_times, seconds_per_unit
 from pcdist.logs.causes.clocks import Clock
 from pcdist.logs.episodes import episode_of_row, episode_table
 from pcdist.logs.messages import with_messages_as_labels
 from pcdist.logs.scores.windows import Course
+from pcdist.table.bookkeeping import bookkeeping, clock_column, episode_column, running_times, seconds_per_unit
 from pcdist.table.table import Table
 
 _SAMPLED_CELLS, _EPISODE_CELLS, _BLOCK_CELLS = 90_000, 10_000, 24_000

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats, Integers
-from pcdist.logs.pool import Pool, starts_of
+from pcdist.logs.pool import Pool
 from pcdist.logs.scores import hypotheses, relations
 from pcdist.logs.scores.clusters import ClusterScores, KernelScores
 from pcdist.logs.scores.hypotheses import Hypothesis, Singles
@@ -14,6 +14,7 @@ from pcdist.logs.scores.margins import MOST_LABELS, WAVES, GapScores, LabelScore
 from pcdist.logs.scores.order import OrderScores
 from pcdist.logs.scores.pairs import PairScores
 from pcdist.logs.scores.residuals import Inputs, Regression, ResidualScores
+from pcdist.table.table import starts_of
 
 FITTED_ROWS, FITTED_CELLS = 12_000, 4_000_000
 PAIR_SCORES, COARSE_PAIR_SCORES = 1800, 600

@@ -18,7 +18,6 @@ from pcdist.logs.causes import column_changes, phrases
 from pcdist.logs.causes.cause import Cause
 from pcdist.logs.causes.column_changes import ComparedColumn
 from pcdist.logs.causes.joint_changes import JointChanges
-from pcdist.logs.pool import starts_of
 from pcdist.logs.scores import hypotheses
 from pcdist.logs.scores.hypotheses import Hypothesis
 from pcdist.logs.scores.score_set import ScoreSet
@@ -27,6 +26,7 @@ from pcdist.logs.two_sample import classifiers, size
 from pcdist.logs.two_sample.pair import LogPair
 from pcdist.logs.two_sample.result import Evidence, Found
 from pcdist.logs.two_sample.units import Units, View
+from pcdist.table.table import starts_of
 
 FEWEST_UNITS = 16
 """Of each table."""

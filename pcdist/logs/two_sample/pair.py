@@ -13,7 +13,14 @@ from pcdist.circuit.pair_warnings import label_warning
 from pcdist.circuit.variables import name_order
 from pcdist.distance.options import ScopeOptions
 from pcdist.errors import InvalidInput, InvalidQuery, InvalidTable
-from pcdist.logs.bookkeeping import (
+from pcdist.logs.causes.clocks import Clock
+from pcdist.logs.episodes import DURATION, LENGTH, episode_of_row, episode_table
+from pcdist.logs.messages import with_messages_as_labels
+from pcdist.logs.pool import Pool, renumbered
+from pcdist.logs.scores.score_set import ScoreSet
+from pcdist.logs.two_sample.scope import for_side, named_in, rows_where
+from pcdist.table.bookkeeping import (
+    EPISODE_REASON,
     bookkeeping,
     clock_column,
     clock_values,
@@ -21,12 +28,6 @@ from pcdist.logs.bookkeeping import (
     running_times,
     seconds_per_unit,
 )
-from pcdist.logs.causes.clocks import Clock
-from pcdist.logs.episodes import DURATION, LENGTH, episode_of_row, episode_table
-from pcdist.logs.messages import with_messages_as_labels
-from pcdist.logs.pool import Pool, renumbered
-from pcdist.logs.scores.score_set import ScoreSet
-from pcdist.logs.two_sample.scope import EPISODE_REASON, for_side, named_in, rows_where
 from pcdist.table.schema import joint_schema, with_all_topics, with_spelling_of
 from pcdist.table.table import Table
 

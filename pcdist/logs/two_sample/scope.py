@@ -10,12 +10,10 @@ from pcdist.circuit.builder import CircuitBuilder
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.variables import Variable
 from pcdist.distance.options import ScopeOptions
-from pcdist.logs.bookkeeping import bookkeeping, episode_column
 from pcdist.queries.events import EventLike, event_boxes, event_maps
 from pcdist.queries.value_sets import AFTER, BEFORE
+from pcdist.table.bookkeeping import EPISODE_REASON, bookkeeping, episode_column
 from pcdist.table.table import Table
-
-EPISODE_REASON = "tells the episodes apart"
 
 
 def stand_in(variables: Sequence[Variable]) -> Circuit:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats, Integers
-from pcdist.logs.pool import renumbered, starts_of
+from pcdist.logs.pool import renumbered
+from pcdist.table.table import starts_of
 
 BUNDLES = 500
 """Permuting about this many bundles of units shows as much as permuting the units, however many those are."""

@@ -1,12 +1,13 @@
 """A new version of a named model: digest its log, learn its circuit if asked, check it, and promote it."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 from pcdist.analysis.check.checking import Checking, Run
 from pcdist.analysis.compare.comparison import CompareOptions, FitCheck
-from pcdist.analysis.compare.fit import fit_check
+from pcdist.analysis.compare.fit import DEFAULT_THRESHOLD, fit_check
 from pcdist.analysis.retraining import columns_to_learn
 from pcdist.computation import Call, Computation, State
 from pcdist.errors import IncompatibleCircuits, InvalidInput, blaming
@@ -16,7 +17,7 @@ from pcdist.logs.history.digest import Digest
 from pcdist.logs.history.result import FEWEST_RUNS, CheckOptions, CheckResult, RunCause
 from pcdist.logs.history.wear import wear
 from pcdist.logs.two_sample.pair import LogPair
-from pcdist.protocol.history import DEFAULT_THRESHOLD, Check, HistoryCheck, PushRequest, VersionFiles
+from pcdist.protocol.history import Check, HistoryCheck, PushRequest, VersionFiles
 from pcdist.protocol.omission import without_none
 from pcdist.protocol.requests import CompareRequest
 from pcdist.stages import Stage, Stages, plain
@@ -80,16 +81,14 @@ def publish(found: State, request: PushRequest, workspace: Workspace) -> None:
         files.append(store.datasets.key(dataset))
         digests[workspace.job] = digest_id(dataset, request.group)
     named = store.datasets.details(dataset) if dataset else store.circuits.details(str(circuit))
-    push = request.model_copy(
-        update={"circuit": circuit, "remember": _rate(request, workspace) | request.remember}
-    )
+    push = request.model_copy(update={"circuit": circuit, "remember": _rate(request, store) | request.remember})
     store.models.add(workspace.job, push, check, name=named.name, files=files, digests=digests)
 
 
-def _rate(request: PushRequest, workspace: Workspace) -> dict[str, float]:
-    """A model's first recording sets the rate of its rows, since runs at different rates would seem to differ."""
-    rate = workspace.dataset(request.dataset).row_rate if request.dataset else None
-    model = rate and workspace.store.models.find(request.model)
+def _rate(request: PushRequest, store: Store) -> dict[str, float]:
+    """A model remembers the rate of its first recording, as `TableOptions.paced` explains."""
+    rate = store.datasets.details(request.dataset).row_rate if request.dataset else None
+    model = rate and store.models.find(request.model)
     return {"rate": rate} if rate and not (model and model.rate) else {}
 
 
@@ -192,10 +191,11 @@ def _digesting(request: PushRequest, dataset: str, workspace: Workspace) -> Comp
 
 
 def _learning(request: PushRequest, dataset: str, learner: LearnerOptions, workspace: Workspace) -> Training:
-    """Without the clocks and ids that a check leaves out, or tomorrow's rows would all be impossible."""
+    """With the very columns that the check has, or names."""
     table = workspace.dataset(dataset)
     kept = table.variable_index.keys() - LogPair(table, table, request, request.group).left_out
     train = table.select(columns_to_learn(table, kept, learner, request))
+    train = replace(train, declared=frozenset(train.variable_index))
     return Training(
         learner, {"train": train}, StoreKeeper(workspace, learner.kind, {"train": dataset}, temporary=True)
     )

@@ -1,6 +1,6 @@
 """A run against the robot's healthy runs."""
 
-from functools import partial
+from contextlib import nullcontext
 from typing import Any
 
 from fastapi import Request, Response
@@ -14,9 +14,8 @@ from pcdist.protocol.requests import CheckRequest
 from pcdist_app.api.context import Context, Service
 from pcdist_app.api.forms import Form, form_body
 from pcdist_app.api.job_requests import StartJob, job_route
-from pcdist_app.api.readers import pack_dataset
 from pcdist_app.api.routing import api_router, is_multipart, strict_json
-from pcdist_app.api.uploads import read_log_upload, read_upload
+from pcdist_app.api.uploads import read_log_upload, row_rate
 from pcdist_store.settings import MEBIBYTE
 from pcdist_worker.kind import Upload
 from pcdist_worker.kinds import check
@@ -45,16 +44,13 @@ async def check_run(http: Request, form: Form, service: Service, start_job: Star
         raise InvalidInput(
             "A check needs a `run` and a `baseline`. With curl: `-F run=@PATH -F baseline=@PATH …`."
         )
-    reading = options.model_dump(include=set(TableOptions.model_fields))
-    table = TableOptions(**reading | {"kinds": group_kinds(options.group) | options.kinds})
+    table = options.for_reading(group_kinds(options.group))
     runs: list[Any] = []
     for each in baseline:
-        runs.append(await _read(service, [each], table) if isinstance(each, UploadFile) else each)
-        if len(runs) == 1 and isinstance(each, UploadFile) and not table.rate:
-            # Recordings at different rates would seem to differ.
-            table = table.model_copy(update={"rate": service.store.datasets.unpack(runs[0].packed).row_rate})
+        runs.append(_read(service, [each], table) if isinstance(each, UploadFile) else each)
+        table = table.paced(row_rate(service, runs[-1]) if isinstance(runs[-1], Upload | str) else None)
     has_id = len(run) == 1 and not isinstance(run[0], UploadFile)
-    runs.append(run[0] if has_id else await _read(service, form.files("run"), table))
+    runs.append(run[0] if has_id else _read(service, form.files("run"), table))
     uploads = [each for each in runs if isinstance(each, Upload)]
     if len(uploads) < len(runs) and (unused := {"drop", "kinds"} & options.model_fields_set):
         raise InvalidInput(f"`{min(unused)}` would not apply to the runs that are stored. Upload all with it.")
@@ -79,8 +75,7 @@ def _listed(ids: Any) -> list[Any]:
     return ids if isinstance(ids, list) else [ids]
 
 
-async def _read(service: Context, files: list[UploadFile], options: TableOptions) -> Upload:
-    if len(files) > 1:
+def _read(service: Context, files: list[UploadFile], options: TableOptions) -> Upload:
+    # Of many files, the reader names the one that is at fault.
+    with blaming(f"In {files[0].filename or 'a file'}") if len(files) == 1 else nullcontext():
         return read_log_upload(service, files, options)
-    with blaming(f"In {files[0].filename or 'a file'}"):
-        return await read_upload(service, files[0], partial(pack_dataset, options=options))

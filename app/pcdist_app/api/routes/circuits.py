@@ -4,13 +4,13 @@ from functools import partial
 
 from fastapi import Response
 
+from pcdist.formats.files import read_circuit
 from pcdist.formats.registry import WRITERS
 from pcdist.formats.writing import Format, write_circuit
 from pcdist.protocol.requests import CircuitUpload
 from pcdist.protocol.resources import CircuitDetails, Page, Stored
 from pcdist_app.api.context import Service
 from pcdist_app.api.forms import Form, form_body
-from pcdist_app.api.readers import pack_circuit
 from pcdist_app.api.routing import Limit, Named, Offset, api_router
 from pcdist_app.api.uploads import read_upload, store_upload
 
@@ -28,8 +28,8 @@ async def upload_circuit(form: Form, service: Service, response: Response) -> St
     """Store a circuit, sent as the raw body or as the multipart field `file`. Options may go in the query."""
     file = form.file("file")
     options = await form.options(CircuitUpload, besides=("file",))
-    reader = partial(pack_circuit, label_hashes=options.label_hashes)
-    return store_upload(service, await read_upload(service, file, reader, options.name), response)
+    reader = partial(read_circuit, label_hashes=options.label_hashes)
+    return store_upload(service, read_upload(service, file, reader, options.name), response)
 
 
 @router.get("/circuits")

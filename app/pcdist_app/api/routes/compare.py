@@ -1,7 +1,5 @@
 """Upload and compare in one request."""
 
-from functools import partial
-
 from fastapi import Response
 from starlette.datastructures import UploadFile
 
@@ -14,9 +12,8 @@ from pcdist.protocol.resources import ID
 from pcdist_app.api.context import Context, Service
 from pcdist_app.api.forms import Form, form_body
 from pcdist_app.api.job_requests import StartJob, job_route
-from pcdist_app.api.readers import pack_circuit_or_dataset
 from pcdist_app.api.routing import api_router
-from pcdist_app.api.uploads import read_log_upload, read_upload
+from pcdist_app.api.uploads import read_side_upload, row_rate
 from pcdist_store.objects import CIRCUIT, DATASET
 from pcdist_worker.kind import Upload
 from pcdist_worker.kinds import compare
@@ -38,7 +35,10 @@ async def compare_files(form: Form, service: Service, start_job: StartJob) -> Re
     options = await form.options(CompareUpload, besides=(*_FILES,))
     for side in ids:
         options.check_stored(side)
-    uploads = {side: await _read(service, own, side, options) for side, own in files.items()}
+    uploads: dict[str, Upload] = {}
+    for side, own in files.items():
+        first = row_rate(service, uploads.get("p") or ids["p"]) if side == "q" else None
+        uploads[side] = _read(service, own, side, options.paced(first))
     kinds = {side: {upload.packed.kind} for side, upload in uploads.items()}
     kinds |= {side: _kinds(service, id) for side, id in ids.items()}
     # A version that has both is taken by its rows, if the other side has rows too.
@@ -65,16 +65,8 @@ def _kinds(service: Context, id: str) -> set[str]:
     return {DATASET.name if service.store.datasets.has(id) else CIRCUIT.name}
 
 
-async def _read(service: Context, files: list[UploadFile], side: str, options: CompareUpload) -> Upload:
+def _read(service: Context, files: list[UploadFile], side: str, options: CompareUpload) -> Upload:
     table = options.of(side, group_kinds(options.group), options.rename)
+    label_hashes = getattr(options, f"{side}_label_hashes") or options.label_hashes
     with blaming(f"In `{side}`"), naming_side(side):
-        if len(files) > 1:
-            return read_log_upload(service, files, table)
-        label_hashes = getattr(options, f"{side}_label_hashes") or options.label_hashes
-        reader = partial(
-            pack_circuit_or_dataset,
-            name=files[0].filename or "",
-            label_hashes=label_hashes,
-            table=table,
-        )
-        return await read_upload(service, files[0], reader)
+        return read_side_upload(service, files, table, label_hashes)

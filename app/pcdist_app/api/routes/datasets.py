@@ -1,7 +1,5 @@
 """Stored datasets."""
 
-from functools import partial
-
 from fastapi import Response
 
 from pcdist.formats.tables.options import TableFormat
@@ -10,9 +8,8 @@ from pcdist.protocol.requests import DatasetUpload
 from pcdist.protocol.resources import DatasetDetails, Page, Stored
 from pcdist_app.api.context import Service
 from pcdist_app.api.forms import Form, form_body
-from pcdist_app.api.readers import pack_dataset
 from pcdist_app.api.routing import Limit, Named, Offset, api_router
-from pcdist_app.api.uploads import read_log_upload, read_upload, store_upload
+from pcdist_app.api.uploads import read_log_upload, store_upload
 
 router = api_router("datasets")
 
@@ -33,11 +30,7 @@ async def upload_dataset(form: Form, service: Service, response: Response) -> St
     """
     files = form.files("file")
     options = await form.options(DatasetUpload, besides=("file",))
-    if len(files) > 1:
-        upload = read_log_upload(service, files, options, options.name)
-    else:
-        upload = await read_upload(service, files[0], partial(pack_dataset, options=options), options.name)
-    return store_upload(service, upload, response)
+    return store_upload(service, read_log_upload(service, files, options, options.name), response)
 
 
 @router.get("/datasets")

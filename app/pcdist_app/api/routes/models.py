@@ -12,6 +12,7 @@ from starlette.datastructures import UploadFile
 from pcdist.bridge.tables import as_table
 from pcdist.client.errors import Busy
 from pcdist.errors import InvalidInput, PcdistError, blaming
+from pcdist.formats.files import read_circuit
 from pcdist.formats.tables.options import TableOptions
 from pcdist.protocol.history import (
     REMEMBERED,
@@ -33,9 +34,8 @@ from pcdist.protocol.resources import MAX_NAME_LENGTH, Page, Problem
 from pcdist_app.api.context import Context, Service
 from pcdist_app.api.forms import Fields, Form, form_body
 from pcdist_app.api.job_requests import JobStarter, StartJob, job_route
-from pcdist_app.api.readers import pack_circuit, pack_circuit_or_dataset, pack_dataset
 from pcdist_app.api.routing import Limit, Offset, api_router, is_multipart, strict_json
-from pcdist_app.api.uploads import read_log_upload, read_upload
+from pcdist_app.api.uploads import read_log_upload, read_side_upload, read_upload
 from pcdist_store.objects import DATASET
 from pcdist_store.settings import MEBIBYTE
 from pcdist_worker.kind import Upload
@@ -102,7 +102,7 @@ async def _push(name: str, http: Request, form: Fields, service: Context, start_
         options = named.completed_by(model)
         ids = {part: id for part in _PARTS if (id := form.text(part))}
         for field in filter(form.has_files, _FILES):
-            upload = await _read(service, form, field, options)
+            upload = _read(service, form, field, options)
             if (part := upload.packed.kind) in ids:
                 raise InvalidInput(f"`file` holds a {part}, and `{part}` is given too.")
             uploads[part], ids[part] = upload, upload.id
@@ -154,19 +154,14 @@ async def _json_fields(file: UploadFile) -> dict[str, Any] | None:
     return fields if names_ids or fields.keys() <= PushUpload.model_fields.keys() else None
 
 
-async def _read(service: Context, form: Fields, part: str, options: PushUpload) -> Upload:
-    if part != "circuit" and len(files := form.files(part)) > 1:
-        return read_log_upload(service, files, options.reading, options.name)
-    file, hashes = form.file(part), options.label_hashes
-    readers = {
-        "circuit": partial(pack_circuit, label_hashes=hashes),
-        "dataset": partial(pack_dataset, options=options.reading),
-        "file": partial(
-            pack_circuit_or_dataset, name=file.filename or "", label_hashes=hashes, table=options.reading
-        ),
-    }
+def _read(service: Context, form: Fields, part: str, options: PushUpload) -> Upload:
+    hashes, name = options.label_hashes, options.name
     with blaming(f"In `{part}`"):
-        return await read_upload(service, file, readers[part], options.name)
+        if part == "circuit":
+            return read_upload(service, form.file(part), partial(read_circuit, label_hashes=hashes), name)
+        if part == "dataset":
+            return read_log_upload(service, form.files(part), options.reading, name)
+        return read_side_upload(service, form.files(part), options.reading, hashes, name)
 
 
 @router.get("/models")

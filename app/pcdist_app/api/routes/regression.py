@@ -2,13 +2,13 @@
 
 from fastapi import Response
 
+from pcdist.formats.regression import read_regression
 from pcdist.protocol.requests import ExpectedPredictionsRequest, UploadOptions
 from pcdist.protocol.resources import Page, RegressionCircuitDetails, Stored
 from pcdist.queries.answers import ExpectedPredictions
 from pcdist_app.api.context import Service
 from pcdist_app.api.forms import Form, form_body
 from pcdist_app.api.job_requests import StartJob, job_route
-from pcdist_app.api.readers import pack_regression_circuit
 from pcdist_app.api.routing import Limit, Named, Offset, api_router
 from pcdist_app.api.uploads import read_upload, store_upload
 from pcdist_worker.kinds import expected_predictions
@@ -27,7 +27,7 @@ async def upload_regression_circuit(form: Form, service: Service, response: Resp
     """Store a regression or logistic circuit, sent as the raw body or as the multipart field `file`."""
     file = form.file("file")
     options = await form.options(UploadOptions, besides=("file",))
-    upload = await read_upload(service, file, pack_regression_circuit, options.name)
+    upload = read_upload(service, file, read_regression, options.name)
     return store_upload(service, upload, response)
 
 

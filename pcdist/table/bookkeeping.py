@@ -7,8 +7,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Variable
-from pcdist.logs.pool import starts_of
-from pcdist.table.table import Table, are_spreadsheet_dates
+from pcdist.table.table import Table, are_spreadsheet_dates, starts_of
 
 _EXAMINED_ROWS = 100_000
 _FEWEST_UNNAMED = 20
@@ -16,6 +15,7 @@ _FEWEST_UNNAMED = 20
 _FEWEST_EPISODES = 8
 """Fewer stretches of one value are as often a reading's levels, unless their column is named like an episode."""
 _CLOCK = "a clock"
+EPISODE_REASON = "tells the episodes apart"
 
 _SERIAL = {"index", "idx", "id", "uid", "uuid", "guid", "key", "no", "nr", "num", "number", "name", "serial"}
 _EPISODES = {"episode", "ep", "rollout", "trajectory", "traj", "demo", "demonstration"}
