@@ -14,6 +14,8 @@ from pcdist.circuit.circuit import Floats
 _FEWEST_OTHERS = 3
 _PRIOR_FREEDOM = 4
 """What is assumed of the spread of runs' scores counts as this many runs."""
+_MOST_FREEDOM = 12
+"""Real runs' scores have heavier tails than a normal's, however many runs there are."""
 _CHANCE_ERRORS = 1.5
 """Runs are taken to differ only by what exceeds their sampling variance by this many of its standard errors."""
 
@@ -90,4 +92,4 @@ def tail_probabilities(scores: Floats, prior_deviation: float) -> Floats:
     others = Others.of(logs)
     freedom = others.runs - 1 + _PRIOR_FREEDOM
     variance = ((others.runs - 1) * others.variance + _PRIOR_FREEDOM * prior_deviation**2) / freedom
-    return stdtr(freedom, (others.mean - logs) / np.sqrt(variance * (1 + 1 / others.runs)))
+    return stdtr(freedom.clip(max=_MOST_FREEDOM), (others.mean - logs) / np.sqrt(variance * (1 + 1 / others.runs)))

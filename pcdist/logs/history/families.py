@@ -18,16 +18,10 @@ from pcdist.logs.scores.hypotheses import HypothesisKind
 
 OF_LABELS = {hypotheses.MISSING, hypotheses.LABEL}
 OF_ONE_COLUMN = OF_LABELS | {hypotheses.LEVEL}
-OF_NUMBERS = {
-    hypotheses.LEVEL,
-    hypotheses.SPREAD,
-    hypotheses.OFFSET,
-    hypotheses.SCATTER,
-    hypotheses.COUPLING,
-    hypotheses.NOVELTY,
-}
-ROW_SHARES = ((OF_LABELS, 0.08), (OF_NUMBERS, 0.14))
-EPISODES_SHARE = 0.1
+OF_NUMBERS = {hypotheses.LEVEL, hypotheses.SPREAD, hypotheses.OFFSET, hypotheses.SCATTER, hypotheses.COUPLING}
+OF_STATES = {hypotheses.NOVELTY}
+"""Apart from the others, since one healthy run with a state of its own would hide all that they find."""
+EPISODES_SHARE, LABELS_SHARE, NUMBERS_SHARE, STATES_SHARE = 0.1, 0.08, 0.12, 0.02
 
 _PRIOR_DEVIATION, _EVENT_PRIOR = 0.25, 0.3
 """Of the logarithm of a healthy run's score: a sum of much evidence, and a single extreme."""
@@ -39,6 +33,10 @@ _LEAST_EVIDENCE = 0.1
 """Added before a logarithm, so that one very ordinary run does not widen the spread."""
 _FURTHER_CAUSE = 0.02
 """The level at which a second column of a family is named."""
+_HALF_BLAME = 8
+"""The z-score that earns half of the blame that one way of being off can give."""
+_SHAKEN = 0.3
+"""The weight of what also happens to a column that only shakes with the faulty one."""
 _FOCUS = 0.3
 """The weight of a run's strangest column, beside the mean of all."""
 
@@ -112,17 +110,17 @@ def combined(families: Sequence[Family]) -> Floats:
 
 
 def blame(summaries: Summaries) -> Floats:
-    """For each column of the last run. One that is off counts for more than those which only shake with it."""
-    like_moments, roughness, beside_others, straying, misfit = summaries.offsets
-    own = [(0.5, summaries.shift), (0.25, like_moments), (0.25, straying)]
-    own += [(0.15, roughness), (0.15, beside_others), (0.15, misfit)]
-    own += [(0.15, each) for each in summaries.plain[1:]]
-    upward = [(1.0 if at < 3 else 0.1, each) for at, each in enumerate(summaries.events)]
-    z = [
-        *((weight, each.z[-1]) for weight, each in own),
-        *((weight, each.z[-1].clip(0)) for weight, each in upward),
-    ]
-    return np.sum([weight * np.log1p(each**2 / 100) for weight, each in z], axis=0)
+    """For each column of the last run, by the number of ways in which it is clearly off.
+
+    No way counts for more than its weight, since the largest z-score only marks the steadiest column.
+    """
+    (_, deviation, step, pace), (like_moments, *roughness, straying, misfit) = summaries.plain, summaries.offsets
+    own = [[summaries.shift, like_moments], [pace]]
+    shared = [[deviation, step], roughness, [straying, misfit]]
+    ways = [(1.0, np.max([each.z[-1].clip(0) for each in summaries.events], axis=0))]
+    for weight, groups in ((1.0, own), (_SHAKEN, shared)):
+        ways += [(weight, np.max([abs(each.z[-1]) for each in group], axis=0)) for group in groups]
+    return np.sum([weight * z**2 / (z**2 + _HALF_BLAME**2) for weight, z in ways], axis=0)
 
 
 def _broad(share: float, summaries: Sequence[Summary]) -> Family:

@@ -1,7 +1,7 @@
 """Sets a run against healthy runs: its p-value, its rank and the causes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
 import numpy as np
@@ -21,13 +21,15 @@ from pcdist.logs.history.summaries import Summaries, lengths
 from pcdist.logs.history.suspects import Suspect, causes_of
 from pcdist.logs.history.wording import among_runs
 from pcdist.logs.scores import hypotheses
-from pcdist.logs.scores.hypotheses import Hypothesis
+from pcdist.logs.scores.hypotheses import Hypothesis, HypothesisKind
 from pcdist.table.table import Table, listed
 
 _FAR_HEALTHY_RUN = 0.002
 """A healthy run that is this rare among the others is named."""
 _SPEAKING = 0.05
 """A family gives causes if its p-value, over its share, is below this."""
+_PLAIN_BLAME = 2.0
+"""It takes more than two ways of being off to pass this."""
 _LINKED = 0.9
 """Columns that correlate this much are one cause."""
 _PLAINNESS = {hypotheses.MISSING: 3.0, hypotheses.LABEL: 2.0, hypotheses.OFFSET: 1.5, hypotheses.NOVELTY: 1.5}
@@ -82,22 +84,20 @@ class _Judge:
             family = families.row_means(episodes, families.OF_ONE_COLUMN, families.EPISODES_SHARE)
             of_rows.append((family, partial(self._row_suspects, episodes, words)))
         usual_episodes = int(np.median(self._lengths.values[:, -1]))
-        self._rows = rows = RowMeans(runs.samples, families.OF_LABELS | families.OF_NUMBERS, usual_episodes)
-        suspects = partial(self._row_suspects, rows, RowCauses(rows, runs.names))
-        of_rows += [
-            (families.row_means(rows, kinds, share), suspects)
-            for kinds, share in families.ROW_SHARES
-            if rows.are(kinds).any()
+        kinds = families.OF_LABELS | families.OF_NUMBERS | families.OF_STATES
+        self._rows = RowMeans(runs.samples, kinds, usual_episodes)
+        of_rows += self._of_rows(families.OF_LABELS, families.LABELS_SHARE)
+        of_numbers = [
+            *self._of_rows(families.OF_STATES, families.STATES_SHARE),
+            *self._of_rows(families.OF_NUMBERS, families.NUMBERS_SHARE),
         ]
         of_windows: list[_Examined] = [
             (family(self._summaries), self._column_suspects)
             for family in families.OF_WINDOWS
             if runs.is_number.any()
         ]
-        # The means of rows are the more specific cause, unless all numbers wander and the windows show it too.
-        late = of_rows[-1:] if rows.wandering({hypotheses.LEVEL}) > 0.5 else []
-        early = of_rows[: len(of_rows) - len(late)]
-        self._families = [(families.length(self._lengths), self._length_suspects), *early, *of_windows, *late]
+        late = of_windows + of_numbers if of_windows and self._windows_say_it_better() else of_numbers + of_windows
+        self._families = [(families.length(self._lengths), self._length_suspects), *of_rows, *late]
 
     def p_values(self) -> Floats:
         """Of each run."""
@@ -105,6 +105,16 @@ class _Judge:
 
     def causes(self, known: list[RunCause]) -> list[RunCause]:
         return causes_of(self._suspects(), known, self._move_as_one)
+
+    def _of_rows(self, kinds: Collection[HypothesisKind], share: float) -> list[_Examined]:
+        suspects = partial(self._row_suspects, self._rows, RowCauses(self._rows, self._runs.names))
+        return [(families.row_means(self._rows, kinds, share), suspects)] if self._rows.are(kinds).any() else []
+
+    def _windows_say_it_better(self) -> bool:
+        """The means of rows are the more specific cause, unless most numbers wander or one is plainly off."""
+        blame = families.blame(self._summaries)
+        is_plain = blame.max() > _PLAIN_BLAME and self._column_causes.shows_on_its_own(int(blame.argmax()))
+        return is_plain or self._rows.wandering({hypotheses.LEVEL}) > 0.5
 
     def _suspects(self) -> Iterator[Suspect]:
         """Of the families that speak clearly on their own, or most clearly of all."""

@@ -99,6 +99,13 @@ class Runs:
         rare = np.maximum(np.where(within > least, within, between), 20 * least)
         return np.where(usual > least / 1000, usual, np.where(rare > 0, rare, 1))
 
+    @cached_property
+    def resolutions(self) -> Floats:
+        """The least step that a column takes in any run, or 0 if it never moves."""
+        steps = self.stacked(lambda each: each.course.finest_steps) * np.where(self.deviations, self.deviations, 1)
+        least = np.fmin.reduce(steps)
+        return np.where(np.isfinite(least), least, 0)
+
     def levels(self, run: int) -> Floats:
         """Blocks by columns, in the columns' units."""
         return self.means[run] + self.deviations[run] * self.columns_of(run, self.digests[run].course.levels)

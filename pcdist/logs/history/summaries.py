@@ -83,9 +83,9 @@ class Summaries:
         """What holds through most of a run."""
         (level, roughness), (linear_level, linear_roughness) = self._nearest, self._linear_fit
         return [
-            self._median("like moments", level, self._level_units),
-            self._median("roughness in like moments", roughness, self._units[self._columns :]),
-            self._median("roughness beside other columns", linear_roughness, self._units[self._columns :]),
+            self._offset("like moments", level, _LEAST_DEVIATION),
+            self._roughness("roughness in like moments", roughness),
+            self._roughness("roughness beside other columns", linear_roughness),
             self._size("straying", level, lambda part, axis: abs(part).mean(axis=axis)),
             self._size("misfit", linear_level, _root_mean_square),
         ]
@@ -104,7 +104,7 @@ class Summaries:
     def shift(self) -> Summary:
         """The usual offset from the healthy runs at the same point. Where runs repeat a task, it is precise."""
         # One yardstick serves all runs, since only the differences between their offsets count.
-        return self._median("same point", self._off_course(-1), self._level_units, _LEAST_SHIFT_DEVIATION)
+        return self._offset("same point", self._off_course(-1), _LEAST_SHIFT_DEVIATION)
 
     @cached_property
     def stretch(self) -> Summary:
@@ -203,13 +203,17 @@ class Summaries:
     def _usual_size(self, residuals: Floats) -> Floats:
         return typical(self._by_run(residuals, _root_mean_square)[:-1]) + 0.03
 
-    def _median(
-        self, name: str, residuals: Floats, units: Floats, least_deviation: float = _LEAST_DEVIATION
-    ) -> Summary:
+    def _offset(self, name: str, residuals: Floats, least_deviation: float) -> Summary:
+        """A column that rests on one value may as well rest on the next that its sensor can give."""
+        medians, size = self._by_run(residuals, np.median), self._usual_size(residuals)
+        rounding = self._runs.resolutions / 2 / self._level_units / size
+        z = z_scores(medians / size, np.hypot(least_deviation, rounding))
+        return Summary(name, medians * self._level_units, self._weights * z)
+
+    def _roughness(self, name: str, residuals: Floats) -> Summary:
         medians = self._by_run(residuals, np.median)
-        return Summary(
-            name, medians * units, self._weights * z_scores(medians / self._usual_size(residuals), least_deviation)
-        )
+        z = z_scores(medians / self._usual_size(residuals), _LEAST_DEVIATION)
+        return Summary(name, medians * self._units[self._columns :], self._weights * z)
 
     def _size(self, name: str, residuals: Floats, statistic: Callable[..., Floats]) -> Summary:
         sizes = self._by_run(residuals, statistic)

@@ -29,6 +29,8 @@ class Course(NamedTuple):
     longest_gaps: Singles
     longest_holds: Singles
     """The most rows in a row without a value, and with the same value."""
+    finest_steps: Singles
+    """The least by which a value changes from one row to the next. It is infinite for a constant."""
 
     @classmethod
     def of(cls, values: Singles, blocks: int) -> "Course":
@@ -42,7 +44,8 @@ class Course(NamedTuple):
         sums = np.array([np.add.reduceat(each * present, starts) for each in (_despiked(held), steps)])
         levels, roughness = (sums / counts).astype(np.float32)
         bursts = np.array([_largest_burst(held, rows) for rows in BURST_ROWS])
-        return cls(levels, roughness, bursts, _longest(~present), _longest((steps == 0) & present))
+        finest_steps = steps.min(axis=0, where=steps > 0, initial=np.inf)
+        return cls(levels, roughness, bursts, _longest(~present), _longest((steps == 0) & present), finest_steps)
 
 
 def block_edges(rows: int, blocks: int) -> Integers:
