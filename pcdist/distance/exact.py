@@ -44,13 +44,31 @@ def l1(
 ) -> Distance:
     """The integral of |p − q|, with an interval that holds it with certainty.
 
-        distance = pcdist.l1(before, after, tolerance=1e-6)
-        distance.total_variation, distance.lower, distance.upper
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> distance = pcdist.l1(path("robot_before.json"), path("robot_after.json"))
+    >>> round(distance.l1, 4), distance.guarantee
+    (1.037, 'exact')
 
-    `tolerance` is the widest interval wanted, and 0 demands an exact answer, which is refused if it would take
-    more than `work_limit_seconds`. After `time_limit` seconds of computing the best interval so far comes back,
-    with `converged` false. With `threshold`, the work stops as soon as there is a verdict. Where the tolerance
-    is out of reach in that time, the work ends with an `estimate` that is `estimate_tolerance` wide.
+    Parameters
+    ----------
+    p, q
+        The circuits: each a `Circuit`, a path, or another library's model.
+    work_limit_seconds
+        `tolerance=0` is refused if it would take longer than this.
+    progress
+        Called now and then with a report of how far the work is.
+
+    Returns
+    -------
+    Distance
+        `l1` runs from 0 to 2, and lies between `lower` and `upper`. If that interval has missed the tolerance,
+        `converged` is false, and there may be a sampled `estimate`.
+
+    Raises
+    ------
+    IncompatibleCircuits
+        If their variables do not match.
     """
     return run(ExactL1(p, q, ExactOptions.checked(**options), work_limit_seconds=work_limit_seconds), progress)
 

@@ -20,7 +20,9 @@ class ScopeOptions(Options):
 
 
 class ComparisonOptions(ScopeOptions):
-    threshold: float | None = Field(None, ge=0, le=2, description="Stop as soon as L1 is known to be on one side.")
+    threshold: float | None = Field(
+        None, ge=0, le=2, description="The largest L1 that you accept. Work stops at a verdict."
+    )
 
 
 class ExactOptions(ComparisonOptions):

@@ -23,9 +23,26 @@ _KNOWN = ", ".join(reader.title for reader in READERS if reader.title)
 def load(
     path: str | os.PathLike[str], *, label_hashes: LabelHashes | None = None, limits: Limits = DEFAULT_LIMITS
 ) -> Circuit:
-    """`pcdist.load("monday.json")`: the circuit in a file of any known format, plain or gzipped.
+    """The circuit in a file of any known format, plain or gzipped.
 
-    `label_hashes` resolves the labels that probabilistic-model saves as hashes; see `pcdist.label_hashes`.
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> sorted(variable.name for variable in pcdist.load(path("robot_before.json")).variables)
+    ['attempts', 'grasp', 'relative_x', 'relative_y', 'torso_height']
+
+    Parameters
+    ----------
+    path
+        The file. Its content tells its format.
+    label_hashes
+        For labels that probabilistic-model has saved as hashes; see `pcdist.label_hashes`.
+    limits
+        The largest file and circuit to accept.
+
+    Returns
+    -------
+    Circuit
+        Its `warnings` name what was doubtful in the file.
     """
     return read_circuit(file_bytes(path, limits), label_hashes=label_hashes, limits=limits)
 

@@ -33,12 +33,32 @@ def fit(
     progress: Callable[[Report[Circuit]], None] | None = None,
     **options: Unpack[keywords.LearnerOptionsDict],
 ) -> Circuit:
-    """Learn a circuit from a table. The options are those of the learner.
+    """Learn a circuit from a table.
 
-        circuit = pcdist.fit("monday.csv", "jpt", min_samples_per_leaf=0.05)
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> tree = pcdist.fit(path("robot_before.csv"), "jpt", min_samples_per_leaf=0.1)
+    >>> round(pcdist.probability(tree, {"grasp": "top"}), 3)
+    0.212
 
-    `validation` and `structure` serve the learners for two-valued columns. What was noticed while reading the
-    table is among the circuit's `warnings`, and so are the clocks and ids that were left out.
+    Parameters
+    ----------
+    data
+        A path, a data frame or a `Table`, without missing cells.
+    learner
+        `jpt`, `nyga`, `gaussian_mixture`, `chow_liu`, `strudel` or `strudel_mixture`. Each takes only some of the
+        options.
+    validation
+        For the learners of two-valued columns: rows that decide when to stop.
+    structure
+        For the same learners: a circuit whose vtree to keep.
+    progress
+        Called now and then with a report of how far the work is.
+
+    Returns
+    -------
+    Circuit
+        Its `warnings` say what was noticed in the table, and name the clocks and ids that were left out.
     """
     checked = learner_options(learner, **options)
     reused = None if structure is None else as_structure(structure)

@@ -39,12 +39,30 @@ def refit(
 ) -> Circuit:
     """The same nodes with parameters from new rows, so that the two circuits differ only as the rows do.
 
-        friday = pcdist.refit(monday, "friday.csv")
+    A deterministic circuit is fitted by counting. Any other runs EM from its present parameters.
 
-    A deterministic circuit is fitted by counting. Any other runs EM from its present parameters, for as long as
-    the `validation` rows, or else the training rows, become more likely. Missing cells are marginalised. Rows that
-    the structure makes impossible are counted in the new circuit's `warnings`. If they are more than one in
-    twenty, a tree is learned from them and added.
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> refitted = pcdist.refit(path("robot_before.json"), path("robot_after.csv"))
+    >>> round(pcdist.probability(refitted, {"grasp": "top"}), 2)
+    0.09
+
+    Parameters
+    ----------
+    circuit
+        A `Circuit`, a path, or another library's model.
+    data
+        The new rows. Missing cells are marginalised.
+    validation
+        Rows that decide when EM stops. By default, `data` does.
+    progress
+        Called now and then with a report of how far the work is.
+
+    Returns
+    -------
+    Circuit
+        Its `warnings` count the rows that the old nodes make impossible. If those are more than one in twenty, a
+        tree is learned from them and added.
     """
     checked, old = RefitOptions.checked(**options), as_circuit(circuit)
 

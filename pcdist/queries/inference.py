@@ -29,13 +29,57 @@ MAX_NODE_VISITS = 2_000_000_000
 
 
 def log_likelihood(circuit: CircuitLike, rows: RowsLike) -> Floats:
-    """The natural log of the density or mass at each row. Variables that a row lacks are marginalised."""
+    """The natural log of the density or mass at each row.
+
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> pcdist.log_likelihood(path("robot_before.json"), [{"grasp": "top"}, {"relative_x": 9}]).round(1).tolist()
+    [-1.6, -inf]
+
+    Parameters
+    ----------
+    circuit
+        A `Circuit`, a path, or another library's model.
+    rows
+        A list of dicts, a data frame or an array. Variables that a row lacks are marginalised.
+
+    Returns
+    -------
+    numpy.ndarray
+        A value for each row, which is −inf outside the circuit's support.
+    """
     circuit = as_circuit(circuit)
     return evaluate(circuit, encode_rows(circuit, rows))[1]
 
 
 def probability(circuit: CircuitLike, event: EventLike, given: EventLike = None) -> float:
-    """P(event | given). A single value of a continuous variable has the probability of its point mass."""
+    """P(event | given). A single value of a continuous variable has the probability of its point mass.
+
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> round(pcdist.probability(path("robot_before.json"), {"grasp": ["top", "left"]}), 1)
+    0.4
+
+    Parameters
+    ----------
+    circuit
+        A `Circuit`, a path, or another library's model.
+    event
+        Maps each variable to a value, a list of values, or a range such as `{"min": 0, "max": 1}`. A list of such
+        maps is their union.
+    given
+        An event to condition on.
+
+    Returns
+    -------
+    float
+        The probability.
+
+    Raises
+    ------
+    InvalidQuery
+        For an unknown variable or label, or if `given` is impossible.
+    """
     circuit = _given(circuit, given)
     boxes = event_boxes(circuit, event)
     if len(boxes) * circuit.nodes > MAX_NODE_VISITS:
@@ -50,7 +94,29 @@ def probability(circuit: CircuitLike, event: EventLike, given: EventLike = None)
 def sample(
     circuit: CircuitLike, count: int, seed: int | None = None, given: EventLike = None
 ) -> list[dict[str, Label]]:
-    """Independent draws, each a map from variables to values. A seed makes them repeatable."""
+    """Independent draws from a circuit.
+
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> [row["grasp"] for row in pcdist.sample(path("robot_before.json"), 2, given={"grasp": "top"})]
+    ['top', 'top']
+
+    Parameters
+    ----------
+    circuit
+        A `Circuit`, a path, or another library's model.
+    count
+        How many to draw.
+    seed
+        To repeat the draws.
+    given
+        An event to condition on.
+
+    Returns
+    -------
+    list of dict
+        Each draw maps the variables to their values.
+    """
     for name, value in (("count", count), ("seed", 0 if seed is None else seed)):
         if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 0:
             raise InvalidQuery(f"`{name}` must be a whole number from 0, not {value!r}.")

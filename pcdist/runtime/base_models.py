@@ -50,17 +50,21 @@ def declared_fields(options: Any) -> dict[str, FieldInfo]:
 
 
 def spelt_out(options: Any) -> Callable[[Function], Function]:
-    """Shows a function's `**options` in its signature, as the keywords and defaults that `options` declares."""
+    """Shows a function's `**options` in its signature and its docstring, as `options` declares them."""
 
     def decorate(function: Function) -> Function:
         signature = inspect.signature(function)
         *own, rest = signature.parameters.values()
+        fields = declared_fields(options)
         declared = [
             rest.replace(name=name, kind=rest.KEYWORD_ONLY, default=_default(field), annotation=field.annotation)
-            for name, field in declared_fields(options).items()
+            for name, field in fields.items()
             if name not in signature.parameters
         ]
         function.__signature__ = signature.replace(parameters=own + declared)  # type: ignore[attr-defined]
+        entries = (f"{each.name}\n    {fields[each.name].description}" for each in declared)
+        section = "\n".join(["Other Parameters", "----------------", *entries])
+        function.__doc__ = f"{inspect.cleandoc(function.__doc__ or '')}\n\n{section}"
         return function
 
     return decorate

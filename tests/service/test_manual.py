@@ -3,6 +3,8 @@
 After a change of wording, `PCDIST_TEST_REWRITE=1 pytest tests/service/test_manual.py` updates it.
 """
 
+import doctest
+import inspect
 import os
 import re
 import shlex
@@ -22,6 +24,8 @@ PAGES = [
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if re.search("```(console|python)", page.read_text(encoding="utf-8"))
 ]
+MAIN_FUNCTIONS = """check compare drift l1 estimate_l1 l1_matrix divergences explain fit refit load load_table
+probability log_likelihood sample"""
 BLOCK = re.compile(r"^```(console|python)\n(.*?)^```$(?:\n\n```text\n(.*?)^```$)?", re.MULTILINE | re.DOTALL)
 """Commands with their output, or a program that may be followed by its output."""
 COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
@@ -103,3 +107,21 @@ def test_links_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def examples_pass(function):
+    test = doctest.DocTestParser().get_doctest(function.__doc__, {}, function.__name__, None, 0)
+    return test.examples and not doctest.DocTestRunner(verbose=False).run(test).failed
+
+
+@pytest.mark.parametrize("name", MAIN_FUNCTIONS.split())
+def test_a_function_does_what_its_docstring_shows(name):
+    function = getattr(pcdist, name)
+    assert examples_pass(function)
+    described = re.findall(r"\w+", " ".join(re.findall(r"^\s*([\w, ]+)$", function.__doc__, re.MULTILINE)))
+    assert {*inspect.signature(function).parameters, "Returns"} <= set(described)
+
+
+@pytest.mark.parametrize("name", ["check", "compare", "l1", "push"])
+def test_a_method_of_the_client_does_what_its_docstring_shows(name, client):
+    assert examples_pass(getattr(client, name))

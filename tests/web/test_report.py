@@ -186,7 +186,10 @@ def test_a_check_is_drawn_among_its_healthy_runs(tab, tmp_path):
     assert figures(page) == {"p-value": "0.0004", "Place, strangest first": "1 of 5"}
     assert [len(each["x"]) for each in traces(page.locator(".among"))] == [4, 1]
     cause = card(page, "What is unusual")
-    assert texts(cause.locator("figcaption > *")) == ["<i>amps</i> rose", "Rows 2 to 3, shaded in the plot"]
+    assert texts(cause.locator("figcaption > *")) == [
+        "<i>amps</i> rose",
+        "Rows 1 to 2, shaded in the plot (counted from 0)",
+    ]
     assert [each["y"][1] for each in traces(cause)] == [1, 1.1, 1.2, 1.3, 7]
     assert len({each["line"]["color"] for each in traces(cause)[:4]} - {traces(cause)[4]["line"]["color"]}) == 1
     (shape,) = cause.locator(".js-plotly-plot").evaluate("plot => plot.layout.shapes")

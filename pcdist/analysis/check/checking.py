@@ -55,9 +55,6 @@ def check(
         The run to judge.
     progress
         Called now and then with a report of how far the work is.
-    **options
-        `significance` is the share of healthy runs that may be called unusual, and `variables` picks columns. The
-        options of `as_table` apply to every run.
 
     Returns
     -------

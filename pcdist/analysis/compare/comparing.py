@@ -25,26 +25,33 @@ def compare(
     progress: Callable[[Report[Comparison]], None] | None = None,
     **options: Unpack[keywords.CompareArgumentsDict],
 ) -> Comparison:
-    """How far apart two circuits are, the sources of two tables, or a circuit and the source of a table.
+    """How far apart two logs are, two circuits, or a circuit and a log.
 
-        result = pcdist.compare("monday.csv", "friday.csv", threshold=0.2)
-        result.verdict, result.lower, [cause.text for cause in result.causes]
+    For a log, the distance is that of its source: the distribution that its rows came from.
 
-        pcdist.compare("monday.csv", "friday.csv", outcome="success", by="robot").groups["r4"].outcome.direction
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> result = pcdist.compare(path("arm_before.csv"), path("arm_after.csv"), threshold=0.3)
+    >>> result.verdict, result.causes[0].variables[0]
+    ('exceeds', 'x')
 
-    Args:
-        p, q: Each is a circuit or a table: a path, a data frame, a `Circuit` or a `Table`.
-        threshold: With one, the `verdict` is `within`, `exceeds` or `undecided`.
-        outcome: Ask instead whether this variable is better or worse, given the others. See `better` and `margin`.
-        by: Compare each label of this variable on its own. The worst one decides.
-        learner: With one, a table is learned from, and the answer is the distance of two models.
-        progress: Is called with a `Report` after each slice of the work.
+    Parameters
+    ----------
+    p, q
+        Each is a circuit or a table: a path, a data frame, a `Circuit` or a `Table`.
+    progress
+        Called now and then with a report of how far the work is.
 
-    Returns:
-        A `Comparison`. Where it rests on rows, it has `change`, `causes` and `found`.
+    Returns
+    -------
+    Comparison
+        It has `l1`, its interval and, with a `threshold` or an `outcome`, a `verdict`. If a side is a table, it
+        also has `change`, `causes` and `found`.
 
-    Raises:
-        InvalidInput: If a file cannot be read, or the sides or the options do not fit together.
+    Raises
+    ------
+    InvalidInput
+        If a file cannot be read, or the sides or the options do not fit together.
     """
     checked = CompareArguments.checked(**options)
     return run(

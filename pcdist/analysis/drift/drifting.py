@@ -33,18 +33,27 @@ def drift(
     progress: Callable[[Report[DriftResult]], None] | None = None,
     **options: Unpack[keywords.DriftArgumentsDict],
 ) -> DriftResult:
-    """Whether the source of a table has changed at all, and in what. To gate on the size, use `compare`.
+    """Whether two logs differ at all, and in what. To judge the size of the change, use `compare`.
 
-        result = pcdist.drift("monday.csv", "friday.csv")
-        result.verdict, result.p_value, [cause.text for cause in result.causes]
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> result = pcdist.drift(path("robot_before.csv"), path("robot_after.csv"), seed=0)
+    >>> result.verdict, result.causes[0].variables[0]
+    ('changed', 'grasp')
 
-    Args:
-        p, q: Tables, as paths, data frames or `Table`s. One may be a circuit, which is tested against the rows.
-        learner: With one, `distance` and `noise` are those of its models of the two tables.
-        significance: The rate of false alarms.
+    Parameters
+    ----------
+    p, q
+        The logs: paths, data frames or `Table`s. One may be a circuit, which is tested against the rows.
+    learner
+        With one, `distance` and `noise` are those of its models of the two logs.
+    progress
+        Called now and then with a report of how far the work is.
 
-    Returns:
-        A `DriftResult`, whose `verdict` is the `change` of `compare`.
+    Returns
+    -------
+    DriftResult
+        Its `verdict` is `changed`, `unchanged`, or `undecided` with too little data. A change has `causes`.
     """
     chosen = {} if learner is None else {"learner": learner_options(learner)}
     checked = DriftArguments.checked(**options, **chosen)

@@ -29,10 +29,22 @@ SMALLEST_SHARE = 0.02
 
 @spelt_out(ExplainOptions)
 def explain(p: CircuitLike, q: CircuitLike, **options: Unpack[keywords.ExplainOptionsDict]) -> Explanation:
-    """Rank the variables, and find the regions that carry the difference.
+    """Where two circuits differ: in which variables, and in which regions.
 
-    explanation = pcdist.explain(before, after, given={"success": True})
-    explanation.variables[0].variable, explanation.regions[0].text
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> pcdist.explain(path("robot_before.json"), path("robot_after.json")).variables[0].variable
+    'relative_x'
+
+    Parameters
+    ----------
+    p, q
+        The circuits: each a `Circuit`, a path, or another library's model.
+
+    Returns
+    -------
+    Explanation
+        Its `variables` and `regions` have the largest difference first. `map` is p − q over two variables.
     """
     return run(Explaining(p, q, ExplainOptions.checked(**options)))
 

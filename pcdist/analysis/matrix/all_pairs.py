@@ -37,12 +37,25 @@ def l1_matrix(
     progress: Callable[[Report[DistanceMatrix]], None] | None = None,
     **options: Unpack[keywords.ExactOptionsDict],
 ) -> DistanceMatrix:
-    """All pairs among 2 to 200 circuits, each with an interval that holds with certainty.
+    """The L1 of all pairs. Each option, `time_limit` too, applies to every pair on its own.
 
-        matrix = pcdist.l1_matrix([monday, tuesday, friday], tolerance=1e-3)
-        matrix.l1[0][2], matrix.lower[0][2], matrix.upper[0][2]
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> matrix = pcdist.l1_matrix([path("robot_before.json"), path("robot_after.json")])
+    >>> round(matrix.l1[0][1], 4)
+    1.037
 
-    The options are those of `l1`, and each of them, `time_limit` too, applies to every pair on its own.
+    Parameters
+    ----------
+    circuits
+        2 to 200 circuits.
+    progress
+        Called now and then with a report of how far the work is.
+
+    Returns
+    -------
+    DistanceMatrix
+        `l1`, `lower` and `upper` each have a row and a column for every circuit.
     """
     if isinstance(circuits, str) or not isinstance(circuits, Iterable):
         raise InvalidInput("`circuits` must be a list of circuits.")

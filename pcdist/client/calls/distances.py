@@ -39,7 +39,24 @@ class DistanceCalls(StorageCalls, JobCalls):
         q: "CircuitSource | TableSource",
         **options: Unpack[keywords.CompareUploadDict],
     ) -> Job[Comparison]:
-        """Like `l1`, but each side may also be a table. For two tables, the answer is about their sources."""
+        """`pcdist.compare`, done by the service.
+
+        >>> from pcdist.client import Client
+        >>> from pcdist.examples import path
+        >>> with Client() as client:
+        ...     client.compare(path("robot_before.json"), path("robot_after.json"), threshold=0.3).verdict
+        'exceeds'
+
+        Parameters
+        ----------
+        p, q
+            Each is a circuit or a table, which is uploaded, or an id, or a version such as "arm@deployed".
+
+        Returns
+        -------
+        Comparison
+            Its `p` and `q` are the ids of two stored circuits. `compare.start` gives the job instead, at once.
+        """
         reading, body = _reading_apart(checked_body(CompareUpload, options))
         parts: list[tuple[str, tuple[str | None, str | bytes]]] = []
         for side, source in (("p", p), ("q", q)):
@@ -63,7 +80,25 @@ class DistanceCalls(StorageCalls, JobCalls):
     async def l1(
         self, p: CircuitSource, q: CircuitSource, **options: Unpack[keywords.ExactOptionsDict]
     ) -> Job[Distance]:
-        """L1 with an interval that holds with certainty: exact where that is cheap, or within `tolerance`."""
+        """`pcdist.l1`, done by the service: L1 with an interval that holds with certainty.
+
+        >>> from pcdist.client import Client
+        >>> from pcdist.examples import path
+        >>> with Client() as client:
+        ...     job = client.l1.start(path("robot_before.json"), path("robot_after.json"))
+        ...     round(client.wait(job).l1, 4)
+        1.037
+
+        Parameters
+        ----------
+        p, q
+            Each is a circuit, which is uploaded, or an id, or a version such as "arm@deployed".
+
+        Returns
+        -------
+        Distance
+            `l1.start` gives the job instead, at once.
+        """
         return await self._start(Distance, "/v1/l1/exact", json=await self._pair(ExactRequest, p, q, options))
 
     @operation

@@ -46,12 +46,26 @@ class ModelCalls(StorageCalls, JobCalls):
     async def check(
         self, baseline: Any, run: TableSource, **options: Unpack[keywords.CheckArgumentsDict]
     ) -> Job[CheckResult]:
-        """Whether a run is further from healthy runs than they are from each other.
+        """Whether a run is further from healthy runs than they are from each other, and in what.
 
-            result = client.check(["monday.csv", "tuesday.csv", "arm@7", "arm@8"], "tonight.csv")
-            result.verdict, result.causes
+        >>> from pcdist.client import Client
+        >>> from pcdist.examples import path
+        >>> with Client() as client:
+        ...     client.check(path("healthy_nights"), path("bad_night.csv")).verdict
+        'unusual'
 
-        `baseline` is a list of runs, the oldest first, or a folder of them. Each run is uploaded on its own.
+        Parameters
+        ----------
+        baseline
+            The healthy runs, oldest first: a folder of them, or a list of tables, ids and versions such as
+            "arm@7".
+        run
+            The run to judge.
+
+        Returns
+        -------
+        CheckResult
+            As from `pcdist.check`.
         """
         body, runs = checked_body(CheckArguments, options), [*_runs_besides(baseline, run), run]
         reading = {name: body.pop(name) for name in TableOptions.model_fields if name in body}
@@ -75,14 +89,33 @@ class ModelCalls(StorageCalls, JobCalls):
         idempotency_key: str | None = None,
         **options: Unpack[keywords.PushUploadDict],
     ) -> Job[Version]:
-        """Add a version from a log, a circuit or both, and check it against the model's baseline.
+        """Add a version to a named model, and check it against the model's baseline.
 
-            version = client.push("arm", "tonight.csv", promote="deployed")
-            version.promoted, version.check.verdict, version.check.causes
+        With a `threshold`, or fewer than four accepted runs, the version is compared with the deployed one
+        instead.
 
-        `accept=True` marks a healthy run, which passes and joins the baseline whatever its check says. With a
-        `threshold`, or fewer than four accepted runs, the version is compared with the deployed one instead.
-        A push that is run again with the same `idempotency_key` makes no second version.
+        >>> from pcdist.client import Client
+        >>> from pcdist.examples import path
+        >>> with Client() as client:
+        ...     client.push("example", path("healthy_nights/2026-03-01.csv"), accept=True).accepted
+        True
+
+        Parameters
+        ----------
+        model
+            Its name. The first push makes the model.
+        dataset
+            The log.
+        circuit
+            The version's circuit, beside the log or without one.
+        idempotency_key
+            A push that is run again with the same key makes no second version.
+
+        Returns
+        -------
+        Version
+            `promoted` says whether the alias has moved. `check` has the `verdict` and the `causes`, and is None if
+            there was nothing to check against.
         """
         path, body = f"{_path(model)}/versions", checked_body(PushUpload, options)
         parts: list[tuple[str, tuple[str | None, str | bytes]]] = []

@@ -32,7 +32,25 @@ def divergences(
     progress: Callable[[Report[Divergences]], None] | None = None,
     **options: Unpack[keywords.DivergenceOptionsDict],
 ) -> Divergences:
-    """`pcdist.divergences(p, q).kl` has a `value`, an interval and a `guarantee`, like each of the others."""
+    """KL, entropies, Hellinger, Jensen-Shannon and others, in nats.
+
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> pcdist.divergences(path("robot_before.json"), path("robot_after.json")).hellinger.guarantee
+    'exact'
+
+    Parameters
+    ----------
+    p, q
+        The circuits: each a `Circuit`, a path, or another library's model.
+    progress
+        Called now and then with a report of how far the work is.
+
+    Returns
+    -------
+    Divergences
+        Each quantity has a `value`, an interval and a `guarantee`.
+    """
     return run(DivergenceComputation(p, q, DivergenceOptions.checked(**options)), progress)
 
 

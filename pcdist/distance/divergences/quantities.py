@@ -13,8 +13,8 @@ class DivergenceOptions(ScopeOptions):
     samples: int = Field(
         100_000, ge=2, le=10**9, description="The draws from each circuit, for what is not exact."
     )
-    confidence: float = Field(0.95, gt=0, lt=1)
-    seed: int = Field(0, ge=0, lt=SEEDS)
+    confidence: float = Field(0.95, gt=0, lt=1, description="Of the intervals of quantities that are sampled.")
+    seed: int = Field(0, ge=0, lt=SEEDS, description="For quantities that are sampled.")
 
 
 class Quantity(Result):

@@ -43,9 +43,32 @@ def estimate_l1(
     supports: SupportSource | None = None,
     **options: Unpack[keywords.MonteCarloOptionsDict],
 ) -> Distance:
-    """`estimate_l1(p, q, samples=100_000, seed=0)` or `estimate_l1(p, q, tolerance=0.01)`.
+    """The integral of |p − q| by Monte Carlo, with an interval that holds at any sample size.
 
-    At `max_samples` or `max_seconds` the answer is the interval so far, with `converged` false and a warning.
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> distance = pcdist.estimate_l1(path("robot_before.json"), path("robot_after.json"), samples=100_000, seed=0)
+    >>> distance.lower < 1.037 < distance.upper
+    True
+
+    Parameters
+    ----------
+    p, q
+        The circuits: each a `Circuit`, a path, or another library's model.
+    max_samples, max_seconds
+        At either, the answer is the interval so far, with `converged` false and a warning.
+    supports
+        Where the `uniform` estimator gets its cover of the supports, such as from a cache.
+
+    Returns
+    -------
+    Distance
+        Its `guarantee` is `statistical`, and its `seed` repeats it.
+
+    Raises
+    ------
+    IncompatibleCircuits
+        If their variables do not match.
     """
     began = time.perf_counter()
     asked = MonteCarloOptions.checked(**options)

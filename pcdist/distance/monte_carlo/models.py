@@ -25,7 +25,7 @@ class MonteCarloOptions(ComparisonOptions):
         description="The draws from each circuit: 10,000 by default. With `tolerance` or `threshold`, the most.",
     )
     tolerance: float | None = Field(None, gt=0, description="Sample until `upper − lower` is at most this.")
-    estimator: Estimator = "mixture"
+    estimator: Estimator = Field("mixture", description="What is averaged. `mixture` has the least error.")
     confidence: float = Field(0.95, gt=0, lt=1, description="The least chance that the interval holds the truth.")
     seed: int | None = Field(None, ge=0, lt=SEEDS, description="By default a new one, which the answer names.")
 

@@ -57,10 +57,24 @@ def load_table(
     limits: Limits = DEFAULT_LIMITS,
     **options: Unpack[keywords.TableOptionsDict],
 ) -> Table:
-    """Read CSV, TSV, Parquet, JSON Lines, .xlsx or a recording. A folder or a list of files is one table.
+    """Read CSV, TSV, Parquet, JSON Lines, .xlsx or a recording.
 
-    table = pcdist.load_table("monday.csv", drop=["id"], kinds={"arm": "symbolic"})
-    table = pcdist.load_table("tonight.mcap", topics=["/imu", "/arm/*"], rate=50)
+    >>> import pcdist
+    >>> from pcdist.examples import path
+    >>> pcdist.load_table(path("robot_before.csv"), kinds={"attempts": "symbolic"}).rows
+    1000
+
+    Parameters
+    ----------
+    path
+        A file. A folder, a pattern or a list of files is read as one table.
+    limits
+        The largest file and table to accept.
+
+    Returns
+    -------
+    Table
+        Its `warnings` list what was left out, and each doubtful reading.
     """
     checked = TableOptions.checked(**options)
     try:

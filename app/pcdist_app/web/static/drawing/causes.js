@@ -44,10 +44,10 @@ function causeMap([x, y], { p, q }) {
   return { x, y, p: grid(p), q: grid(q), difference: grid(p.map((share, at) => share - q[at])) };
 }
 
-/** Where in the log a cause lies, with its first row as 1. */
+/** Where in the log a cause lies. Rows count from 0, as in the cause's own text. */
 export function stretchNote(rows, more) {
-  const [first, last] = rows ? [rows.first, rows.last].map((row) => (row + 1).toLocaleString("en-US")) : [];
-  return rows && element("span.muted.small", {}, `Rows ${first} to ${last}`, more);
+  const [first, last] = rows ? [rows.first, rows.last].map((row) => row.toLocaleString("en-US")) : [];
+  return rows && element("span.muted.small", {}, `Rows ${first} to ${last}`, more, " (counted from 0)");
 }
 
 export function leftOutCard(left_out) {

@@ -63,8 +63,8 @@ function groupsCard(by, groups) {
 }
 
 function impossibleCard({ share, count, rows, columns }) {
-  const first = rows.slice(0, MOST_NAMED_ROWS).map((row) => row + 1);
-  const words = `The circuit gives probability 0 to ${counted(count, "row")}, which is ${percent(share)} of all. Counted from 1, they begin with ${first.join(", ")}.`;
+  const first = rows.slice(0, MOST_NAMED_ROWS);
+  const words = `The circuit gives probability 0 to ${counted(count, "row")}, which is ${percent(share)} of all. Counted from 0, they begin with ${first.join(", ")}.`;
   const blamed = Object.entries(columns).sort(([, one], [, other]) => other - one);
   const list =
     blamed.length > 0 &&
