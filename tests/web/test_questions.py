@@ -54,7 +54,7 @@ def test_a_circuit_against_rows_names_those_that_it_rules_out(page):
     values = uniform_rows(3)
     compare(page, box(0.6), as_log(values))
     assert texts(card(page, "Answer").locator("h2")) == ["The circuit does not describe the rows"]
-    words, outside = card(page, "Impossible rows").text_content(), np.flatnonzero(values > 0.6) + 1
+    words, outside = card(page, "Impossible rows").text_content(), np.flatnonzero(values > 0.6)
     assert f"{len(outside)} rows" in words
     assert f"begin with {outside[0]}, {outside[1]}," in words
     card(page, "Marginals").wait_for()
