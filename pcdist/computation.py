@@ -24,6 +24,7 @@ State = dict[str, Any]
 changed in place, and a tuple in it may come back as a list."""
 
 SLICE_SECONDS = 0.5
+"""Between two reports of `run`, and so how long Ctrl-C may wait."""
 
 
 class Shard(NamedTuple):

@@ -80,6 +80,11 @@ class Stages(Computation[Value]):
         return self._built[1]
 
 
+def mapped(work: Computation[Any], answer: Callable[[Any], Value]) -> Computation[Value]:
+    """The same work under the same limit, with another answer made of each of its results."""
+    return Stages([Stage("work", work)], lambda result, _: answer(result))
+
+
 class Several(Computation[Value]):
     """A shard for each of the `parts`, kept to its own time limit. A function builds its part when that is needed.
 

@@ -22,6 +22,7 @@ from pcdist.table.table import OWN_VALUES, Table
 REAL_SPLIT = 0
 """The number of the split into the two tables themselves."""
 _MOST_UNORDERED = 64
+"""An integer column with more values is a count or a reading, whose neighbours are alike."""
 _UNKNOWN = Distance(l1=1.0, lower=0.0, upper=2.0, guarantee="bounded", converged=False, method="none")
 
 

@@ -1,7 +1,6 @@
 """The first step of every comparison."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 
 from pcdist.bridge.coerce import CircuitLike, as_circuit
 from pcdist.circuit.align import align
@@ -9,7 +8,7 @@ from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.compact import compact
 from pcdist.circuit.networks.common_order import in_common_order
 from pcdist.circuit.renaming import renamed_circuit
-from pcdist.errors import InvalidQuery
+from pcdist.errors import blaming
 from pcdist.queries.events import EventLike, event_boxes, event_maps
 from pcdist.queries.transforms import condition, marginal
 
@@ -40,23 +39,15 @@ def comparable(
 
 
 def _marginals(pair: tuple[Circuit, Circuit], names: Sequence[str]) -> tuple[Circuit, Circuit]:
-    with _blaming("p"):
+    with blaming("In p"):
         p = marginal(pair[0], names)
-    with _blaming("q"):
+    with blaming("In q"):
         return p, marginal(pair[1], names)
 
 
 def _conditionals(pair: tuple[Circuit, Circuit], given: EventLike) -> tuple[Circuit, Circuit]:
     event_boxes(pair[0], given)  # A fault in the event itself is neither circuit's.
-    with _blaming("p"):
+    with blaming("In p"):
         p = condition(pair[0], given)
-    with _blaming("q"):
+    with blaming("In q"):
         return p, condition(pair[1], given)
-
-
-@contextmanager
-def _blaming(side: str) -> Iterator[None]:
-    try:
-        yield
-    except InvalidQuery as error:
-        raise InvalidQuery(f"In {side}: {error}") from None

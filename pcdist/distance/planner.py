@@ -30,16 +30,21 @@ METHODS = ("spectrum", "partition", "grid", "matching", "merging", "sampling", "
 QUICK_PAIRING = 2**21
 """Terms. A pairing that grows past this is given up for a grid that is quick."""
 QUICK_GRID_SECONDS = 2.0
+"""An exact answer this quick is not worth trying another method for."""
 SLIGHT_OVERLAP = 1e-3
+"""Below this slack, the spectrum's interval is narrow enough for nearly any use."""
 SLIGHT_OVERLAP_SECONDS = 20.0
 """The longest grid for an interval that is already narrow, and wider than asked only because leaves overlap."""
 PROBE_STEPS = 100
+"""The partition's steps that a request for an exact answer may spend before it is refused."""
 SMALL_PAIR = 4000
+"""Nodes. With fewer, estimating the grid's cost takes no time to speak of."""
 FEW_VARIABLES = 2
 """In so few, the partition settles a Gaussian mixture sooner than the spectrum, however far apart its parts."""
 TRIAL_SECONDS, FULL_TRIAL_LIMIT = 1.0, 30.0
 """The partition's first trial, which is shorter under a time limit below the second figure."""
 TRIAL_GROWTH = 3
+"""Each extension multiplies a trial's time by this, as each round does the partition's work."""
 HOPELESS = 1.5
 """A trial that leaves the interval this wide is not extended even once."""
 OPTIMISM = 1.25

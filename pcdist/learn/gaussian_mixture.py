@@ -28,12 +28,15 @@ SEARCH_CELLS, FEWEST_SEARCH_ROWS = 200_000, 5000
 PATIENCE = 3
 """Sizes in a row that may fail to lower BIC."""
 STARTS = 3
+"""For each size, since EM may end in a poor local optimum."""
 LABEL_PASSES, FINAL_PASSES = 50, 5
+"""Of EM: at most so many on the sample, for the labels to pull, and then so many on all rows."""
 SETTLED = 1e-4
 """Nats per row."""
 FLOOR = 1e-6
 """Added to every variance, as a share of its column's."""
 BLOCK_ROWS = 2**14
+"""Bounds the memory of a pass."""
 
 
 class _GaussianMixture(NamedTuple):

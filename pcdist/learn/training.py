@@ -12,13 +12,11 @@ from pcdist.errors import InvalidTable, blaming
 from pcdist.learn.keeper import Keeper, with_warnings_of
 from pcdist.learn.learners import learning, less_left_out, without_bookkeeping
 from pcdist.learn.options import LearnerOptions
+from pcdist.learn.refit.refitting import EDGES_PER_BATCH, FEWEST_ROWS, MOST_ROWS
 from pcdist.learn.scores import Learned, Scores
 from pcdist.stages import Stage, Stages
 from pcdist.table.schema import joint_schema
 from pcdist.table.table import Table
-
-EDGES_PER_BATCH = 20_000_000
-"""Rows times the circuit's edges, for one call of `evaluate`."""
 
 
 class Training(Stages[Learned]):
@@ -66,7 +64,7 @@ class _Scoring(Computation[list[State]]):
     def advance(self, state: State, seconds: float) -> Shard:
         circuit, table, state = self._circuit, self._tables[state["table"]], dict(state)
         deadline = time.perf_counter() + seconds
-        batch = 64 + EDGES_PER_BATCH // (circuit.edges + 100)
+        batch = min(FEWEST_ROWS + EDGES_PER_BATCH // (circuit.edges + 1), MOST_ROWS)
         while True:
             rows = table.take(slice(state["rows"], state["rows"] + batch)).rows_for(circuit.variables)
             logs = evaluate(circuit, rows)[1]

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from operator import itemgetter
 from typing import Unpack
 
 import numpy as np
@@ -14,18 +16,20 @@ from pcdist.circuit.assembly import Node, assemble
 from pcdist.circuit.circuit import SUM, Circuit, Floats
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.variables import Variable
-from pcdist.computation import Computation, Report, Value, run
+from pcdist.computation import Computation, Report, run
 from pcdist.learn.jpt.tree_growth import JptLearning
 from pcdist.learn.options import JptOptions
-from pcdist.learn.refit.options import RefitOptions, Refitted
-from pcdist.learn.refit.refitting import LEFT_OUT, Refitting
+from pcdist.learn.refit.options import RefitOptions
+from pcdist.learn.refit.refitting import LEFT_OUT, Refit, Refitting
 from pcdist.learn.refit.rows import circuit_rows, declared_kinds
 from pcdist.runtime.base_models import spelt_out
+from pcdist.stages import mapped
 from pcdist.table.table import Table
 
 _LEFT_OUT_SHARE, _LEFT_OUT_ROWS = 0.05, 2
 """So few stay out, and the nodes stay as they are. Any tree rules out some fresh rows, at its boxes' edges."""
 _MOST_CELLS, _FEWEST_ROWS = 200_000, 500
+"""The tree is learned in one step, so from a sample of about this size."""
 
 
 @spelt_out(RefitOptions)
@@ -70,26 +74,22 @@ def refit(
         return source if isinstance(source, Table) else as_table(source, kinds=declared_kinds(old))
 
     held = None if validation is None else read(validation)
-    return run(refitting(old, read(data), held, checked, lambda new, _: new), progress)
+    return run(mapped(refitting(old, read(data), held, checked), itemgetter(0)), progress)
 
 
 def refitting(
-    circuit: Circuit,
-    train: Table,
-    validation: Table | None,
-    options: RefitOptions,
-    present: Callable[[Circuit, Refitted], Value],
-) -> Computation[Value]:
-    """`present` makes the answer from the new circuit and what there is to say about it."""
+    circuit: Circuit, train: Table, validation: Table | None, options: RefitOptions
+) -> Computation[Refit]:
+    return mapped(Refitting(circuit, train, validation, options), partial(_completed, train))
 
-    def completed(new: Circuit, refitted: Refitted) -> Value:
-        if refitted.unexplained_rows <= max(_LEFT_OUT_SHARE * refitted.rows, _LEFT_OUT_ROWS):
-            return present(new, refitted)
-        warnings = [warning.replace(LEFT_OUT, "so a tree was added for them") for warning in refitted.warnings]
-        new = replace(_with_tree(new, train, refitted.unexplained_rows / refitted.rows), warnings=tuple(warnings))
-        return present(new, refitted.model_copy(update={"circuit": new.id, "warnings": warnings}))
 
-    return Refitting(circuit, train, validation, options, completed)
+def _completed(train: Table, found: Refit) -> Refit:
+    new, refitted = found
+    if refitted.unexplained_rows <= max(_LEFT_OUT_SHARE * refitted.rows, _LEFT_OUT_ROWS):
+        return new, refitted
+    warnings = [warning.replace(LEFT_OUT, "so a tree was added for them") for warning in refitted.warnings]
+    new = replace(_with_tree(new, train, refitted.unexplained_rows / refitted.rows), warnings=tuple(warnings))
+    return new, refitted.model_copy(update={"circuit": new.id, "warnings": warnings})
 
 
 def _with_tree(circuit: Circuit, table: Table, share: float) -> Circuit:

@@ -13,6 +13,7 @@ from pcdist.distance.divergences.quantities import DivergenceOptions
 from pcdist.distance.higher_density.event import MAX_BOXES, HigherDensityOptions
 from pcdist.distance.monte_carlo.models import SEEDS, MonteCarloOptions, SupportSummary
 from pcdist.distance.options import ExactOptions, ScopeOptions
+from pcdist.errors import LimitExceeded
 from pcdist.formats.tables.options import TableOptions
 from pcdist.learn.options import JptOptions, Learner
 from pcdist.learn.refit.options import RefitOptions
@@ -207,3 +208,12 @@ class SampleRequest(Options):
 class Samples(Conditioned):
     rows: list[dict[str, Label]]
     seed: int
+
+
+def check_row_count(count: int, variables: int) -> None:
+    """Of one request or reply."""
+    if count > (most := MAX_VALUES // variables):
+        raise LimitExceeded(
+            f"These are {count:,} rows, and the limit for {variables:,} variables is {most:,} "
+            f"({MAX_VALUES:,} values). Use several requests."
+        )

@@ -27,6 +27,7 @@ MAX_BOXES = 100_000
 MAX_OVERLAP_STEPS = 500_000
 """Making a union disjoint can take exponential time, so it is given up after a few seconds' work."""
 HULL_VARIABLES = 64
+"""A first test of whether boxes meet looks at no more, which bounds its memory."""
 
 _STARTS, _ENDS = {"min": BEFORE, "above": AFTER}, {"max": AFTER, "below": BEFORE}
 _SPELT_INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}

@@ -22,6 +22,7 @@ WIDENING = 2e-6
 """Tree learners widen their leaves by half of this. Overlaps so slight do not stand in the way of a mode."""
 
 MAX_REGIONS = 400
+"""The search has no bound of its own, so it gives up after these."""
 ROUNDING = 1e-9
 
 Region = list[ValueSet]

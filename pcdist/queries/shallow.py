@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from functools import cached_property
 from typing import Unpack
 
 import numpy as np
@@ -13,7 +12,7 @@ from pcdist.circuit.assembly import Node, assemble
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit, Floats, Integers
 from pcdist.circuit.leaves import Leaf
 from pcdist.circuit.multivariate import refuse_multivariate
-from pcdist.computation import Computation, Report, Round, Shard, State, run
+from pcdist.computation import Call, run
 from pcdist.errors import LimitExceeded, spell_count
 from pcdist.queries.answers import ShallowOptions
 from pcdist.runtime.base_models import spelt_out
@@ -38,8 +37,8 @@ def count_products(circuit: CircuitLike, split_discrete: bool = False) -> int:
     return _counts(as_circuit(circuit), split_discrete)[-1]
 
 
-class Shallowing(Computation[Circuit]):
-    """One slice, which the limit keeps short. The circuit is no checkpoint: whoever lacks it builds it."""
+class Shallowing(Call[Circuit]):
+    """The limit keeps it short."""
 
     def __init__(self, circuit: Circuit, options: ShallowOptions) -> None:
         self._source, self._split_discrete = circuit, options.split_discrete
@@ -52,17 +51,8 @@ class Shallowing(Computation[Circuit]):
                 f"The shallow circuit would have {spell_count(self._counts[-1])} products, and the limit{width} "
                 f"is {limit:,} (`max_products`). Exact L1 does not need it: compare the circuits as they are."
             )
+        super().__init__(self._shallow)
 
-    def start(self) -> Round:
-        return Round(shards=[Shard({})])
-
-    def advance(self, state: State, seconds: float) -> Shard:
-        return Shard({"nodes": self._shallow.nodes}, finished=True)
-
-    def report(self, current: Round) -> Report[Circuit]:
-        return Report(0.0, None) if current.shards else Report(1.0, self._shallow)
-
-    @cached_property
     def _shallow(self) -> Circuit:
         nodes, factors, weights = self._products()
         ones, leaves = [1.0] * factors.shape[1], len(nodes)

@@ -3,7 +3,6 @@
 import enum
 import math
 import reprlib
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,12 @@ import numpy as np
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.variables import LARGEST_INTEGER, Label, Variable
 from pcdist.errors import InvalidQuery
+from pcdist.table.table import listed
 
 
 def find_variable(circuit: Circuit, name: Any) -> int:
     if not isinstance(name, str) or name not in circuit.variable_index:
-        known = _listed([variable.name for variable in circuit.variables])
+        known = listed([variable.name for variable in circuit.variables])
         raise InvalidQuery(f"There is no variable {reprlib.repr(name)}. The circuit has {known}.")
     return circuit.variable_index[name]
 
@@ -67,10 +67,6 @@ def _label_number(variable: Variable, value: Any) -> float:
         hint = " They stand in for hashes: load the circuit with `label_hashes`." if variable.hashed else ""
         raise InvalidQuery(
             f"{variable.name!r} has no label {reprlib.repr(value)}. "
-            f"Its labels are {_listed(variable.labels)}.{hint}"
+            f"Its labels are {listed(variable.labels)}.{hint}"
         )
     return float(variable.label_index[value])
-
-
-def _listed(items: Sequence[Label]) -> str:
-    return ", ".join(map(repr, items[:12])) + (f" and {len(items) - 12} more" if len(items) > 12 else "")

@@ -21,6 +21,7 @@ from pcdist_store.store import UPLOAD_SHARE, Store
 
 _MARK, _END = "pcdist backup", "end"
 _ATTEMPTS = 20
+"""Snapshots, before a backup gives up on a store whose objects keep being deleted."""
 _RESTORE_SECONDS = 86400
 """How long Redis keeps the contents of a restore that has broken off."""
 _ADD = {b"string": "SET", b"list": "RPUSH", b"hash": "HSET", b"set": "SADD", b"zset": "ZADD"}

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from redis import RedisError
 
 RENEWALS_PER_LEASE = 4
+"""So a lease outlasts a few renewals that fail or come late."""
 
 
 @contextmanager

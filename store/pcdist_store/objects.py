@@ -16,6 +16,7 @@ _DERIVED_FACTOR = 8
 """A circuit in use also holds its indexes and compact forms, which are several times its own size."""
 _OVERHEAD_BYTES = 100_000
 _DIGEST_BYTES = 1_000_000
+"""Guesses at what any object and a digest take in memory. They only weigh a process's cache."""
 
 
 def plain_variables(variables: Iterable[Variable]) -> list[dict[str, Any]]:

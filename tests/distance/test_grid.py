@@ -1,6 +1,5 @@
 import math
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -39,24 +38,6 @@ def test_the_interval_holds_at_every_step_of_every_shard(seed, monkeypatch):
     assert all(bounds.lower - 1e-14 <= truth <= bounds.upper + 1e-14 for bounds in partial)
     assert any(0.01 < bounds.width < 1 for bounds in partial)
     assert last == pytest.approx((truth, truth), abs=1e-12)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_blocks_give_any_sum_over_cells(seed, monkeypatch):
-    monkeypatch.setattr(grid_blocks, "WORKSPACE", 5000)
-    p, q = comparable(random_circuit(seed), random_circuit(seed + 10))
-    widths = [
-        np.where(upper > lower, upper - lower, 1) for lower, upper in map(np.transpose, brute_force.cells(p, q))
-    ]
-    volumes, (p_masses, q_masses) = np.einsum("a,b,c,d->abcd", *widths).ravel(), brute_force.pair_masses(p, q)
-    blocks = list(GridEnumeration(p, q).blocks())
-    assert len(blocks) > 1
-    assert sum(np.sqrt(block.p * block.q).sum() for block in blocks) == pytest.approx(
-        np.sqrt(p_masses * q_masses).sum()
-    )
-    assert sum((block.p**2 / block.volumes).sum() for block in blocks) == pytest.approx(
-        (p_masses**2 / volumes).sum()
-    )
 
 
 def test_the_estimate_grows_with_the_grid_and_never_overflows():

@@ -39,7 +39,7 @@ def refit(
         old = load(circuit, label_hashes=hashes)
     reading["kinds"] = declared_kinds(old) | reading["kinds"]
     train, held = load_table(table, **reading), load_table(validation, **reading) if validation else None
-    new, refitted = run_with_bar("Refitting", refitting(old, train, held, checked, lambda *both: both))
+    new, refitted = run_with_bar("Refitting", refitting(old, train, held, checked))
     save(new, output, format=format)
     if as_json:
         print_json(refitted)

@@ -13,6 +13,7 @@ import structlog
 _POLL_SECONDS = 0.05
 _STOP_SECONDS = 10
 _HEALTHY_SECONDS = 30
+"""A child that ran so long is started again without the pause of earlier crashes."""
 _LONGEST_PAUSE_SECONDS = 10
 _TETHER = ["/bin/sh", "-c", "read line; kill -s KILL 0"]
 """Joins a child's process group, and kills that group when its input, a pipe from us, closes."""

@@ -23,7 +23,9 @@ from pcdist.stages import Several, Stage, Stages
 from pcdist.table.table import Table
 
 _RESPLITS, _FEW_RESPLITS, _MANY_CELLS = 9, 3, 300_000
+"""Each learns two more models, so slow learners and tables of this many cells get only the few."""
 _NOISE_TOLERANCE, _NOISE_SECONDS = 0.005, 2.0
+"""For each distance of the noise, which varies far more between splits than this."""
 
 
 class BetweenModels(Stages[Comparison]):

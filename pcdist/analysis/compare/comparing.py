@@ -1,6 +1,7 @@
 """The distance of two circuits or tables, in the sense that the caller means."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Unpack
 
 from pcdist import keywords
@@ -14,7 +15,7 @@ from pcdist.distance.exact import WORK_LIMIT_SECONDS
 from pcdist.learn.keeper import Keeper, MemoryKeeper
 from pcdist.logs.two_sample.result import group_kinds
 from pcdist.runtime.base_models import spelt_out
-from pcdist.stages import Stage, Stages
+from pcdist.stages import mapped
 
 
 @spelt_out(CompareArguments)
@@ -71,9 +72,7 @@ def comparing(
     if names := options.rename:
         rest = options.model_copy(update={"rename": None})
         work = comparing(p, rename(q, names), rest, keeper=keeper, work_limit_seconds=work_limit_seconds)
-        if isinstance(q, Circuit):
-            return Stages([Stage("renamed", work)], lambda result, _: _as_given(result, q.id, names))
-        return work
+        return mapped(work, partial(_as_given, q=q.id, names=names)) if isinstance(q, Circuit) else work
     is_plain = not (options.outcome or options.by or options.given is not None)
     if isinstance(p, Circuit) and isinstance(q, Circuit) and is_plain:
         return BetweenCircuits(p, q, options, work_limit_seconds)

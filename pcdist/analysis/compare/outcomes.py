@@ -12,7 +12,7 @@ from pcdist.bridge.sides import Side
 from pcdist.circuit.circuit import Circuit, Floats, point_variables
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.sampling import sample_rows
-from pcdist.computation import Computation, Report, Round, Shard, State
+from pcdist.computation import Call
 from pcdist.distance.monte_carlo.mean_interval import MeanInterval
 from pcdist.distance.options import ScopeOptions
 from pcdist.errors import InvalidQuery
@@ -34,10 +34,11 @@ _FEW_VALUES = 16
 """A circuit's outcome with no more values is summed over, not drawn."""
 
 
-class ComparingOutcomes(Computation[Comparison]):
-    """One shard, whose work the number of rows bounds."""
+class ComparingOutcomes(Call[Comparison]):
+    """The number of rows bounds its work."""
 
     def __init__(self, p: Side, q: Side, options: CompareOptions) -> None:
+        super().__init__(self._seeded)
         self._options, name = options, str(options.outcome)
         self._work: Callable[[np.random.Generator], Comparison]
         if not (isinstance(p, Table) and isinstance(q, Table)):
@@ -66,18 +67,10 @@ class ComparingOutcomes(Computation[Comparison]):
         trials = Trials(logs, options, is_modelled=is_modelled)
         self._work = lambda generator: self._of_trials(trials, logs, generator)
 
-    def start(self) -> Round:
-        seed = self._options.seed
-        return Round({}, [Shard({"seed": secrets.randbits(53) if seed is None else seed})])
-
     @serial_blas()
-    def advance(self, state: State, seconds: float) -> Shard:
-        return Shard(self._work(np.random.default_rng(state["seed"])).model_dump() | state, finished=True)
-
-    def report(self, current: Round) -> Report[Comparison]:
-        if current.shards:
-            return Report(0.0, None)
-        return Report(1.0, Comparison.model_validate(current.summary["shards"][0]))
+    def _seeded(self) -> Comparison:
+        seed = secrets.randbits(53) if self._options.seed is None else self._options.seed
+        return self._work(np.random.default_rng(seed)).model_copy(update={"seed": seed})
 
     def _of_trials(self, trials: Trials, logs: LogPair, generator: np.random.Generator) -> Comparison:
         comparison = self._comparison(trials.judged(self._options, generator), "rows")

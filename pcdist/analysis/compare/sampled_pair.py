@@ -86,7 +86,7 @@ class SampledPair(LogPair):
         refitted, values = self.circuit, self._values(counted)
         if np.isfinite(self.evaluated(logged)).any():
             table, options = Table(self.circuit.variables, logged), RefitOptions(max_iterations=_EM_ITERATIONS)
-            refitted = run(Refitting(self.circuit, table, None, options, lambda new, _: new))
+            refitted, _ = run(Refitting(self.circuit, table, None, options))
         before, after = (evaluate(circuit, self._compared(values))[1] for circuit in (self.circuit, refitted))
         looks_logged = (after > before) | (before == -np.inf)
         return np.where(looks_logged == (self.circuit_side == "p"), 1.0, -1.0)

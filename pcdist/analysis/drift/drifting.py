@@ -22,6 +22,7 @@ from pcdist.runtime.base_models import spelt_out
 from pcdist.stages import Stage, Stages
 
 _DISTANCE_SECONDS = 10
+"""For each distance between two models, since there is one for every resplit."""
 
 
 @spelt_out(DriftArguments)

@@ -14,6 +14,7 @@ End = tuple[str, float] | None
 """An end of a range, as its key in an event and its value."""
 
 QUANTILES = 32
+"""So a region's edge can move in steps of about 3% of the mass."""
 MOST_LABELS_IN_TEXT = 10
 HEAVY = 0.01
 """A point with this much mass, or a stretch in which p and q differ by as much, gets edges of its own."""

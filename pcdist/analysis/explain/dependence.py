@@ -13,6 +13,7 @@ from pcdist.circuit.multivariate import Normal, normals
 from pcdist.queries.normal_boxes import grid_masses
 
 MOST_LINKED = 6
+"""Each adds a leaf for every bin of the first, in every multivariate Gaussian."""
 MOST_CONDITIONS = 2
 """The probability of a box has a closed form for this many variables of a multivariate Gaussian."""
 

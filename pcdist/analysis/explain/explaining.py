@@ -22,6 +22,7 @@ from pcdist.errors import InvalidQuery
 from pcdist.queries.event_text import event_text
 from pcdist.queries.inference import probability
 from pcdist.runtime.base_models import spelt_out
+from pcdist.table.table import listed
 
 SMALLEST_SHARE = 0.02
 """A region whose score is below this share of the first one's is not worth reading."""
@@ -153,9 +154,8 @@ def _ranking(distances: list[float]) -> list[int]:
 def _checked_pair(circuit: Circuit, pair: list[str] | None) -> list[int]:
     for name in pair or ():
         if name not in circuit.variable_index:
-            known = ", ".join(repr(variable.name) for variable in circuit.variables[:10])
-            more = ", …" if len(circuit.variables) > 10 else ""
-            raise InvalidQuery(f"`pair` names {name!r}, which is none of the compared variables: {known}{more}.")
+            known = listed(list(circuit.variable_index))
+            raise InvalidQuery(f"`pair` names {name!r}, which is none of the compared variables: {known}.")
     if pair and pair[0] == pair[1]:
         raise InvalidQuery(f"`pair` names {pair[0]!r} twice, but a map needs two different variables.")
     return [circuit.variable_index[name] for name in pair or ()]

@@ -19,12 +19,15 @@ CONTRAST = 0.4
 """Mass costs score too, at this share of the largest total variation of a variable, so that a region does not
 swell with parts in which p and q hardly differ."""
 NOISE = 1e-12
+"""A difference of masses below this is rounding."""
 SUSPECTS = 6
 """The variables whose conditions are tried as starting points."""
 ROOMS = 6
 """The boxes, clear of all regions so far, in which the next region is sought."""
 STARTS = 6
+"""The boxes of each room from which to climb. After the first region, half as many."""
 TILTS = 8
+"""The random weightings that `_involvement` averages. Each costs a pass over both circuits."""
 
 
 class RegionSearch:

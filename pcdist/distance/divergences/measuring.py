@@ -21,6 +21,7 @@ from pcdist.queries.event_text import event_text
 from pcdist.runtime.base_models import spelt_out
 
 LONGEST_GRID_SECONDS = 10.0
+"""Past this, exact values are not worth the wait, and samples take over."""
 NOT_NEGATIVE = ("kl", "reverse_kl", "squared_l2", *HIGHEST)
 
 

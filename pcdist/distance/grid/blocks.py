@@ -5,7 +5,6 @@ fewer than those of the full grid.
 """
 
 import math
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -35,10 +34,6 @@ class Block(NamedTuple):
     p: Floats
     q: Floats
     widths: list[Floats]
-
-    @property
-    def volumes(self) -> Floats:
-        return reduce(lambda volumes, widths: np.outer(volumes, widths).ravel(), self.widths)
 
 
 class Survey(NamedTuple):

@@ -4,7 +4,6 @@ import math
 import sys
 import time
 from collections import deque
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,18 +11,21 @@ from pcdist.circuit.circuit import Circuit, Integers
 from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.distance.bounds import Bounds, between, exactly
 from pcdist.distance.box_space import box_space, has_gaussians
-from pcdist.distance.grid.blocks import Block, Grid
+from pcdist.distance.grid.blocks import Grid
 from pcdist.errors import Unsupported
 from pcdist.runtime.pausing import Steps, pausable
 
 SECONDS_PER_BOX = 5e-5
 SECONDS_PER_NODE = 1.2e-8
 SECONDS_PER_VALUE = 8e-10
+"""Rough costs of a box, of a node in a box, and of a node in a cell. They only steer the plan."""
 SHARD_SECONDS = 1.0
 MOST_SHARDS = 64
+"""A shard is worth handing to another worker from about that many seconds on."""
 PROBES = 12
 """The boxes of each depth that an estimate of the cost looks at."""
 MOST_PROBED_CELLS = 1e18
+"""A larger grid is out of reach however many cells are skipped."""
 
 
 class GridEnumeration(Computation[Bounds]):
@@ -33,16 +35,6 @@ class GridEnumeration(Computation[Bounds]):
         if has_gaussians(p, q):
             raise Unsupported("Circuits with Gaussian leaves have no grid on which their densities are constant.")
         self._pair, self._grid = (p, q), Grid(box_space(p, q))
-
-    def blocks(self) -> Iterator[Block]:
-        """Every cell with mass, once, in blocks of bounded size. Cells without mass occur too."""
-        stack = [self._grid.whole]
-        while stack:
-            survey = self._grid.survey(stack.pop())
-            if not survey.fits:
-                stack += survey.halves()
-            elif survey.cells:
-                yield self._grid.block(survey)
 
     def start(self) -> Round:
         wanted = min(grid_seconds(*self._pair) / SHARD_SECONDS, MOST_SHARDS)

@@ -29,6 +29,7 @@ VISITS_PER_BOX = 50
 ESTIMATE_MARGIN = 5
 """A size that is only estimated must be this many times the limit for a refusal."""
 PROBED_DEPTH = 200
+"""The halvings that an estimate follows. One that stops there gives a least size."""
 PROBED_NODES = 10_000_000
 """Once a refusal is certain, the evaluations of nodes that a better figure for its message is worth."""
 

@@ -20,8 +20,10 @@ from pcdist.distance.partition.common import SAME, difference_space, reweighting
 
 MOST_PARTS = 4096
 NUMBERS_IN_PARTS = 2**17
+"""These two keep a checkpoint to a few megabytes."""
 SHARDS = 8
 GROWTH = 3.0
+"""Of the work from one round to the next. The earlier rounds then add only half to the last."""
 SHARE = slice(LOWER, GAP + 1)
 """A box's share of L1, as its lower bound and its gap."""
 

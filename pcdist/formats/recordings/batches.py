@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pcdist.circuit.circuit import Integers
 
 BATCH_BYTES = 1 << 22
+"""A step of decoding costs about as much for one message as for a thousand, so batches are large."""
 _SLACK = bytes(1024)
 """Follows the last message, so that a short text or array can be read from any place in the buffer."""
 _LATEST = 1 << 62

@@ -19,6 +19,7 @@ LARGEST_CHUNK = 1 << 28
 
 _PIECE = 1 << 22
 _USUAL_RATIO = 100
+"""Readings pack far less than this, so only a file that was made to swell goes past it."""
 _OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
     "zstd": lambda file: zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True),
     "lz4": lz4.frame.open,

@@ -197,6 +197,7 @@ class JptLearning(Computation[Circuit]):
 
 def _fewest_rows(min_samples_per_leaf: float | None, rows: int) -> int:
     if min_samples_per_leaf is None:
+        # With more rows, leaves become both more and fuller: their number grows with the fourth root.
         return max(20, math.ceil(rows**0.75))
     if min_samples_per_leaf >= 1:
         return int(min_samples_per_leaf)

@@ -13,6 +13,7 @@ from pcdist.learn.refit.counting import Counts
 
 MANY_PARAMETERS = 100
 MOST_TAKEN_BACK = 0.25
+"""Shrinking pays only from that many parameters on, and may hide no more of a change than this share."""
 SEARCH_STEPS = 200
 LEAST_LOG_MASS = -12.0
 """Rows that are flat between a truncated Gaussian's ends would drive it away, until they hold none of its mass."""

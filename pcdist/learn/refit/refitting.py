@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
@@ -12,7 +11,7 @@ import numpy as np
 from pcdist.circuit.circuit import Circuit, Floats, point_variables
 from pcdist.circuit.evaluation import evaluate
 from pcdist.circuit.spans import owners
-from pcdist.computation import Computation, Report, Round, Shard, State, Value
+from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.errors import InvalidTable
 from pcdist.learn.refit.counting import Counts, add_counts, no_counts
 from pcdist.learn.refit.options import RefitOptions, Refitted
@@ -25,27 +24,21 @@ TOLERANCE = 1e-5
 """EM stops at an iteration that gains less than this, in nats per row."""
 EDGES_PER_BATCH = 20_000_000
 """Rows times the circuit's size."""
-FEWEST_ROWS = 64
+FEWEST_ROWS, MOST_ROWS = 64, 20_000
+"""Of a batch: enough to pay for a call, and few enough for a short slice."""
 SHOWN_ROWS = 5
 LEFT_OUT = "and were left out, so no distance from it shows them"
 UNSETTLED = "EM had not settled after `max_iterations`. More of them may fit the rows better."
 
+Refit = tuple[Circuit, Refitted]
+"""The new circuit, and what there is to say about it."""
 
-class Refitting(Computation[Value]):
-    """A round is one pass over the rows: it scores the summary's `parameters`, and counts for the next ones.
 
-    `present` makes the answer from the new circuit and what there is to say about it.
-    """
+class Refitting(Computation[Refit]):
+    """A round is one pass over the rows: it scores the summary's `parameters`, and counts for the next ones."""
 
-    def __init__(
-        self,
-        circuit: Circuit,
-        train: Table,
-        validation: Table | None,
-        options: RefitOptions,
-        present: Callable[[Circuit, Refitted], Value],
-    ) -> None:
-        self._old, self._options, self._present, self._warnings = circuit, options, present, train.warnings
+    def __init__(self, circuit: Circuit, train: Table, validation: Table | None, options: RefitOptions) -> None:
+        self._old, self._options, self._warnings = circuit, options, train.warnings
         self._rows = circuit_rows(circuit, train)
         self._held = self._rows[:0] if validation is None else circuit_rows(circuit, validation)
         self._latest: tuple[State, Circuit] = ({}, circuit)
@@ -57,7 +50,7 @@ class Refitting(Computation[Value]):
         deadline, circuit = time.perf_counter() + seconds, self._circuit(state["parameters"])
         state = state | {"counts": deepcopy(state["counts"]) or list(no_counts(circuit))}
         size = circuit.edges + circuit.nodes + sum(matrix.size for matrix in circuit.covariances.values())
-        step = min(FEWEST_ROWS + EDGES_PER_BATCH // size, 20_000)
+        step = min(FEWEST_ROWS + EDGES_PER_BATCH // size, MOST_ROWS)
         while True:
             if (first := state["done"]) < len(self._rows):
                 logs, hidden = add_counts(circuit, self._rows[first : first + step], Counts(*state["counts"]))
@@ -99,7 +92,7 @@ class Refitting(Computation[Value]):
         following = maximised(current, counts, self._old, self._options.pseudocount or 1.0, damped=damped)
         return self._pass(summary, following)
 
-    def report(self, current: Round) -> Report[Value]:
+    def report(self, current: Round) -> Report[Refit]:
         summary = current.summary
         if current.shards:
             passes = len(summary["scores"]) + current.shards[0].state["done"] / (len(self._rows) + len(self._held))
@@ -116,7 +109,7 @@ class Refitting(Computation[Value]):
             log_likelihoods=summary["scores"],
             warnings=warnings,
         )
-        return Report(1.0, self._present(circuit, refitted))
+        return Report(1.0, (circuit, refitted))
 
     @cached_property
     def _narrow(self) -> Floats:

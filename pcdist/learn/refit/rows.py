@@ -58,6 +58,7 @@ def _was_spread(circuit: Circuit, index: int, values: Floats) -> bool:
         # This may be a sensor that has stuck, so the circuit must have next to nothing but this one unit.
         name, value = circuit.variables[index].name, float(values[0])
         unit, middle = (probability(circuit, {name: {"min": value - by, "max": value + by}}) for by in (0.5, 0.15))
+        # A Gaussian fitted to one unit has 0.92 of its mass there, and 0.40 in the middle; a flat shape has 0.30.
         return unit > 0.88 and 0.22 < middle < 0.42
     around_whole = np.hypot(location - np.rint(location), scale)
     return len(circuit.covariances) > 1 or bool((np.abs(around_whole / UNIT_SCALE - 1) < 0.2).any())

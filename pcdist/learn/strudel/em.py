@@ -12,6 +12,7 @@ from pcdist.computation import Shard, State
 TOLERANCE = 1e-4
 """EM stops at an iteration that gains less than this, in nats per row."""
 CLUSTERING_ROUNDS = 4
+"""Of k-means. It only gives EM its start."""
 
 
 class Fitting:

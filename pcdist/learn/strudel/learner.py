@@ -1,6 +1,7 @@
 """The way into the learners for two-valued columns, and the one that learns a single circuit."""
 
 from dataclasses import replace
+from operator import itemgetter
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.flows.evaluator import is_discrete
@@ -19,6 +20,7 @@ from pcdist.learn.strudel.options import (
     StrudelOptions,
 )
 from pcdist.learn.strudel.sample import Sample, two_valued
+from pcdist.stages import mapped
 from pcdist.table.table import Table
 
 
@@ -52,7 +54,7 @@ def _refitting(
             "to 'tree' for a new mixture."
         )
     settings = RefitOptions(**options.model_dump(include=set(RefitOptions.model_fields)))
-    return Refitting(circuit, train, validation, settings, lambda new, _: new)
+    return mapped(Refitting(circuit, train, validation, settings), itemgetter(0))
 
 
 class SingleLearning(Computation[Circuit]):

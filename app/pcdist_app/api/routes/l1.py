@@ -12,7 +12,7 @@ from pcdist_app.api.context import Service
 from pcdist_app.api.job_requests import StartJob, job_route
 from pcdist_app.api.routing import api_router
 from pcdist_worker.kinds import exact_l1
-from pcdist_worker.supports import cached_support_union
+from pcdist_worker.kinds.support_union import cached_support_union
 
 router = api_router("distances")
 

@@ -19,6 +19,7 @@ from pcdist.protocol.requests import (
     ProbabilityRequest,
     SampleRequest,
     Samples,
+    check_row_count,
 )
 from pcdist.queries import inference
 from pcdist.queries.answers import Mode
@@ -28,11 +29,11 @@ from pcdist.queries.transforms import condition
 from pcdist_app.api.context import Context, Service
 from pcdist_app.api.routing import api_router
 from pcdist_store.settings import MEBIBYTE
-from pcdist_worker.rows import check_row_count
 
 router = api_router("queries")
 
 _QUICK_EDGE_VISITS = 100_000_000
+"""Fewer are done sooner than their time could be estimated."""
 _NUMBER_WIDTH = 24
 
 
@@ -89,7 +90,7 @@ def _width(variable: Variable) -> int:
 
 
 def _check_rows(service: Context, circuit: Circuit, count: int) -> None:
-    check_row_count(circuit, count)
+    check_row_count(count, len(circuit.variables))
     most = service.settings.max_request_seconds
     if count * circuit.edges > _QUICK_EDGE_VISITS and (expected := count * seconds_per_sample(circuit)) > most:
         raise LimitExceeded(
