@@ -31,6 +31,7 @@ COMPONENTS, VARIABLES = 8, 14
 WORKERS_TOLERANCE = 0.0005
 FRESH_SEEDS, FRESH_SECONDS = range(9000, 9009), 5
 """Nothing was tuned on these pairs. Take other seeds after tuning."""
+FRESH_VARIABLES = (4, 7, 14)
 
 
 def measure(quick: bool) -> Figures:
@@ -71,7 +72,7 @@ def _fresh_pairs(seeds: range) -> Figures:
 def _fresh_pair(seed: int, *, correlated: bool) -> Figures:
     """The truth is sampled by SciPy, as the mean of 2 |p − q| / (p + q) under (p + q) / 2."""
     random = np.random.default_rng([seed, 2])
-    p = random_mixture(seed, int(random.integers(3, 9)), (4, 7, 14)[seed % 3], correlated=correlated)
+    p = random_mixture(seed, int(random.integers(3, 9)), FRESH_VARIABLES[seed % 3], correlated=correlated)
     q = p.moved(seed, 0.05)
     rows = np.vstack([side.sample(SAMPLES // 2, random) for side in (p, q)])
     terms = 2 * np.abs(np.tanh((p.log_density(rows) - q.log_density(rows)) / 2))
@@ -149,9 +150,13 @@ def _render_fresh(fresh: Figures) -> Part:
     diagonal, full = (
         f"{np.median(widths[kind]):.0%} (at worst {max(widths[kind]):.0%})" for kind in ("diagonal", "full")
     )
+    by_size = ", ".join(
+        f"{np.median(widths['full'][at::3]):.0%} in {variables} variables"
+        for at, variables in enumerate(FRESH_VARIABLES[: len(widths["full"])])
+    )
     text = f"""The bounds were tuned on those five pairs. On {len(fresh["full"])} fresh pairs of each kind, with
         `time_limit={FRESH_SECONDS}`, their median width is {diagonal} of the true L1 for diagonal covariances, and
-        {full} for full ones."""
+        {full} for full ones: {by_size}."""
     subject, width = "Fresh mixtures with full covariances: the median width over L1", np.median(widths["full"])
     return Part([paragraph(text)], [target(subject, "0.15", rounded(width), bool(width <= 0.15))])
 

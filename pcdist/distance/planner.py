@@ -24,11 +24,11 @@ from pcdist.errors import LimitExceeded, Unsupported
 if TYPE_CHECKING:
     from pcdist.distance.overlapping.methods import OverlappingBounds
 
-METHODS = ("spectrum", "partition", "grid", "matching", "merging", "sampling", "partition_to_the_end")
+METHODS = ("spectrum", "partition", "grid", "matching", "merging", "lattice", "sampling", "partition_to_the_end")
 """In the order in which they are tried. An answer names each by its first word."""
 
-QUICK_PAIRING = 2**21
-"""Terms. A pairing that grows past this is given up for a grid that is quick."""
+QUICK_PAIRING, QUICK_TERMS_PER_PIECE = 2**21, 16
+"""A pairing with more terms than both allow is given up for a grid that is quick. Trees have under 10 a piece."""
 QUICK_GRID_SECONDS = 2.0
 """An exact answer this quick is not worth trying another method for."""
 SLIGHT_OVERLAP = 1e-3
@@ -53,6 +53,8 @@ SET_UP_SECONDS_PER_EDGE = 3e-5
 """Of the partition, with its first boxes."""
 BOUND_SECONDS, BOUND_SHARE = 5.0, 0.2
 """For a bound that cannot close the interval: at most these seconds, and this share of the time limit."""
+LATTICE_SECONDS = 2.0
+"""In 4 variables, halving the lattice's width takes four times as long, and in more it takes longer still."""
 GAUSSIAN_SELF_PAIRING = 2**19
 """Terms. Each pair of Gaussians costs far more than a flat one, and in a mixture all of them meet."""
 
@@ -168,6 +170,11 @@ class Plan:
         return Method(merging, self._bound_seconds) if merging else None
 
     @cached_property
+    def _lattice(self) -> Method | None:
+        lattice = self._overlapping and self._overlapping.lattice()
+        return Method(lattice, min(LATTICE_SECONDS, self._bound_seconds)) if lattice else None
+
+    @cached_property
     def _sampling(self) -> Method:
         return Method(ShardedEstimate(self.p, self.q, self.options.estimate_tolerance, self.options.threshold))
 
@@ -234,7 +241,8 @@ class Plan:
             grid_matters = self.p.nodes + self.q.nodes < SMALL_PAIR or self.slack > self.tolerance / 2
             if (grid_matters and self._grid_seconds < CHEAP_SECONDS) or self.slack > 0.5:
                 return None
-        pairing = pair(self.p, self.q, QUICK_PAIRING)
+        pieces = sum(len(each.intervals.mass) for each in (self.p, self.q))
+        pairing = pair(self.p, self.q, min(max(QUICK_PAIRING, QUICK_TERMS_PER_PIECE * pieces), LARGEST_PAIRING))
         if pairing is None and self._grid_seconds > QUICK_GRID_SECONDS:
             pairing = pair(self.p, self.q, LARGEST_PAIRING)
         if pairing is None:

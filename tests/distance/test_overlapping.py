@@ -23,6 +23,21 @@ from tests.random_circuits import MIXED, random_circuit, rebuilt
 from tests.shared import shared_circuit
 
 
+@pytest.fixture(autouse=True)
+def short_lattice(monkeypatch):
+    monkeypatch.setattr("pcdist.distance.planner.LATTICE_SECONDS", 0.05)
+
+
+def lattice_bounds(p, q, count):
+    """After each of the first rounds."""
+    lattice = OverlappingBounds(*comparable(p.circuit(), q.circuit())).lattice()
+    current = lattice.start()
+    for _ in range(count):
+        current.shards[:] = [lattice.advance(shard.state, math.inf) for shard in current.shards]
+        current = lattice.gather(current)
+        yield lattice.report(current).result
+
+
 def uppers_and_lowers(p, q):
     """Each bound wherever it may be stopped."""
     bounds = OverlappingBounds(*comparable(p, q))
@@ -72,6 +87,38 @@ def test_full_covariances_against_quadrature(seed):
         assert not distance.estimate or distance.estimate.lower - 3e-4 <= truth <= distance.estimate.upper + 3e-4
     assert distance.lower > 0.3 * truth
     assert seed >= 8 or distance.upper < 2 * truth
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_lattice_closes_in_on_quadrature(seed):
+    p = random_mixture(seed, 2 + seed, 2, spread=0.5 + seed % 2)
+    q = p.moved(seed, 0.1) if seed < 5 else random_mixture(seed + 50, 3, 2, correlated=seed % 2)
+    truth, found = l1_by_quadrature(p, q), list(lattice_bounds(p, q, 11))
+    assert all(each.lower - 3e-4 <= truth <= each.upper + 3e-4 for each in found)
+    assert found[-1].width < 0.01 * truth
+
+
+@pytest.mark.parametrize(("variables", "count", "width"), [(2, 14, 1e-5), (3, 12, 0.002), (5, 10, 0.2), (7, 7, 2)])
+@pytest.mark.parametrize("unit", [1e-6, 1e5])
+def test_the_lattice_against_a_closed_form(variables, count, width, unit):
+    """A component that both share cancels, and the others differ only in their means."""
+    p = random_mixture(variables, 2, variables, spread=0.3)
+    gap, units = np.full(variables, 0.1), unit ** np.linspace(0, 1, variables)
+    truth = p.weights[0] * (4 * stats.norm.cdf(math.sqrt(gap @ np.linalg.solve(p.covariances[0], gap)) / 2) - 2)
+    p, q = (
+        Mixture(p.weights, (means + 1000) * units, p.covariances * units * units[:, None])
+        for means in (p.means, p.means + np.outer([1, 0], gap))
+    )
+    found = list(lattice_bounds(p, q, count))
+    assert all(each.lower <= truth <= each.upper for each in found)
+    assert found[-1].width < width
+    assert found[-1].lower > truth / 2
+
+
+def test_the_lattice_counts_a_component_that_is_narrower_than_its_step():
+    covariances = np.array([[[1, 0.5], [0.5, 1]], 1e-8 * np.eye(2)])
+    p, q = (Mixture(np.array([0.9, 0.1]), np.array([[0, 0], [at, 0]]), covariances) for at in (0.3, 0.31))
+    assert all(each.lower <= 0.2 <= each.upper for each in lattice_bounds(p, q, 10))
 
 
 def test_a_component_may_be_matched_with_several():
@@ -192,7 +239,7 @@ def test_shards_and_checkpoints_do_not_change_the_estimate():
         return ShardedEstimate(*comparable(*PAIR), 0.004, None)
 
     *_, stepped = results(anew(), anew=anew)
-    assert stepped == run(anew())
+    assert stepped == run(anew()).model_copy(update={"seconds": stepped.seconds})
 
 
 def test_without_a_time_limit_the_partition_goes_on_after_sampling(monkeypatch):

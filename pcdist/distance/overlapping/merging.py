@@ -30,6 +30,7 @@ MOST_STEPS = 4 * 10**9
 TRIAL_STEPS = 32
 """Finding the clusters takes about this many times their number squared, for each term."""
 LEAST_GAIN = 1.003
+"""Doubling the cells must raise the bound by this factor to be done again."""
 MOST_DIRECTIONS = 8
 
 

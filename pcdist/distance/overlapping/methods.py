@@ -1,12 +1,16 @@
-"""Sets up the two bounds for a pair of circuits."""
+"""Sets up the bounds for a pair of circuits whose parts overlap."""
 
 import math
+
+import numpy as np
 
 from pcdist.circuit.circuit import Circuit
 from pcdist.distance.bounds import ROUNDING
 from pcdist.distance.overlapping.cells import Bins
+from pcdist.distance.overlapping.lattice import Lattice
 from pcdist.distance.overlapping.matching import Matching
 from pcdist.distance.overlapping.merging import Merging
+from pcdist.distance.overlapping.normals import as_normal, is_normal
 from pcdist.distance.overlapping.regions import common_regions
 from pcdist.distance.overlapping.separation import visible_excess
 from pcdist.distance.resolution import tail_error
@@ -15,6 +19,9 @@ from pcdist.runtime.pausing import Steps, pausable
 
 LOOSENESS = 0.004
 """An upper bound that cannot close the interval is worked out to this share of its size."""
+LATTICE_VARIABLES, CORRELATED_LATTICE_VARIABLES, LATTICE_GAUSSIANS = 5, 8, 256
+"""In a second, the lattice's lower bound reaches 94% of L1 in 5 variables and 65% in 8. Without correlations,
+merging does better than that."""
 
 
 class OverlappingBounds:
@@ -44,3 +51,14 @@ class OverlappingBounds:
 
     def lower(self) -> Merging | None:
         return Merging(self._p, self._q, self._regions, self._bins) if self._regions else None
+
+    def lattice(self) -> Lattice | None:
+        """For mixtures of whole Gaussians in a few variables."""
+        most = CORRELATED_LATTICE_VARIABLES if self._p.covariances or self._q.covariances else LATTICE_VARIABLES
+        if not self._regions or not 2 <= len(self._p.variables) <= most:
+            return None
+        p, q = next(iter(self._regions.values())).sides
+        terms = [(circuit, term) for circuit, side in ((self._p, p), (self._q, q)) for term in side.terms]
+        if len(terms) > LATTICE_GAUSSIANS or not all(is_normal(own, node) for own, term in terms for node in term):
+            return None
+        return Lattice([as_normal(*each) for each in terms], np.append(p.weights[0], -q.weights[0]))

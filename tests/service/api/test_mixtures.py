@@ -7,8 +7,8 @@ from tests.service.job_calls import download, result, robot_log, upload_table
 
 
 def test_a_job_gives_the_estimate_of_the_library(http):
-    mixture = random_mixture(0, 3, 4, spread=0.5)
-    p, q = mixture.circuit(), mixture.moved(0, 0.2).circuit()
+    mixture = random_mixture(0, 3, 9, spread=0.5)
+    p, q = mixture.circuit(), mixture.moved(0, 0.1).circuit()
     pair, here = upload_pair(http, [p, q]), pcdist.l1(p, q, estimate_tolerance=0.01)
     assert download(http, pair["p"]).id == p.id
     there = exact(http, pair | {"estimate_tolerance": 0.01})["result"]
