@@ -11,7 +11,7 @@ from pcdist.distance.spectrum.parts import Parts
 from pcdist.distance.spectrum.tasks import Tasks
 
 # Rough costs in seconds. They steer the plan, and never the validity of a bound.
-PER_TERM_AND_FREQUENCY = 5e-10
+PER_TERM_AND_FREQUENCY = 3e-10
 PER_CURVE_AND_FREQUENCY = 3e-7
 PER_LISTED_ATOM = 1.5e-8
 PER_SWEPT_ATOM = 3e-9
@@ -19,7 +19,9 @@ PER_SWEPT_ATOM = 3e-9
 SHORTEST_PERIOD = 1e-2
 """Rounding grows as the period shrinks."""
 FEWEST_FREQUENCIES = 64
+"""Setting a term up costs more than these do, so fewer would save nothing."""
 MOST_STEPS = 2.0**52
+"""Floats count exactly up to here."""
 
 
 class Knowledge(NamedTuple):
@@ -49,6 +51,10 @@ def exact_seconds(parts: Parts) -> tuple[Floats, Floats]:
         per_atom = PER_LISTED_ATOM + PER_SWEPT_ATOM * sweeps
         seconds = (left + right) * per_atom + sweeps * 20 * PER_LISTED_ATOM
     return np.where(sweeps < MOST_STEPS, seconds, np.inf), sweeps
+
+
+def shortest_series_seconds(parts: Parts) -> float:
+    return float(parts.size.sum()) * FEWEST_FREQUENCIES * PER_TERM_AND_FREQUENCY
 
 
 def exact_tasks(parts: Parts, known: Knowledge) -> Tasks:

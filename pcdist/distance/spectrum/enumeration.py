@@ -15,6 +15,7 @@ from pcdist.distance.spectrum.terms import Spectrum
 from pcdist.runtime.kernel import inner_kernel, int64
 
 LONGEST_LIST = 2**21
+"""Atoms. The three lists then take 150 MB."""
 LEFT, RIGHT, OUTER = 0, 1, 2
 RATIO, P_MASS, Q_MASS = 0, 1, 2
 

@@ -177,16 +177,28 @@ def _transform(
         for term in range(begin, end):
             height, curve = math.sqrt(spectrum.p[term]) * math.sqrt(spectrum.q[term]), spectrum.curve[term]
             wave, turn = _wave(height, spectrum.low[term] * step, first)
+            first_factor, last_factor = shape.factor_start[term], shape.factor_start[term + 1]
+            # Most terms are two flat pieces, and a loop of their own saves a third of the time.
+            if curve < 0 and first_factor == last_factor:
+                for row in range(0, 2 * _groups(size), 2):
+                    _put(target, row, wave, term != begin)
+                    wave = _times(wave, turn)
+                continue
             for row in range(0, 2 * _groups(size), 2):
                 value = wave if curve < 0 else _read(curves[curve], 2 * offset // LANES + row)
-                for place in range(shape.factor_start[term], shape.factor_start[term + 1]):
+                for place in range(first_factor, last_factor):
                     value = _times(value, _read(blocks[program.slot[shape.factor[place]]], row))
-                real, imaginary = value
-                if term != begin:
-                    real, imaginary = real + load(target, row), imaginary + load(target, row + 1)
-                store(target, row, real)
-                store(target, row + 1, imaginary)
+                _put(target, row, value, term != begin)
                 wave = _times(wave, turn)
+
+
+@register_jitable(forceinline=True)
+def _put(block: Floats, row: int, value: Complex, adds: bool) -> None:
+    real, imaginary = value
+    if adds:
+        real, imaginary = real + load(block, row), imaginary + load(block, row + 1)
+    store(block, row, real)
+    store(block, row + 1, imaginary)
 
 
 @register_jitable(forceinline=True)

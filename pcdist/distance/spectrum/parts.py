@@ -13,6 +13,7 @@ from pcdist.distance.spectrum.outline import ATOMS, SIZE, Outline, last_terms_ou
 from pcdist.distance.spectrum.terms import Spectrum
 
 MOST_OPENINGS = 2000
+"""Balancing runs in Python, and this keeps it to a fraction of a second."""
 FEW_ATOMS = 2**12
 
 

@@ -17,6 +17,7 @@ from pcdist.distance.spectrum.budget import (
     first_knowledge,
     learned,
     refining_tasks,
+    shortest_series_seconds,
 )
 from pcdist.distance.spectrum.curves import curve_overlaps
 from pcdist.distance.spectrum.outline import ATOMS, node_outlines
@@ -26,9 +27,14 @@ from pcdist.distance.spectrum.terms import spectrum_of
 
 CHEAP_SECONDS = 0.1
 """An exact answer that costs no more is given although nobody asked for it."""
-SHARD_SECONDS = 0.005
+SHARD_SECONDS = 0.003
 """Less work than this is done on the spot."""
 CHUNK_SECONDS = 0.2
+"""A shard looks at the clock after this much work."""
+QUICK_GUESS, QUICK_ROUND = 2, 40
+"""A round is quick if it costs at most this many of the shortest possible. The first is planned on a guess."""
+COARSER = 64
+"""A step towards the tolerance leaves this many times the gap, and so takes an eighth of the frequencies."""
 MOST_SHARDS = 64
 FINEST_WIDTH = 2e-11
 """The series cannot be trusted much below this, because of rounding."""
@@ -130,10 +136,11 @@ class SpectrumL1(Computation[Bounds]):
 
     def _next_tasks(self, known: Knowledge, gap: float, *, guessing: bool) -> tuple[Tasks, float]:
         """Straight to `gap` if that is quick, and otherwise a step towards it, which also corrects the plan."""
-        quick = 2 * SHARD_SECONDS if guessing else CHUNK_SECONDS
+        least = max(shortest_series_seconds(self.parts), SHARD_SECONDS)
+        quick = least * (QUICK_GUESS if guessing else QUICK_ROUND)
         last = tasks = refining_tasks(self.parts, self.curves, known, gap)
         while tasks.seconds > quick and known.gap > 100 * gap:
-            tasks = refining_tasks(self.parts, self.curves, known, gap := 64 * gap)
+            tasks = refining_tasks(self.parts, self.curves, known, gap := COARSER * gap)
         return tasks, tasks.seconds / max(last.seconds, tasks.seconds, 1e-300)
 
     def _is_cheap(self) -> bool:
@@ -170,7 +177,7 @@ class SpectrumL1(Computation[Bounds]):
 
 
 def _bounds(known: Knowledge) -> Bounds:
-    lower, upper = 2 - 2 * math.fsum(known.upper), 2 - 2 * math.fsum(known.lower)
+    lower, upper = 2 - 2 * known.upper.sum(), 2 - 2 * known.lower.sum()
     return between(lower, upper) if known.gap else exactly(lower)
 
 
