@@ -11,7 +11,8 @@ from pcdist.errors import InvalidFile
 from pcdist.formats.limits import DEFAULT_LIMITS, Limits
 
 GZIP_MAGIC = b"\x1f\x8b"
-_CHUNK_BYTES = 1 << 22
+_CHUNK_BYTES = 1 << 16
+"""Small enough to stay in the cache between two copies."""
 
 
 def file_bytes(path: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS) -> bytes:

@@ -32,7 +32,9 @@ class Source:
         """Empty, unless the file is a JSON object. It takes the place of `content`, since both can be large."""
         if not self.is_json:
             return {}
-        self.content = _without_real_lines(self.text.encode())
+        if not (self.content.isascii() and self.content.startswith(self.head[:4].encode())):
+            self.content = self.text.encode()
+        self.content = _without_real_lines(self.content)
         document, self.content = parse_json(self.content, self.limits), b""
         return document if isinstance(document, dict) else {}
 

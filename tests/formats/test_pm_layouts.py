@@ -19,6 +19,22 @@ def test_nested_units():
     assert pcdist.l1(circuit, read(pm_document("7.1")), variables=["s", "x"]).upper < 1e-12
 
 
+@pytest.mark.parametrize("release", ["6.1.1", "26.7"])
+def test_a_later_uniform_leaf_is_read_and_checked_like_the_first(release):
+    def with_ends(first, later, **sides):
+        document = pm_document(release)
+        nodes = document.get("index_to_node_map") or document["hash_to_node_map"]
+        nodes["4"]["distribution"]["interval"] |= {"lower": first[0], "upper": first[1]}
+        nodes["6"]["distribution"]["interval"] |= {"lower": later[0], "upper": later[1], **sides}
+        return read(document)
+
+    assert with_ends((0.0, 1.0), (1.0, 3.0)).id == with_ends((0, 1), (1, 3)).id
+    assert likelihood(with_ends((0.0, 1.0), (1.0, 3.0), right="CLOSED"), x=3) == pytest.approx(0.375)
+    for later, sides in (((3.0, 1.0), {}), ((1.0, "3"), {}), ((1.0, 3.0), {"left": "AJAR"})):
+        with pytest.raises(pcdist.InvalidInput, match="At node 6"):
+            with_ends((0.0, 1.0), later, **sides)
+
+
 def test_a_whole_circuit_and_a_single_leaf_of_2024():
     product = nested_document()["weighted_subcircuits"][1][1]
     nodes = dict(enumerate([{**product, "subcircuits": []}, *product["subcircuits"]]))
