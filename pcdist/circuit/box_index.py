@@ -44,6 +44,11 @@ def meeting_boxes(
     return BoxTree(lower_b, upper_b).meeting(lower_a, upper_a, most)
 
 
+def has_narrow_leaves(circuit: Circuit) -> bool:
+    """Whether any leaf spans less than its variable's range. Otherwise no box keeps a point from any node."""
+    return bool(len(_node_boxes(circuit).variable))
+
+
 def sum_index(circuit: Circuit) -> Records:
     """A box tree for every sum. Its root lies at the sum's first edge, and its boxes are numbered as edges."""
     cuts = np.zeros(circuit.edges, CUT)

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcdist.circuit.box_index import sum_index
+from pcdist.circuit.box_index import has_narrow_leaves, sum_index
 from pcdist.circuit.box_tree import Records
 from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers, derived
 from pcdist.circuit.dense.machine import evaluate_densely
-from pcdist.circuit.dense.program import BELLS, FEWEST_LOOKED_UP, INDICATE, LEAF_LOG, LOOK_UP, leaf_operations
+from pcdist.circuit.dense.program import FEWEST_LOOKED_UP, INDICATE, LEAF_LOG, LOOK_UP, leaf_operations
 from pcdist.circuit.flows.evaluator import flow_evaluator
 from pcdist.circuit.layout import layout, records
 from pcdist.circuit.leaf_values import LeafTables, leaf_tables, leaf_value, plain_values
@@ -27,6 +27,7 @@ from pcdist.runtime.kernel import inner_kernel
 EDGE_VISITS_PER_CALL = 50_000_000
 """Keeps a kernel call under a second, should every row visit every edge."""
 GROUP_ROWS = 4096
+"""Enough to repay a pass over the nodes, and few enough for their visits to stay in the cache."""
 FLOW_ROWS = 64
 """Fewer rows than this do not repay a pass over every node."""
 PROBED_ROWS = 16
@@ -91,9 +92,9 @@ def evaluate(circuit: Circuit, rows: Floats) -> tuple[Integers, Floats]:
 @derived
 def _is_dense(circuit: Circuit) -> bool:
     """Whether a few of the circuit's own draws visit so much of it that dense evaluation is quicker."""
-    operations = leaf_operations(circuit)
-    if (operations[operations >= 0] == BELLS).all():
+    if not has_narrow_leaves(circuit):
         return True
+    operations = leaf_operations(circuit)
     work, rows = _empty_work(circuit, PROBED_ROWS), sample_rows(circuit, PROBED_ROWS, np.random.default_rng(0))
     group = _evaluate(_plan(circuit), work, len(rows), rows, np.empty(len(rows), np.int64), np.empty(len(rows)))
     costs = np.where(circuit.graph.kind == SUM, 1, np.diff(circuit.graph.start) + 1)

@@ -14,6 +14,7 @@ from pcdist.circuit.spans import owners
 from pcdist.runtime.kernel import inner_kernel
 
 PLAIN_PIECES = 32
+"""Up to this many, trying each piece on all values is quicker than a search for each value."""
 
 
 class LeafTables(NamedTuple):

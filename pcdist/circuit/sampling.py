@@ -15,6 +15,7 @@ from pcdist.runtime.kernel import inner_kernel
 from pcdist.runtime.lanes import wide_product
 
 EDGE_VISITS_PER_CALL = 50_000_000
+"""Keeps a kernel call under a second, so that an interrupt is heard."""
 BLOCK_ROWS = 16
 """These are drawn side by side, so that the processor need not wait for one choice to make the next."""
 

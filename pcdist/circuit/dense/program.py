@@ -29,6 +29,7 @@ HIT = 1024.0
 DEEPEST = 300.0
 """A node's factor is 0 or above exp(−this), so that of two can be multiplied."""
 MOST_INDICATORS = 64
+"""Beyond this, a leaf whose values have gaps is searched row by row."""
 FEWEST_LOOKED_UP = 16
 """Below this, adding up an indicator for each value is as quick as looking one up."""
 

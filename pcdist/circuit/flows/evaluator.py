@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcdist.circuit.circuit import Circuit, Floats, Integers, derived
+from pcdist.circuit.circuit import LEAF, Circuit, Floats, Integers, derived
 from pcdist.circuit.flows import kernels
 from pcdist.circuit.flows.kernels import BLOCK_ROWS, LANES, WORDS
 from pcdist.circuit.flows.structure import choice_sizes, separated, wiring
@@ -19,6 +19,7 @@ from pcdist.circuit.flows.structure import choice_sizes, separated, wiring
 MAX_MEAN_VALUES = 16
 """Every value of every variable is tested on every row, which pays only while they are few."""
 CHUNK_BYTES = 2**20
+"""Rows are taken in chunks whose flows fit in the cache."""
 
 Rows = NDArray[np.float64 | np.bool_]
 
@@ -90,7 +91,8 @@ def flow_evaluator(circuit: Circuit) -> Callable[[Floats], Floats] | None:
     It gives NaN for a row that flows cannot answer: one with a NaN, or one that two children of a sum accept.
     So it is never wrong, although determinism is hard to decide for a whole circuit.
     """
-    if not is_discrete(circuit):
+    leaves = np.count_nonzero(circuit.graph.kind == LEAF)
+    if not is_discrete(circuit) or len(circuit.points.value) > MAX_MEAN_VALUES * leaves:
         return None
     structure, weights, shares = separated(circuit)
     if len(wiring(structure).variable) > MAX_MEAN_VALUES * len(circuit.variables):

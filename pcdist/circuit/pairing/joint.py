@@ -14,9 +14,11 @@ from pcdist.runtime.kernel import inner_kernel
 WIDE = 128
 """Two sums with this many children each are paired through a spatial index."""
 MOST_SHORTLISTS = 64
+"""The walk looks through them all whenever it opens a state."""
 MOST_SHORTLISTED = 2**23
 """Pairs of children. In a mixture all of them meet, and a list would only take memory."""
 MOST_FORCED_WORDS = 2**23
+"""Of each of the two rows, for all nodes: 64 MB. Variables that do not fit get no shortcut."""
 
 
 class Pieces(NamedTuple):

@@ -26,6 +26,7 @@ from pcdist.runtime.kernel import inner_kernel, int64
 
 COMPLETE, OUT_OF_ROOM, CHILDREN_MEET, PAUSED = range(4)
 WORK_PER_CALL = 2**21
+"""Some tens of milliseconds, after which the walk can pause."""
 
 # The columns of a frame: its state, the two nodes that it opens (or -1), the next way to do so, the end of the
 # ways, whether they are shortlisted, and in `pending` its first term, its last term and the next state to check.

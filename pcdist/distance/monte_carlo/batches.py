@@ -21,8 +21,10 @@ Batch = TypeVar("Batch")
 
 FIRST_BATCH = 128
 LARGEST_BATCH = 5120
+"""The default of 10,000 samples then makes a batch for each of two threads."""
 CELLS_PER_BATCH = 2**20
 EDGE_VISITS_PER_BATCH = 2**27
+"""These two keep a batch within 8 MB of rows and a fraction of a second."""
 GAUSSIAN_VISITS = 64
 """A row skips most of a tree, but no index keeps it from any Gaussian of a mixture."""
 WAVE_SECONDS = 0.1
