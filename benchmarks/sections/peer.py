@@ -42,7 +42,7 @@ class Race(NamedTuple):
 RACES = [
     Race("exact", "pm6/iris", "6.1.1", 1, (5000,)),
     Race("Monte Carlo", "pm6/thesis_robot", "6.1.1", 5, (50, 200)),
-    Race("Monte Carlo", "pm26/thesis_robot", "26.7.0", 5, (50, 200)),
+    Race("Monte Carlo", "pm26/thesis_robot", "26.7.0", 5, (200, 400)),
     Race("to 1e-6", "large/arm", "26.7.0", 1, (10, 250)),
     Race("to 1e-6", "large/breast_cancer_fine", "26.7.0", 5, (10,)),
 ]

@@ -17,7 +17,7 @@ NEEDS_SHARED = False
 ROWS, LEAF_ROWS, QUANTILE_ROWS = 60_000, 120, 28
 SAMPLES = 100_000
 EXACT = "exact L1 to 1e-6"
-MOST_GROWTH = 1.5
+MOST_GROWTH = 1.3
 """Over the growth of the circuits."""
 
 Files = tuple[Path, Path]

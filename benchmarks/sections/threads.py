@@ -16,7 +16,7 @@ WORK = {
     "A million samples of `large/arm`": ("large/arm", SAMPLING),
     "A million samples of `pm6/thesis_robot`": ("pm6/thesis_robot", SAMPLING),
 }
-BOTH_CORES = 1.5
+BOTH_CORES = 1.6
 
 
 def measure(quick: bool) -> Figures:
