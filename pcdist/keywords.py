@@ -93,6 +93,7 @@ class CheckArgumentsDict(TableOptionsDict, total=False):
     significance: float
     variables: list[str] | None
     group: str | None
+    rename: dict[str, str] | None
 
 
 class DatasetUploadDict(TableOptionsDict, total=False):

@@ -49,13 +49,13 @@ def renamed_circuit(circuit: Circuit, names: Mapping[str, str] | None) -> Circui
     )
 
 
-def renaming_advice(only_p: Sequence[str], only_q: Sequence[str], *, in_order: bool = False) -> str:
+def renaming_advice(only_p: Sequence[str], only_q: Sequence[str], *, in_order: bool = False, q: str = "q") -> str:
     """A sentence that ends in a space, or none. With `in_order`, both lists are in the order of columns."""
     if not (only_p and only_q):
         return ""
     if names := len(only_q) <= MOST_OFFERED and _evident(list(only_p), list(only_q), in_order):
-        return f"If q only calls them otherwise, set `rename` to {json.dumps(names, ensure_ascii=False)}. "
-    return "If q only calls them otherwise, map its names to p's in `rename`. "
+        return f"If {q} only calls them otherwise, set `rename` to {json.dumps(names, ensure_ascii=False)}. "
+    return f"If {q} only calls them otherwise, map its names to the others in `rename`. "
 
 
 def _evident(only_p: list[str], only_q: list[str], in_order: bool) -> dict[str, str]:

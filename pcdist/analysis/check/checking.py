@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 from pcdist import keywords
+from pcdist.bridge.renaming import rename
 from pcdist.bridge.tables import TableLike, as_table
 from pcdist.computation import Computation, Report, Round, Shard, State
 from pcdist.computation import run as drive
@@ -64,18 +65,17 @@ def check(
     checked = CheckArguments.checked(**options)
     reading: TableOptions = checked
 
-    def read(source: TableLike) -> Table:
+    def read(source: TableLike, names: Mapping[str, str] | None = None) -> Table:
         nonlocal reading
         kinds = {} if isinstance(source, Table) else group_kinds(checked.group)
-        table = as_table(source, **dict(reading.for_reading(kinds)))
+        table = as_table(source, **dict(reading.for_reading(kinds).before(names)))
         reading = reading.paced(table.row_rate)
         return table
 
     sources = [each for each in _listed(baseline) if not _is_same_file(each, run)]
-    *healthy, own = (
-        Run(name, partial(read, each)) for each, name in zip([*sources, run], _names([*sources, run]), strict=True)
-    )
-    return drive(Checking(healthy, own, checked), progress)
+    *names, own_name = _names([*sources, run])
+    healthy = [Run(name, partial(read, each)) for each, name in zip(sources, names, strict=True)]
+    return drive(Checking(healthy, Run(own_name, partial(read, run, checked.rename)), checked), progress)
 
 
 class Checking(Computation[CheckResult]):
@@ -107,7 +107,7 @@ class Checking(Computation[CheckResult]):
         return Report(1.0 if finished else len(state["digests"]) / (len(self._baseline) + 1), None)
 
     def _judged(self, healthy: list[Digest]) -> CheckResult:
-        own, table = self._read(self._run)
+        own, table = self._read(self._run, self._options.rename)
         # A copy of the run would vouch for it. If most runs are copies, the robot is a deterministic simulation.
         copies = [
             at for at, each in enumerate(healthy) if (each.rows, each.sample.id) == (own.rows, own.sample.id)
@@ -121,12 +121,15 @@ class Checking(Computation[CheckResult]):
         result.warnings.extend(f"{self._baseline[at].name} is this very run, and was left out." for at in copies)
         return result
 
-    def _read(self, run: Run) -> tuple[Digest, Table | None]:
+    def _read(self, run: Run, names: Mapping[str, str] | None = None) -> tuple[Digest, Table | None]:
         with blaming(f"In {run.name}"):
             content = run.read()
-            return (
-                (content, None) if isinstance(content, Digest) else (digest(content, self._options.group), content)
-            )
+            if isinstance(content, Table):
+                table = rename(content, names)
+                return digest(table, self._options.group), table
+            if names:
+                raise InvalidInput("`rename` needs the run's rows, and they are no longer kept. Give its file.")
+            return content, None
 
 
 def _listed(baseline: Any) -> list[TableLike]:

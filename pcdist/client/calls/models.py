@@ -73,6 +73,7 @@ class ModelCalls(StorageCalls, JobCalls):
             raise InvalidInput(f"`{min(unused)}` would not apply to the runs that are stored. Upload all with it.")
         table, ids = TableOptions(**reading).for_reading(group_kinds(body.get("group"))), list[str]()
         for each in runs:
+            table = table.before(body.get("rename")) if len(ids) == len(runs) - 1 else table
             with blaming(f"In {each}" if isinstance(each, str | os.PathLike) else f"In run {len(ids) + 1}"):
                 ids.append(await self._dataset_id(each, **table.model_dump(exclude_defaults=True)))
             table = table.paced(await self._row_rate(ids[0])) if len(ids) == 1 else table

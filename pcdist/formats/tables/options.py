@@ -48,6 +48,10 @@ class TableOptions(Options):
         own = {name: getattr(self, name) for name in TableOptions.model_fields}
         return TableOptions(**own | {"kinds": {**kinds, **self.kinds}})
 
+    def before(self, rename: Mapping[str, str] | None) -> Self:
+        """For a table whose columns are yet to get the names that `kinds` uses."""
+        return self.model_copy(update={"kinds": kinds_before(rename, self.kinds)})
+
     def paced(self, row_rate: float | None) -> Self:
         """For what is set beside a table with this rate of rows: the first recording sets the rate of all.
 

@@ -57,6 +57,8 @@ def judged(runs: Runs, significance: float, table: Table | None = None, clock: C
     p_values = judge.p_values()
     p_value = 0.0 if broken else float(p_values[-1])
     healthy = [HealthyRun(name=name, p_value=each) for name, each in zip(runs.names, p_values[:-1], strict=False)]
+    if runs.advice:
+        warnings.append(f"Columns are lost and others are new. {runs.advice.strip()}")
     if far := [each.name for each in healthy if each.p_value < _FAR_HEALTHY_RUN]:
         warnings.append(
             f"Far from the other healthy runs: {listed(far)}. That makes the check less sensitive, so take a run "

@@ -1,6 +1,6 @@
 """What a check of a run against healthy runs is asked, and what it answers."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -23,6 +23,9 @@ class CheckOptions(Options):
     variables: list[str] | None = Field(None, min_length=1, description="Look at these columns alone.")
     group: str | None = Field(
         None, description="The column that tells episodes apart. By default it is found, or each file is one."
+    )
+    rename: dict[str, Annotated[str, Field(min_length=1)]] | None = Field(
+        None, description="Maps the run's names of columns to the healthy runs', which the answer uses."
     )
 
 

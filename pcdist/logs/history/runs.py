@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Floats
+from pcdist.circuit.renaming import renaming_advice
 from pcdist.circuit.variables import Variable, name_order
 from pcdist.errors import InvalidTable
 from pcdist.logs.episodes import DURATION, LENGTH
@@ -60,6 +61,11 @@ class Runs:
         self.is_number = np.array([not variable.labels for variable in self.variables])
         self._places = np.array([[each.columns.get(name.casefold(), -1) for name in compared] for each in digests])
         self.samples = [self._with_constants(run, sample.select(compared)) for run, sample in enumerate(samples)]
+
+    @property
+    def advice(self) -> str:
+        """Columns that are lost while others are new may only have been renamed."""
+        return renaming_advice(self.lost, self.new, q="this run")
 
     @property
     def has_column(self) -> NDArray[np.bool_]:
@@ -132,7 +138,7 @@ class Runs:
         if self.new or self.lost:
             return InvalidTable(
                 f"The run shares no column with the healthy runs: it has {listed(self.new) or 'none'}, and they "
-                f"have {listed(self.lost) or 'none in common'}. Give runs of one machine, with one set of names."
+                f"have {listed(self.lost) or 'none in common'}. {self.advice}Give runs of one machine."
             )
         reasons = "; ".join(f"{name!r} ({reason})" for name, reason in list(self.left_out.items())[:10])
         return InvalidTable(

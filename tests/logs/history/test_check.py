@@ -17,6 +17,8 @@ from pcdist.analysis.check.checking import Checking, Run
 from pcdist.computation import run as drive
 from pcdist.logs.history.digest import Digest, digest
 from pcdist.logs.history.result import CheckOptions
+from pcdist.logs.history.runs import Runs
+from pcdist.logs.history.summaries import Summaries
 from pcdist_store.codec import decode, encode
 from tests.shared import shared_path
 
@@ -155,6 +157,53 @@ def test_a_lost_and_a_new_column_are_causes():
     )
     assert pcdist.check(healthy(), run, drop=["d", "e"]).verdict == "usual"
     assert pcdist.check(healthy(), run, variables=["a", "B"]).verdict == "usual"
+
+
+def test_renamed_columns_are_offered_and_taken_back():
+    run = changed("b", slice(900, 1000), lambda old: old + 20)
+    names = {"acceleration": "accel", "the state": "state"}
+    renamed = {{new: old for old, new in names.items()}.get(name, name): values for name, values in run.items()}
+    assert '"acceleration": "accel"' in pcdist.check(healthy(), renamed).warnings[-1]
+    baseline = [night(seed) for seed in range(5)]
+    results = [
+        pcdist.check(baseline, *case, kinds={"state": "symbolic"}, **options)
+        for case, options in (([run], {}), ([renamed], {"rename": names}))
+    ]
+    assert results[0].verdict == "unusual"
+    assert results[0].model_dump(exclude={"seconds"}) == results[1].model_dump(exclude={"seconds"})
+
+
+def test_a_resting_sensor_may_rest_one_step_higher():
+    def resting(seed, level):
+        readings = np.full(ROWS, level)
+        readings[np.random.default_rng(seed).choice(ROWS, 30)] = np.arange(30) / 100 + 0.3
+        return night(seed) | {"load": readings}
+
+    baseline = [digest(pcdist.as_table(resting(seed, 0.5))) for seed in range(8)]
+    z = [
+        Summaries(
+            Runs(list("abcdefghi"), [*baseline, digest(pcdist.as_table(resting(100, level)))], ["load"])
+        ).shift.z
+        for level in (0.51, 0.6)
+    ]
+    assert z[0][-1, 0] == pytest.approx(2, rel=0.05) and z[1][-1, 0] == pytest.approx(20, rel=0.05)
+
+
+def test_a_healthy_run_with_a_state_of_its_own_hides_no_small_change():
+    baseline = [wandering_night(seed, "new_pose" if seed == 3 else "none") for seed in range(10)]
+    result = pcdist.check(baseline, wandering_night(100, "coupling"))
+    assert result.verdict == "unusual" and result.causes[0].variables == ["force_0", "force_1"]
+
+
+def test_the_column_that_is_off_in_most_ways_comes_first():
+    def logged(seed):
+        return night(seed) | {"steady": np.random.default_rng([seed, 1]).normal(0, 1, ROWS)}
+
+    run = logged(100)
+    run["steady"] += 30
+    run["b"] += 4
+    run["b"][900:1000] += 20
+    assert [each.variables[0] for each in pcdist.check(map(logged, range(8)), run).causes][:2] == ["b", "steady"]
 
 
 def test_a_column_that_one_healthy_run_lacks_is_still_checked():

@@ -216,6 +216,8 @@ def test_check_takes_files_ids_and_versions(client, http, arm):
     assert client.check([f"{arm}@1", csv(1), *ids[:2], night(4)], ids[2]).p_value == pytest.approx(
         expected.p_value
     )
+    renamed, names = csv(9).replace(b"current", b"amperes", 1), {"amperes": "current"}
+    assert client.check(ids, renamed, rename=names).p_value == client.check(ids, csv(9)).p_value
     few = finished(http.post("/v1/check", json={"run": ids[2], "baseline": ids[:2]}, headers=WAIT))["result"]
     assert (few["verdict"], few["runs"]) == ("undecided", 2)
 

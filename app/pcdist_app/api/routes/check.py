@@ -50,7 +50,7 @@ async def check_run(http: Request, form: Form, service: Service, start_job: Star
         runs.append(_read(service, [each], table) if isinstance(each, UploadFile) else each)
         table = table.paced(row_rate(service, runs[-1]) if isinstance(runs[-1], Upload | str) else None)
     has_id = len(run) == 1 and not isinstance(run[0], UploadFile)
-    runs.append(run[0] if has_id else _read(service, form.files("run"), table))
+    runs.append(run[0] if has_id else _read(service, form.files("run"), table.before(options.rename)))
     uploads = [each for each in runs if isinstance(each, Upload)]
     if len(uploads) < len(runs) and (unused := {"drop", "kinds"} & options.model_fields_set):
         raise InvalidInput(f"`{min(unused)}` would not apply to the runs that are stored. Upload all with it.")

@@ -40,17 +40,22 @@ export const COMPARE_FIELDS = {
   },
 };
 
-export const CHECK_FIELDS = {
+const RUN_FIELDS = {
   significance: { ...NUMBER, hint: "The share of healthy runs that may be called unusual.", placeholder: "0.02" },
   variables: CIRCUIT_FIELDS.variables,
   group: GROUP,
+};
+
+export const CHECK_FIELDS = {
+  ...RUN_FIELDS,
+  rename: { ...CIRCUIT_FIELDS.rename, hint: "The run's names, as the healthy runs have them." },
 };
 
 export const PUSH_FIELDS = {
   date: { hint: "When it ran: 2026-03-01, or 2026-03-01T22:30+01:00", placeholder: "now" },
   tags: { hint: "Notes: commit=4f2a, robot=r2", placeholder: "none" },
   threshold: { ...NUMBER, hint: "Compare with one version, and pass at most this L1.", placeholder: "none" },
-  ...CHECK_FIELDS,
+  ...RUN_FIELDS,
   ...QUESTION_FIELDS,
 };
 
