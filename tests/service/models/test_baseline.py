@@ -274,7 +274,7 @@ def test_a_push_checks_its_circuit_too(client, arm, source):
         client.push(arm, log(4), promote="deployed")
     wrong = client.push(arm, log(1), circuit=circuit(1, inverted=True), promote="deployed")
     assert (wrong.check.verdict, wrong.check.circuit.verdict, wrong.promoted) == ("exceeds", "exceeds", False)
-    assert "because of its circuit" in command("jobs", "watch", wrong.job, status=1)
+    assert "Its circuit describes its log worse" in command("jobs", "watch", wrong.job, status=1)
     assert client.push(arm, log(2), circuit=circuit(2), promote="deployed").promoted
 
 
@@ -311,7 +311,7 @@ def nights(tmp_path):
 def test_the_command_checks(client, nights, tmp_path, remote):
     flags, files = ["--url", client.url] * remote, sorted(nights.iterdir())
     assert json.loads(command("check", files[-1], nights, "--json", *flags))["runs"] == 6
-    assert "at least four" in command("check", files[-1], *files[:3], *flags, status=3)
+    assert "takes 4 healthy runs" in command("check", files[-1], *files[:3], *flags, status=3)
     outputs = ["--junit", tmp_path / "check.xml", "--report", tmp_path / "check.html"]
     assert "current" in command("check", tmp_path / "faulty.csv", nights, *outputs, *flags, status=1)
     assert "current" in ElementTree.parse(tmp_path / "check.xml").find(".//failure").text
