@@ -32,7 +32,11 @@ class Pool:
         own, ends = self._columns[columns], [np.count_nonzero(rows < start) for start in self.starts]
         values = np.empty((len(own), len(rows)))
         for table, start, (first, end) in zip(self._tables, self.starts, pairwise(ends), strict=False):
-            values[:, first:end] = table.values[np.ix_(rows[first:end] - start, own)].T
+            # Either way is several times faster than one index for both.
+            chosen = rows[first:end] - start
+            values[:, first:end] = (
+                table.values[:, own[0]][chosen] if len(own) == 1 else table.values[chosen].T[own]
+            )
         for at, column in enumerate(columns):
             for value, same in self._roundings[column]:
                 values[at, values[at] == value] = same

@@ -13,6 +13,8 @@ import polars as pl
 from pcdist.circuit.circuit import Floats
 from pcdist.table.table import Table
 
+_GLANCED_ROWS = 100
+
 
 def with_one_precision(tables: Sequence[Table]) -> list[Table]:
     """Where one of these tables over equal variables has 32-bit floats, the others' decimals become such too."""
@@ -37,8 +39,12 @@ def at_points(values: Floats, points: Floats) -> Floats:
 
 def _mixes_widths(columns: list[Floats]) -> bool:
     """Halves and whole numbers fit into 32 bits too, but are no sign of them."""
-    fitting = [values for values in columns if np.array_equal(_narrowed(values), values, equal_nan=True)]
+    fitting = [values for values in columns if _fits(values[:_GLANCED_ROWS]) and _fits(values)]
     return len(fitting) < len(columns) and not all(map(_is_spelling, fitting))
+
+
+def _fits(values: Floats) -> bool:
+    return np.array_equal(_narrowed(values), values, equal_nan=True)
 
 
 def _with_narrow(table: Table, columns: list[int]) -> Table:

@@ -12,7 +12,9 @@ from pcdist.distance.grid.cell_sum import GridEnumeration
 from pcdist.distance.partition.computation import Partition
 from pcdist.formats.files import read_circuit
 from pcdist.formats.regression import read_regression
-from pcdist.logs.two_sample.screening import telling_sets
+from pcdist.logs.two_sample.pair import LogPair
+from pcdist.logs.two_sample.result import SourceOptions
+from pcdist.logs.two_sample.testing import TwoSampleTest
 
 _REGRESSION = b"Regression Circuit\nT 0 0 1 1.0\nT 1 1 2 1.0\nD 2 2 1 (0 1 1.0)\nB 0.0\n"
 _NETWORK = b"variable a { type discrete [ 2 ] { no, yes }; } probability ( a ) { table 0.2, 0.8; }"
@@ -65,8 +67,9 @@ def trees() -> None:
 
 
 def logs() -> None:
-    generator = np.random.default_rng(0)
-    list(telling_sets(generator.random((4, 128), np.float32), np.tile([-1.0, 1.0], 64)))
+    variables = tuple(Variable(name, "continuous") for name in "abcd")
+    p, q = (Table(variables, side.cumsum(axis=1)) for side in np.random.default_rng(0).random((2, 140, 4)))
+    run(TwoSampleTest(LogPair(p, q, SourceOptions()), SourceOptions(seed=0)))
 
 
 def networks() -> None:

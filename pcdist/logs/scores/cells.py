@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -70,9 +71,13 @@ class VoronoiCells:
             means.astype(np.float32), covariances + _LEAST_VARIANCE * np.eye(len(rows)), counts[kept] / len(cell)
         )
 
-    @property
+    @cached_property
     def deviations(self) -> Singles:
         return np.sqrt(np.diagonal(self.covariances, axis1=1, axis2=2)).astype(np.float32)
+
+    @cached_property
+    def _whiteners(self) -> Singles:
+        return np.linalg.inv(np.linalg.cholesky(self.covariances)).astype(np.float32)
 
     @property
     def unexplained(self) -> Floats:
@@ -98,9 +103,9 @@ class VoronoiCells:
     def distances(self, rows: Singles, cell: Integers) -> Singles:
         """Squared, by Mahalanobis, from each row's own cell."""
         distances = np.empty(len(cell), np.float32)
-        for at, whitener in enumerate(np.linalg.inv(np.linalg.cholesky(self.covariances)).astype(np.float32)):
-            inside = cell == at
-            distances[inside] = ((whitener @ (rows[:, inside] - self.means[at, :, None])) ** 2).sum(axis=0)
+        for at, whitener in enumerate(self._whiteners):
+            inside = np.flatnonzero(cell == at)
+            distances[inside] = ((whitener @ (rows.take(inside, 1) - self.means[at, :, None])) ** 2).sum(axis=0)
         return distances
 
     def usual(self, distances: Singles) -> NDArray[np.bool_]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pcdist.circuit.circuit import Floats
 from pcdist.logs.scores import hypotheses
 from pcdist.logs.scores.hypotheses import Hypothesis, HypothesisKind, Singles
+from pcdist.runtime.kernel import kernel
 
 WAVES = 6
 """cos(kπ × rank) for k up to this shows a smooth change of shape, and up to twice this a finer one."""
@@ -90,11 +91,7 @@ class NumberScores:
         standard = linear + np.copysign(np.log1p(abs(standard - linear)).clip(0, _LINEAR), linear)
         scores[_STANDARD], scores[_SQUARE] = standard, linear**2 * 0.7
         waves = scores[_FIRST_WAVE : _FIRST_WAVE + self._waves]
-        # In order, each value's knot is found beside the last one's, which pays for the sorting several times.
-        order, angles = values.argsort(), np.empty(len(values), np.float32)
-        angles[order] = np.interp(values[order], self._knots, self._angles)
-        np.cos(np.arange(1, self._waves + 1, dtype=np.float32)[:, None] * angles, out=waves)
-        waves *= np.float32(math.sqrt(2))
+        _fill_waves(waves, np.cos(_interpolated(np.array(values, float), self._knots, self._angles)))
         scores[_FIRST_WAVE + self._waves :] = (self._least <= values) & (values <= self._most)
         scores -= self._means
         if not present.all():
@@ -141,6 +138,34 @@ class GapScores:
 
     def __call__(self, values: Floats) -> Singles:
         return _gaps(values)[self._gaps] * np.float32(2)
+
+
+@kernel
+def _interpolated(values: Floats, knots: Floats, heights: Floats) -> Singles:
+    """As `np.interp`, but all values take each step of the binary search together, so that nothing branches."""
+    lefts, span = np.zeros(len(values), np.int32), len(knots)
+    while span > 1:
+        half = span // 2
+        span -= half
+        for row in range(len(values)):
+            lefts[row] += half * (knots[np.uint64(lefts[row] + half)] <= values[row])
+    found = np.empty(len(values), np.float32)
+    for row in range(len(values)):
+        left, right = np.uint64(lefts[row]), np.uint64(min(lefts[row] + 1, len(knots) - 1))
+        value = min(max(values[row], knots[0]), knots[-1])
+        along = (value / 2 - knots[left] / 2) / max(knots[right] / 2 - knots[left] / 2, 5e-324)
+        found[row] = heights[left] + along * (heights[right] - heights[left])
+    return found
+
+
+@kernel
+def _fill_waves(waves: Singles, cosines: Singles) -> None:
+    """√2 cos(ka) for k from 1 on, by cos((k + 1)a) = 2 cos(a) cos(ka) − cos((k − 1)a)."""
+    earlier, wave = np.full(len(cosines), math.sqrt(2)), math.sqrt(2) * cosines.astype(np.float64)
+    for number in range(len(waves)):
+        for row in range(len(cosines)):
+            waves[number, row] = wave[row]
+            earlier[row], wave[row] = wave[row], 2 * cosines[row] * wave[row] - earlier[row]
 
 
 def _inner_range(ordered: Floats) -> tuple[float, float]:

@@ -37,7 +37,7 @@ def closer_scores(
     network = Network(inputs, values, covariate, generator)
 
     # What the polynomial's error hid may show in the network's.
-    numbers = [column for column, margin in enumerate(fitted.margins) if margin.standard is not None]
+    numbers = [column for column in range(len(fitted.values)) if fitted.margin(column).standard is not None]
     if len(others := np.setdiff1d(numbers, [target, *columns])):
         errors, candidates = network.scores(inputs, values)[:1], _inputs(fitted, others.tolist())[:, rows]
         if len(missed := others[missed_inputs(errors, inputs, candidates)]):
@@ -51,7 +51,7 @@ def closer_scores(
 
 def _inputs(batch: ScoredRows, columns: list[int]) -> Singles:
     """Numbers, with the median for a gap, and the indicators of labels."""
-    margins = (batch.margin(column) for column in columns)
+    margins = batch.margins(columns)
     parts = [each.basis if each.standard is None else np.nan_to_num(each.standard)[None] for each in margins]
     return np.vstack([np.empty((0, batch.values.shape[1]), np.float32), *parts])
 

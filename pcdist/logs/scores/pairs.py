@@ -34,10 +34,19 @@ class PairScores:
         self.size = len(factors)
 
     def __call__(self, margins: list[Margin]) -> Singles:
-        basis = np.vstack([margin.basis[:size] for margin, size in zip(margins, self._sizes, strict=True)])
+        basis = self._basis(margins)
         scores = basis[self._factors[:, 0]]
         scores *= basis[self._factors[:, 1]]
         return scores
+
+    def sums(self, margins: list[Margin], starts: Integers) -> Singles:
+        """Scores by the runs of rows that begin at `starts`. Each run takes one product of matrices."""
+        basis = self._basis(margins)
+        places = self._factors @ [len(basis), 1]
+        return np.array([(run @ run.T).take(places) for run in np.split(basis, starts[1:], axis=1)]).T
+
+    def _basis(self, margins: list[Margin]) -> Singles:
+        return np.vstack([margin.basis[:size] for margin, size in zip(margins, self._sizes, strict=True)])
 
 
 def _affordable_sizes(whole_sizes: Integers, is_number: NDArray[np.bool_], most: int) -> Integers:

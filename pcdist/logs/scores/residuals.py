@@ -11,6 +11,7 @@ from pcdist.circuit.circuit import Floats, Integers
 from pcdist.logs.scores import hypotheses
 from pcdist.logs.scores.cells import VoronoiCells
 from pcdist.logs.scores.hypotheses import Hypothesis, Singles
+from pcdist.runtime.kernel import kernel
 
 MOST_TERMS, FEW_TERMS, HIGHEST_DEGREE = 300, 130, 6
 _MOST_CELLS = 8
@@ -87,13 +88,13 @@ class Regression:
         rows, indicators, _ = inputs
         cell, residuals = self.cells.of(rows), np.empty_like(rows)
         for at, weights in enumerate(self._weights):
-            inside = cell == at
-            residuals[:, inside] = weights @ self._terms(rows[:, inside], indicators[:, inside], at)
+            inside = np.flatnonzero(cell == at)
+            residuals[:, inside] = weights @ self._terms(rows.take(inside, 1), indicators.take(inside, 1), at)
         return residuals, self._scales[cell].T
 
     def _terms(self, rows: Singles, extras: Singles, cell: int) -> Singles:
         local = (rows - self.cells.means[cell, :, None]) / self.cells.deviations[cell, :, None]
-        return np.vstack([self._monomials.of(local), extras])
+        return self._monomials.of(local, extras)
 
     def _products(self, inputs: Inputs) -> list[_Products]:
         """For each cell, without its outliers."""
@@ -168,14 +169,22 @@ class _Monomials:
         )
         """For each column, the terms that hold it, beginning with itself."""
 
-    def of(self, rows: Singles) -> Singles:
-        """Beyond its cell's rows, only the linear part of a polynomial goes on."""
-        terms, bounded = np.ones((len(self.degrees), rows.shape[1]), np.float32), rows.clip(-5, 5)
-        for degree in range(1, self.degrees[-1] + 1):
-            at = slice(*np.searchsorted(self.degrees, [degree, degree + 1]))
-            np.multiply(terms[self._parents[at]], bounded[self._last[at]], out=terms[at])
+    def of(self, rows: Singles, extras: Singles) -> Singles:
+        """With the `extras` after them. Beyond its cell's rows, only the linear part of a polynomial goes on."""
+        terms = np.empty((len(self.degrees) + len(extras), rows.shape[1]), np.float32)
+        terms[0], terms[1 : 1 + len(rows)], terms[len(self.degrees) :] = 1, rows.clip(-5, 5), extras
+        _multiply(terms, self._parents, 1 + self._last, 1 + len(rows))
         terms[1 : 1 + len(rows)] = rows
         return terms
+
+
+@kernel
+def _multiply(terms: Singles, left: Integers, right: Integers, first: int) -> None:
+    """From the `first` on, each term becomes the product of two earlier ones."""
+    for term in range(first, len(left)):
+        product, one, other = terms[term], terms[left[term]], terms[right[term]]
+        for row in range(len(product)):
+            product[row] = one[row] * other[row]
 
 
 def degree_for(columns: int, rows: int, most_terms: int) -> int:

@@ -1,6 +1,6 @@
 """All scores of some columns, and all hypotheses."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from pcdist.table.table import starts_of
 
 FITTED_ROWS, FITTED_CELLS = 12_000, 4_000_000
 PAIR_SCORES, COARSE_PAIR_SCORES = 1800, 600
-_CHUNK_SCORES = 4_000_000
+_CHUNK_SCORES = 12_000_000
 _INPUT_SETS, _LABEL_INPUTS = 5, 4
 _FEWEST_JOINT_ROWS = 40
 _EXPLAINED = 0.9
@@ -37,9 +37,8 @@ class ScoredRows:
             self._margins[column] = self._scorers[column](self.values[column])
         return self._margins[column]
 
-    @property
-    def margins(self) -> list[Margin]:
-        return [self.margin(column) for column in range(len(self.values))]
+    def margins(self, columns: Iterable[int]) -> list[Margin]:
+        return [self.margin(column) for column in columns]
 
     def numbers(self, columns: Integers) -> tuple[Singles, NDArray[np.bool_]]:
         """These columns' standard values in the rows that have them all, and which rows those are."""
@@ -61,6 +60,10 @@ class ScoredRows:
     def indicators(self, columns: Integers, rows: NDArray[np.bool_]) -> Singles:
         nothing = np.empty((0, len(rows)), np.float32)
         return np.vstack([nothing, *(self.margin(column).basis for column in columns)])[:, rows]
+
+
+_Scoring = Callable[[ScoredRows], Singles]
+_Summing = Callable[[ScoredRows, Integers], Singles]
 
 
 class ScoreSet:
@@ -93,14 +96,14 @@ class ScoreSet:
         self._covariate = None if covariate is None else covariate[chosen].astype(np.float32)
         self.hypotheses: list[Hypothesis] = []
         self.size = 0
-        self._parts: list[tuple[slice, Callable[[ScoredRows], Singles]]] = []
+        self._parts: list[tuple[slice, _Scoring, _Summing | None]] = []
         self.related: list[set[int]] = [{column} for column in range(len(columns))]
         """For each column, those that it depends on."""
         values = pool.rows(rows[chosen], columns)
         self.margins = [self._margin(column, values[column], rows) for column in range(len(columns))]
         sample = ScoredRows(rows[chosen], values, self.margins)
         self._add_all_levels()
-        varying = np.flatnonzero([len(margin.basis) for margin in sample.margins])
+        varying = np.flatnonzero([len(margin.basis) for margin in sample.margins(range(len(columns)))])
         if pool.sequence is not None:
             order = OrderScores(pool, columns, rows[chosen])
             self._add(order.hypotheses, order.size, lambda batch: order(batch.rows))
@@ -117,7 +120,7 @@ class ScoreSet:
         """Scores by rows. `wanted` is sorted."""
         found = np.empty((len(wanted), len(rows)), np.float32)
         for chunk, batch in self._batches(rows):
-            for place, part in self._parts:
+            for place, part, _ in self._parts:
                 first, last = np.searchsorted(wanted, [place.start, place.stop])
                 if first < last:
                     found[first:last, chunk] = part(batch)[wanted[first:last] - place.start]
@@ -129,8 +132,8 @@ class ScoreSet:
         for chunk, batch in self._batches(rows):
             starts = starts_of(bundle[chunk])
             at = slice(bundle[chunk][0] - bundle[0], bundle[chunk][-1] - bundle[0] + 1)
-            for place, part in self._parts:
-                sums[place, at] += np.add.reduceat(part(batch), starts, axis=1)
+            for place, part, summed in self._parts:
+                sums[place, at] += summed(batch, starts) if summed else np.add.reduceat(part(batch), starts, 1)
         return sums.T
 
     def _batches(self, rows: Integers) -> Iterator[tuple[slice, ScoredRows]]:
@@ -138,10 +141,10 @@ class ScoreSet:
         for first in range(0, len(rows), step):
             yield slice(first, first + step), self.batch(rows[first : first + step])
 
-    def _add(self, found: list[Hypothesis], size: int, part: Callable[[ScoredRows], Singles]) -> None:
-        """`part` computes `size` more scores, which its hypotheses count from 0."""
+    def _add(self, found: list[Hypothesis], size: int, part: _Scoring, summed: _Summing | None = None) -> None:
+        """`part` computes `size` more scores, which its hypotheses count from 0. `summed` adds them up faster."""
         self.hypotheses += [each._replace(scores=[self.size + at for at in each.scores]) for each in found]
-        self._parts.append((slice(self.size, self.size + size), part))
+        self._parts.append((slice(self.size, self.size + size), part, summed))
         self.size += size
 
     def _margin(self, column: int, sample: Floats, rows: Integers) -> NumberScores | LabelScores:
@@ -171,13 +174,18 @@ class ScoreSet:
 
     def _add_panel(self, columns: Integers, sample: ScoredRows, units: int, panels: int) -> None:
         """The joint scores of one of several `panels`. Here, numbers and labels are counted among `columns`."""
-        margins = [sample.margin(column) for column in columns]
+        margins = sample.margins(columns)
         strength, related = relations.dependence([margin.basis for margin in margins], units)
         for column, others in zip(columns.tolist(), related, strict=True):
             self.related[column].update(columns[others].tolist())
         most_pairs = (COARSE_PAIR_SCORES if self._coarse else PAIR_SCORES) // panels
         pairs = PairScores(columns, margins, strength, max(most_pairs, 2 * len(columns)))
-        self._add(pairs.hypotheses, pairs.size, lambda batch: pairs([batch.margin(column) for column in columns]))
+        self._add(
+            pairs.hypotheses,
+            pairs.size,
+            lambda batch: pairs(batch.margins(columns)),
+            lambda batch, starts: pairs.sums(batch.margins(columns), starts),
+        )
 
         numbers = _mostly_complete(margins)
         if len(numbers) > 2 and panels == 1 and not self._coarse:

@@ -16,6 +16,7 @@ from pcdist.logs.two_sample.autocorrelation import autocorrelation_time, is_cycl
 from pcdist.logs.two_sample.pair import LogPair
 from pcdist.logs.two_sample.result import UnitKind
 from pcdist.logs.two_sample.units import Units, View
+from pcdist.runtime.threads import parallel_map
 from pcdist.table.table import listed
 
 BLOCK_TIMES = 5
@@ -74,7 +75,7 @@ def permutation_design(logs: LogPair, significance: float, block_length: int | N
     episodes = None if block_length else logs.episodes or repeats
     steps = episodes or (np.arange(logs.p.rows), np.arange(logs.q.rows))
     columns = np.arange(len(logs.variables))
-    own_blocks = [_own_blocks(logs, column, episodes, significance) for column in columns.tolist()]
+    own_blocks = parallel_map(lambda column: _own_blocks(logs, column, episodes, significance), columns.tolist())
     times = np.array([each.time for each in own_blocks])
 
     blocks = _Blocks(block_length) if block_length else _common_blocks(own_blocks)

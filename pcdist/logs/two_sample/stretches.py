@@ -12,9 +12,12 @@ from pcdist.circuit.circuit import Floats
 from pcdist.logs.causes import order_changes
 from pcdist.logs.causes.cause import Cause
 from pcdist.logs.causes.column_changes import ComparedColumn
+from pcdist.logs.scores.hypotheses import Singles
 from pcdist.logs.two_sample import size
 from pcdist.logs.two_sample.pair import LogPair
 from pcdist.logs.two_sample.result import Evidence, Found
+from pcdist.runtime.kernel import kernel
+from pcdist.runtime.threads import parallel_map
 
 _TILT, _REACH = 1.5, 4.0
 """The scan is tuned to a move of this many deviations, and no row counts for more than that many."""
@@ -35,25 +38,8 @@ class _TestedStretch(NamedTuple):
 
 def stretch_evidence(logs: LogPair, times: Floats, significance: float) -> Evidence:
     """`times` are the columns' autocorrelation times, in rows."""
-    chosen, searches = np.split(logs.chosen, [logs.p.rows]), 2 * _SIGNALS * len(logs.variables)
-    found = []
-    for column, variable in enumerate(logs.variables):
-        sides = [side[rows] for side, rows in zip(logs.sides(column), chosen, strict=True)]
-        signals = [_signals(*pair, is_label=bool(variable.labels)) for pair in (sides, sides[::-1])]
-        ratios = [_log_ratios(own[:, : len(side)]) for own, side in zip(signals, sides, strict=True)]
-        best = [_best_sums(each) for each in ratios]
-        side = int(best[1].max() >= best[0].max())
-        rows, time, lead = len(sides[side]), times[column], best[side] / max(best[1 - side].max(), 1)
-        # Under one source, exp(Σ ratios) from any start is a martingale.
-        p_values = searches * max(rows / time, 1) * np.exp(-best[side] / time)
-        standing = (lead > _OUTSTANDING) & (searches * rows * np.exp(-best[side]) <= significance)
-        stretches = [
-            _stretch(signals[side][at], rows, ratios[side][at], p_values[at], time, searches, lead[at])
-            for at in np.flatnonzero(standing)
-        ]
-        if stretch := max(filter(None, stretches), key=lambda each: round(each.l1, 2), default=None):
-            found.append((stretch, column, side))
-    found.sort(key=lambda each: -each[0].l1)
+    scans = parallel_map(lambda at: _scanned(logs, at, times[at], significance), range(len(logs.variables)))
+    found = sorted(filter(None, scans), key=lambda each: -each[0].l1)
     proved = [each for each in found if each[0].p_value <= significance][:_MOST_CAUSES]
     doubtful = [each for each in found if each[0].is_doubtful][:1]
     if not (shown := proved or doubtful):
@@ -64,7 +50,29 @@ def stretch_evidence(logs: LogPair, times: Floats, significance: float) -> Evide
     return Evidence(p_value=min(cause.p_value for cause in causes), causes=causes, l1=l1)
 
 
-def _signals(own: Floats, other: Floats, *, is_label: bool) -> Floats:
+def _scanned(
+    logs: LogPair, column: int, time: float, significance: float
+) -> tuple[_TestedStretch, int, int] | None:
+    """The column's largest stretch if it has one, with the column and the side."""
+    chosen, searches = np.split(logs.chosen, [logs.p.rows]), 2 * _SIGNALS * len(logs.variables)
+    sides = [side[rows] for side, rows in zip(logs.sides(column), chosen, strict=True)]
+    signals = [_signals(*pair, is_label=bool(logs.variables[column].labels)) for pair in (sides, sides[::-1])]
+    ratios = [_log_ratios(own[:, : len(side)]) for own, side in zip(signals, sides, strict=True)]
+    best = [np.array([_best_stretch(steps)[0] for steps in each]) for each in ratios]
+    side = int(best[1].max() >= best[0].max())
+    rows, lead = len(sides[side]), best[side] / max(best[1 - side].max(), 1)
+    # Under one source, exp(Σ ratios) from any start is a martingale.
+    p_values = searches * max(rows / time, 1) * np.exp(-best[side] / time)
+    standing = (lead > _OUTSTANDING) & (searches * rows * np.exp(-best[side]) <= significance)
+    stretches = [
+        _stretch(signals[side][at], rows, ratios[side][at], p_values[at], time, searches, lead[at])
+        for at in np.flatnonzero(standing)
+    ]
+    stretch = max(filter(None, stretches), key=lambda each: round(each.l1, 2), default=None)
+    return stretch and (stretch, column, side)
+
+
+def _signals(own: Floats, other: Floats, *, is_label: bool) -> Singles:
     """For the rows of one log and then the other: how high, low and far each is in the first, and its gaps.
 
     A label is as high as it is rare in the other log.
@@ -86,25 +94,30 @@ def _signals(own: Floats, other: Floats, *, is_label: bool) -> Floats:
     return np.array(signals, np.float32)
 
 
-def _log_ratios(signals: Floats) -> Floats:
+def _log_ratios(signals: Singles) -> Singles:
     """Of a source that is tilted towards each signal, against the log itself."""
     return _TILT * signals - np.log(np.exp(_TILT * signals).mean(axis=1, keepdims=True))
 
 
-def _best_sums(steps: Floats) -> Floats:
-    """Of any consecutive steps."""
-    walks = steps.cumsum(axis=1, dtype=float)
-    return (walks - np.minimum.accumulate(walks, axis=1).clip(max=0)).max(axis=1)
+@kernel
+def _best_stretch(steps: Singles) -> tuple[float, int, int]:
+    """The largest sum of consecutive steps, with their start and end (Kadane)."""
+    best, total, start = (0.0, 0, 0), 0.0, 0
+    for row in range(len(steps)):
+        total += steps[row]
+        if total > best[0]:
+            best = total, start, row + 1
+        if total < 0:
+            total, start = 0.0, row + 1
+    return best
 
 
-def _best_rows(steps: Floats) -> slice:
-    walk = np.append(0, steps.cumsum(dtype=float))
-    end = int((walk - np.minimum.accumulate(walk)).argmax())
-    return slice(int(walk[: end + 1].argmin()), end)
+def _best_rows(steps: Singles) -> slice:
+    return slice(*_best_stretch(steps)[1:])
 
 
 def _stretch(
-    signal: Floats, rows: int, ratios: Floats, p_value: float, time: float, searches: int, lead: float
+    signal: Singles, rows: int, ratios: Singles, p_value: float, time: float, searches: int, lead: float
 ) -> _TestedStretch | None:
     """It counts if the rest of its log is like the other log, and if its values are commoner in its own."""
     own, other = signal[:rows], signal[rows:]
