@@ -14,6 +14,8 @@ _FEWEST_UNNAMED = 20
 """Fewer values than this can look like a counter by chance, so only their column's name can tell."""
 _FEWEST_EPISODES = 8
 """Fewer stretches of one value are as often a reading's levels, unless their column is named like an episode."""
+_UNEVEN_EPISODES = 1.5
+"""The mean square of the episodes' lengths over their squared mean. They then deviate by 70% of their mean."""
 _CLOCK = "a clock"
 EPISODE_REASON = "tells the episodes apart"
 
@@ -63,14 +65,18 @@ def running_times(table: Table) -> str | None:
 
 def episode_column(*tables: Table) -> str | None:
     """A column that behaves like an episode's number in all tables: one that is named so, or else the finest."""
-    subjects = {name: _words(name) - _SERIAL for name in tables[0].variable_index}
+    subjects, whole_log = {name: _words(name) - _SERIAL for name in tables[0].variable_index}, None
     for known in (_EPISODES, _RUNS):
-        named = (name for name, subject in subjects.items() if len(subject) == 1 and subject <= known)
-        for name in named:
-            if all(_has_episodes(_column(table, name), in_order=known is _RUNS) for table in tables):
+        for name in (name for name, subject in subjects.items() if len(subject) == 1 and subject <= known):
+            columns = [_column(table, name) for table in tables]
+            if not all(_has_episodes(column, in_order=known is _RUNS) for column in columns):
+                continue
+            if known is _EPISODES or any(len(np.unique(column)) > 1 for column in columns):
                 return name
+            # A run that fills its log may have episodes of its own.
+            whole_log = whole_log or name
     counts = {variable.name: _numbered_episodes(variable, tables) for variable in tables[0].variables}
-    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else whole_log
 
 
 def seconds_per_unit(table: Table, clock: str) -> float | None:
@@ -98,7 +104,11 @@ def bookkeeping(*tables: Table) -> dict[str, str]:
 
 
 def _words(name: str) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+", name)}
+    return set(_word_list(name))
+
+
+def _word_list(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+", name)]
 
 
 def _column(table: Table, name: str) -> Floats:
@@ -151,7 +161,7 @@ def _reason(variable: Variable, values: Floats) -> str | None:
     # A t beside a subject is as often a temperature, and so is a capital T that does not tick.
     is_t = re.fullmatch(r"[tT]([\W_]*[mnuµ]?s(ec)?\W*)?", variable.name)
     words = {"time"} if is_t and (variable.name[0] == "t" or _ticks(values)) else _words(variable.name)
-    reason_of_kind = _label_reason(values) if variable.labels else _number_reason(words, values)
+    reason_of_kind = _label_reason(values) if variable.labels else _number_reason(variable.name, words, values)
     return _run_reason(variable, words, values) or reason_of_kind
 
 
@@ -160,12 +170,19 @@ def _run_reason(variable: Variable, words: set[str], values: Floats) -> str | No
     subject = words - _SERIAL
     if len(subject) != 1 or not subject <= _RUNS | _DATES or variable.labels == (False, True):
         return None
-    is_constant_id = bool(words & _SERIAL) and values.min() == values.max()
-    if is_constant_id or (subject <= _DATES and _rises(values)):
+    if values.min() == values.max() or (subject <= _DATES and _rises(values)):
         return "names the log or its day"
-    if variable.kind != "continuous" and len(np.unique(values)) >= _FEWEST_UNNAMED:
-        return "numbers the episodes"
-    return None
+    counts = np.unique(values, return_counts=True)[1]
+    if variable.kind == "continuous" or len(counts) < _FEWEST_UNNAMED:
+        return None
+    # Shuffled episodes have about equally many rows each, and a count of attempts does not.
+    is_even = len(counts) * (counts**2).sum() <= _UNEVEN_EPISODES * len(values) ** 2
+    return "numbers the episodes" if is_even or _stand_together(values) else None
+
+
+def _stand_together(ids: Floats) -> bool:
+    """The rows of an id do. What keeps coming back is a label, however many there are."""
+    return len(starts_of(ids)) < 2 * len(np.unique(ids))
 
 
 def _label_reason(values: Floats) -> str | None:
@@ -173,9 +190,11 @@ def _label_reason(values: Floats) -> str | None:
     return "an id: nearly every row has a label of its own" if is_unique else None
 
 
-def _number_reason(words: set[str], values: Floats) -> str | None:
+def _number_reason(name: str, words: set[str], values: Floats) -> str | None:
     is_shuffled_clock = words & _STAMPS and words <= _TIMES | _UNITS.keys() and _is_even(values)
-    if is_shuffled_clock or _are_dates(values) or (_is_epoch(values) and (words & _TIMES or _counts_up(values))):
+    # Two seconds in nanoseconds are as large a number as a date in seconds.
+    is_date = words & _TIMES and _is_epoch(values * min(_UNITS.get(word, 1.0) for word in words))
+    if is_shuffled_clock or is_date or _are_dates(values) or (_is_epoch(values) and _counts_up(values)):
         return _CLOCK
     if words & _CALENDAR and are_spreadsheet_dates(values):
         return "dates, as a spreadsheet numbers them"
@@ -185,7 +204,9 @@ def _number_reason(words: set[str], values: Floats) -> str | None:
         return _CLOCK if words & _TIMES else "a counter"
     if len(values) >= _FEWEST_UNNAMED and _ticks(values):
         return "a clock or a counter: it rises in equal steps"
-    return "an id: every row has a number of its own" if _is_id(values, named=bool(words & _COUNTS)) else None
+    # A `frame_number` names a frame, but `number_of_points` and `frame_size` measure something.
+    is_named = not _COUNTS.isdisjoint(_word_list(name)[-1:]) or "id" in words
+    return "an id: every row has a number of its own" if _is_id(values, named=is_named) else None
 
 
 def _reason_across(variable: Variable, p: Floats, q: Floats) -> str | None:
@@ -193,9 +214,11 @@ def _reason_across(variable: Variable, p: Floats, q: Floats) -> str | None:
     words = _words(variable.name)
     if variable.labels:
         is_named = bool(words & _FILES) or bool(words & _SERIAL and words - _SERIAL <= _RUNS | _LOGS)
-        # The rows of an id stand together. What keeps coming back is a label, however many there are.
-        are_many = bool(words & _SERIAL) and len(starts_of(p)) / 2 < len(np.unique(p)) >= _FEWEST_UNNAMED
-        return "an id: the tables share none" if (is_named or are_many) and not np.isin(p, q).any() else None
+        if _stand_together(p):
+            is_id = is_named or (bool(words & _SERIAL) and len(np.unique(p)) >= _FEWEST_UNNAMED)
+        else:
+            is_id = is_named and all(re.search(r"[0-9./\\]", str(label)) for label in variable.labels)
+        return "an id: the tables share none" if is_id and not np.isin(p, q).any() else None
     first, second = (p, q) if p[0] < q[0] else (q, p)
     if first[-1] > second[0] or any(map(_READINGS.fullmatch, words)):
         return None

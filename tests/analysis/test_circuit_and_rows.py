@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import multivariate_normal
 
 import pcdist
 from benchmarks.robot_logs import arm_log
@@ -10,6 +11,7 @@ from pcdist.analysis.compare.comparison import CompareOptions
 from pcdist.analysis.compare.fit import fit_check
 from pcdist.computation import run
 from pcdist.examples import path
+from pcdist.logs.two_sample.classifiers import smooth_log_density
 from tests.models import grasping, histograms
 
 
@@ -24,6 +26,7 @@ def test_a_circuit_is_within_its_own_samples_however_they_were_saved():
     for table in (
         rows,
         rows.write_csv(float_precision=2).encode(),
+        rows.with_columns(pl.col(pl.Float64).round_sig_figs(2)),
         rows.with_columns(gaps, time=np.arange(1500) / 10),
     ):
         result = pcdist.compare(circuit, table, threshold=0.2, significance=0.01)
@@ -54,6 +57,13 @@ def test_rows_show_most_of_the_exact_distance():
     p, q = histograms(1, 4), histograms(2, 4)
     result, exact = pcdist.compare(p, drawn(q, 20_000)), pcdist.l1(p, q).l1
     assert result.lower < exact and result.l1 > 0.8 * exact
+
+
+def test_the_smooth_density_is_that_of_the_rows_source():
+    source = multivariate_normal([5, -300], [[1, 80], [80, 10_000]])
+    learned, values = source.rvs(20_000, 0), source.rvs(500, 1)
+    errors = smooth_log_density(learned, values, np.random.default_rng(0)) - source.logpdf(values)
+    assert abs(errors.mean()) < 0.03 and errors.std() < 0.2
 
 
 def test_episodes_stay_together_and_given_narrows_both_sides():

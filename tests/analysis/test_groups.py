@@ -45,6 +45,11 @@ def test_a_label_that_one_side_lacks_exceeds_unless_it_is_rare():
     assert pcdist.compare(fleet(0, robots=1), once, by="robot", threshold=0.3).verdict == "undecided"
 
 
+def test_a_lost_robot_exceeds_also_where_the_robots_are_numbered_like_episodes():
+    p, q = (fleet(0, robots=count, rows=30) | {"robot": np.repeat(np.arange(count), 30)} for count in (9, 8))
+    assert pcdist.compare(p, q, by="robot", threshold=0.3).verdict == "exceeds"
+
+
 def test_circuits_are_conditioned_on_each_label():
     result = pcdist.compare(grasping(), grasping(bowls=0.01, bowl_success=0.1), by="object", threshold=0.3)
     assert {label: group.l1 for label, group in result.groups.items()} == {

@@ -44,6 +44,21 @@ def test_harder_orders_are_no_change_but_get_a_word():
     assert result.verdict == "within" and "the other columns account for that" in result.warnings[0]
 
 
+def test_a_column_that_follows_from_the_outcome_does_not_excuse_a_loss(random):
+    p, q = (
+        log | {"lift": 0.2 * log["success"] + random.normal(0, 0.01, 1000)} for log in nights(bowls=0, rows=1000)
+    )
+    result = pcdist.compare(p, q, outcome="success")
+    assert result.verdict == "undecided" and "predict nearly every trial" in result.warnings[0]
+
+
+def test_a_few_trials_that_never_end_are_not_within(random):
+    p, q = random.normal(5, 1, (2, 2000))
+    q[:60] = np.inf
+    result = pcdist.compare({"seconds": p}, {"seconds": q}, outcome="seconds", better="low")
+    assert result.verdict == "undecided" and "infinite or missing in 3% of trials" in result.warnings[-1]
+
+
 def test_a_rare_object_that_fails_exceeds_although_the_whole_hardly_moves(random):
     things = random.choice(["cup", "egg"], (2, 3000), p=[0.97, 0.03])
     p, q = (

@@ -227,6 +227,10 @@ def test_what_only_counts_rows_is_left_out_unless_it_is_named(name, column):
         ("cycle_time", lambda random: np.repeat(random.random(20), 20)),
         ("task_index", lambda random: np.repeat(random.integers(3, size=20), 20)),
         ("run", lambda random: AT // 10 % 2),
+        ("attempt", lambda random: random.geometric(0.1, 400)),
+        ("cycle_time_ns", lambda random: random.normal(2e9, 1e7, 400)),
+        ("num_points", lambda random: random.normal(1e8, 1e7, 400).astype(int)),
+        ("path", lambda random: random.choice(random.choice(list("abcdefghijklmnopqrstuvwxyz"), 2), 400)),
     ],
 )
 def test_a_reading_stays(name, column):

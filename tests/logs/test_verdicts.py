@@ -99,6 +99,23 @@ def test_episodes_are_known_by_their_numbers(random, name):
     )
 
 
+@pytest.mark.parametrize("name", ["trial", "task_id"])
+def test_a_run_that_fills_its_log_does_not_hide_its_episodes(random, name):
+    p, q = (episodes(random, 60, length, name=name) for length in (10, 20))
+    result = gate(*({"run": np.full(len(log["x"]), run)} | log for run, log in enumerate((p, q))))
+    assert (result.verdict, result.units, result.left_out["run"]) == (
+        "exceeds",
+        (60, 60),
+        "names the log or its day",
+    )
+
+
+def test_ids_that_give_way_to_one_label_are_told_by_that_label(random):
+    p, q = (np.array([f"part{each}" for each in random.integers(10**9, size=400)], object) for _ in "pq")
+    q[::2] = "unknown"
+    assert gate({"part": p}, {"part": q}).causes[0].text == "part = unknown is new, in 50% of rows"
+
+
 def test_slower_episodes_exceed(random):
     result = gate(episodes(random, length=21), episodes(random, length=41))
     assert (result.verdict, result.l1, result.causes[0].text[:32]) == (

@@ -49,7 +49,7 @@ def by_label(p: Side, q: Side, options: CompareOptions, measuring: Measuring) ->
             f"`by` takes at most {MOST_GROUPS} labels, but {name!r} has {len(values):,}. Name one with fewer, "
             "or pick one label with `given`."
         )
-    given = [presence(side, options.given, options.group) for side in sides]
+    given = [presence(side, options.given, options) for side in sides]
     shown = {
         value: [_presence(side, variable, value, own) for side, own in zip(sides, given, strict=True)]
         for value in values.tolist()
@@ -109,7 +109,7 @@ def _presence(side: Side, variable: Variable, value: float, given: Presence) -> 
         return given.within(_rows(side, variable, value))
     if np.isnan(value) or not given.circuit:
         return Presence(0.0)
-    return presence(given.circuit, {variable.name: variable.decode(value)}, None)
+    return presence(given.circuit, {variable.name: variable.decode(value)}, CompareOptions())
 
 
 def _worst(states: list[State], labels: list[str], options: CompareOptions) -> Comparison:

@@ -46,10 +46,12 @@ class Presence(NamedTuple):
         return self._replace(share=len(np.unique(self.unit[rows])) / self.units, rows=rows)
 
 
-def presence(side: Side, event: EventLike, group: str | None) -> Presence:
+def presence(side: Side, event: EventLike, options: CompareOptions) -> Presence:
     """The side knows the other's labels."""
     if not isinstance(side, Circuit):
-        group = group if group in side.variable_index else episode_column(side)
+        # Robots that are numbered in order look like episodes, and one episode may be missing by chance.
+        others = side.select([name for name in side.variable_index if name != options.by])
+        group = options.group if options.group in side.variable_index else episode_column(others)
         episode = episode_of_row(side, group, by_value=False)
         return Presence(1.0, unit=episode if episode.any() else np.arange(side.rows)).within(
             rows_where(side, event)
@@ -66,7 +68,7 @@ def presence(side: Side, event: EventLike, group: str | None) -> Presence:
 def given_on_one_side(p: Side, q: Side, options: CompareOptions) -> Comparison | None:
     if options.given is None:
         return None
-    sides = [presence(side, options.given, options.group) for side in aligned(p, q, options)]
+    sides = [presence(side, options.given, options) for side in aligned(p, q, options)]
     variable = next(iter(named_in(ScopeOptions(given=options.given))), "")
     return one_sided(sides, variable, str(event_text(options.given)), options)
 

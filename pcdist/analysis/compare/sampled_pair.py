@@ -18,6 +18,7 @@ from pcdist.learn.refit.options import RefitOptions
 from pcdist.learn.refit.refitting import Refitting
 from pcdist.learn.refit.rows import circuit_rows
 from pcdist.logs.episodes import episode_of_row
+from pcdist.logs.two_sample.classifiers import smooth_log_density
 from pcdist.logs.two_sample.pair import LogPair
 from pcdist.logs.two_sample.scope import rows_where
 from pcdist.queries.transforms import condition
@@ -26,8 +27,10 @@ from pcdist.table.table import Table
 
 _REFITTED_EDGES, _EM_ITERATIONS = 300_000_000, 2
 """Rows times the circuit's size, for the refit that tells the rows from the draws."""
-_FEWEST_LEVELS = 10
+_FEWEST_LEVELS = 6
 """A column with fewer values has not just been rounded."""
+_MOST_DIGITS = 6
+"""As `%g` prints. With more significant digits, no value of a log comes twice."""
 
 
 def pair_of(p: Side, q: Side, options: CompareOptions, row_numbers: list[Integers] | None = None) -> LogPair:
@@ -80,20 +83,31 @@ class SampledPair(LogPair):
     def log_likelihoods(self, rows: Integers) -> Floats:
         return self.evaluated(self._values(rows))
 
-    def refitted_votes(self, learned: Integers, counted: Integers) -> Floats:
-        logged = self._compared(self._values(learned[~self._is_drawn(learned)]))
-        logged = logged[: _REFITTED_EDGES // (self.circuit.edges + self.circuit.nodes) + 1]
-        refitted, values = self.circuit, self._values(counted)
-        if np.isfinite(self.evaluated(logged)).any():
-            table, options = Table(self.circuit.variables, logged), RefitOptions(max_iterations=_EM_ITERATIONS)
-            refitted, _ = run(Refitting(self.circuit, table, None, options))
-        before, after = (evaluate(circuit, self._compared(values))[1] for circuit in (self.circuit, refitted))
-        looks_logged = (after > before) | (before == -np.inf)
-        return np.where(looks_logged == (self.circuit_side == "p"), 1.0, -1.0)
+    def model_votes(self, learned: Integers, counted: Integers, generator: np.random.Generator) -> list[Floats]:
+        """The models are the circuit's refit, and a smooth density, which shows where the circuit is rugged."""
+        logged, values = (
+            self._compared(self._values(rows)) for rows in (learned[~self._is_drawn(learned)], counted)
+        )
+        own = evaluate(self.circuit, values)[1]
+        are_likelier = [evaluate(self._refitted(logged), values)[1] > own]
+        is_number = np.array([variable.kind == "continuous" for variable in self.circuit.variables])
+        is_number &= np.isfinite(logged).all(axis=0) & np.isfinite(values).all(axis=0)
+        if (smooth := smooth_log_density(logged[:, is_number], values[:, is_number], generator)) is not None:
+            are_likelier.append(smooth > evaluate(self.circuit, np.where(is_number, values, np.nan))[1])
+        return [
+            np.where((each | (own == -np.inf)) == (self.circuit_side == "p"), 1.0, -1.0) for each in are_likelier
+        ]
 
     def evaluated(self, values: Floats) -> Floats:
         """Rounded, since rows that are equally likely may take different paths through the circuit."""
         return evaluate(self.circuit, self._compared(values))[1].round(8)
+
+    def _refitted(self, logged: Floats) -> Circuit:
+        logged = logged[: _REFITTED_EDGES // (self.circuit.edges + self.circuit.nodes) + 1]
+        if not np.isfinite(self.evaluated(logged)).any():
+            return self.circuit
+        table, options = Table(self.circuit.variables, logged), RefitOptions(max_iterations=_EM_ITERATIONS)
+        return run(Refitting(self.circuit, table, None, options))[0]
 
     def _is_drawn(self, rows: Integers) -> NDArray[np.bool_]:
         return (rows < self.p.rows) == (self.circuit_side == "p")
@@ -114,9 +128,24 @@ class SampledPair(LogPair):
 def _round_like(drawn: Floats, logged: Floats) -> bool:
     """Moves the draws to the steps of a column that was logged with few digits. Gives whether it was."""
     levels = np.unique(logged[np.isfinite(logged)])
-    steps = np.diff(levels / 2) * 2
-    if len(levels) < _FEWEST_LEVELS or np.count_nonzero(steps < 1.01 * (step := steps.min())) < _FEWEST_LEVELS / 2:
+    if len(levels) < _FEWEST_LEVELS:
         return False
-    nearest = levels[np.searchsorted(levels[:-1] + steps / 2, drawn)]
-    drawn[:] = nearest + np.rint((drawn - nearest) / step) * step
+    gaps = np.diff(levels / 2) * 2
+    is_even = np.count_nonzero(gaps < 1.01 * gaps.min()) >= _FEWEST_LEVELS / 2
+    digits = next((count for count in range(1, _MOST_DIGITS + 1) if _has_digits(levels, count)), None)
+    if not (is_even or digits):
+        return False
+    steps = np.maximum(gaps.min() * is_even, _last_digit(drawn, digits) if digits else 0)
+    nearest = levels[np.searchsorted(levels[:-1] + gaps / 2, drawn)]
+    drawn[:] = nearest + np.rint((drawn - nearest) / steps) * steps
     return True
+
+
+def _last_digit(values: Floats, digits: int) -> Floats:
+    """What it is worth in each value, with so many significant digits."""
+    return 10 ** (np.floor(np.log10(abs(values).clip(1e-290))) + 1 - digits)
+
+
+def _has_digits(values: Floats, digits: int) -> bool:
+    steps = values / _last_digit(values, digits)
+    return bool((abs(steps - np.rint(steps)) < 1e-6).all())

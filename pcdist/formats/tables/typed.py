@@ -187,10 +187,10 @@ def _doubts(columns: dict[str, Column]) -> Iterator[str]:
 
 
 def _holds_counts(column: Column) -> bool:
-    values = column.values[np.isfinite(column.values)]
-    if column.kind != "continuous" or not len(values):
+    if column.kind != "continuous" or float(column.values[0]) % 1 > 0:
         return False
-    return bool(((values == np.rint(values)) & (abs(values) < 2**53)).all())
+    values = column.values[np.isfinite(column.values)]
+    return bool(len(values) and ((values == np.rint(values)) & (abs(values) < 2**53)).all())
 
 
 def _identifies_rows(column: Column) -> bool:

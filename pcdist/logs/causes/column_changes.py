@@ -118,6 +118,8 @@ def _other_values(column: ComparedColumn) -> str | None:
         is_own = ~np.isin(distinct, other)
         # About as many rows as have a value to themselves would be new to any other sample (Good and Turing).
         by_chance = (np.unique(other, return_counts=True)[1] == 1).sum() / len(other)
+        if column.variable.labels:
+            by_chance = max(by_chance, (counts == 1).sum() / len(own))
         if is_own.sum() >= _MANY_VALUES and (share := counts[is_own].sum() / len(own)) > 1.2 * by_chance + 0.02:
             example = phrases.short(spelt(column.variable, distinct[(counts * is_own).argmax()]))
             return (

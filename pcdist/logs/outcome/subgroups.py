@@ -54,7 +54,7 @@ def shifts(conditions: Conditions, adjusted: Adjusted, measure: Measure, signifi
         searches = (2, 4 * len(singles), 2 * len(singles) ** 2)[len(subgroup.words)]
         if not (effect := adjusted.effect(subgroup.rows & remaining)):
             return None
-        weight = abs(effect.change) * subgroup.rows[adjusted.in_q].mean()
+        weight = abs(effect.change) * (subgroup.rows & remaining)[adjusted.in_q].mean()
         if measure.is_modelled and subgroup.has_range and weight < _MODELLED_WEIGHT * measure.margin:
             return None
         lower, upper = effect.interval(significance / searches)
@@ -100,6 +100,8 @@ def cause(shift: Shift, adjusted: Adjusted, measure: Measure) -> Cause:
     else:
         before = min(max(before, 0.0), 1.0)
         old, new = phrases.percent(before), phrases.percent(after)
+        if old == new:
+            old, new = (f"{phrases.figure(100 * each, 1000 * change)}%" for each in (before, after))
         axis = Axis(title=name, labels=[f"not {measure.label}", measure.label])
         plot = CausePlot(axes=[axis], p=[1 - before, before], q=[1 - after, after])
     where = f"for {' and '.join(words)}, " if words else ""

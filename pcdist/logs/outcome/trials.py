@@ -12,7 +12,7 @@ from pcdist.logs.causes.column_changes import deviation
 from pcdist.logs.episodes import episode_table, first_rows
 from pcdist.logs.outcome.adjustment import FEWEST_UNITS, Adjusted, Adjustment, Conditions, Mask, unseen
 from pcdist.logs.outcome.judging import Judgement, judged
-from pcdist.logs.outcome.measure import measure_of
+from pcdist.logs.outcome.measure import SHARE_MARGIN, measure_of
 from pcdist.logs.outcome.result import OutcomeOptions
 from pcdist.logs.trees import ranks_of
 from pcdist.logs.two_sample.autocorrelation import autocorrelation_time
@@ -24,6 +24,8 @@ from pcdist.table.table import listed
 _MOST_CELLS, _FEWEST_ROWS = 1_000_000, 5000
 """Of each table."""
 _FEWEST_BLOCKS = 8
+_GIVEN_AWAY = 0.25
+"""Of a share's variance. Conditions leave much to luck, so columns that leave less may be results."""
 
 
 class Trials:
@@ -56,15 +58,22 @@ class Trials:
             judgement = judged(covered, None, self._measure, 1 - covered.in_q.sum() / of_q, options)
         else:
             judgement = self._adjusted(covered, rows[seen], values[seen], of_q, options, generator)
-        warnings = [*judgement.warnings, *self._warnings(judgement, list(new), conditions.in_q, values)]
-        # Outcomes that go missing may be the failures.
-        lost = [1 - count / max(side.sum(), 1) for count, side in zip(self.units, (~in_q, in_q), strict=True)]
-        if abs(lost[1] - lost[0]) > max(0.05, 3 * math.sqrt(max(lost) / max(min(self.units), 1))):
-            warnings.append(
-                f"{phrases.shares('The outcome is missing', lost[0], lost[1], 'trials')}. Those are left out."
+        if (uncovered := judgement.outcome.uncovered) > SHARE_MARGIN:
+            where = f", in {listed(list(new), 5)}" if new else ""
+            judgement.warnings.append(
+                f"{phrases.percent(uncovered)} of q has conditions that p never saw{where}, and is left out. "
+                "If a column is no condition of the outcome, `drop` it."
             )
-            judgement = judgement._replace(verdict="exceeds" if judgement.verdict == "exceeds" else "undecided")
-        return judgement._replace(warnings=warnings)
+        # Outcomes that go missing may be the failures. An infinite one, such as a time, outweighs any margin.
+        lost = [1 - count / max(side.sum(), 1) for count, side in zip(self.units, (~in_q, in_q), strict=True)]
+        allowed = 0 if np.isinf(self._values).any() else SHARE_MARGIN
+        if abs(lost[1] - lost[0]) > max(allowed, 3 * math.sqrt(max(lost) / max(min(self.units), 1))):
+            subject = "The outcome is missing" if allowed else "The outcome is infinite or missing"
+            judgement.warnings.append(
+                f"{phrases.shares(subject, lost[0], lost[1], 'trials')}. Those are left out."
+            )
+            return judgement._replace(verdict="exceeds" if judgement.verdict == "exceeds" else "undecided")
+        return judgement
 
     def _adjusted(
         self,
@@ -80,6 +89,7 @@ class Trials:
         unit = self._units(adjustment, rows, residuals, options.block_length)
         adjusted = Adjusted(values, residuals, weights, in_q, unit, float(is_share))
         judgement = judged(conditions, adjusted, self._measure, 1 - weights[in_q].sum() / of_q, options)
+        judgement = self._with_plain_means(judgement, adjusted)
         if np.isin(unit[in_q], unit[~in_q]).any() and not is_share:
             return judgement._replace(l1=_paired_l1(values, unit, in_q) * bool(judgement.causes))
         # The gap on a learned event is the change of its sign, so the same adjustment serves.
@@ -159,22 +169,21 @@ class Trials:
         p, q = (np.arange(count) * own // count for count, own in zip(counts, blocks, strict=True))
         return np.concatenate([p, blocks[0] + q])
 
-    def _warnings(self, judgement: Judgement, new: list[str], in_q: Mask, values: Floats) -> list[str]:
-        outcome, warnings = judgement.outcome, []
-        if outcome.uncovered > 0.05:
-            where = f", in {listed(new, 5)}" if new else ""
-            warnings.append(
-                f"{phrases.percent(outcome.uncovered)} of q has conditions that p never saw{where}, "
-                "and is left out. If a column is no condition of the outcome, `drop` it."
-            )
-        if judgement.verdict == "within":
-            before, after = values[~in_q].mean(), values[in_q].mean()
-            if (before - after if outcome.better == "high" else after - before) > outcome.margin:
-                warnings.append(
-                    f"Over all trials, the mean of {self._measure.subject} went from {before:.3g} to {after:.3g}, "
-                    "but the other columns account for that. If one is a result and no condition, `drop` it."
-                )
-        return warnings
+    def _with_plain_means(self, judgement: Judgement, adjusted: Adjusted) -> Judgement:
+        """A loss that the conditions account for is no loss, unless they may be its results."""
+        outcome, values, in_q = judgement.outcome, adjusted.values, adjusted.in_q
+        before, after = values[~in_q].mean(), values[in_q].mean()
+        loss = before - after if outcome.better == "high" else after - before
+        if judgement.verdict != "within" or loss <= outcome.margin:
+            return judgement
+        text = (
+            f"Over all trials, the mean of {self._measure.subject} went from {before:.3g} to {after:.3g}, "
+            "but the other columns account for that. If one is a result and no condition, `drop` it."
+        )
+        if outcome.label and adjusted.residuals[~in_q].var() < _GIVEN_AWAY * values[~in_q].var():
+            text += " They predict nearly every trial, as a result would, so the verdict is left open."
+            return judgement._replace(verdict="undecided", warnings=[text])
+        return judgement._replace(warnings=[text])
 
 
 def _paired_l1(values: Floats, unit: Integers, in_q: Mask) -> float:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial import cKDTree
+from scipy.special import logsumexp, softmax
 
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.logs.scores.hypotheses import Singles
@@ -22,6 +23,9 @@ _NEIGHBOURS, _REACH = 7, 4
 _SINGLES = 0.1
 _FEW_COLUMNS = 4
 _PROJECTIONS = 2
+_MIXTURES, _MOST_COMPONENTS, _EM_STEPS = 3, 60, 6
+"""On a tree of 21,000 nodes, twice as many of any of these showed at most a hundredth more of the distance."""
+_MOST_MIXED_COLUMNS, _PRIOR = 16, 1e-3
 _RIDGE, _NARROW = 1e-6, 4.0
 """An axis is wider in new rows, so its border lies at twice the deviations' geometric mean."""
 
@@ -83,6 +87,32 @@ def gaussian_votes(values: Floats, sides: Floats) -> Iterator[Floats]:
     yield from_p[0] - _NARROW * np.sqrt(shares[0])
     yield _NARROW * np.sqrt(1 - shares[-1]) - from_q[-1]
     yield (1 / shares) @ from_p - (1 / (1 - shares)) @ from_q + np.log(shares / (1 - shares)).sum()
+
+
+def smooth_log_density(learned: Floats, values: Floats, generator: np.random.Generator) -> Floats | None:
+    """The mean of a few Gaussian mixtures, each from a few steps of EM. Both arrays are rows by columns.
+
+    A Gaussian's log density is linear in the products of (1, x), so a step is two products of matrices.
+    """
+    rows, columns = learned.shape
+    components = min(rows // (columns + 1) ** 2, _MOST_COMPONENTS)
+    with np.errstate(over="ignore", invalid="ignore"):
+        centre, scale = learned.mean(axis=0), learned.std(axis=0)
+    if not (1 < columns <= _MOST_MIXED_COLUMNS and components and ((scale > 0) & (scale < np.inf)).all()):
+        return None
+    own, others = (np.insert(((each - centre) / scale).clip(-99, 99), 0, 1, axis=1) for each in (learned, values))
+    own_terms, other_terms = (np.einsum("ri,rj->rij", each, each).reshape(len(each), -1) for each in (own, others))
+    parts = []
+    for _ in range(_MIXTURES):
+        centres = own[generator.choice(rows, components, replace=False)]
+        shares = np.eye(components)[cKDTree(centres).query(own)[1]]
+        for _ in range(_EM_STEPS):
+            sums = (shares.T @ own_terms).reshape(components, columns + 1, -1) + _PRIOR * np.eye(columns + 1)
+            weights = -np.linalg.inv(sums / sums[:, :1, :1]) / 2
+            weights[:, 0, 0] += 1 / 2 + np.log(sums[:, 0, 0] / rows) + np.linalg.slogdet(-2 * weights)[1] / 2
+            shares = softmax(own_terms @ weights.reshape(components, -1).T, axis=1)
+        parts.append(logsumexp(other_terms @ weights.reshape(components, -1).T, axis=1))
+    return logsumexp(parts, axis=0) - np.log(_MIXTURES) - np.log(scale * np.sqrt(2 * np.pi)).sum()
 
 
 def _naive_bayes(scores: Singles, sides: Floats) -> Floats:

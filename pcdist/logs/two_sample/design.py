@@ -117,13 +117,11 @@ def _repeats(logs: LogPair) -> Steps | None:
     for column in measured[:_KEY_COLUMNS]:
         steps, distinct = [], []
         for values in logs.sides(column):
-            own, first, step, counts = np.unique(
-                values, return_index=True, return_inverse=True, return_counts=True
-            )
+            own, counts = np.unique(values, return_counts=True)
             is_even = len(own) * (counts**2).sum() <= _UNEVEN_REPEATS * len(values) ** 2
             if not (_FEWEST_REPEATED <= len(own) <= len(values) / _REPEATS and is_even):
                 break
-            steps.append((first, step))
+            steps.append(np.unique(values, return_index=True, return_inverse=True)[1:])
             distinct.append(own)
         if len(steps) < 2 or np.isin(distinct[0], distinct[1]).mean() > 0.5:
             continue

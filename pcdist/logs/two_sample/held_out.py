@@ -105,7 +105,8 @@ def _candidates(logs: LogPair, view: View, generator: np.random.Generator) -> It
     if not is_thorough and len(sample.sides) > 3 * _ROWS:
         sample = _sample(logs, view, _ROWS, generator)
     if is_thorough:
-        yield _Candidate(sample, (), logs.refitted_votes(sample.learned, sample.counted.rows))
+        for votes in logs.model_votes(sample.learned, sample.counted.rows, generator):
+            yield _Candidate(sample, (), votes)
     boosting = classifiers.THOROUGH if is_thorough else classifiers.QUICK
     is_label = [bool(variable.labels) for variable in variables] + [False] * is_thorough
     for columns, votes in classifiers.joint_votes(sample.values, is_label, sample.sides, boosting):

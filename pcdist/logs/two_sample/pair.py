@@ -159,8 +159,8 @@ class LogPair(Pool):
         """In the circuit that one table was drawn from."""
         raise NotImplementedError
 
-    def refitted_votes(self, learned: Integers, counted: Integers) -> Floats:
-        """For the rows `counted`, 1 or −1 for q or p: by that circuit against its refit on the rows `learned`."""
+    def model_votes(self, learned: Integers, counted: Integers, generator: np.random.Generator) -> list[Floats]:
+        """For the rows `counted`, 1 or −1 for q or p: by that circuit against each model of the rows `learned`."""
         raise NotImplementedError
 
     def sides(self, column: int) -> tuple[Floats, Floats]:
