@@ -28,7 +28,8 @@ METHODS = ("spectrum", "partition", "grid", "matching", "merging", "lattice", "s
 """In the order in which they are tried. An answer names each by its first word."""
 
 QUICK_PAIRING, QUICK_TERMS_PER_PIECE = 2**21, 16
-"""A pairing with more terms than both allow is given up for a grid that is quick. Trees have under 10 a piece."""
+"""A pairing with more terms than both allow is given up for a grid that is quick. Large trees and networks have
+under 10 terms for each edge or interval."""
 QUICK_GRID_SECONDS = 2.0
 """An exact answer this quick is not worth trying another method for."""
 SLIGHT_OVERLAP = 1e-3
@@ -241,9 +242,10 @@ class Plan:
             grid_matters = self.p.nodes + self.q.nodes < SMALL_PAIR or self.slack > self.tolerance / 2
             if (grid_matters and self._grid_seconds < CHEAP_SECONDS) or self.slack > 0.5:
                 return None
-        pieces = sum(len(each.intervals.mass) for each in (self.p, self.q))
-        pairing = pair(self.p, self.q, min(max(QUICK_PAIRING, QUICK_TERMS_PER_PIECE * pieces), LARGEST_PAIRING))
-        if pairing is None and self._grid_seconds > QUICK_GRID_SECONDS:
+        pieces = sum(each.edges + len(each.intervals.mass) for each in (self.p, self.q))
+        quick = min(max(QUICK_PAIRING, QUICK_TERMS_PER_PIECE * pieces), LARGEST_PAIRING)
+        pairing = pair(self.p, self.q, quick)
+        if pairing is None and quick < LARGEST_PAIRING and self._grid_seconds > QUICK_GRID_SECONDS:
             pairing = pair(self.p, self.q, LARGEST_PAIRING)
         if pairing is None:
             return None
