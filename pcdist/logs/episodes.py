@@ -11,6 +11,7 @@ from pcdist.table.table import Table, starts_of
 LENGTH, DURATION = "episode length", "episode duration"
 """The names of an episode's number of rows, and of its time in the clock's units."""
 _DURATION_BITS = 12
+"""Durations that agree in about four digits are equal."""
 
 
 def episode_of_row(table: Table, group: str | None, *, by_value: bool) -> Integers:

@@ -13,6 +13,7 @@ from pcdist.circuit.circuit import Floats, Integers
 _PRIOR_ROWS = 8
 """A leaf's mean is drawn to 0 as if by this many more rows."""
 _VALIDATED_EVERY = 5
+"""One row in so many is held back, to tell when to stop."""
 
 
 class Boosting(NamedTuple):

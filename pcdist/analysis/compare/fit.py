@@ -21,6 +21,7 @@ DEFAULT_THRESHOLD = 0.3
 """Of a push that names none."""
 _USED = {"group", "block_length", "confidence", "significance", "seed", "time_limit"}
 _BINS = 10
+"""Of equal shares. Chance alone sets two samples of n rows less than √(2 bins / n) apart in them."""
 _DISTANCES = "L1 distance from the log is {:.2g} for the new circuit, and {:.2g} for the deployed one"
 
 

@@ -23,6 +23,7 @@ from pcdist.stages import Several
 from pcdist.table.table import Table, listed
 
 MOST_GROUPS = 200
+"""Each label is a whole comparison, and has only its share of the false alarms."""
 MISSING = "(missing)"
 _VERDICTS = (None, "within", "undecided", "exceeds")
 """From best to worst."""

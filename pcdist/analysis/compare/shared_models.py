@@ -21,6 +21,7 @@ _MOST_CELLS, _MOST_ROWS = 400_000, 50_000
 """Of each table."""
 _MOST_LEAVES, _SPLIT_COLUMNS = 12, 40
 _QUANTILES = 12
+"""The circuits only illustrate, so they are kept small enough to learn and to draw at once."""
 _CLEAR = 1e-3
 """Counts that are less likely than this belong to a column that has changed, also if no cause names it."""
 

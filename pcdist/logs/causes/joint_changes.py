@@ -20,6 +20,7 @@ from pcdist.logs.scores.score_set import ScoreSet
 
 _NAMED = 3
 _ADDED_SHARE = 0.05
+"""Of the variance. A second column is named for a cluster only if it tells this much more about it."""
 _PATTERN_BINS = 4
 _OFF = 2.0
 """Standard deviations from its cluster's mean, from which a number is unusual on its own."""

@@ -21,6 +21,10 @@ _PEAK_SHARE, _FEWEST_CYCLES = 0.15, 8
 """An oscillation has this share of a column's power in a narrow band, and repeats at least this often."""
 _EDGE = 0.02
 """A stretch that comes this close to the end of its log, as a share of itself, is a step."""
+_OTHER_FREQUENCY = 0.03
+"""Two peaks differ if they are this far apart, relatively. Closer ones could be printed alike."""
+_GAPPY = 0.3
+"""A stretch with this share more gaps than the other table is told as one of gaps."""
 
 
 def stretch(
@@ -44,7 +48,7 @@ def _stretch(
     apart = ComparedColumn(column.variable, values, np.arange(len(values)) >= len(other))
     usual, own = apart.sides
     gaps = apart.shares(~np.isfinite(values))
-    if gaps[1] - gaps[0] > 0.3 or not (len(usual) and len(own)):
+    if gaps[1] - gaps[0] > _GAPPY or not (len(usual) and len(own)):
         gap = values[apart.in_q & ~np.isfinite(values)][0] if gaps[1] else np.nan
         text, plot = column_changes.described(Hypothesis(hypotheses.MISSING, (0,), (), float(gap)), column)
         return f"{text}; the gaps run {where}", plot
@@ -67,7 +71,7 @@ def frequency(column: ComparedColumn, row_seconds: float | None) -> tuple[str, C
     (before, p), (after, q) = map(_spectrum, sides)
     edges = np.linspace(0, scale / 2, BINS + 1).tolist()
     plot = CausePlot(axes=[Axis(title=f"the power of {name} by frequency, in {unit}", edges=edges)], p=p, q=q)
-    if after and (not before or abs(after / before - 1) > 0.03):
+    if after and (not before or abs(after / before - 1) > _OTHER_FREQUENCY):
         earlier = f"{phrases.trend(before, after)} {phrases.figure(before * scale)}" if before else "which is new"
         return f"{name} oscillates at {phrases.figure(after * scale)} {unit}, {earlier}", plot
     if before and not after:

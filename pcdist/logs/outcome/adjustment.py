@@ -25,10 +25,12 @@ from pcdist.logs.two_sample.size import Event
 Mask = NDArray[np.bool_]
 
 FEWEST_UNITS = 4
+"""Of each side. Fewer give no variance to speak of."""
 _FOLDS, _PIECES = 3, 60
 """A table is cut into pieces of consecutive rows, which go to the folds in turn."""
 _BOOSTING = Boosting(trees=60, depth=4, rate=0.3, patience=3)
 _LEARNED_CELLS, _FEWEST_LEARNED = 200_000, 2000
+"""For each fold. They bound the time; the errors of the two regressions count only as their product."""
 _MOST_INDICATORS = 100
 _MOST_ODDS = 50
 """Conditions that are this many times commoner in q than in p count as unseen."""

@@ -13,6 +13,7 @@ from pcdist.logs.outcome.result import OutcomeOptions
 from pcdist.table.table import listed
 
 SHARE_MARGIN, DEVIATION_MARGIN = 0.05, 0.2
+"""The default margins: five points, or a small effect in Cohen's sense."""
 _HIGH_WORDS = {
     "true",
     "1",

@@ -24,8 +24,9 @@ from pcdist.table.table import listed
 _MOST_CELLS, _FEWEST_ROWS = 1_000_000, 5000
 """Of each table."""
 _FEWEST_BLOCKS = 8
+"""Blocks are shortened until each side has this many, since the interval's width is estimated from them."""
 _GIVEN_AWAY = 0.25
-"""Of a share's variance. Conditions leave much to luck, so columns that leave less may be results."""
+"""Of a share's variance. Conditions leave much to chance, so columns that leave less may be results."""
 
 
 class Trials:

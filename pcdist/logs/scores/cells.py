@@ -12,8 +12,11 @@ from pcdist.circuit.circuit import Floats, Integers
 from pcdist.logs.scores.hypotheses import Singles
 
 _SEARCHED_ROWS = 1500
+"""The number of cells is chosen on so many, which bounds the time."""
 _PATIENCE = 3
+"""Further centres that may fail to lower BIC."""
 _CANDIDATES = 6
+"""Rows that are tried as each new centre."""
 _LEAST_VARIANCE = 1e-6
 
 

@@ -12,6 +12,7 @@ _NOVEL_SHARES = (0.0025, 0.005, 0.01, 0.02, 0.04, 0.08)
 """A row is novel if it is among these shares of the rows that lie furthest from their cluster."""
 _MOST_PAIRS = 200
 _BUMPS = 48
+"""For each bandwidth. A bump costs one score, and all of a bandwidth are one hypothesis."""
 _BANDWIDTHS = (0.2, 0.6)
 """Of the median squared distance between rows."""
 

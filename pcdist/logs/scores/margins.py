@@ -15,8 +15,11 @@ from pcdist.runtime.kernel import kernel
 WAVES = 6
 """cos(kπ × rank) for k up to this shows a smooth change of shape, and up to twice this a finer one."""
 MOST_LABELS = 200
+"""With a score of their own. The general learners see the rest."""
 _KNOTS = 512
+"""Ranks are interpolated between these quantiles, which is far finer than the shortest wave."""
 _TAILS = (0.005, 0.02)
+"""The shares at each end. The waves are flat there, so they hardly see a tail."""
 _FEWEST_SPIKES, _SPIKE_REACH = 6, 0.5
 """A spike lies this many inner ranges outside that range: for a Gaussian, 4.65 deviations from its mean."""
 _COMMON_VALUES = 8

@@ -15,6 +15,7 @@ from pcdist.logs.scores.score_set import ScoredRows, ScoreSet
 _MOST_ROWS = 1200
 _MOST_WEIGHTS, _ROWS_PER_WEIGHT = 150, 8
 _STEPS, _ATTEMPTS = 30, 8
+"""A step costs rows times weights squared, so these limits keep a fit to a fraction of a second."""
 _DECAY = 0.05
 """A prior on the weights, in units of the error that is left."""
 

@@ -11,6 +11,7 @@ from pcdist.logs.scores import hypotheses
 from pcdist.logs.scores.hypotheses import Hypothesis, Singles
 
 LAGS = (1, 2, 4, 8, 16, 32)
+"""They double, so that any period from 2 to about 100 rows turns at one of them."""
 _CENTRING_ROWS = 1000
 
 

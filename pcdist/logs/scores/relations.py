@@ -14,6 +14,9 @@ PARTNERS = 9
 """The most inputs of a regression that is more than linear."""
 _ORDERED_COLUMNS = 4000
 _WAVES = _MISSED = 3
+_REAL_SQUARE, _STRONG = 40, 0.1
+"""Nine squared correlations times the units are χ² by chance, and pass 40 in one of 130,000 pairs. Few units
+could never show that, so a strong dependence counts anyway."""
 
 
 def panels(levels: Singles) -> list[Integers]:
@@ -35,7 +38,7 @@ def dependence(bases: list[Singles], units: int) -> tuple[Floats, NDArray[np.boo
     owner = np.repeat(np.eye(len(bases)), [len(each) for each in coarse], axis=1)
     strength = owner @ (scores @ scores.T) ** 2 @ owner.T
     np.fill_diagonal(strength, 0)
-    return strength, strength > max(min(40 / units, 0.1), 40 / scores.shape[1])
+    return strength, strength > max(min(_REAL_SQUARE / units, _STRONG), _REAL_SQUARE / scores.shape[1])
 
 
 def is_clumpy(standard: Singles) -> bool:

@@ -14,6 +14,7 @@ from pcdist.logs.scores.hypotheses import Hypothesis, Singles
 from pcdist.runtime.kernel import kernel
 
 MOST_TERMS, FEW_TERMS, HIGHEST_DEGREE = 300, 130, 6
+"""Of a polynomial. Its fit costs the cube of the terms, so one that is refined or only worded has few."""
 _MOST_CELLS = 8
 _ROWS_PER_TERM = 8
 _LEAST_ERROR = 1e-9
@@ -28,6 +29,7 @@ class _Ridge(NamedTuple):
 
 
 _RIDGES = (_Ridge(1e-7, 4.0), _Ridge(1e-4, 10.0), _Ridge(1e-4, 40.0), _Ridge(1e-3, 100.0))
+"""From nearly none to nearly linear. Generalised cross-validation chooses."""
 
 
 class _Products(NamedTuple):

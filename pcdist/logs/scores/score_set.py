@@ -17,10 +17,14 @@ from pcdist.logs.scores.residuals import Inputs, Regression, ResidualScores
 from pcdist.table.table import starts_of
 
 FITTED_ROWS, FITTED_CELLS = 12_000, 4_000_000
+"""The scores are fitted to a sample of this size. More rows would sharpen them, but not make the test fairer."""
 PAIR_SCORES, COARSE_PAIR_SCORES = 1800, 600
+"""Enough for two waves of each of 30 columns. Each further score costs time, and power in the search."""
 _CHUNK_SCORES = 12_000_000
+"""Computed at once. Smaller chunks spend their time in calls, and larger ones outgrow the cache."""
 _INPUT_SETS, _LABEL_INPUTS = 5, 4
 _FEWEST_JOINT_ROWS = 40
+"""Fewer cannot carry a covariance or a regression."""
 _EXPLAINED = 0.9
 """A residual that keeps more of its column's variance shows nothing that the column does not."""
 

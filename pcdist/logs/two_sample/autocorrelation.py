@@ -10,6 +10,7 @@ from scipy.fft import irfft, next_fast_len, rfft
 from pcdist.circuit.circuit import Floats
 
 _LAGS = 10
+"""The first ones, at which dependence is looked for. Up to this many interleaved sources show in them."""
 _STANDARD_ERRORS = 4.5
 """A correlation at one of the first lags must be this far from 0 to be believed."""
 _EXAMINED_ROWS = 50_000
@@ -19,6 +20,7 @@ _TELLING_TIMES = 50
 _TRENDING = 0.7
 """At this correlation, the row's number accounts for half of a column's ranks."""
 _RECURRING = 0.5
+"""A cycle's autocorrelation comes back to this after it has been negative."""
 _BATCHES = 16
 _WANDERING = 2.6
 """The means of 16 batches vary this many times more than they should in one column in a thousand."""

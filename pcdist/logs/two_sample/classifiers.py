@@ -18,14 +18,18 @@ from pcdist.logs.two_sample.screening import telling_sets
 
 QUICK = Boosting(trees=12, depth=4, rate=0.6, patience=2)
 THOROUGH = Boosting(trees=150, depth=6, rate=0.3, patience=6, bins=128)
+"""For two logs, the trees only guard against a large change. Beside a circuit, they also measure it."""
 _NEIGHBOURS, _REACH = 7, 4
 """How many rows vote in several columns, and how many to each side in one."""
 _SINGLES = 0.1
+"""A table repeats its values less than the other if this share more of the rows are alone with theirs."""
 _FEW_COLUMNS = 4
+"""Up to so many, nearest neighbours work on all columns at once. Beyond, rows get summaries instead."""
 _PROJECTIONS = 2
 _MIXTURES, _MOST_COMPONENTS, _EM_STEPS = 3, 60, 6
-"""On a tree of 21,000 nodes, twice as many of any of these showed at most a hundredth more of the distance."""
+"""On a tree of 21,000 nodes, more mixtures, components or steps showed at most 0.02 more of an L1 of 1.6."""
 _MOST_MIXED_COLUMNS, _PRIOR = 16, 1e-3
+"""The work grows with the square of the columns. The prior is in rows, and keeps each covariance regular."""
 _RIDGE, _NARROW = 1e-6, 4.0
 """An axis is wider in new rows, so its border lies at twice the deviations' geometric mean."""
 

@@ -41,6 +41,7 @@ _ROWS_PER_COLUMN = 4
 _DOUBTFUL = 0.002
 """A gap that Student's test finds this rare, after the search, rules out `within` although it is not proved."""
 _DIVISORS = (2, 60)
+"""The remainders by 60 show those by 3, 4, 5, 6 and 10 too."""
 _PLAINER = 0.85
 """The plainest learner that has this share of the best gap gives the cause."""
 

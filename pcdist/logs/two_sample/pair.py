@@ -32,6 +32,7 @@ from pcdist.table.schema import joint_schema, with_all_topics, with_spelling_of
 from pcdist.table.table import Table
 
 _SAME_RATE, _TIMED_ROWS = 1.25, 10_000
+"""Clocks whose steps differ by more than this factor would give one motion two frequencies."""
 
 
 class LogPair(Pool):

@@ -22,6 +22,7 @@ _CHUNK_SCORES = 500_000
 _TIE = 1e-4
 """Statistics that are this close, relatively, are equal."""
 _HANDFUL, _MANY_BUNDLES = 4, 20
+"""A table of at most a handful of bundles, among many in all, is lopsided."""
 _FEW_BUNDLES = 100
 """So few can fit a split so closely that single precision would part it from its mirror image."""
 

@@ -41,6 +41,12 @@ class _Fault:
         return self.description.columns + self.companions
 
 
+_ACCOUNTED_SHARE = 1 / 3
+"""A move is folded into earlier causes that account for this much of it. No regression accounts for all."""
+_STANDARD_ERRORS = 3.5
+"""A correlation this far from 0 links two moves. Chance gives it in one of 2,000 pairs."""
+
+
 class Causes:
     def __init__(
         self,
@@ -124,7 +130,7 @@ class Causes:
         if not faults or len(witness) < 10:
             return None
         shares = _accounted(np.array([witness, *(fault.witness for fault in faults)]), self._in_q)
-        return faults[shares.argmax()] if shares.sum() > 1 / 3 else None
+        return faults[shares.argmax()] if shares.sum() > _ACCOUNTED_SHARE else None
 
     def _described(self, hypothesis: Hypothesis) -> Description:
         if not hypothesis.kind.marginal:
@@ -175,7 +181,7 @@ def _accounted(series: Floats, in_q: NDArray[np.bool_], least_correlation: float
     within = series - np.where(in_q, q, p)
     lengths = np.linalg.norm(within, axis=1, keepdims=True) + 1e-12
     within, moves = within / lengths, ((q - p) / lengths)[:, 0]
-    chance = min(max(3.5 / math.sqrt(len(in_q)), least_correlation), 0.9)
+    chance = min(max(_STANDARD_ERRORS / math.sqrt(len(in_q)), least_correlation), 0.9)
     is_linked = abs(within[1:] @ within[0]) > chance
     slopes = np.zeros(len(is_linked))
     slopes[is_linked] = np.linalg.lstsq(within[1:][is_linked].T, within[0], rcond=1e-3)[0]

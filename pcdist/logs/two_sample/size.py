@@ -31,6 +31,7 @@ _CLEAR = math.log(20)
 _FAINT = 30
 """A hypothesis that is this many times weaker than the strongest adds nothing to the event."""
 _MOST_SCORES = 160
+"""In an event. Its regression costs their square for each row."""
 _NEWTON_STEPS, _LONGEST_STEP = 12, 4
 _LEARNED_ROWS, _COUNTED_CELLS = 20_000, 1_000_000
 """Of each table."""

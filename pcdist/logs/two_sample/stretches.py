@@ -22,11 +22,16 @@ from pcdist.runtime.threads import parallel_map
 _TILT, _REACH = 1.5, 4.0
 """The scan is tuned to a move of this many deviations, and no row counts for more than that many."""
 _SIGNALS = 4
+"""For each column: high, low, far and missing."""
 _OUTSTANDING, _DOUBTFUL = 3, 8
 """Times the other log's best stretch: to count at all, and to raise a doubt where it cannot be proved."""
 _DOUBTFUL_SHARE = 0.05
+"""Of its log. A shorter stretch is at most 0.1 of L1, and raises no doubt."""
 _FEWEST_ROWS = 20
+"""Outside a stretch, to tell what is usual."""
 _MOST_CAUSES = 3
+_LEAST_MOVE = 0.5
+"""In deviations. A smaller step is left to the scores, which see it as a shift."""
 
 
 class _TestedStretch(NamedTuple):
@@ -123,7 +128,7 @@ def _stretch(
     own, other = signal[:rows], signal[rows:]
     usual, stretch = float(other.mean()), _best_rows(ratios)
     for _ in range(2):
-        if (move := float(own[stretch].mean()) - usual) < 0.5:
+        if (move := float(own[stretch].mean()) - usual) < _LEAST_MOVE:
             return None
         stretch = _best_rows(own - usual - move / 2)
     rest = np.delete(own, stretch)
