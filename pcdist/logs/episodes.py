@@ -45,9 +45,11 @@ def episode_table(table: Table, episode_of_row: Integers, clock: str | None) -> 
     return Table(tuple(variables), np.column_stack([*whole.values(), last_rows]))
 
 
-def first_rows(table: Table, episode_of_row: Integers, clock: str | None) -> Integers:
+def end_rows(table: Table, episode_of_row: Integers, clock: str | None) -> tuple[Integers, Integers]:
+    """Each episode's first row, and its last."""
     order = _in_order(table, episode_of_row, clock)[1]
-    return order[starts_of(episode_of_row[order])]
+    starts = starts_of(episode_of_row[order])
+    return order[starts], order[np.append(starts[1:], table.rows) - 1]
 
 
 def _in_order(table: Table, episode_of_row: Integers, clock: str | None) -> tuple[Floats, Integers]:

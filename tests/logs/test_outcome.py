@@ -52,6 +52,15 @@ def test_a_column_that_follows_from_the_outcome_does_not_excuse_a_loss(random):
     assert result.verdict == "undecided" and "predict nearly every trial" in result.warnings[0]
 
 
+@pytest.mark.parametrize("steps", [[4], range(2, 10), [9]])
+def test_an_episode_s_outcome_may_pass_or_stay(random, steps):
+    episode, step = np.divmod(np.arange(2000), 10)
+    happened = [random.random(200) < share for share in (0.95, 0.6)]
+    p, q = ({"episode": episode, "flag": own[episode] & np.isin(step, steps)} for own in happened)
+    outcome = pcdist.compare(p, q, outcome="flag").outcome
+    assert outcome.change == pytest.approx(happened[1].mean() - happened[0].mean())
+
+
 def test_a_few_trials_that_never_end_are_not_within(random):
     p, q = random.normal(5, 1, (2, 2000))
     q[:60] = np.inf

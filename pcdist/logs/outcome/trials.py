@@ -9,7 +9,8 @@ from pcdist.circuit.variables import Variable
 from pcdist.errors import InvalidQuery
 from pcdist.logs.causes import phrases
 from pcdist.logs.causes.column_changes import deviation
-from pcdist.logs.episodes import episode_table, first_rows
+from pcdist.logs.causes.plots import spelt
+from pcdist.logs.episodes import end_rows, episode_table
 from pcdist.logs.outcome.adjustment import FEWEST_UNITS, Adjusted, Adjustment, Conditions, Mask, unseen
 from pcdist.logs.outcome.judging import Judgement, judged
 from pcdist.logs.outcome.measure import SHARE_MARGIN, measure_of
@@ -35,6 +36,7 @@ class Trials:
     def __init__(self, logs: LogPair, options: OutcomeOptions, *, is_modelled: bool) -> None:
         """It raises for whatever is wrong with the question."""
         self._logs, name = logs, str(options.outcome)
+        self._passing = self._passing_value(name)
         trials = [self._trials(side, name) for side in range(2)]
         self._rows = np.concatenate([rows for rows, _ in trials])
         before, after = (values for _, values in trials)
@@ -59,6 +61,12 @@ class Trials:
             judgement = judged(covered, None, self._measure, 1 - covered.in_q.sum() / of_q, options)
         else:
             judgement = self._adjusted(covered, rows[seen], values[seen], of_q, options, generator)
+        if self._passing is not None:
+            variable = self._variable(self._measure.variable.name)
+            judgement.warnings.append(
+                f"{variable.name} = {spelt(variable, self._passing)} comes and goes within episodes, so an "
+                "episode counts if any of its rows has it."
+            )
         if (uncovered := judgement.outcome.uncovered) > SHARE_MARGIN:
             where = f", in {listed(list(new), 5)}" if new else ""
             judgement.warnings.append(
@@ -114,12 +122,36 @@ class Trials:
         table, start = (logs.p, logs.q)[side], logs.starts[side]
         rows = np.arange(table.rows)
         if logs.episodes:
-            rows = first_rows(table, logs.episodes[side], logs.clock)
+            rows = end_rows(table, logs.episodes[side], logs.clock)[0]
             table = episode_table(table, logs.episodes[side], logs.clock)
         if name not in table.variable_index:
             raise InvalidQuery(f"The outcome {name!r} needs episodes, and for a duration a clock. Name a `group`.")
-        chosen = logs.chosen[start + rows]
-        return start + rows[chosen], table.values[chosen, table.variable_index[name]]
+        chosen, values = logs.chosen[start + rows], table.values[:, table.variable_index[name]]
+        if logs.episodes and self._passing is not None:
+            happens = self._column(name, start + np.arange(len(logs.episodes[side]))) == self._passing
+            values = np.where(np.bincount(logs.episodes[side], happens) > 0, self._passing, values)
+        return start + rows[chosen], values[chosen]
+
+    def _passing_value(self, name: str) -> float | None:
+        """The rarer of two values, if it mostly comes and goes within an episode, as a lost grip does.
+
+        The last row would not show it, so an episode has that outcome if any of its rows does.
+        """
+        logs = self._logs
+        if not logs.episodes or name not in logs.p.variable_index:
+            return None
+        values = self._column(name, np.arange(logs.starts[-1]))
+        distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+        if len(distinct) != 2:
+            return None
+        rare, having, at_an_end = float(distinct[counts.argmin()]), 0, 0
+        for table, episode, own in zip(
+            (logs.p, logs.q), logs.episodes, np.split(values, [logs.p.rows]), strict=True
+        ):
+            first, last = end_rows(table, episode, logs.clock)
+            having += len(np.unique(episode[own == rare]))
+            at_an_end += int(((own[first] == rare) | (own[last] == rare)).sum())
+        return rare if 2 * at_an_end < having else None
 
     def _conditions(self, rows: Integers, outcomes: Floats) -> Conditions:
         """The compared columns, and an id that both tables share, as that of a scenario."""
