@@ -21,6 +21,7 @@ from tests.distance.stepping import results, rounds
 from tests.mixtures import hidden_chain, l1_by_quadrature
 from tests.random_circuits import MIXED, random_circuit, rebuilt
 from tests.shared import shared_circuit
+from tests.speeds import mostly_slow
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +78,7 @@ def test_latent_chains_against_enumeration(seed):
     assert 0.95 * truth <= max(lowers) <= truth <= min(uppers) <= 0.5
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", mostly_slow(range(12), quick={0, 2, 7, 9}))
 def test_full_covariances_against_quadrature(seed):
     p = random_mixture(seed, 1 + seed % 3, 2, spread=1 + seed % 4)
     q = p.moved(seed, 0.1) if seed < 8 else random_mixture(seed + 50, 2, 2, correlated=seed % 2)
@@ -89,7 +90,7 @@ def test_full_covariances_against_quadrature(seed):
     assert seed >= 8 or distance.upper < 2 * truth
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", mostly_slow(range(8), quick={0, 1, 7}))
 def test_the_lattice_closes_in_on_quadrature(seed):
     p = random_mixture(seed, 2 + seed, 2, spread=0.5 + seed % 2)
     q = p.moved(seed, 0.1) if seed < 5 else random_mixture(seed + 50, 3, 2, correlated=seed % 2)

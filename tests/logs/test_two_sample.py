@@ -19,6 +19,7 @@ from pcdist.analysis.compare.comparison import CompareOptions, Comparison
 from pcdist.learn.keeper import MemoryKeeper
 from tests.distance.stepping import rounds
 from tests.shared import shared_path
+from tests.speeds import mostly_slow
 
 
 def normal(seed, rows=1000, names="ab"):
@@ -44,7 +45,7 @@ def test_a_healthy_night_passes():
     assert Comparison.model_validate_json(result.model_dump_json()) == result
 
 
-@pytest.mark.parametrize("change", ARM_CHANGES)
+@pytest.mark.parametrize("change", mostly_slow(ARM_CHANGES, quick={"tool_2cm", "coupling", "objects"}))
 def test_each_fault_of_the_arm_has_one_clear_cause(change):
     _, truth, culprits = ARM_CHANGES[change]
     # In 3,000 rows, the faintest change is missed about once in twenty nights.
@@ -313,7 +314,7 @@ def test_few_units_allow_no_narrow_answer():
     assert (result.change, result.verdict) == ("unchanged", "undecided") and result.found.upper > 2 / 3
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", mostly_slow(range(3), quick={0}))
 def test_the_two_circuits_differ_where_the_tables_do(seed):
     """A false second cause would show in the circuits too, so the test allows very few."""
     p, q = normal(seed, 2000, "abcdef")
@@ -370,6 +371,7 @@ def test_any_tables_get_a_consistent_answer(data):
     assert Comparison.model_validate_json(result.model_dump_json()) == result
 
 
+@pytest.mark.slow
 def test_real_logs():
     logs = shared_path("public/logs")
     episodes = pl.concat(map(pl.read_parquet, sorted(logs.glob("g1/*.parquet"))))

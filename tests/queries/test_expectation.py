@@ -103,6 +103,7 @@ def test_files_agree_with_enumeration():
     assert predicted(circuit, regression, rows) == pytest.approx(enumerated(circuit, regression, rows))
 
 
+@pytest.mark.slow
 def test_expectation_beats_imputing_the_most_frequent_value():
     circuit = shared_circuit("public/psdd/insurance.psdd.gz")
     regression = pcdist.load_regression(shared_path("public/regression/insurance.circuit"))

@@ -58,6 +58,7 @@ def test_the_authors_circuits_are_reproduced(name, splits, edges, log_likelihood
     assert pcdist.mean_log_likelihood(circuit, dataset(name, "test")) == pytest.approx(log_likelihood, abs=1e-9)
 
 
+@pytest.mark.slow
 def test_the_defaults_outlast_a_long_stretch_without_gain():
     circuit = pcdist.fit(dataset("bnetflix", "train"), "strudel", validation=dataset("bnetflix", "valid"))
     assert pcdist.mean_log_likelihood(circuit, dataset("bnetflix", "test")) > -58.63
