@@ -4,6 +4,7 @@ Release 0.1.0 wrote `data_version_1`. Release 0.2.0 wrote `data_version_1_models
 """
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -77,7 +78,7 @@ def test_a_data_directory_of_version_1_is_served(tmp_path):
 
         drift = store.jobs.create(Submission("drift", "{}", None), [], cached_result=json.dumps(DRIFT_RESULT))
         shown = CliRunner().invoke(cli, ["jobs", "watch", drift.id, "--url", str(http.base_url)])
-        assert shown.exit_code == 1 and "yes  (p-value 0.01)" in shown.stdout
+        assert shown.exit_code == 1 and re.search(r"changed.*\(p-value 0.01\)", shown.stdout)
 
 
 def copy_directory(data):
