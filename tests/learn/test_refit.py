@@ -209,6 +209,12 @@ def test_noise_is_damped_and_a_clear_change_is_not():
     assert better[better > -np.inf].mean() > worse[worse > -np.inf].mean()
 
 
+def test_a_change_that_no_node_shows_alone_is_not_damped():
+    tree, after = map(pcdist.examples.path, ("robot_before.json", "robot_after.csv"))
+    assert pcdist.probability(tree, {"grasp": "top"}) > 0.2
+    assert pcdist.probability(pcdist.refit(tree, after), {"grasp": "top"}) == pytest.approx(0.059, abs=0.002)
+
+
 @pytest.mark.parametrize("rows", [3000, 20_000])
 def test_a_refitted_tree_is_far_closer_than_a_new_one(rows):
     log = runpy.run_path(shared_path("logs/armlog.py"))["log"]

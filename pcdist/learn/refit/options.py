@@ -11,7 +11,7 @@ class RefitOptions(Options):
         ge=1e-9,
         le=1e9,
         description="The rows that the old parameters are worth, at each sum and leaf. By default 1, and in a "
-        "large deterministic circuit up to a third of a node's rows, as far as chance explains how they differ.",
+        "large deterministic circuit up to a third of a node's rows, unless its variable has clearly moved.",
     )
     max_iterations: int = Field(100, ge=1, le=10_000, description="Of EM. A deterministic circuit needs one.")
 

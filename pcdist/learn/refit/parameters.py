@@ -3,17 +3,23 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcdist.circuit.builder import SMALLEST
 from pcdist.circuit.circuit import SUM, Circuit, Floats, Integers, Intervals
 from pcdist.circuit.gaussian import LOG_ROOT_TWO_PI, log_normal_masses, standardised
 from pcdist.circuit.multivariate import LEAST_EIGENVALUE, normals
+from pcdist.circuit.sampling import sample_rows
 from pcdist.circuit.spans import owners
-from pcdist.learn.refit.counting import Counts
+from pcdist.learn.refit.counting import Counts, add_counts, no_counts
 
 MANY_PARAMETERS = 100
 MOST_TAKEN_BACK = 0.25
 """Shrinking pays only from that many parameters on, and may hide no more of a change than this share."""
+CLEAR_MOVE = 2.5
+"""Chance takes Kolmogorov's statistic this far in one variable of 250, with the old circuit's own noise."""
+USUAL_ROWS = 5000
+"""Drawn from the old circuit, to see where its rows would fall."""
 SEARCH_STEPS = 200
 LEAST_LOG_MASS = -12.0
 """Rows that are flat between a truncated Gaussian's ends would drive it away, until they hold none of its mass."""
@@ -26,7 +32,13 @@ def maximised(current: Circuit, counts: Counts, old: Circuit, pseudocount: float
     owner = np.concatenate([owners(graph.start)[edges], owners(points.start), owners(intervals.start)])
     shares = np.concatenate([graph.weight[edges], points.mass, intervals.mass])
     rows = np.append(counts.edges[edges], counts.pieces[:, 0])
-    prior = np.maximum(pseudocount, _against_noise(rows, shares, owner)) if damped else pseudocount
+    prior = np.full(len(rows), pseudocount)
+    if damped:
+        prior = np.maximum(prior, _against_noise(rows, shares, owner))
+    if (prior > pseudocount).any():
+        moved = _have_moved(old, counts.pieces[:, 0], graph.variable[owner[len(edges) :]])
+        # A tree that splits on a variable has its change in the sums.
+        prior[np.append(np.full(len(edges), moved.any()), moved)] = pseudocount
     weight = np.ones(old.edges)
     weight[edges], mass = np.split(_shares(rows + prior * shares, owner), [len(edges)])
     first = len(points.mass)
@@ -61,6 +73,21 @@ def _against_noise(rows: Floats, shares: Floats, owner: Integers) -> Floats:
     chi_square = np.bincount(owner, (rows - expected) ** 2 / np.maximum(expected, 1e-100))
     taken_back = np.minimum(freedom / np.maximum(chi_square, 1e-100), MOST_TAKEN_BACK)
     return (totals * taken_back / (1 - taken_back))[owner]
+
+
+def _have_moved(old: Circuit, rows: Floats, variable: Integers) -> NDArray[np.bool_]:
+    """For each piece, whether its variable has clearly moved over all leaves, by Kolmogorov's statistic.
+
+    One node has too few rows to tell such a change from noise, so each would take back a part of it.
+    """
+    usual, count = no_counts(old), len(old.variables)
+    add_counts(old, sample_rows(old, USUAL_ROWS, np.random.default_rng(0)), usual)
+    totals = np.bincount(variable, rows, count)
+    surplus, furthest = rows - totals[variable] * _shares(usual.pieces[:, 0], variable), np.zeros(count)
+    # A variable's surplus adds up to 0, so the running sum begins anew with each.
+    order = np.lexsort((np.append(old.points.value, old.intervals.lower), variable))
+    np.maximum.at(furthest, variable[order], abs(surplus[order].cumsum()))
+    return (furthest > CLEAR_MOVE * np.sqrt(totals + totals**2 / USUAL_ROWS))[variable]
 
 
 def _shares(counts: Floats, owner: Integers) -> Floats:
