@@ -95,7 +95,9 @@ def length(summary: Summary) -> Family:
 
 def row_means(means: RowMeans, kinds: Collection[HypothesisKind], share: float) -> Family:
     """Small shifts that hold in all rows, where the healthy runs agree closely."""
-    prior = _STEADY_PRIOR + (_WANDERING_PRIOR - _STEADY_PRIOR) * means.wandering({*kinds} & OF_ONE_COLUMN) ** 2
+    # States wander with the levels that they are made of.
+    wandering = means.wandering({*kinds} & OF_ONE_COLUMN or {hypotheses.LEVEL})
+    prior = _STEADY_PRIOR + (_WANDERING_PRIOR - _STEADY_PRIOR) * wandering**2
     return _sharp(share, abs(means.z) * means.are(kinds), prior)
 
 
