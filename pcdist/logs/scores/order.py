@@ -42,14 +42,17 @@ class OrderScores:
         assert sequence is not None
         offsets = np.array([0, *LAGS, *(-lag for lag in LAGS)])[:, None]
         neighbours = (rows + offsets).clip(0, len(sequence) - 1)
-        needed, position = np.unique(neighbours, return_inverse=True)
+        # Each row that is needed is fetched once. Marking them is far quicker than sorting them.
+        first = neighbours.min()
+        is_needed = np.bincount((neighbours - first).ravel()) > 0
+        needed, position = first + np.flatnonzero(is_needed), (np.cumsum(is_needed) - 1)[neighbours - first]
         # One more row, of gaps, stands for a neighbour that there is not.
         values = np.vstack([self._pool.rows(needed, self._columns).T, np.full(len(self._columns), np.nan)])
         exists = (neighbours == rows + offsets) & (sequence[neighbours] == sequence[rows])
-        own, *others = np.where(exists, position.reshape(neighbours.shape), -1)
-        middle = values[own]
+        own, *others = np.where(exists, position, -1)
+        middle = values.take(own, 0)
         signs = [
-            turning(values[earlier], middle, values[later]).T
+            turning(values.take(earlier, 0), middle, values.take(later, 0)).T
             for later, earlier in zip(others[: len(LAGS)], others[len(LAGS) :], strict=True)
         ]
         return np.concatenate(signs, dtype=np.float32)

@@ -69,7 +69,9 @@ def joint_votes(values: Floats, is_label: list[bool], sides: Floats, boosting: B
 def _nearest_neighbours(points: Floats, sides: Floats) -> Floats:
     # Among equal points, the search would always meet the same few.
     points = points + np.random.default_rng(0).uniform(0, 1e-5, points.shape)
-    neighbours: Integers = cKDTree(points[: len(sides)]).query(points[len(sides) :], _NEIGHBOURS)[1]
+    neighbours: Integers = cKDTree(points[: len(sides)], balanced_tree=False).query(
+        points[len(sides) :], _NEIGHBOURS
+    )[1]
     return sides[neighbours].sum(axis=1)
 
 
