@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pcdist.errors import PcdistError
+from pcdist_app.cli.output import say
 from pcdist_app.status_line import status_line
 
 if TYPE_CHECKING:
@@ -98,6 +99,8 @@ def backup(
     from pcdist_app.serve.backups import back_up
 
     back_up(_settings(data_dir=data_dir), file)
+    if file.name != "-":
+        say(f"The backup is in {file}.")
 
 
 def restore(
@@ -107,6 +110,7 @@ def restore(
     from pcdist_app.serve.backups import restore_from
 
     restore_from(_settings(data_dir=data_dir), file)
+    say("The backup is restored.")
 
 
 def openapi() -> None:

@@ -105,6 +105,8 @@ def import_runs(
         print_json(versions)
     else:
         say(baseline_size(count))
+        if any(map(_is_unusual, versions)):
+            say(f"If an unusual run was not healthy, take it out: pcdist models baseline {model} --remove VERSION")
 
 
 def baseline_size(runs: int) -> str:
