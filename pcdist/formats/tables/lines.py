@@ -2,12 +2,15 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator
 
 from pcdist.errors import InvalidTable
 from pcdist.formats.tables.cells import shown
 from pcdist.formats.tables.options import TableOptions
 from pcdist.formats.tables.recognition import LONGEST_LINE
+
+_HALF_LETTER = re.compile(rb"(?:[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})\Z")
 
 
 def text_encoding(content: bytes, options: TableOptions) -> tuple[str, list[str]]:
@@ -20,6 +23,19 @@ def text_encoding(content: bytes, options: TableOptions) -> tuple[str, list[str]
     except UnicodeDecodeError:
         return options.encoding, []
     return found, [f"The file is UTF-8 and was read as such, though `encoding` is {options.encoding}."]
+
+
+def without_torn_end(content: bytes, options: TableOptions) -> tuple[bytes, list[str]]:
+    """A loss of power leaves zeros for what was not yet on the disk, or half a letter of UTF-8."""
+    if not (content.endswith(bytes(4)) or _HALF_LETTER.search(content[-3:])):
+        return content, []
+    whole = content[: content.rfind(b"\n") + 1]
+    # In Windows' encodings, that half is a letter.
+    is_other_encoding = content[-1] and (options.encoding != "utf-8" or content[:-3].isascii())
+    if not whole or is_other_encoding or not json.detect_encoding(content).startswith("utf-8"):
+        return content, []
+    last = content[len(whole) :].rstrip(b"\0").decode(errors="ignore")
+    return whole, [cut_warning(whole.count(b"\n") + 1, last)]
 
 
 def text_lines(content: bytes, encoding: str, options: TableOptions) -> Iterator[str]:

@@ -37,8 +37,10 @@ def log_files(source: Any) -> list[tuple[str, Path]]:
     paths = [path for each in (source if isinstance(source, list | tuple) else [source]) for path in _files(each)]
     paths += dict.fromkeys(tasks for path in paths for tasks in _task_lists(path))
     folders = [path.absolute().parent for path in paths]
-    if not isinstance(source, list | tuple) and Path(source).is_dir():
-        folders.append(Path(source).absolute())
+    if not isinstance(source, list | tuple) and _is_folder_or_pattern(source):
+        # A partition such as arm=left must show in the names, even if it is the only one.
+        named = (Path(source), *Path(source).parents)
+        folders.append(next(each for each in named if each.is_dir()).absolute())
     common = os.path.commonpath(folders)
     return [(path.absolute().relative_to(common).as_posix(), path) for path in paths]
 

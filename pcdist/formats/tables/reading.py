@@ -19,7 +19,7 @@ from pcdist.formats.recordings.recognition import is_recording
 from pcdist.formats.tables.cells import Cells
 from pcdist.formats.tables.folders import dataset_of_tasks, task_names, with_partitions, with_task_names
 from pcdist.formats.tables.json_lines import json_lines_cells, json_records_cells
-from pcdist.formats.tables.lines import text_encoding, text_lines
+from pcdist.formats.tables.lines import text_encoding, text_lines, without_torn_end
 from pcdist.formats.tables.many_files import joined_table
 from pcdist.formats.tables.options import DEFAULT_TABLE_OPTIONS, TableOptions
 from pcdist.formats.tables.parquet import parquet_cells
@@ -143,6 +143,12 @@ def _cells(content: bytes, options: TableOptions, limits: Limits) -> Cells:
         from pcdist.formats.tables.workbook import workbook_cells  # Its library is slow to import.
 
         return workbook_cells(content, options, limits)
+    content, warnings = without_torn_end(content, options)
+    cells = _cells_of_text(content, options, limits)
+    return cells._replace(warnings=[*warnings, *cells.warnings])
+
+
+def _cells_of_text(content: bytes, options: TableOptions, limits: Limits) -> Cells:
     if is_json_lines(content):
         return json_lines_cells(text_lines(content, text_encoding(content, options)[0], options), limits)
     try:

@@ -6,6 +6,7 @@ calamine allocates the whole rectangle of a sheet, and aborts the process if tha
 
 import io
 import posixpath
+import re
 import zipfile
 from collections.abc import Iterator
 from functools import lru_cache
@@ -22,6 +23,8 @@ from pcdist.formats.limits import Limits
 _LAST_ROW, _LAST_COLUMN = 1 << 20, 1 << 14
 _MOST_ELEMENTS = 1 << 20
 """Of XML, in one row or between two. A row of Excel's full width has a twentieth of that."""
+_ESCAPE = re.compile("_x(0009|000[AD]|005F)_")
+"""Excel writes a tab, a line's end and the underscore of such a code so."""
 
 
 class Sheet(NamedTuple):
@@ -142,4 +145,5 @@ def _local(name: str) -> str:
 def _text(element: Element) -> str:
     """Plain, or in runs of different fonts. Japanese text also has its pronunciation, which is no part of it."""
     runs = [each for run in element for each in (run if _local(run.tag) == "r" else [run])]
-    return "".join(each.text or "" for each in runs if _local(each.tag) == "t").replace("_x005F_", "_")
+    text = "".join(each.text or "" for each in runs if _local(each.tag) == "t")
+    return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)

@@ -64,6 +64,8 @@ def _plain(series: pl.Series, limits: Limits) -> pl.Series:
             return series.cast(pl.Duration("us"))  # Whatever their unit, they are dates, and so left out.
     if isinstance(dtype, pl.Map):
         keys = series.to_physical().explode().struct.field("key")
+        if keys.dtype.is_nested():
+            return series.to_physical()  # Such keys name no columns, so it is a list of pairs.
         check_filling(len(series), keys.drop_nulls().n_unique(), keys.count(), limits)
         return object_column("cells", series.to_list(), limits).alias("cells")
     if isinstance(dtype, pl.Datetime) and dtype.time_zone and not _is_known(dtype.time_zone):

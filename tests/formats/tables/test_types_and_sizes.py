@@ -144,3 +144,23 @@ def test_a_cut_last_line_of_json():
 def test_other_files_are_named_for_what_they_are(content, what):
     with pytest.raises(InvalidTable, match=what):
         pcdist.as_table(content)
+
+
+@pytest.mark.parametrize("end", [bytes(9), b"3,gr" + bytes(9), "3,grü".encode()[:-1]])
+def test_what_a_loss_of_power_leaves_at_the_end_is_left_out(end):
+    table = pcdist.as_table("x,g\n1,grün\n2,rot\n".encode() + end)
+    assert columns(table) == {"x": [1, 2], "g": ["grün", "rot"]} and "line, 4, is cut off" in table.warnings[0]
+    assert columns(pcdist.as_table(b'{"x": 1}\n{"x": 2}\n{"x"' + bytes(9))) == {"x": [1, 2]}
+    assert columns(pcdist.as_table(b"x,g\n1,th\xe9\n2,caf\xe9", encoding="cp1252"))["g"] == ["thé", "café"]
+
+
+def test_a_map_with_structs_as_keys_is_a_list_of_pairs():
+    pairs = pl.Series([[{"key": {"joint": 1}, "value": 0.5}]])
+    frame = pl.DataFrame({"m": pairs.cast(pl.Map(pl.Struct({"joint": pl.Int64}), pl.Float64))})
+    assert columns(pcdist.as_table(frame)) == {"m[0].key.joint": [1], "m[0].value": [0.5]}
+
+
+def test_a_pattern_keeps_a_partition_that_has_one_value(tmp_path):
+    (tmp_path / "arm=left").mkdir()
+    (tmp_path / "arm=left" / "part.csv").write_text("x\n1\n2\n")
+    assert columns(pcdist.load_table(tmp_path / "*" / "*.csv")) == {"x": [1, 2], "arm": ["left", "left"]}

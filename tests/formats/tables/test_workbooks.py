@@ -85,3 +85,10 @@ def test_a_sheet_that_is_too_wide_or_almost_empty_is_refused():
         pcdist.as_table(rewritten(content, ('r="A1"', 'r="XFD1"')))
     with pytest.raises(InvalidInput, match="damaged"):
         pcdist.as_table(rewritten(content, ('<row r="1">', '<row r="1">' + "<c><v>1</v></c>" * 20_000)))
+
+
+def test_what_excel_escapes_in_text():
+    content = rewritten(
+        workbook(log=[["x", "g"], [1, "ONE"], [2, "TWO"]]), ("ONE", "a_x000D_b"), ("TWO", "_x005F_x0009_")
+    )
+    assert columns(pcdist.as_table(content))["g"] == ["a b", "_x0009_"]
