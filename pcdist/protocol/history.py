@@ -153,6 +153,7 @@ class PushRequest(PushOptions):
     circuit: Id | None = None
     dataset: Id | None = None
     drop: list[str] = Field(default_factory=list)
+    topics: list[str] = Field(default_factory=list)
     remember: dict[str, Any] = Field(default_factory=dict)
     """What the push has named of the options that a model remembers."""
     baseline: VersionFiles | None = None

@@ -22,6 +22,8 @@ OWN_VALUES = (
 WHOLE_DECIMALS = "only whole numbers, but written as decimals, so continuous. Counts should be integer in `kinds`."
 """Warnings about a column that hold for models, and not for a comparison of rows."""
 
+NO_VALUES = "never has a value"
+"""Why a recording's column is left out. Where other runs have values in it, that is a dead sensor."""
 RATE = ".rate"
 """Ends the name of the column that has a topic's messages a second."""
 

@@ -20,12 +20,16 @@ from pcdist.computation import Call, Computation, State
 from pcdist.learn.keeper import Keeper
 from pcdist.logs.two_sample.scope import named_in
 from pcdist.stages import Stage, Stages
+from pcdist.table.table import Table
+from pcdist.table.topics import refuse_unmatched
 
 
 def illustrated(
     p: Side, q: Side, options: CompareOptions, keeper: Keeper, work_limit: float
 ) -> Computation[Comparison]:
     """The answer, with a circuit for each side."""
+    if isinstance(p, Table) and isinstance(q, Table):
+        refuse_unmatched(q, [p])
     measure = partial(_measuring, keeper=keeper, work_limit=work_limit)
     work = by_label(p, q, options, measure) if options.by else measure(p, q, options, [])
     if isinstance(work, BetweenCircuits | BetweenModels):

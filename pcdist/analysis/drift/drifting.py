@@ -20,6 +20,8 @@ from pcdist.learn.options import LearnerOptions, learner_options
 from pcdist.logs.two_sample.result import Noise, SourceOptions, TwoSampleResult, group_kinds
 from pcdist.runtime.base_models import spelt_out
 from pcdist.stages import Stage, Stages
+from pcdist.table.table import Table
+from pcdist.table.topics import refuse_unmatched
 
 _DISTANCE_SECONDS = 10
 """For each distance between two models, since there is one for every resplit."""
@@ -71,6 +73,8 @@ class Drift(Stages[DriftResult]):
             raise InvalidInput("`drift` needs rows on at least one side. For two circuits, use `compare`.")
         if options.learner and (isinstance(p, Circuit) or isinstance(q, Circuit)):
             raise InvalidInput("Beside a circuit, `drift` takes no `learner`. For two models, use `compare`.")
+        if isinstance(p, Table) and isinstance(q, Table):
+            refuse_unmatched(q, [p])
         q, options = rename(q, options.rename), options.model_copy(update={"rename": None})
         asked = CompareOptions(**options.model_dump(include={*SourceOptions.model_fields, "time_limit"}))
         self._options, self._sources = (

@@ -20,7 +20,8 @@ from pcdist.formats.recordings.fields import FieldFinder
 from pcdist.formats.recordings.recording import Choices
 from pcdist.formats.recordings.unpacking import check_chunk, damaged
 from pcdist.formats.recordings.values import LONGEST_LABEL, Arrays, texts
-from pcdist.table.table import TopicSummary, listed
+from pcdist.table.table import NO_VALUES, TopicSummary, listed
+from pcdist.table.topics import picks, unmatched_warnings
 
 _EPISODE = re.compile(r"((?:data/)?(?:demo|episode|ep|traj|trajectory)_?\d+)/(.+)")
 _WIDEST = 128
@@ -52,15 +53,16 @@ def _columns(file: h5py.File, choices: Choices, limits: Limits) -> RecordedColum
     chosen: dict[str, dict[str, h5py.Dataset]] = defaultdict(dict)
     for episode, datasets in episodes.items():
         for name, dataset in datasets.items():
-            if choices.picks(name) and (reason := _unfit(name, dataset, steps[episode])):
+            if picks(choices.topics, name) and (reason := _unfit(name, dataset, steps[episode])):
                 found.left_out[name] = reason
-            elif choices.picks(name):
+            elif picks(choices.topics, name):
                 chosen[name][episode] = dataset
     if not chosen:
         picked = " that `topics` picks" if choices.topics else ""
         raise InvalidTable(
             f"The HDF5 file has no dataset{picked} with numbers for each step. It has {listed(names)}."
         )
+    found.warnings += unmatched_warnings(choices.topics, names)
     width = sum(max(math.prod(each.shape[1:]) for each in own.values()) for own in chosen.values())
     limits.check("max_rows", rows := sum(steps.values()), "rows")
     limits.check("max_bytes", 8 * rows * width, "bytes at 8 for each number")
@@ -123,7 +125,9 @@ def _steps(datasets: dict[str, h5py.Dataset]) -> int:
 
 def _unfit(name: str, dataset: h5py.Dataset, steps: int) -> str | None:
     """Why it gives no columns."""
-    if not dataset.shape or not dataset.size or dataset.shape[0] != steps:
+    if not dataset.size:
+        return NO_VALUES
+    if not dataset.shape or dataset.shape[0] != steps:
         return "not one value for each step"
     if name.startswith("next_obs/"):
         return "repeats the next step"

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -21,6 +20,7 @@ from pcdist.formats.recordings.recognition import ZSTD_MAGIC
 from pcdist.formats.recordings.ros_messages import Effort, decode_ros
 from pcdist.formats.recordings.unpacking import Unpacker
 from pcdist.formats.recordings.values import Decoded, Texts, Undecodable, Values
+from pcdist.table.topics import picks
 
 _LARGEST_DECODED = 1 << 22
 """A larger message is a picture of some kind. Decoded, it might take a hundred times its size."""
@@ -42,11 +42,6 @@ class Choices(NamedTuple):
     topics: Sequence[str] = ()
     rate: float | None = None
     definitions: str | None = None
-
-    def picks(self, topic: str) -> bool:
-        """A pattern also picks what lies below it."""
-        patterns = (each.strip("/") + below for each in self.topics for below in ("", "/*"))
-        return not self.topics or any(fnmatchcase(topic.lstrip("/"), each) for each in patterns)
 
 
 class Piece(NamedTuple):
@@ -114,7 +109,7 @@ class Recording:
         """None if it is not picked."""
         name = "/" + name.lstrip("/")
         self.limits.check("max_variables", len(self.channels) + len(self.unpicked), "topics")
-        if not self.choices.picks(name):
+        if not picks(self.choices.topics, name):
             self.unpicked[name] = None
             return None
         return self.topics.setdefault(name, Topic(type, FieldFinder(self.limits)))

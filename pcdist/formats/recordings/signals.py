@@ -13,6 +13,7 @@ from pcdist.circuit.variables import name_order
 from pcdist.formats.recordings.angles import euler_angles
 from pcdist.formats.recordings.recording import Piece, Topic
 from pcdist.formats.recordings.values import LONGEST_LABEL, Texts
+from pcdist.table.table import NO_VALUES
 
 _MOST_LABELS = 50
 """Text with more forms than this is a log message or an id, and no state."""
@@ -74,7 +75,7 @@ def _joined(name: str, pieces: list[Piece]) -> Signal | str:
     if labels and (len(labels) > _MOST_LABELS or max(len(each.encode()) for each in labels) > LONGEST_LABEL):
         return "free text"
     if labels == [""]:
-        return "always empty"
+        return NO_VALUES
     times = np.concatenate([piece.times for piece in pieces])
     order = np.argsort(times, kind="stable") if (times[1:] < times[:-1]).any() else slice(None)
     return Signal(name, times[order], values[order], labels)

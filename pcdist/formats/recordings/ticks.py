@@ -11,7 +11,8 @@ from pcdist.formats.recordings.columns import RecordedColumns
 from pcdist.formats.recordings.recording import Recording, Topic
 from pcdist.formats.recordings.rhythm import SECOND, latest_messages, rates_at, usual_rate
 from pcdist.formats.recordings.signals import Signal, signals
-from pcdist.table.table import RATE, TopicSummary, listed
+from pcdist.table.table import NO_VALUES, RATE, TopicSummary, listed
+from pcdist.table.topics import unmatched_warnings
 
 _START_UP, _START_UP_SHARE = 2 * SECOND, 0.05
 """A recorder finds the topics one by one. Rows begin when it has found those that come within both of these."""
@@ -65,9 +66,7 @@ def _topics(parts: Sequence[Recording], found: RecordedColumns) -> dict[str, lis
             if is_cut
             else "The recording has no messages."
         )
-    for pattern in parts[0].choices.topics:
-        if not any(map(parts[0].choices._replace(topics=[pattern]).picks, topics)):
-            found.warnings.append(f"In `topics`, {pattern!r} matches no topic.")
+    found.warnings += unmatched_warnings(parts[0].choices.topics, {*topics, *unpicked})
     logs = [name for name, own in topics.items() if own[0].is_log]
     for name in logs if set(spoken) - set(logs) else []:
         own = topics.pop(name)
@@ -153,6 +152,6 @@ def _add_held(found: RecordedColumns, topic: str, read: list[Signal], ticks: Int
         # A message's own field of that name gives way to the topic's rate.
         name = f"{name}_field" if name == topic + RATE else name
         if (missing | ~np.isfinite(held)).all():
-            found.left_out[name] = "never has a value"
+            found.left_out[name] = NO_VALUES
         else:
             found.add(name, held, missing, labels)

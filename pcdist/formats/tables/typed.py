@@ -114,7 +114,7 @@ def without_gaps(table: Table, place: Callable[[int], str]) -> Table:
     )
 
 
-def _meant(key: str, names: Collection[str]) -> list[str]:
+def columns_meant(key: str, names: Collection[str]) -> list[str]:
     """The column of this name, or else the elements of the vector of this name."""
     return [key] if key in names else [name for name in names if name.startswith((f"{key}[", f"{key}."))]
 
@@ -122,7 +122,7 @@ def _meant(key: str, names: Collection[str]) -> list[str]:
 def _declared_kinds(kinds: Mapping[str, Kind], names: Sequence[str]) -> dict[str, Kind]:
     """An element's own kind goes before its vector's."""
     known = set(names)
-    meant = {key: _meant(key, known) for key in sorted(kinds, key=len)}
+    meant = {key: columns_meant(key, known) for key in sorted(kinds, key=len)}
     if unknown := sorted(key for key in meant if not meant[key]):
         raise no_such_columns(unknown, names)
     return {name: kinds[key] for key in meant for name in meant[key]}
@@ -138,7 +138,7 @@ def _chosen(reader: ColumnReader) -> dict[str, pl.Series]:
     """The columns by name, without an index and those that are dropped."""
     cells, options = reader.cells, reader.options
     chosen, counts = {}, Counter(cells.names)
-    meant = {key: _meant(key, counts) for key in options.drop}
+    meant = {key: columns_meant(key, counts) for key in options.drop}
     if unknown := sorted(key for key in meant if not meant[key]):
         reader.warnings.append(f"There is no column {listed(unknown)} to drop.")
     dropped = {name for names in meant.values() for name in names}

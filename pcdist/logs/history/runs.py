@@ -17,7 +17,8 @@ from pcdist.logs.history.calibration import typical
 from pcdist.logs.history.digest import Digest
 from pcdist.logs.history.result import FEWEST_RUNS
 from pcdist.table.schema import joint_schema, with_spelling_of
-from pcdist.table.table import Table, listed, no_such_columns
+from pcdist.table.table import NO_VALUES, Table, listed, no_such_columns
+from pcdist.table.topics import refuse_unmatched
 
 _PRECISION = 1e-6
 """Constants that are this close, relatively, may be one number in single and in double precision."""
@@ -28,6 +29,7 @@ class Runs:
 
     def __init__(self, names: Sequence[str], digests: Sequence[Digest], variables: Sequence[str] | None) -> None:
         self.names, self.digests = names, digests
+        refuse_unmatched(digests[-1].sample, [each.sample for each in digests[:-1]])
         # A column is spelt as in the latest run that has it.
         spelling = {name.casefold(): name for each in digests for name in each.sample.variable_index}
         reasons = _bookkeeping(digests, kept={name.casefold() for name in variables or ()})
@@ -179,7 +181,12 @@ def _bookkeeping(digests: Sequence[Digest], kept: set[str]) -> dict[str, str]:
         for name, reason in each.bookkeeping.items()
         if 2 * votes[key := name.casefold()] > holders[key] and key not in kept
     }
-    return reasons | {name: reason for each in digests for name, reason in each.sample.left_out.items()}
+    return reasons | {
+        name: reason
+        for each in digests
+        for name, reason in each.sample.left_out.items()
+        if reason != NO_VALUES or not holders[name.casefold()]
+    }
 
 
 def _run_names(samples: Sequence[Table]) -> dict[str, str]:

@@ -56,7 +56,9 @@ def test_rate_and_topics_can_be_chosen(read):
     table = read(messages, topics=["arm/*t", "/leg"], rate=5)
     assert columns(table)["/arm/left.data"] == list(range(0, 20, 2))
     assert [topic.name for topic in table.topics] == ["/arm/left", "/arm/right"]
-    assert table.warnings == ("In `topics`, '/leg' matches no topic.",)
+    assert table.warnings == (
+        "In `topics`, '/leg' matches no topic. The recording has '/arm/left', '/arm/right', '/base'.",
+    )
     assert read(messages, topics=["/arm"], rate=5).id == table.id
     with pytest.raises(InvalidTable, match="The others are '/arm/left', '/arm/right', '/base'"):
         read(messages, topics=["/leg"])
@@ -224,3 +226,33 @@ def test_recordings_that_are_read_together_get_one_rate_of_rows(tmp_path):
     assert "Read it again with the `rate` 20" in pcdist.joint_schema(alone)[1].warnings[0]
     assert [table.row_rate for table in read_sides(p, q, SideOptions(), {})] == [20, 20]
     assert pcdist.load_table(tmp_path).rows == 60 + 59
+
+
+def noisy_run(folder, seed, topics=("/force", "/gps"), dead=None):
+    """The topic `dead` sends only NaN."""
+    generator = np.random.default_rng(seed)
+    messages = [
+        (topic, step / 10, NUMBER, {"data": np.nan if topic == dead else generator.normal()})
+        for step in range(100)
+        for topic in topics
+    ]
+    return write_mcap(folder / f"{seed}.mcap", messages)
+
+
+def test_a_sensor_that_sends_only_nan_fails_the_check(tmp_path):
+    healthy = [noisy_run(tmp_path, seed) for seed in range(4)]
+    dead = noisy_run(tmp_path, 4, dead="/gps")
+    result = pcdist.check(healthy, dead)
+    assert (result.verdict, result.causes[0].variables) == ("unusual", ["/gps.data"])
+    # Nor does one such run among the healthy ones end the sensor's check.
+    assert "/gps.data" not in pcdist.check([dead, *healthy[1:]], healthy[0]).left_out
+
+
+def test_a_mistyped_pattern_is_an_error_and_a_silent_topic_a_cause(tmp_path):
+    healthy = [noisy_run(tmp_path, seed) for seed in range(4)]
+    silent = noisy_run(tmp_path, 4, ["/force"])
+    result = pcdist.check(healthy, silent, topics=["/force", "/gps"])
+    assert (result.verdict, result.causes[0].variables) == ("unusual", ["/gps.data", "/gps.rate"])
+    for judge, first in ((pcdist.check, healthy[1:]), (pcdist.compare, healthy[1]), (pcdist.drift, healthy[1])):
+        with pytest.raises(InvalidTable, match=r"'/gsp' matches no topic\. The recording has '/force', '/gps'"):
+            judge(first, healthy[0], topics=["/force", "/gsp"])

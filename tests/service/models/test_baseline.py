@@ -180,6 +180,20 @@ def test_recordings_are_read_with_a_models_topics_and_at_one_rate(client, http, 
     assert client.push(arm, slower, against="none").dataset == expected.id
 
 
+@pytest.mark.parametrize("runs", [1, 4], ids=["against one version", "against the baseline"])
+def test_what_a_model_leaves_out_later_is_not_lost(client, arm, runs):
+    def log(seed):
+        names = ("/imu.x", "/imu.turn.x", "/imu.turn.y", "/gps.x")
+        return dict(zip(names, np.random.default_rng(seed).normal(size=(4, 500)), strict=True))
+
+    for seed in range(runs):
+        client.push(arm, log(seed), accept=True, against="none")
+    client.configure_model(arm, topics=["/imu"], drop=["/imu.turn"])
+    version = client.push(arm, client.upload_dataset(log(9)))
+    assert [each.name for each in client.dataset(version.dataset).columns] == ["/imu.x"]
+    assert (version.check.verdict, version.check.causes) == ("within", [])
+
+
 def test_a_push_that_fails_loses_nothing_and_is_on_the_timeline(client, http, arm):
     accepted(client, arm, range(5), promote="deployed")
     before = client.model(arm)

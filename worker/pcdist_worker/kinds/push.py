@@ -1,5 +1,6 @@
 """A new version of a named model: digest its log, learn its circuit if asked, check it, and promote it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -11,6 +12,7 @@ from pcdist.analysis.compare.fit import DEFAULT_THRESHOLD, fit_check
 from pcdist.analysis.retraining import columns_to_learn
 from pcdist.computation import Call, Computation, State
 from pcdist.errors import IncompatibleCircuits, InvalidInput, blaming
+from pcdist.formats.tables.typed import columns_meant
 from pcdist.learn.options import LearnerOptions
 from pcdist.learn.training import Training
 from pcdist.logs.history.digest import Digest
@@ -21,6 +23,8 @@ from pcdist.protocol.history import Check, HistoryCheck, PushRequest, VersionFil
 from pcdist.protocol.omission import without_none
 from pcdist.protocol.requests import CompareRequest
 from pcdist.stages import Stage, Stages, plain
+from pcdist.table.table import Table
+from pcdist.table.topics import unpicked_columns
 from pcdist_store.shelf import plain_id
 from pcdist_store.store import Store
 from pcdist_worker.baselines import pin, prefers_history
@@ -28,6 +32,8 @@ from pcdist_worker.digests import digest_id, digesting, in_one_step, load_digest
 from pcdist_worker.kind import Kind, Workspace
 from pcdist_worker.kinds import compare
 from pcdist_worker.learned import StoreKeeper
+
+Unwanted = Callable[[Table], set[str]]
 
 _TONIGHT = "this run"
 _VERDICTS = {"usual": "within", "unusual": "exceeds", "undecided": "undecided"}
@@ -49,15 +55,21 @@ def build(request: PushRequest, workspace: Workspace) -> Computation[State]:
         circuits = workspace.circuit(str(request.deployed_circuit)), workspace.circuit(request.circuit)
         with blaming("In the check of the new circuit against the log"):
             stages["fit"] = fit_check(*circuits, workspace.dataset(request.dataset), _compare_options(request))
+    unwanted = _unwanted(request, workspace)
     if request.by_history:
         # Its rows place a burst or a step more exactly than its digest would.
         tonight = Run(_TONIGHT, partial(workspace.dataset, str(request.dataset)))
-        baseline = [Run(_name(run, request), partial(_digest, run, request, workspace)) for run in request.runs]
+        baseline = [
+            Run(_name(run, request), partial(_digest, run, request, workspace, unwanted)) for run in request.runs
+        ]
         stages["history"] = in_one_step(Checking(baseline, tonight, _check_options(request)))
     elif request.baseline:
         try:
             with blaming(f"With {request.model}@{request.baseline.version} as p, and the new version as q"):
-                stages["comparison"] = compare.build(_comparison(request), workspace, temporary=True)
+                dataset = partial(_dataset, workspace, unwanted)
+                stages["comparison"] = compare.build(
+                    _comparison(request), workspace, temporary=True, dataset=dataset
+                )
         except IncompatibleCircuits:
             # Healthy runs may differ in some columns, which only a comparison of two cannot take.
             if not (request.accept and _share_a_column(request.baseline.dataset, request.dataset, workspace)):
@@ -154,8 +166,10 @@ def _wear(request: PushRequest, workspace: Workspace) -> list[RunCause]:
     if not first:
         return []
     later = runs[runs.index(first[-1]) + 1 :] if first[-1] in runs else runs
+    unwanted = _unwanted(request, workspace)
     before, since = (
-        {_name(run, request): _digest(run, request, workspace) for run in part} for part in (first, later)
+        {_name(run, request): _digest(run, request, workspace, unwanted) for run in part}
+        for part in (first, later)
     )
     since[_TONIGHT] = load_digest(workspace, digest_id(str(request.dataset), request.group))
     return wear(before, since, _check_options(request))
@@ -169,9 +183,29 @@ def _name(run: VersionFiles, request: PushRequest) -> str:
     return f"{request.model}@{run.version}"
 
 
-def _digest(run: VersionFiles, request: PushRequest, workspace: Workspace) -> Digest:
-    """A column that the model has dropped since is not lost."""
-    return load_digest(workspace, _digest_of(run, request)).without(request.drop)
+def _unwanted(request: PushRequest, workspace: Workspace) -> Unwanted:
+    """What an earlier run has, and the new one lacks because of `drop` or `topics`. That is not lost."""
+    if not request.dataset:
+        return lambda _: set()
+    own = workspace.dataset(request.dataset).variable_index
+
+    def columns(earlier: Table) -> set[str]:
+        dropped = (name for key in request.drop for name in columns_meant(key, earlier.variable_index))
+        return {*dropped, *unpicked_columns(request.topics, earlier)} - own.keys()
+
+    return columns
+
+
+def _digest(run: VersionFiles, request: PushRequest, workspace: Workspace, unwanted: Unwanted) -> Digest:
+    digest = load_digest(workspace, _digest_of(run, request))
+    return digest.without(unwanted(digest.sample))
+
+
+def _dataset(workspace: Workspace, unwanted: Unwanted, id: str) -> Table:
+    table = workspace.dataset(id)
+    gone = unwanted(table)
+    # A log that shares no column is refused by the comparison.
+    return table.select([name for name in table.variable_index if name not in gone] or [*table.variable_index])
 
 
 def _digest_of(run: VersionFiles, request: PushRequest) -> str:

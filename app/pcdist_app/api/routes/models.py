@@ -31,6 +31,7 @@ from pcdist.protocol.history import (
     checked_model,
 )
 from pcdist.protocol.resources import MAX_NAME_LENGTH, Page, Problem
+from pcdist.table.topics import unpicked_columns
 from pcdist_app.api.context import Context, Service
 from pcdist_app.api.forms import Fields, Form, form_body
 from pcdist_app.api.job_requests import JobStarter, StartJob, job_route
@@ -112,7 +113,7 @@ async def _push(name: str, http: Request, form: Fields, service: Context, start_
         raise InvalidInput(f"`{min(unused)}` is for a log's file, but none is sent. Upload the dataset with it.")
     if options.name and not uploads:
         raise InvalidInput("`name` is for a file, but none is sent.")
-    asked = options.model_dump(include={*PushOptions.model_fields, "drop"})
+    asked = options.model_dump(include={*PushOptions.model_fields, "drop", "topics"})
     remember = named.model_dump(include=set(REMEMBERED), exclude_unset=True)
     request = PushRequest.checked(model=name, **ids, **asked, remember=remember)
     if (
@@ -127,12 +128,12 @@ async def _push(name: str, http: Request, form: Fields, service: Context, start_
 
 
 def _as_remembered(service: Context, dataset: str, options: PushUpload) -> Upload | None:
-    """A copy of a stored dataset with the model's `drop` and `kinds`, if they change it."""
-    if not (options.drop or options.kinds):
+    """A copy of a stored dataset with the model's `drop`, `topics` and `kinds`, if they change it."""
+    if not (options.drop or options.topics or options.kinds):
         return None
     table = service.store.datasets.load(dataset)
     kinds = {name: kind for name, kind in options.kinds.items() if name in table.variable_index}
-    copy = as_table(table, drop=options.drop, kinds=kinds)
+    copy = as_table(table, drop=[*options.drop, *unpicked_columns(options.topics, table)], kinds=kinds)
     return (
         None if copy.id == table.id else Upload(DATASET.pack(copy), service.store.datasets.details(dataset).name)
     )
