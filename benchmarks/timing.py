@@ -66,7 +66,8 @@ def side_by_side() -> ProcessPoolExecutor:
 
 
 def _one_thread() -> None:
-    os.environ["PCDIST_THREADS"] = "1"
+    # The variable holds for the libraries that are loaded later.
+    os.environ["PCDIST_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
     threadpool_limits(1)
 
 
