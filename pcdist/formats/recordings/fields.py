@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import Integers
 from pcdist.formats.limits import Limits
-from pcdist.formats.recordings.values import SHORT_ARRAY, Arrays, Sparse, Texts, Unread, Values, positions_within
+from pcdist.formats.recordings.values import (
+    NAMES,
+    SHORT_ARRAY,
+    Arrays,
+    Sparse,
+    Texts,
+    Unread,
+    Values,
+    positions_within,
+)
 
 _LEFT_OUT = {
     r"header": "a stamp and a frame's name",
@@ -22,7 +31,6 @@ _LEFT_OUT = {
 }
 _TIME_PARTS = [("sec", "nanosec"), ("sec", "nsec"), ("secs", "nsecs"), ("seconds", "nanos")]
 _DURATION = re.compile(r"duration|elapsed|remaining|period|timeout|latency|delay|from_start|lifetime")
-_NAMES = re.compile(r"(.*_)?names?")
 _QUATERNION_ARRAY = re.compile(r"q|q_d|quaternion")
 """PX4 and Unitree write these as four numbers, with w first."""
 _SCAN_ARRAYS = ("ranges", "intensities")
@@ -98,15 +106,15 @@ class FieldFinder:
         lengths, elements = arrays
         rows = np.repeat(np.arange(len(lengths)), 0 if elements is None else lengths)
         if isinstance(elements, dict) and (keyed := _own_keys(elements)):
-            yield from self._by_key(list(self.fields(keyed[1], f"{path}[]")), keyed[0], rows)
+            yield from self._by_key(list(self.fields(keyed[1], f"{path}[]")), keyed[0], rows, path)
             return
         inner = [] if elements is None else list(self.fields(elements, f"{path}[]"))
         unnamed = np.ones(len(lengths), bool)
-        if names and isinstance(names.elements, Texts) and elements is not None:
+        if names and isinstance(names.elements, Texts) and any(names.elements.labels) and elements is not None:
             is_named = lengths == names.lengths
             codes = np.full(len(rows), -1)
             codes[is_named[rows]] = names.elements.codes[np.repeat(is_named, names.lengths)]
-            yield from self._by_key(inner, Texts(codes, names.elements.labels), rows)
+            yield from self._by_key(inner, Texts(codes, names.elements.labels), rows, path)
             unnamed = ~is_named & (lengths > 0)
         if not lengths.any():
             self.left_out.setdefault(path, "always empty")
@@ -114,12 +122,14 @@ class FieldFinder:
             self.lengths[path] |= {int(lengths[unnamed].min()), int(lengths[unnamed].max())}
             if not self.is_summarised(path):
                 positions = np.where(unnamed[rows], positions_within(lengths), -1) if inner else rows
-                numbered = self._by_key(inner, Texts(positions, [str(at) for at in range(SHORT_ARRAY)]), rows)
+                numbered = self._by_key(
+                    inner, Texts(positions, [str(at) for at in range(SHORT_ARRAY)]), rows, path
+                )
                 yield from (field._replace(needs=field.needs | {(path, False)}) for field in numbered)
             for field in _summaries(inner, lengths, rows):
                 yield field._replace(needs=field.needs | {(path, True)}).take(np.flatnonzero(unnamed))
 
-    def _by_key(self, inner: list[Field], keys: Texts, rows: Integers) -> Iterator[Field]:
+    def _by_key(self, inner: list[Field], keys: Texts, rows: Integers, path: str) -> Iterator[Field]:
         """`keys` and `rows` have an entry for each element. One whose code is -1 is passed over."""
         self.limits.check("max_variables", len(keys.labels) * len(inner), "columns")
         for field in inner:
@@ -128,7 +138,10 @@ class FieldFinder:
             for label, group in zip(keys.labels, groups, strict=False):
                 if len(group):
                     part = field.take(group)
-                    yield part._replace(name=f"[{label}]{field.name}", rows=rows[part.rows])
+                    owners = rows[part.rows]
+                    if (owners[1:] == owners[:-1]).any():
+                        self.left_out[f"{path}[{label}], twice in a message"] = "only the last counts"
+                    yield part._replace(name=f"[{label}]{field.name}", rows=owners)
 
 
 def _numbers(struct: dict[str, Values], names: Sequence[str]) -> list[NDArray[Any]]:
@@ -138,7 +151,7 @@ def _numbers(struct: dict[str, Values], names: Sequence[str]) -> list[NDArray[An
 
 
 def _lists_names(name: str, values: Values) -> bool:
-    return bool(_NAMES.fullmatch(name)) and isinstance(values, Arrays) and isinstance(values.elements, Texts)
+    return bool(NAMES.fullmatch(name)) and isinstance(values, Arrays) and isinstance(values.elements, Texts)
 
 
 def _understood(name: str, values: Values, struct: dict[str, Values]) -> Values:

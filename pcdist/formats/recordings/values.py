@@ -1,5 +1,6 @@
 """One field of many messages, as every decoder hands it over: in arrays, with the nesting of the message."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -14,6 +15,10 @@ LONGEST_LABEL = 200
 """Longer text is prose or a document, such as a robot's description. Decoders keep only one letter more."""
 SHORT_ARRAY = 64
 """So many elements may each be a column. A humanoid has up to about fifty motors."""
+NAMES = re.compile(r"(.*_)?names?")
+"""A list of this name says what the elements of the arrays beside it are."""
+_NOT_FINITE = ("NaN", "Infinity", "-Infinity")
+"""JSON has no such numbers, so writers put them in quotes."""
 
 
 class Texts(NamedTuple):
@@ -69,6 +74,7 @@ def from_objects(cells: list[Any], limits: Limits, depth: int = 0) -> Values:
     """From what JSON holds. A null counts as absent, and so does a cell of another type than most have."""
     limits.check("max_nesting", depth, "levels of nesting")
     by_type = defaultdict(list)
+    cells = [float(cell) if type(cell) is str and cell in _NOT_FINITE else cell for cell in cells]
     for row, cell in enumerate(cells):
         if cell is not None:
             by_type[float if type(cell) is int else type(cell)].append(row)
@@ -107,6 +113,12 @@ def _from_records(records: list[dict[str, Any]], limits: Limits, depth: int) -> 
             rows[key].append(row)
             cells[key].append(cell)
     limits.check("max_variables", len(rows), "fields in one topic")
+    lists = [key for key, own in cells.items() if list in map(type, own)]
+    if any(map(NAMES.fullmatch, lists)):
+        # An absent list is an empty one, as in ROS, so that each stays beside its names.
+        limits.check("max_json_values", len(lists) * len(records), "values")
+        for key in lists:
+            rows[key], cells[key] = list(range(len(records))), [record.get(key) or [] for record in records]
     fields = {key: from_objects(own, limits, depth + 1) for key, own in cells.items()}
     return {
         key: values if len(rows[key]) == len(records) else Sparse(np.array(rows[key]), values)

@@ -1,5 +1,7 @@
 """From topics to a table."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -11,6 +13,7 @@ from pcdist.errors import InvalidTable, LimitExceeded
 from pcdist.formats.recordings import batches
 from pcdist.formats.recordings.angles import euler_angles
 from pcdist.formats.tables.options import SideOptions
+from tests.recordings import write_raw
 from tests.tables import columns
 
 NUMBER, TEXT, ARRAY = (f"std_msgs/msg/{name}" for name in ("Float64", "String", "Float64MultiArray"))
@@ -256,3 +259,24 @@ def test_a_mistyped_pattern_is_an_error_and_a_silent_topic_a_cause(tmp_path):
     for judge, first in ((pcdist.check, healthy[1:]), (pcdist.compare, healthy[1]), (pcdist.drift, healthy[1])):
         with pytest.raises(InvalidTable, match=r"'/gsp' matches no topic\. The recording has '/force', '/gps'"):
             judge(first, healthy[0], topics=["/force", "/gsp"])
+
+
+def test_names_that_are_empty_or_repeated_lose_no_joint_in_silence(read):
+    def joints(*names):
+        return read([("/arm", second, JOINTS, {"name": names, "position": [1, 2]}) for second in range(3)])
+
+    assert [columns(joints("", ""))[f"/arm.position[{at}]"][0] for at in range(2)] == [1, 2]
+    assert joints("a", "a").left_out["/arm.position[a], twice in a message"] == "only the last counts"
+
+
+def test_json_that_omits_a_list_or_quotes_nan(tmp_path):
+    messages = [
+        {"name": ["a", "b"], "position": [1, 2], "load": 0.5},
+        {"name": ["b", "a"], "position": [2, 1], "effort": [20, 10], "load": "NaN"},
+        {"load": "NaN"},
+    ]
+    found = columns(
+        pcdist.load_table(write_raw(tmp_path, [json.dumps(each).encode() for each in messages], "json"))
+    )
+    assert (found["/raw.position[a]"], found["/raw.effort[a]"]) == ([1, 1, 1], [None, 10, 10])
+    assert found["/raw.load"] == [0.5, None, None]
