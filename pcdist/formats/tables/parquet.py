@@ -41,8 +41,8 @@ def parquet_cells(content: bytes, limits: Limits, dropped: Collection[str] = ())
         raise
     except (ValueError, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InvalidTable(
-            f"The Parquet file is damaged, or has something that polars cannot read: {str(error)[:200]!r}. "
-            "Copy or write it again."
+            f"polars cannot read this Parquet file: {str(error)[:200]!r}. If a column has a rare type, such as "
+            "decimal256 or list_view, write the file with a plain one. If not, it is damaged: copy it again."
         ) from None
     limits.check("max_bytes", int(frame.estimated_size()), "bytes after decompression")
     # A dictionary lets many cells share one long text.
