@@ -13,7 +13,7 @@ from pcdist.distance.comparable import comparable
 from pcdist.distance.grid.cell_sum import GridEnumeration
 from pcdist.distance.partition.computation import Partition
 from pcdist.distance.planner import overlap_within
-from pcdist.distance.spectrum import budget, refinement
+from pcdist.distance.spectrum import budget, refinement, tasks
 from pcdist.distance.spectrum.curves import Curves
 from pcdist.distance.spectrum.fourier import Series, partial_sums
 from pcdist.distance.spectrum.refinement import SpectrumL1
@@ -39,10 +39,13 @@ def test_the_exact_methods(seed):
         assert not bounds.width and holds(bounds, truth)
 
 
-def test_the_series_alone(monkeypatch):
+@pytest.mark.parametrize("many_parts", [tasks.MANY_PARTS, 2])
+def test_the_series_alone(monkeypatch, many_parts):
     """Few atoms are the hardest case for the series, and one that enumeration would otherwise take."""
     monkeypatch.setattr(budget, "PER_LISTED_ATOM", 1e9)
     monkeypatch.setattr(refinement, "SHARD_SECONDS", 1e-6)
+    for module in (refinement, tasks):
+        monkeypatch.setattr(module, "MANY_PARTS", many_parts)
     for seed in range(30):
         p, q = comparable(*(random_circuit(seed + step, deterministic=True) for step in range(2)))
         method, truth = SpectrumL1(pair(p, q), 1e-7), brute_force.l1(p, q)

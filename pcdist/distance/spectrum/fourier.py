@@ -13,6 +13,7 @@ from numba.extending import register_jitable
 
 from pcdist.circuit.circuit import Floats, Integers
 from pcdist.circuit.pairing.pairs import Shape
+from pcdist.circuit.pairing.states import Indices
 from pcdist.distance.spectrum.curves import Curves, curve_transforms
 from pcdist.distance.spectrum.terms import Spectrum
 from pcdist.runtime.kernel import inner_kernel, kernel
@@ -47,11 +48,11 @@ class Series(NamedTuple):
 class TermProgram(NamedTuple):
     """The nodes below one term, children first, each with a slot that is reused once it has been read."""
 
-    order: Integers
-    slot: Integers
-    readers: Integers
-    stack: Integers
-    cursor: Integers
+    order: Indices
+    slot: Indices
+    readers: Indices
+    stack: Indices
+    cursor: Indices
 
 
 def partial_sums(spectrum: Spectrum, curves: Curves, series: Series) -> Floats:
@@ -77,7 +78,8 @@ def transform(spectrum: Spectrum, curves: Curves, step: float, count: int) -> Fl
 
 
 def _empty_program(spectrum: Spectrum) -> TermProgram:
-    return TermProgram(*np.zeros((len(TermProgram._fields), len(spectrum.shape.start)), np.int64))
+    order, slot, stack, cursor = (np.empty(len(spectrum.shape.start), np.int32) for _ in range(4))
+    return TermProgram(order, slot, np.zeros(len(order), np.int32), stack, cursor)
 
 
 @register_jitable

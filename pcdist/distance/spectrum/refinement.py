@@ -22,7 +22,7 @@ from pcdist.distance.spectrum.budget import (
 from pcdist.distance.spectrum.curves import curve_overlaps
 from pcdist.distance.spectrum.outline import ATOMS, node_outlines
 from pcdist.distance.spectrum.parts import Parts, balanced_parts, natural_parts
-from pcdist.distance.spectrum.tasks import Tasks, perform
+from pcdist.distance.spectrum.tasks import MANY_PARTS, Tasks, perform
 from pcdist.distance.spectrum.terms import spectrum_of
 
 CHEAP_SECONDS = 0.1
@@ -36,6 +36,8 @@ QUICK_GUESS, QUICK_ROUND = 2, 40
 COARSER = 64
 """A step towards the tolerance leaves this many times the gap, and so takes an eighth of the frequencies."""
 MOST_SHARDS = 64
+ONE_SHARD_SECONDS = 2.0
+"""A shorter round with many parts in each chunk is one shard: `perform` shares it more evenly than two would."""
 FINEST_WIDTH = 2e-11
 """The series cannot be trusted much below this, because of rounding."""
 
@@ -159,6 +161,10 @@ class SpectrumL1(Computation[Bounds]):
             parts = self.exact_parts if summary["exact"] else self.parts
             return self._after(summary, perform(parts, self.curves, tasks))
         pieces = min(2 * math.ceil(tasks.seconds / 4), MOST_SHARDS)
+        if tasks.seconds < ONE_SHARD_SECONDS and len(tasks.part) > MANY_PARTS * max(
+            tasks.seconds / CHUNK_SECONDS, 1
+        ):
+            pieces = 1
         cuts = [*(tasks.seconds * piece / pieces for piece in range(pieces)), 2 * tasks.seconds]
         shards = []
         for rows, own in map(tasks.between, cuts[:-1], cuts[1:]):

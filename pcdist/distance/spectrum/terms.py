@@ -11,6 +11,10 @@ from pcdist.circuit.pairing.states import Indices
 from pcdist.circuit.pairing.stretches import log_masses
 from pcdist.distance.spectrum.curves import Curves, curves_of, log_ratio_range
 from pcdist.runtime.kernel import inner_kernel
+from pcdist.runtime.threads import parallel_map
+
+BLOCK_TERMS = 2**15
+"""The logarithms of so many stay in the cache, and take no fresh memory."""
 
 
 class Spectrum(NamedTuple):
@@ -27,11 +31,14 @@ class Spectrum(NamedTuple):
 
 
 def spectrum_of(pairing: Pairing) -> tuple[Spectrum, Curves]:
-    p, q = np.empty(len(pairing.p_piece)), np.empty(len(pairing.p_piece))
-    _flat_masses(pairing.pieces, pairing.p_piece, pairing.q_piece, p, q)
-    low = high = np.log(p) - np.log(q)
-    curve = np.full(len(p), -1, np.int32)
-    pieces = pairing.pieces
+    pieces, (p, q, low) = pairing.pieces, np.empty((3, len(pairing.p_piece)))
+
+    def fill(block: slice) -> None:
+        _flat_masses(pieces, pairing.p_piece[block], pairing.q_piece[block], p[block], q[block])
+        np.subtract(np.log(p[block]), np.log(q[block]), out=low[block])
+
+    parallel_map(fill, [slice(first, first + BLOCK_TERMS) for first in range(0, len(p), BLOCK_TERMS)])
+    high, curve = low, np.full(len(p), -1, np.int32)
     if not pieces.scale.any():
         return Spectrum(pairing.shape, p, q, low, high, curve), Curves(*np.empty((len(Curves._fields), 0)))
     terms = np.flatnonzero(pieces.scale[pairing.p_piece] + pieces.scale[pairing.q_piece])
