@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,14 +21,26 @@ class Node(NamedTuple):
     covariance: Floats | None = None
 
 
+class FlatEnds(NamedTuple):
+    """Uniform leaves that differ only in their ends share one Node, and have their true ends here."""
+
+    nodes: list[int]
+    ends: list[float]
+    """The lower and the upper one of each in turn."""
+
+
 def assemble(
-    variables: Sequence[Variable], nodes: Sequence[Node], root: int, warnings: tuple[str, ...] = ()
+    variables: Sequence[Variable],
+    nodes: Sequence[Node],
+    root: int,
+    warnings: tuple[str, ...] = (),
+    flat_ends: FlatEnds | None = None,
 ) -> Circuit:
     """Number what `root` reaches in depth-first order, so that the id does not depend on a file's order."""
     order = _depth_first(nodes, root)
-    position = np.zeros(len(nodes), np.int64)
+    position = np.full(len(nodes), -1, np.int64)
     position[order] = np.arange(len(order))
-    kinds, children, weights, leaf_variables, leaves, matrices = zip(*(nodes[node] for node in order), strict=True)
+    kinds, children, weights, leaf_variables, leaves, matrices = _fields([nodes[node] for node in order], Node)
     used = sorted(set(leaf_variables) - {-1}, key=lambda index: name_order(variables[index].name))
     # The extra last entry maps the -1 of inner nodes to itself.
     renumbered = np.full(len(variables) + 1, -1, np.int64)
@@ -39,8 +52,13 @@ def assemble(
         child=position[np.fromiter(chain.from_iterable(children), np.int64)],
         weight=np.fromiter(chain.from_iterable(weights), np.float64),
     )
-    points, intervals = zip(*leaves, strict=True)
+    points, intervals = _fields(leaves, Leaf)
     lower, upper, mass, location, scale, closed = _columns(intervals, len(Interval._fields))
+    first_interval = _starts(intervals)
+    if flat_ends and flat_ends.nodes:
+        places, ends = position[flat_ends.nodes], np.array(flat_ends.ends, np.float64).reshape(-1, 2) + 0.0
+        rows = first_interval[places[places >= 0]]
+        lower[rows], upper[rows] = ends[places >= 0].T
     # Whether an infinite end is closed means nothing, so it must not change the id.
     finite_ends = CLOSED - LEFT_CLOSED * np.isinf(lower) - RIGHT_CLOSED * np.isinf(upper)
     location[scale == 0] = 0.0
@@ -48,7 +66,7 @@ def assemble(
         tuple(variables[index] for index in used),
         graph,
         Points(_starts(points), *_columns(points, len(Point._fields))),
-        Intervals(_starts(intervals), lower, upper, mass, location, scale, closed.astype(int) & finite_ends),
+        Intervals(first_interval, lower, upper, mass, location, scale, closed.astype(int) & finite_ends),
         warnings,
         {
             node: matrix + 0.0
@@ -56,6 +74,11 @@ def assemble(
             if matrix is not None and _is_correlated(matrix)
         },
     )
+
+
+def _fields(rows: Sequence[tuple[Any, ...]], kind: type[Node | Leaf]) -> list[list[Any]]:
+    """Like `zip(*rows)`, which would make an iterator for each row."""
+    return [list(map(itemgetter(field), rows)) for field in range(len(kind._fields))]
 
 
 def _is_correlated(covariance: Floats) -> bool:
@@ -78,7 +101,7 @@ def _depth_first(nodes: Sequence[Node], root: int) -> list[int]:
 
 
 def _starts(lists: Sequence[Sequence[Any]]) -> Integers:
-    return np.cumsum([0, *map(len, lists)], dtype=np.int64)
+    return np.fromiter(chain([0], map(len, lists)), np.int64, len(lists) + 1).cumsum()
 
 
 def _columns(tables: Sequence[Sequence[tuple[float, ...]]], width: int) -> list[Floats]:

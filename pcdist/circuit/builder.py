@@ -4,11 +4,12 @@ import math
 import operator
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, repeat, zip_longest
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcdist.circuit.assembly import Node, assemble
+from pcdist.circuit.assembly import FlatEnds, Node, assemble
 from pcdist.circuit.circuit import LEAF, PRODUCT, SUM, Circuit
 from pcdist.circuit.leaves import CLOSED, Interval, Leaf, Point, check_weight, checked_leaf
 from pcdist.circuit.multivariate import checked_moments
@@ -20,6 +21,7 @@ Name = str | int | None
 
 MASS_TOLERANCE = 1e-5
 SMALLEST = math.ulp(0.0)
+_UNIT_INTERVALS = [Leaf((), [Interval(0.0, 1.0, closed=closed)]) for closed in range(CLOSED + 1)]
 
 
 class CircuitBuilder:
@@ -38,6 +40,7 @@ class CircuitBuilder:
         self._variables: list[Variable] = []
         self._index: dict[str, int] = {}
         self._nodes: list[Node] = []
+        self._flat_ends = FlatEnds([], [])
         self._scopes: list[int] = []
         self._leaf_scopes: list[int] = []
         self._product_scopes: dict[int, int] = {}
@@ -63,11 +66,29 @@ class CircuitBuilder:
     def uniform(
         self, variable: str, lower: float, upper: float, *, closed: int = CLOSED, name: Name = None
     ) -> int:
-        index, pieces = self._variable(variable, name), [Interval(lower, upper, 1.0, 0.0, 0.0, closed)]
-        # Most nodes of a learned tree are such leaves, so a valid one skips the general checks.
-        if 0 < upper - lower < math.inf and self._variables[index].kind == "continuous":
-            return self._add(Node(LEAF, (), (), index, Leaf((), pieces)), self._leaf_scopes[index], 0.0)
-        return self.leaf(variable, intervals=pieces, name=name)
+        return self.uniforms(variable, [(lower, upper)], closed=closed, names=[name])[0]
+
+    def uniforms(
+        self,
+        variable: str,
+        ends: Sequence[tuple[float, float]],
+        *,
+        closed: int = CLOSED,
+        names: Sequence[Name] = (),
+    ) -> Sequence[int]:
+        """A uniform leaf for each pair of ends. They are most of a learned tree, and quicker to add together."""
+        index, first = self._variable(variable, names[0] if names else None), len(self._nodes)
+        if self._variables[index].kind != "continuous" or not all(0 < up - low < math.inf for low, up in ends):
+            return [
+                self.leaf(variable, intervals=[Interval(lower, upper, closed=closed)], name=name)
+                for (lower, upper), name in zip_longest(ends, names)
+            ]
+        self._flat_ends.nodes.extend(range(first, first + len(ends)))
+        self._flat_ends.ends.extend(chain.from_iterable(ends))
+        self._nodes += repeat(Node(LEAF, (), (), index, _UNIT_INTERVALS[closed & CLOSED]), len(ends))
+        self._scopes += repeat(self._leaf_scopes[index], len(ends))
+        self._log_masses += repeat(0.0, len(ends))
+        return range(first, len(self._nodes))
 
     def dirac(self, variable: str, location: float, *, name: Name = None) -> int:
         return self.leaf(variable, points=[Point(location, 1.0)], name=name)
@@ -189,7 +210,7 @@ class CircuitBuilder:
         if expect_mass_one and abs(log_mass) > MASS_TOLERANCE:
             mass = f"{math.exp(log_mass):.6g}" if abs(log_mass) < 700 else f"exp({log_mass:.6g})"
             notes.append(f"The circuit's total mass was {mass}; it has been scaled to 1.")
-        return assemble(self.variables, self._nodes, root, tuple(notes))
+        return assemble(self.variables, self._nodes, root, tuple(notes), self._flat_ends)
 
     def _add_sum(
         self, children: Sequence[int], weights: Sequence[float], log_factors: Sequence[float], scope: int

@@ -1,7 +1,7 @@
 """Puts the nodes of a file, which come in any order, children first."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from itertools import chain, filterfalse
 from typing import TypeVar
 
 from pcdist.errors import InvalidCircuit
@@ -9,18 +9,24 @@ from pcdist.errors import InvalidCircuit
 Id = TypeVar("Id", bound=Hashable)
 
 
-def children_first(children: Mapping[Id, Sequence[Id]]) -> list[Id]:
-    """Every node, and last the root: the one node that is nobody's child."""
-    if not children:
+def children_first(children: Mapping[Id, Sequence[Id]], leaves: Collection[Id] = ()) -> list[Id]:
+    """Every node of `children`, and last the root: the one node that is nobody's child.
+
+    `leaves` are further nodes, without children, that need no place in the order.
+    """
+    if not (count := len(children) + len(leaves)):
         raise InvalidCircuit("The circuit has no nodes.")
-    below = set(chain.from_iterable(children.values()))
-    roots = [node for node in children if node not in below]
+    inner = children
+    if leaves:
+        inner = {node: list(filterfalse(leaves.__contains__, below)) for node, below in children.items()}
     finished: dict[Id, bool] = {}
     order: list[Id] = []
     for start in children:
         if start not in finished:
-            _descend(start, children, finished, order)
-    if len(roots) > 1:
+            _descend(start, inner, finished, order)
+    below = set(chain.from_iterable(children.values()))
+    if len(below) < count - 1:
+        roots = [node for node in chain(children, leaves) if node not in below]
         raise InvalidCircuit(
             f"The circuit has {len(roots)} roots, but must have one: nodes {listed(roots)} have no parent."
         )

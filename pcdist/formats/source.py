@@ -4,15 +4,12 @@ import re
 from functools import cached_property
 from typing import Any
 
+from pcdist.errors import InvalidFile
+from pcdist.formats.abbreviation import abbreviated
 from pcdist.formats.contents import decoded
 from pcdist.formats.json_text import parse_json
 from pcdist.formats.limits import Limits
 from pcdist.formats.recognition import head_of
-
-_REAL_LINE = (
-    '{"TAG": "random_events.interval.Interval", "simple_sets": [{"TAG": "random_events.interval.SimpleInterval", '
-    '"lower": -Infinity, "upper": Infinity, "left": "OPEN", "right": "OPEN"}]}'
-)
 
 
 class Source:
@@ -34,15 +31,10 @@ class Source:
             return {}
         if not (self.content.isascii() and self.content.startswith(self.head[:4].encode())):
             self.content = self.text.encode()
-        self.content = _without_real_lines(self.content)
-        document, self.content = parse_json(self.content, self.limits), b""
+        try:
+            document = parse_json(abbreviated(self.content), self.limits)
+        except InvalidFile:
+            # This names the fault's place in the file itself.
+            document = parse_json(self.content, self.limits)
+        self.content = b""
         return document if isinstance(document, dict) else {}
-
-
-def _without_real_lines(data: bytes) -> bytes:
-    """probabilistic-model repeats this in each leaf: a third of a file, and never read. Columns stay put."""
-    for tag in ("__json_type__", "type"):
-        real_line = _REAL_LINE.replace("TAG", tag).encode()
-        if real_line in data[:100_000]:
-            return data.replace(real_line, b"null".ljust(len(real_line)))
-    return data

@@ -10,6 +10,7 @@ import pytest
 import pcdist
 from pcdist.circuit.align import align
 from pcdist.circuit.evaluation import evaluate
+from pcdist.formats.abbreviation import abbreviated
 from pcdist.formats.files import write_circuit
 from pcdist.formats.pm.hashes import unsalted_hash
 from tests.circuit_files import RELEASES, likelihood, pm_document, read
@@ -111,11 +112,53 @@ def test_leaves_that_disagree_on_the_labels():
     assert circuit.warnings == ("At node 3, 's' lacks labels that it has at other nodes.",)
 
 
-def test_blanking_the_real_line_keeps_the_places_of_faults():
+def test_abbreviating_keeps_the_places_of_faults():
     text = write_circuit(read(pm_document("7.1")), "probabilistic-model").decode()
     assert "Infinity" in text
     with pytest.raises(pcdist.InvalidFile, match=f"line 1 column {len(text) + 1}"):
         read(text + "x")
+
+
+def histogram_text(format):
+    builder = pcdist.CircuitBuilder([pcdist.Variable(name, "continuous") for name in ("x", 'é "y"')])
+    ends = [(-0.0, 1e-05), (1e-05, 0.5), (0.5, 1e22), (7.0, 8.0)]
+    x = builder.sum([*builder.uniforms("x", ends[:2], closed=1), *builder.uniforms("x", ends[2:])], [1, 2, 3, 0])
+    circuit = builder.build(builder.product([x, builder.uniform('é "y"', -1, 1)]))
+    assert sorted(zip(circuit.intervals.lower, circuit.intervals.upper, strict=True)) == [(-1, 1), *ends[:3]]
+    return write_circuit(circuit, format).decode()
+
+
+@pytest.mark.parametrize("format", ["probabilistic-model", "probabilistic-model-26"])
+def test_abbreviated_leaves_are_read_like_any_other(format):
+    text = histogram_text(format)
+    indented = json.dumps(json.loads(text), indent=1)
+    assert [abbreviated(each.encode()).count(b"UniformDistribution") for each in (text, indented)] == [1, 4]
+    assert read(text).id == read(indented).id
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [
+        ('"upper": 0.5', '"upper": -0.5', "At node .*is empty"),
+        ('"upper": 0.5', '"upper": 1e999', "At node .*finite interval"),
+        ('"upper": 0.5', '"upper": 0.5.5', "not valid JSON"),
+        ('"name": "x"', '"name": "z"', "not smooth"),
+        ("variable.Continuous", "variable.Integer", "integer|continuous"),
+    ],
+)
+def test_abbreviated_leaves_are_refused_like_any_other(old, new, fault):
+    with pytest.raises(pcdist.InvalidInput, match=fault):
+        read(histogram_text("probabilistic-model").replace(old, new, 1))
+
+
+def test_an_abbreviated_leaf_may_be_the_root_but_not_a_second_one():
+    builder = pcdist.CircuitBuilder([pcdist.Variable("x", "continuous")])
+    circuit = builder.build(builder.uniform("x", 1, 3))
+    document = json.loads(write_circuit(circuit, "probabilistic-model"))
+    assert read(json.dumps(document)).id == circuit.id
+    document["index_to_node_map"]["1"] = document["index_to_node_map"]["0"]
+    with pytest.raises(pcdist.InvalidCircuit, match="2 roots"):
+        read(json.dumps(document))
 
 
 def test_a_learned_minus_two_may_have_been_minus_one():

@@ -9,12 +9,13 @@ from pcdist.circuit.builder import CircuitBuilder
 from pcdist.circuit.circuit import Circuit
 from pcdist.circuit.leaves import LEFT_CLOSED, RIGHT_CLOSED
 from pcdist.errors import InvalidCircuit, InvalidFile
+from pcdist.formats.abbreviation import UniformLeaves, uniform_leaves
 from pcdist.formats.json_text import validated
 from pcdist.formats.limits import Limits
 from pcdist.formats.ordering import children_first
 from pcdist.formats.pm import early, shapes
 from pcdist.formats.pm.normals import is_multivariate, read_normal
-from pcdist.formats.pm.shapes import DistributionShape, IntervalShape, class_name, tag_of
+from pcdist.formats.pm.shapes import DistributionShape, class_name, tag_of
 from pcdist.formats.pm.variables import FileVariables, KeyStyle
 from pcdist.formats.source import Source
 
@@ -54,41 +55,43 @@ def read_document(document: dict[str, Any], known_hashes: Mapping[str, int], lim
     """It empties the document, so that its memory serves the building."""
     graph = _graph(document, limits)
     stored, key_style = _stored_nodes(graph, limits)
-    copies, others = _uniform_copies(stored)
+    uniforms, others = uniform_leaves(stored)
     normals = {
         name: read_normal(name, node.pop("distribution"))
         for name, node in others.items()
         if isinstance(node, dict) and is_multivariate(node.get("distribution"))
     }
     nodes = validated(shapes.NODES, others, keyed_by="node")
-    edges = _edges(graph, stored)
-    order, key_style = children_first(edges.children), key_style or _key_style(graph)
+    edges = _edges(graph, stored, others)
+    key_style = key_style or _key_style(graph)
     for part in (graph, stored, others):
         part.clear()
     leaves = {name: node["distribution"] for name, node in nodes.items() if "distribution" in node}
     for name, normal in normals.items():
         leaves |= normal.marginals(name)
+    # One abbreviated leaf of each kind is enough to declare its variable.
+    for (variable, _, _), ends in uniforms.items():
+        declared = shapes.VariableShape(type="Continuous", name=variable)
+        leaves[next(iter(ends))] = {"type": "UniformDistribution", "variable": declared}
     found = FileVariables(leaves, key_style, known_hashes)
     limits.check("max_variables", len(found.variables), "variables")
     builder = CircuitBuilder(found.variables)
-    built: dict[str, int] = {}
+    built = _add_uniforms(builder, uniforms)
     for name in edges.weights:
-        if name in leaves or name in normals or name in copies:
+        if name in leaves or name in normals or name in built:
             raise InvalidCircuit(f"At node {name}: it is a leaf, but has children.")
+    order = children_first(edges.children, built)
     for name in order:
-        if copy := copies.get(name):
-            variable, lower, upper, closed = copy
-            built[name] = builder.uniform(variable, lower, upper, closed=closed, name=name)
-        elif leaf := leaves.get(name):
+        if leaf := leaves.get(name):
             built[name] = _add_leaf(builder, name, leaf, found)
         elif name in normals:
             variables, mean, covariance = normals[name]
             names = [each["name"] for each in variables]
             built[name] = builder.multivariate_gaussian(names, mean, covariance, name=name)
         else:
-            children = [built[child] for child in edges.children[name]]
+            children = list(map(built.__getitem__, edges.children[name]))
             built[name] = _add_inner(builder, name, class_name(nodes[name]["type"]), children, edges)
-    return builder.build(built[order[-1]], warnings=found.warnings)
+    return builder.build(built[order[-1]] if order else 0, warnings=found.warnings)
 
 
 def _graph(document: dict[str, Any], limits: Limits) -> dict[str, Any]:
@@ -132,38 +135,14 @@ def _stored_nodes(graph: dict[str, Any], limits: Limits) -> tuple[dict[str, Any]
     return stored, KeyStyle(hashes=False, certain=True) if rewritten else None
 
 
-def _uniform_copies(stored: dict[str, Any]) -> tuple[dict[str, tuple[str, float, float, int]], dict[str, Any]]:
-    """The uniform leaves that differ from an earlier one only in their ends, and the other nodes.
-
-    They are most of a learned tree, and validating only the first of each kind saves a fifth of the time.
-    """
-    copies, others, seen = {}, {}, dict[tuple[Any, ...], int]()
-    for name, node in stored.items():
-        try:
-            leaf, tag = node["distribution"], shapes.TAGS[shapes.TAGS[0] not in node]
-            variable, interval = leaf["variable"], leaf["interval"]
-            lower, upper = interval["lower"], interval["upper"]
-            kind = node[tag], leaf[tag], variable[tag], variable["name"], interval["left"], interval["right"]
-            if kind in seen and type(lower) is type(upper) is float:
-                copies[name] = variable["name"], lower, upper, seen[kind]
-                node.clear()  # Freeing it is quicker while it is in the cache.
-                continue
-            if class_name(str(leaf[tag])) == "UniformDistribution":
-                seen[kind] = _closed(interval)
-        except (KeyError, TypeError):
-            pass
-        others[name] = node
-    return copies, others
-
-
-def _closed(interval: IntervalShape) -> int:
-    return LEFT_CLOSED * (interval["left"] == "CLOSED") + RIGHT_CLOSED * (interval["right"] == "CLOSED")
+def _closed(left: str, right: str) -> int:
+    return LEFT_CLOSED * (left == "CLOSED") + RIGHT_CLOSED * (right == "CLOSED")
 
 
 def _key_style(graph: dict[str, Any]) -> KeyStyle:
     """Only releases 7.0 and 7.1 number their labels. 7.0 has the layout of 6.3, but lists no edge twice."""
     if "index_to_node_map" in graph:
-        first = next(iter(graph["index_to_node_map"].values()))
+        first = next((node for node in graph["index_to_node_map"].values() if isinstance(node, dict)), {})
         return KeyStyle("__json_type__" in first.get("distribution", first), certain=True)
     if "log_weighted_edges" not in graph:
         return KeyStyle(hashes=True, certain=True)
@@ -172,7 +151,7 @@ def _key_style(graph: dict[str, Any]) -> KeyStyle:
     return KeyStyle(graph["log_weighted_edges"][0][:2] in graph.get("unweighted_edges", ()), certain=False)
 
 
-def _edges(graph: dict[str, Any], nodes: dict[str, Any]) -> SavedEdges:
+def _edges(graph: dict[str, Any], nodes: dict[str, Any], unabbreviated: dict[str, Any]) -> SavedEdges:
     stored = validated(shapes.EDGES, graph)
     linear = stored.get("weighted_edges", [])
     logarithmic = [*stored.get("edges", []), *stored.get("log_weighted_edges", [])]
@@ -187,12 +166,20 @@ def _edges(graph: dict[str, Any], nodes: dict[str, Any]) -> SavedEdges:
     for parent, child, weight in triples:
         children[parent].append(child)
         weights[parent].append(None if weight is False or weight is True else weight)
-    edges = SavedEdges(dict.fromkeys(nodes, ()), {}, not linear)
+    edges = SavedEdges(dict.fromkeys(unabbreviated, ()), {}, not linear)
     for parent, below in children.items():
         if (name := str(parent)) not in nodes:
             raise InvalidCircuit(f"The edge from node {parent} to node {below[0]} starts at no node of the file.")
         edges.children[name], edges.weights[name] = list(map(str, below)), weights[parent]
     return edges
+
+
+def _add_uniforms(builder: CircuitBuilder, uniforms: UniformLeaves) -> dict[str, int]:
+    built: dict[str, int] = {}
+    for (variable, left, right), ends in uniforms.items():
+        added = builder.uniforms(variable, list(ends.values()), closed=_closed(left, right), names=list(ends))
+        built.update(zip(ends, added, strict=True))
+    return built
 
 
 def _add_inner(builder: CircuitBuilder, name: str, kind: str, children: list[int], edges: SavedEdges) -> int:
@@ -221,7 +208,8 @@ def _add_leaf(builder: CircuitBuilder, name: str, leaf: DistributionShape, found
         return builder.dirac(variable, leaf["location"], name=name)
     lower, upper, closed = -math.inf, math.inf, 0
     if kind != "GaussianDistribution":
-        lower, upper, closed = leaf["interval"]["lower"], leaf["interval"]["upper"], _closed(leaf["interval"])
+        interval = leaf["interval"]
+        lower, upper, closed = interval["lower"], interval["upper"], _closed(interval["left"], interval["right"])
     if kind == "UniformDistribution":
         return builder.uniform(variable, lower, upper, closed=closed, name=name)
     return builder.gaussian(

@@ -29,6 +29,11 @@ def _unwrapped(value: Any) -> Any:
 
 
 Number = Annotated[StrictFloat, BeforeValidator(_unwrapped)]
+EdgeWeight = Annotated[
+    StrictFloat | Annotated[StrictFloat | StrictBool | None, BeforeValidator(_unwrapped)],
+    Field(union_mode="left_to_right"),
+]
+"""A plain number is tried first, which spares it the call."""
 
 
 class VariableShape(TypedDict):
@@ -59,9 +64,7 @@ class NodeShape(TypedDict):
 
 
 class EdgesShape(TypedDict, total=False):
-    edges: list[
-        tuple[StrictInt, StrictInt, Annotated[StrictFloat | StrictBool | None, BeforeValidator(_unwrapped)]]
-    ]
+    edges: list[tuple[StrictInt, StrictInt, EdgeWeight | None]]
     """Release 7.1 leaves `false` on some edges of products."""
     unweighted_edges: list[tuple[StrictInt, StrictInt]]
     weighted_edges: list[tuple[StrictInt, StrictInt, Number]]
