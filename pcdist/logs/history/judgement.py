@@ -36,8 +36,8 @@ _PLAINNESS = {hypotheses.MISSING: 3.0, hypotheses.LABEL: 2.0, hypotheses.OFFSET:
 """Factors on the effects. A label or a new state moves the levels of many numbers, and is the better cause."""
 
 
-_Examined = tuple[Family, Callable[[Family], Iterator[Suspect]]]
-"""A family, and what it can say."""
+_Examined = tuple[list[Family], Callable[[set[int]], Iterator[Suspect]]]
+"""Families that look at the same things, and what can be said of those that stand out."""
 
 
 def judged(runs: Runs, significance: float, table: Table | None = None, clock: Clock | None = None) -> CheckResult:
@@ -84,33 +84,33 @@ class _Judge:
             episodes = RowMeans(tables, families.OF_ONE_COLUMN)
             words = RowCauses(episodes, runs.names, runs.digests[-1].episode_seconds, "episodes")
             family = families.row_means(episodes, families.OF_ONE_COLUMN, families.EPISODES_SHARE)
-            of_rows.append((family, partial(self._row_suspects, episodes, words)))
+            of_rows.append(([family], partial(self._row_suspects, episodes, words)))
         usual_episodes = int(np.median(self._lengths.values[:, -1]))
         kinds = families.OF_LABELS | families.OF_NUMBERS | families.OF_STATES
         self._rows = RowMeans(runs.samples, kinds, usual_episodes)
-        of_rows += self._of_rows(families.OF_LABELS, families.LABELS_SHARE)
+        of_rows.append(self._of_rows((families.OF_LABELS, families.LABELS_SHARE)))
         of_numbers = [
-            *self._of_rows(families.OF_STATES, families.STATES_SHARE),
-            *self._of_rows(families.OF_NUMBERS, families.NUMBERS_SHARE),
+            self._of_rows(
+                (families.OF_NUMBERS, families.NUMBERS_SHARE), (families.OF_STATES, families.STATES_SHARE)
+            )
         ]
-        of_windows: list[_Examined] = [
-            (family(self._summaries), self._column_suspects)
-            for family in families.OF_WINDOWS
-            if runs.is_number.any()
-        ]
-        late = of_windows + of_numbers if of_windows and self._windows_say_it_better() else of_numbers + of_windows
-        self._families = [(families.length(self._lengths), self._length_suspects), *of_rows, *late]
+        if runs.is_number.any():
+            of_windows = [family(self._summaries) for family in families.OF_WINDOWS], self._column_suspects
+            of_numbers.insert(0 if self._windows_say_it_better() else 1, of_windows)
+        self._examined = [([families.length(self._lengths)], self._length_suspects), *of_rows, *of_numbers]
+        self._families = [family for group, _ in self._examined for family in group]
 
     def p_values(self) -> Floats:
         """Of each run."""
-        return families.combined([family for family, _ in self._families])
+        return families.combined(self._families)
 
     def causes(self, known: list[RunCause]) -> list[RunCause]:
         return causes_of(self._suspects(), known, self._move_as_one)
 
-    def _of_rows(self, kinds: Collection[HypothesisKind], share: float) -> list[_Examined]:
-        suspects = partial(self._row_suspects, self._rows, RowCauses(self._rows, self._runs.names))
-        return [(families.row_means(self._rows, kinds, share), suspects)] if self._rows.are(kinds).any() else []
+    def _of_rows(self, *shares: tuple[Collection[HypothesisKind], float]) -> _Examined:
+        rows = self._rows
+        group = [families.row_means(rows, kinds, share) for kinds, share in shares if rows.are(kinds).any()]
+        return group, partial(self._row_suspects, rows, RowCauses(rows, self._runs.names))
 
     def _windows_say_it_better(self) -> bool:
         """The means of rows are the more specific cause, unless most numbers wander or one is plainly off."""
@@ -120,10 +120,10 @@ class _Judge:
 
     def _suspects(self) -> Iterator[Suspect]:
         """Of the families that speak clearly on their own, or most clearly of all."""
-        weights = np.array([family.share / (family.p_values[-1] + 1e-300) for family, _ in self._families])
-        for weight, (family, suspects) in zip(weights, self._families, strict=True):
-            if weight >= min(weights.max(), 1 / _SPEAKING):
-                yield from suspects(family)
+        level = max(min(family.p_values[-1] / family.share for family in self._families), _SPEAKING)
+        for group, suspects in self._examined:
+            if speaking := [family for family in group if family.p_values[-1] / family.share <= level]:
+                yield from suspects({at for family in speaking for at in family.standing_out})
 
     def _move_as_one(self, names: list[str]) -> bool:
         index = self._runs.samples[0].variable_index
@@ -131,19 +131,19 @@ class _Judge:
         levels = self._summaries.windows[:, pair].clip(-6, 6)
         return bool(len(pair) == 2 and levels.std(axis=0).all() and abs(np.corrcoef(levels.T)[0, 1]) > _LINKED)
 
-    def _column_suspects(self, family: Family) -> Iterator[Suspect]:
+    def _column_suspects(self, columns: set[int]) -> Iterator[Suspect]:
         blame, words = families.blame(self._summaries), self._column_causes
-        for column in sorted({int(blame.argmax()), *family.standing_out}, key=lambda column: -blame[column]):
+        for column in sorted({int(blame.argmax()), *columns}, key=lambda column: (-blame[column], column)):
             name = self._runs.variables[column].name
             yield Suspect([name], partial(words.described, column), can_follow=words.shows_on_its_own(column))
 
-    def _row_suspects(self, means: RowMeans, words: RowCauses, family: Family) -> Iterator[Suspect]:
+    def _row_suspects(self, means: RowMeans, words: RowCauses, standing_out: set[int]) -> Iterator[Suspect]:
         names = [variable.name for variable in means.score_set.variables]
         merits = means.effects * [
             _PLAINNESS.get(each.kind, 2.0 if names[each.columns[0]] == DURATION else 1.0)
             for each in means.hypotheses
         ]
-        for at in sorted(family.standing_out, key=lambda at: -merits[at]):
+        for at in sorted(standing_out, key=lambda at: (-merits[at], at)):
             hypothesis = means.hypotheses[at]
             related = {names[each] for column in hypothesis.columns for each in means.score_set.related[column]}
             if hypothesis.kind is hypotheses.OFFSET:
@@ -167,8 +167,8 @@ class _Judge:
                 return of_column.described(column)
         return cause
 
-    def _length_suspects(self, family: Family) -> Iterator[Suspect]:
-        which, clock = int(family.evidence[-1].argmax()), self._runs.digests[-1].clock
+    def _length_suspects(self, measures: set[int]) -> Iterator[Suspect]:
+        which, clock = max(measures, key=lambda at: abs(self._lengths.z[-1, at])), self._runs.digests[-1].clock
         title, sentence = [
             ("rows", "has {own} rows; healthy runs have {usual}"),
             ("duration", "lasts {own}" + " s" * bool(clock and clock.seconds) + "; healthy runs last {usual}"),

@@ -195,6 +195,11 @@ def test_a_healthy_run_with_a_state_of_its_own_hides_no_small_change():
     assert result.verdict == "unusual" and result.causes[0].variables == ["force_0", "force_1"]
 
 
+def test_an_offset_is_named_before_the_new_states_that_it_makes():
+    result = pcdist.check([wandering_night(seed) for seed in range(8)], wandering_night(50, "tool_2cm"))
+    assert result.causes[0].text.startswith("x is 0.02 higher")
+
+
 def test_the_column_that_is_off_in_most_ways_comes_first():
     def logged(seed):
         return night(seed) | {"steady": np.random.default_rng([seed, 1]).normal(0, 1, ROWS)}
