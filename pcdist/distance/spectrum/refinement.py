@@ -46,9 +46,13 @@ class SpectrumL1(Computation[Bounds]):
     """For deterministic circuits. With a tolerance of 0 it enumerates, after a quick first interval."""
 
     def __init__(self, pairing: Pairing, tolerance: float, work_limit_seconds: float = 1e300) -> None:
-        spectrum, self.curves = spectrum_of(pairing)
+        self._spectrum, self.curves = spectrum_of(pairing)
         self.tolerance, self.work_limit_seconds = tolerance, work_limit_seconds
-        self.parts = natural_parts(spectrum, node_outlines(spectrum))
+
+    @cached_property
+    def parts(self) -> Parts:
+        """Made once the pairing is freed, so that they can take its memory."""
+        return natural_parts(self._spectrum, node_outlines(self._spectrum))
 
     @cached_property
     def exact_parts(self) -> Parts:

@@ -31,7 +31,8 @@ class Spectrum(NamedTuple):
 
 
 def spectrum_of(pairing: Pairing) -> tuple[Spectrum, Curves]:
-    pieces, (p, q, low) = pairing.pieces, np.empty((3, len(pairing.p_piece)))
+    pieces = pairing.pieces
+    p, q, low = (np.empty(len(pairing.p_piece)) for _ in range(3))
 
     def fill(block: slice) -> None:
         _flat_masses(pieces, pairing.p_piece[block], pairing.q_piece[block], p[block], q[block])
