@@ -8,16 +8,20 @@ supports do not meet.
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import LEAF, Integers
 from pcdist.circuit.pairing.joint import Joint
-from pcdist.runtime.kernel import inner_kernel, int64
+from pcdist.runtime.kernel import int64
 
 Indices = NDArray[np.int32]
 
 UNKNOWN, DISJOINT = -2, -1
 STATES, NODES, TERMS, WORK = 0, 1, 2, 3
+
+inlined = register_jitable(forceinline=True)
+"""A call would copy the descriptions of all tables, which takes a quarter of the walk's time."""
 
 
 class Tables(NamedTuple):
@@ -46,14 +50,14 @@ def empty_tables(capacity: int, margin: int) -> Tables:
     return Tables(np.zeros(4, np.int64), np.zeros(capacity // 2 + margin // 4, np.int32), *columns)
 
 
-@inner_kernel
+@inlined
 def has_room(tables: Tables, capacity: int) -> bool:
     states, terms = tables.used[STATES], tables.used[TERMS]
     largest = max(4 * states, tables.key_start[states], terms, tables.factor_start[terms])
     return max(largest, tables.used[WORK] // 32) < capacity
 
 
-@inner_kernel
+@inlined
 def add_term(tables: Tables, p_piece: int, q_piece: int) -> None:
     """A term without factors, so far."""
     term = tables.used[TERMS]
@@ -63,7 +67,7 @@ def add_term(tables: Tables, p_piece: int, q_piece: int) -> None:
     tables.used[TERMS] += 1
 
 
-@inner_kernel
+@inlined
 def close_node(tables: Tables, state: int, variable: int) -> None:
     """The terms since the last node become this state's node."""
     node = tables.used[NODES]
@@ -76,7 +80,7 @@ def close_node(tables: Tables, state: int, variable: int) -> None:
     tables.used[NODES] += 1
 
 
-@inner_kernel
+@inlined
 def pair_leaves(joint: Joint, tables: Tables, state: int, left: int, right: int) -> None:
     """One term for each common point, and for each stretch that two intervals share."""
     for row in range(1, 3):
@@ -92,7 +96,7 @@ def pair_leaves(joint: Joint, tables: Tables, state: int, left: int, right: int)
     close_node(tables, state, joint.variable[left])
 
 
-@inner_kernel
+@inlined
 def find_state(joint: Joint, tables: Tables, size: int) -> int:
     """The state whose `size` nodes were just written behind the last key. Two leaves are paired at once."""
     state = tables.used[STATES]

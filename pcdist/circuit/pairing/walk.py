@@ -21,6 +21,7 @@ from pcdist.circuit.pairing.states import (
     close_node,
     find_state,
     has_room,
+    inlined,
 )
 from pcdist.runtime.kernel import inner_kernel, int64
 
@@ -112,7 +113,7 @@ def _enter(joint: Joint, tables: Tables, frame: Integers, state: int, top: int) 
             frame[WAY], frame[LAST_WAY], frame[LISTED] = joint.shortlists[row, 2], joint.shortlists[row, 3], 1
 
 
-@inner_kernel
+@inlined
 def _ways(joint: Joint, node: int) -> int:
     return joint.start[0, node + 1] - joint.start[0, node] if node >= 0 and joint.kind[node] == SUM else 1
 
@@ -125,7 +126,7 @@ def _two_children_of_one_sum(joint: Joint, scratch: WalkScratch, frame: Integers
     return q_edge - p_edge != joint.start[0, joint.first_of_q]
 
 
-@inner_kernel
+@inlined
 def _open_term(joint: Joint, tables: Tables, scratch: WalkScratch, frame: Integers) -> int:
     """Write the frame's next term to `pending`, unless it is plainly empty. Returns the new top."""
     top = frame[TERM]
@@ -155,7 +156,7 @@ def _open_term(joint: Joint, tables: Tables, scratch: WalkScratch, frame: Intege
     return _add_states(joint, tables, scratch, size, top)
 
 
-@inner_kernel
+@inlined
 def _forced_apart(joint: Joint, scratch: WalkScratch, size: int) -> bool:
     """Whether one member needs a variable to be 0 and another needs it not to be."""
     for word in range(joint.forced.shape[2]):
@@ -168,7 +169,7 @@ def _forced_apart(joint: Joint, scratch: WalkScratch, size: int) -> bool:
     return False
 
 
-@inner_kernel
+@inlined
 def _match_scopes(joint: Joint, scratch: WalkScratch, size: int) -> bool:
     """Give each member the one with its scope as its group, or -1. False if two such leaves lie apart."""
     for member in range(size):
@@ -183,7 +184,7 @@ def _match_scopes(joint: Joint, scratch: WalkScratch, size: int) -> bool:
     return True
 
 
-@inner_kernel
+@inlined
 def _lie_apart(joint: Joint, left: int, right: int) -> bool:
     """A quick look at the ends of two leaves."""
     if joint.kind[left] != LEAF or joint.kind[right] != LEAF:
@@ -197,7 +198,7 @@ def _lie_apart(joint: Joint, left: int, right: int) -> bool:
     return True
 
 
-@inner_kernel
+@inlined
 def _add_states(joint: Joint, tables: Tables, scratch: WalkScratch, size: int, top: int) -> int:
     """One state for each group of members that share variables. Returns the new top."""
     end = top + HEADER
@@ -241,7 +242,7 @@ def _gather_entangled(joint: Joint, tables: Tables, scratch: WalkScratch, size: 
     return found
 
 
-@inner_kernel
+@inlined
 def _leave(tables: Tables, scratch: WalkScratch, frame: Integers, top: int) -> None:
     """Move the frame's pending terms to the tables."""
     at = frame[BASE]
