@@ -1,6 +1,6 @@
 """Shortens what probabilistic-model repeats in each leaf, which is nine tenths of a learned tree's JSON.
 
-Only text that is spelt exactly as that library writes it is shortened. Any other is parsed and checked in full.
+Only text that is spelt exactly as that library writes it is shortened. Any other is parsed in full.
 """
 
 import re
@@ -50,13 +50,29 @@ def _with_lists(text: bytes, leaf: re.Pattern[bytes]) -> bytes:
 
 
 def uniform_leaves(nodes: dict[str, Any]) -> tuple[UniformLeaves, dict[str, Any]]:
-    """The nodes that were abbreviated, and the others."""
+    """The leaves that need no validation, and the other nodes.
+
+    Those are the abbreviated ones, and any that differs only in its ends from one among the others.
+    """
     leaves: UniformLeaves = defaultdict(dict)
-    others = {}
+    others, seen = {}, set[tuple[Any, ...]]()
     for name, node in nodes.items():
         if isinstance(node, list) and node and node[0] == _MARK:
             _, variable, lower, upper, left, right = node
             leaves[variable, left, right][name] = lower, upper
-        else:
-            others[name] = node
+            continue
+        try:
+            leaf, tag = node["distribution"], "__json_type__" if "__json_type__" in node else "type"
+            variable, interval = leaf["variable"], leaf["interval"]
+            lower, upper = interval["lower"], interval["upper"]
+            kind = variable["name"], interval["left"], interval["right"], node[tag], leaf[tag], variable[tag]
+            if kind in seen and type(lower) is type(upper) is float:
+                leaves[kind[:3]][name] = lower, upper
+                node.clear()  # Freeing it is quicker while it is in the cache.
+                continue
+            if str(leaf[tag]).endswith(".UniformDistribution") and str(variable[tag]).endswith(".Continuous"):
+                seen.add(kind)
+        except (KeyError, TypeError):
+            pass
+        others[name] = node
     return leaves, others

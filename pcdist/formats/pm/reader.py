@@ -69,7 +69,7 @@ def read_document(document: dict[str, Any], known_hashes: Mapping[str, int], lim
     leaves = {name: node["distribution"] for name, node in nodes.items() if "distribution" in node}
     for name, normal in normals.items():
         leaves |= normal.marginals(name)
-    # One abbreviated leaf of each kind is enough to declare its variable.
+    # One uniform leaf of each kind is enough to declare its variable.
     for (variable, _, _), ends in uniforms.items():
         declared = shapes.VariableShape(type="Continuous", name=variable)
         leaves[next(iter(ends))] = {"type": "UniformDistribution", "variable": declared}
@@ -151,7 +151,8 @@ def _key_style(graph: dict[str, Any]) -> KeyStyle:
     return KeyStyle(graph["log_weighted_edges"][0][:2] in graph.get("unweighted_edges", ()), certain=False)
 
 
-def _edges(graph: dict[str, Any], nodes: dict[str, Any], unabbreviated: dict[str, Any]) -> SavedEdges:
+def _edges(graph: dict[str, Any], nodes: dict[str, Any], others: dict[str, Any]) -> SavedEdges:
+    """Of the leaves, only those among `others` are listed in `children`."""
     stored = validated(shapes.EDGES, graph)
     linear = stored.get("weighted_edges", [])
     logarithmic = [*stored.get("edges", []), *stored.get("log_weighted_edges", [])]
@@ -166,7 +167,7 @@ def _edges(graph: dict[str, Any], nodes: dict[str, Any], unabbreviated: dict[str
     for parent, child, weight in triples:
         children[parent].append(child)
         weights[parent].append(None if weight is False or weight is True else weight)
-    edges = SavedEdges(dict.fromkeys(unabbreviated, ()), {}, not linear)
+    edges = SavedEdges(dict.fromkeys(others, ()), {}, not linear)
     for parent, below in children.items():
         if (name := str(parent)) not in nodes:
             raise InvalidCircuit(f"The edge from node {parent} to node {below[0]} starts at no node of the file.")
