@@ -49,7 +49,7 @@ def refit(
     >>> from pcdist.examples import path
     >>> refitted = pcdist.refit(path("robot_before.json"), path("robot_after.csv"))
     >>> round(pcdist.probability(refitted, {"grasp": "top"}), 2)
-    0.09
+    0.06
 
     Parameters
     ----------

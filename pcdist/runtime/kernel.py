@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 from pcdist.runtime.source_digest import source_digest
 
@@ -29,6 +30,11 @@ def kernel(function: Function) -> Function:
 def inner_kernel(function: Function) -> Function:
     """A kernel for inner loops. It cannot allocate, and so skips reference counting on its arrays."""
     return _compile(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """A step that is built into each kernel that uses it. A call would copy the description of every array."""
+    return cast(Function, register_jitable(forceinline=True)(function))
 
 
 def _compile(function: Function, **hints: bool) -> Function:

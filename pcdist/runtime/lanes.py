@@ -11,7 +11,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import intrinsic, models, overload, register_model
+
+from pcdist.runtime.kernel import inlined
 
 LANES = 32
 Lanes = Any
@@ -142,7 +144,7 @@ _SERIES = tuple(1 / math.factorial(order) for order in range(12, -1, -1))
 _LOG_SERIES = tuple(2 / order for order in range(19, 0, -2))
 
 
-@register_jitable(forceinline=True)
+@inlined
 def exp(lanes: Lanes) -> Lanes:
     """For lanes up to 0, as 2ᵏ times a short series. Below −700 it gives 0."""
     rounded = lanes * (1 / math.log(2)) + _ROUNDER
@@ -154,7 +156,7 @@ def exp(lanes: Lanes) -> Lanes:
     return if_less(-700.0, lanes, series * _low_bits_as_exponent(rounded), 0.0)
 
 
-@register_jitable(forceinline=True)
+@inlined
 def log(lanes: Lanes) -> Lanes:
     """For 0, and from 1e-300 to 1e300: k log 2, plus the series of 2 artanh((m − 1) / (m + 1)) for the rest m."""
     rounded = _exponent_as_low_bits(lanes * math.sqrt(2))

@@ -1,6 +1,7 @@
 """`pcdist warm` leaves no kernel out, and the disk cache gives no stale one."""
 
 import importlib
+import inspect
 import os
 import re
 import subprocess
@@ -31,8 +32,10 @@ def uncalled_kernels():
     kernels = list(all_kernels())
     called = [kernel for kernel in kernels if kernel.signatures]
     for caller in called:
-        named = [caller.py_func.__globals__.get(name) for name in caller.py_func.__code__.co_names]
-        called += [kernel for kernel in kernels if kernel not in called and any(kernel is it for it in named)]
+        source = getattr(caller, "py_func", caller)
+        named = [source.__globals__.get(name) for name in source.__code__.co_names]
+        # An inlined step stays a plain function, and may call kernels too.
+        called += [each for each in named if (is_jitted(each) or inspect.isfunction(each)) and each not in called]
     assert called
     return [f"{kernel.__module__}.{kernel.__name__}" for kernel in kernels if kernel not in called]
 

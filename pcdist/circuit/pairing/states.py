@@ -8,20 +8,16 @@ supports do not meet.
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from pcdist.circuit.circuit import LEAF, Integers
 from pcdist.circuit.pairing.joint import Joint
-from pcdist.runtime.kernel import int64
+from pcdist.runtime.kernel import inlined, int64
 
 Indices = NDArray[np.int32]
 
 UNKNOWN, DISJOINT = -2, -1
 STATES, NODES, TERMS, WORK = 0, 1, 2, 3
-
-inlined = register_jitable(forceinline=True)
-"""A call would copy the descriptions of all tables, which takes a quarter of the walk's time."""
 
 
 class Tables(NamedTuple):

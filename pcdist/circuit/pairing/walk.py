@@ -21,9 +21,8 @@ from pcdist.circuit.pairing.states import (
     close_node,
     find_state,
     has_room,
-    inlined,
 )
-from pcdist.runtime.kernel import inner_kernel, int64
+from pcdist.runtime.kernel import inlined, inner_kernel, int64
 
 COMPLETE, OUT_OF_ROOM, CHILDREN_MEET, PAUSED = range(4)
 WORK_PER_CALL = 2**21

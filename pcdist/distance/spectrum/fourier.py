@@ -16,7 +16,7 @@ from pcdist.circuit.pairing.pairs import Shape
 from pcdist.circuit.pairing.states import Indices
 from pcdist.distance.spectrum.curves import Curves, curve_transforms
 from pcdist.distance.spectrum.terms import Spectrum
-from pcdist.runtime.kernel import inner_kernel, kernel
+from pcdist.runtime.kernel import inlined, inner_kernel, kernel
 from pcdist.runtime.lanes import LANES, Lanes, filled, if_equal, if_less, load, store
 
 SHORT_BLOCK, LONG_BLOCK = 256, 1024
@@ -194,7 +194,7 @@ def _transform(
                 wave = _times(wave, turn)
 
 
-@register_jitable(forceinline=True)
+@inlined
 def _put(block: Floats, row: int, value: Complex, adds: bool) -> None:
     real, imaginary = value
     if adds:
@@ -203,17 +203,17 @@ def _put(block: Floats, row: int, value: Complex, adds: bool) -> None:
     store(block, row + 1, imaginary)
 
 
-@register_jitable(forceinline=True)
+@inlined
 def _read(block: Floats, row: int) -> Complex:
     return load(block, row), load(block, row + 1)
 
 
-@register_jitable(forceinline=True)
+@inlined
 def _times(left: Complex, right: Complex) -> Complex:
     return left[0] * right[0] - left[1] * right[1], left[0] * right[1] + left[1] * right[0]
 
 
-@register_jitable(forceinline=True)
+@inlined
 def _wave(height: float, angle: float, first: int) -> tuple[Complex, Complex]:
     """height × exp(i × angle × k) for LANES values of k from `first`, and the factor that gives the next ones.
 
