@@ -25,8 +25,8 @@ EPISODES_SHARE, LABELS_SHARE, NUMBERS_SHARE, STATES_SHARE = 0.1, 0.08, 0.12, 0.0
 
 _PRIOR_DEVIATION, _EVENT_PRIOR = 0.25, 0.3
 """Of the logarithm of a healthy run's score: a sum of much evidence, and a single extreme."""
-_STEADY_PRIOR, _WANDERING_PRIOR = 0.12, 0.6
-"""For the means of rows: where runs differ only by their sampling, and where every column wanders."""
+_WANDERING_PRIOR = 0.6
+"""For the means of rows, where every column wanders between runs."""
 _TAIL_FREEDOM = 10
 """Evidence is summed as under Student's t, or one glitch would decide everything."""
 _LEAST_EVIDENCE = 0.1
@@ -67,8 +67,9 @@ def offsets(summaries: Summaries) -> Family:
 def shift(summaries: Summaries) -> Family:
     """One column that is off the course which the healthy runs take."""
     z = abs(summaries.shift.z)
-    # Its variance rests on the other runs alone, so it is Student's t.
-    return _sharp(0.29, z, _PRIOR_DEVIATION, freedom=len(z) - 3 + (np.arange(len(z)) == len(z) - 1))
+    others = len(z) - 2 + (np.arange(len(z)) == len(z) - 1)
+    # Its variance rests on the other runs alone, so it is Student's t. Their median has an error of its own.
+    return _sharp(0.29, z, _PRIOR_DEVIATION, freedom=others - 1, scale=np.sqrt(1 + np.pi / 2 / others))
 
 
 def sizes(summaries: Summaries) -> Family:
@@ -97,8 +98,9 @@ def row_means(means: RowMeans, kinds: Collection[HypothesisKind], share: float) 
     """Small shifts that hold in all rows, where the healthy runs agree closely."""
     # States wander with the levels that they are made of.
     wandering = means.wandering({*kinds} & OF_ONE_COLUMN or {hypotheses.LEVEL})
-    prior = _STEADY_PRIOR + (_WANDERING_PRIOR - _STEADY_PRIOR) * wandering**2
-    return _sharp(share, abs(means.z) * means.are(kinds), prior)
+    prior = _PRIOR_DEVIATION + (_WANDERING_PRIOR - _PRIOR_DEVIATION) * wandering**2
+    # One fault moves many of these scores. The plainest to tell is seldom the largest, so more must stand out.
+    return _sharp(share, abs(means.z) * means.are(kinds), prior)._replace(prior_deviation=prior / 2)
 
 
 def combined(families: Sequence[Family]) -> Floats:
@@ -134,8 +136,10 @@ def _broad(share: float, summaries: Sequence[Summary]) -> Family:
     return Family(share, p_values, np.sqrt(evidence), _PRIOR_DEVIATION)
 
 
-def _sharp(share: float, z: Floats, prior_deviation: float, freedom: Integers | float = np.inf) -> Family:
+def _sharp(
+    share: float, z: Floats, prior_deviation: float, freedom: Integers | float = np.inf, scale: Floats | float = 1
+) -> Family:
     """By the summary that is furthest off. It is never taken for rarer than it is by chance among so many."""
-    by_chance = 2 * z.any(axis=0).sum() * stdtr(freedom, -z.max(axis=1, initial=0))
+    by_chance = 2 * z.any(axis=0).sum() * stdtr(freedom, -z.max(axis=1, initial=0) / scale)
     p_values = np.maximum(tail_probabilities(z.max(axis=1, initial=1), prior_deviation), by_chance.clip(0, 1))
     return Family(share, p_values, z, prior_deviation)
