@@ -11,7 +11,6 @@ from typing import Any
 import psutil
 
 from benchmarks.page import Figures
-from pcdist.runtime.threads import thread_count
 
 FOLDER = Path(__file__).with_name("results")
 RUNS = FOLDER / "runs.json"
@@ -36,7 +35,7 @@ def this_run() -> Figures:
     packages = ", ".join(f"{name} {version(name)}" for name in ("pcdist", "numba", "numpy", "celery", "fastapi"))
     return {
         "date": date.today().isoformat(),
-        "hardware": f"{_processor()}, {thread_count()} cores, {memory:.0f} GB, {platform.system()}",
+        "hardware": f"{_processor()}, {os.cpu_count()} cores, {memory:.0f} GB, {platform.system()}",
         "versions": f"Python {platform.python_version()}, {packages}",
     }
 

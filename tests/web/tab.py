@@ -92,9 +92,12 @@ def figures(scope):
     return dict(zip(texts(scope.locator(".headline dt")), texts(scope.locator(".headline dd")), strict=True))
 
 
-def fits_phone(page):
+def assert_fits_phone(page):
+    from playwright.sync_api import expect  # Without Playwright, these tests are skipped.
+
     page.set_viewport_size({"width": 360, "height": 700})
-    return page.evaluate("document.documentElement.scrollWidth") == 360
+    # Plots take their new width a frame or more later, so this waits.
+    expect(page.locator("html")).to_have_js_property("scrollWidth", 360, timeout=20_000)
 
 
 def press(scope, name):

@@ -11,8 +11,8 @@ from tests.shared import shared_path
 from tests.web.tab import (
     FILE_NAME,
     as_file,
+    assert_fits_phone,
     card,
-    fits_phone,
     go,
     hover_lines,
     open_job,
@@ -98,7 +98,7 @@ def test_a_matrix_shows_what_differs_in_names_and_which_intervals_are_open(tab, 
         matrix["result"][name][0][1] = matrix["result"][name][1][0] = end
     matrix["result"]["warnings"] = ["In circuits[2]: its mass is 2."]
     page.route(f"**/jobs/{matrix['id']}", lambda route: route.fulfill(json=matrix))
-    assert fits_phone(page)
+    assert_fits_phone(page)
     open_job(page, matrix["id"])
     assert texts(card(page, "Pairs").locator(".number")) == ["1.000", "0.5000", "0.46 – 2"]
     heat, *_, hatching = traces(page.locator(".matrix"))

@@ -7,10 +7,10 @@ from pcdist import examples
 from tests.service.job_calls import robot_log
 from tests.web.tab import (
     as_file,
+    assert_fits_phone,
     card,
     confirm,
     figures,
-    fits_phone,
     go,
     press,
     set_options,
@@ -33,7 +33,7 @@ def test_the_example_night_is_unusual_where_its_cable_snags(page):
     assert "elbow" in texts(cause.locator("strong"))[0]
     assert "shaded in the plot" in cause.text_content()
     assert len(traces(cause)) == len(examples.HEALTHY_NIGHTS) + 1
-    assert fits_phone(page)
+    assert_fits_phone(page)
 
 
 @pytest.mark.slow
@@ -91,7 +91,7 @@ def test_the_example_model_has_a_baseline_that_the_user_can_change(tab, page, si
     assert page.locator(".night:last-child .dot.bad").count() == 1
     assert any("elbow" in name for name in texts(page.locator(".row-name")))
     baseline_becomes([*range(1, 12)])
-    assert fits_phone(page)
+    assert_fits_phone(page)
 
     press(version, "Accept as healthy")
     baseline_becomes([*range(1, 13)])

@@ -13,11 +13,11 @@ from tests.web.tab import (
     KEY,
     VARIABLE,
     as_file,
+    assert_fits_phone,
     awkward_pair,
     card,
     check_awkward_result,
     compare,
-    fits_phone,
     go,
     open_job,
     press,
@@ -65,7 +65,7 @@ def test_the_example_asks_for_the_key_and_fits_a_phone(tab, site):
     assert 2 * (marker["x"] - track["x"]) / track["width"] == pytest.approx(1.037, abs=0.01)
     page.locator(".map .hm image").wait_for()
     assert page.locator("figure .js-plotly-plot").count() == 4
-    assert fits_phone(page)
+    assert_fits_phone(page)
 
     page.emulate_media(color_scheme="dark")
     page.wait_for_function("() => document.querySelector('.map .js-plotly-plot').layout.paper_bgcolor < '#3'")

@@ -3,7 +3,19 @@ import pytest
 import pcdist
 from tests.service.calls import WAIT, shifted_boxes
 from tests.service.job_calls import finished, robot_log
-from tests.web.tab import KEY, as_file, card, confirm, figures, fits_phone, go, open_job, press, text_with, texts
+from tests.web.tab import (
+    KEY,
+    as_file,
+    assert_fits_phone,
+    card,
+    confirm,
+    figures,
+    go,
+    open_job,
+    press,
+    text_with,
+    texts,
+)
 
 
 def push(site, model, file, **options):
@@ -38,7 +50,7 @@ def test_the_timeline_shows_checks_and_promotions_and_a_click_opens_the_causes(p
     assert texts(card(page, "What changed").locator("strong"))[0] == check["causes"][0]["text"]
     page.reload()
     assert "<b>2.csv" in text_with(card(page, "Version"), "did not promote it")
-    assert fits_phone(page)
+    assert_fits_phone(page)
 
     confirm(page, page, "Deploy anyway")
     page.locator(".night .key-by-hand").wait_for()

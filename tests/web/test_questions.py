@@ -6,7 +6,7 @@ import pcdist
 from pcdist.formats.files import read_circuit
 from tests.service.calls import WAIT
 from tests.service.job_calls import finished
-from tests.web.tab import as_file, card, compare, figures, fits_phone, go, text_with, texts
+from tests.web.tab import as_file, assert_fits_phone, card, compare, figures, go, text_with, texts
 
 pytestmark = pytest.mark.slow
 
@@ -38,7 +38,7 @@ def test_an_outcome_is_told_as_worse_in_points_with_its_cause(page):
     assert texts(card(page, "Answer").locator("h2")) == ["success is worse"]
     assert float(figures(page)["Change"].removesuffix(" points").replace("−", "-")) == pytest.approx(-30, abs=5)
     assert "bowl" in texts(card(page, "What changed").locator("strong"))[0]
-    assert fits_phone(page)
+    assert_fits_phone(page)
     go(page, "Jobs")
     text_with(page.get_by_role("row").nth(1), "success is worse")
 
@@ -47,7 +47,7 @@ def test_each_label_is_judged_on_its_own(page):
     compare(page, grasps(1), grasps(2, bowls=0.2), each_on_its_own="object", threshold="0.4")
     cells = texts(card(page, "Each object").locator("td"))
     assert (cells[::3], cells[2::3]) == (["bowl", "cup"], ["Failed", "Passed"])
-    assert fits_phone(page)
+    assert_fits_phone(page)
 
 
 def test_a_circuit_against_rows_names_those_that_it_rules_out(page):

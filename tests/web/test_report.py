@@ -8,7 +8,16 @@ from pcdist.analysis.compare.comparison import Comparison
 from pcdist.distance.result import Distance
 from pcdist.logs.history.result import CheckResult
 from pcdist_app.web.report import render_check_report
-from tests.web.tab import awkward_pair, card, check_awkward_result, figures, fits_phone, hover_lines, texts, traces
+from tests.web.tab import (
+    assert_fits_phone,
+    awkward_pair,
+    card,
+    check_awkward_result,
+    figures,
+    hover_lines,
+    texts,
+    traces,
+)
 
 BROKEN_WORDS = """(scope) => {
   const [walker, broken] = [document.createTreeWalker(scope, NodeFilter.SHOW_TEXT), []];
@@ -120,7 +129,7 @@ def test_sources_show_their_causes_and_no_distance_of_their_circuits(open_report
     assert texts(pair.locator("strong")) == ["<i>x</i> moved"]
     assert traces(pair)[0]["z"] == [[0.4, 0, 0], [0, 0, -0.4]]
 
-    assert fits_phone(page)
+    assert_fits_phone(page)
     assert texts(tool.locator("dt")) == labels
     assert tool.evaluate(BROKEN_WORDS) == []
 
@@ -195,4 +204,4 @@ def test_a_check_is_drawn_among_its_healthy_runs(tab, tmp_path):
     (shape,) = cause.locator(".js-plotly-plot").evaluate("plot => plot.layout.shapes")
     assert (shape["x0"], shape["x1"]) == (1, 2)
     assert texts(cause.locator(".ytitle")) == ["<i>amps"]
-    assert fits_phone(page)
+    assert_fits_phone(page)

@@ -6,11 +6,11 @@ import pytest
 from tests.service.job_calls import job, robot_log, upload_table
 from tests.web.tab import (
     as_file,
+    assert_fits_phone,
     card,
     compare,
     field,
     figures,
-    fits_phone,
     go,
     open_job,
     press,
@@ -49,7 +49,7 @@ def test_the_example_logs_give_one_answer_with_the_planted_fault(page):
     assert texts(card(page, "Left out").locator("td")) == ["stamp", "a clock"]
     card(page, "Marginals").wait_for()
     assert card(page, "Variables").count() == 0
-    assert fits_phone(page)
+    assert_fits_phone(page)
     go(page, "Jobs")
     assert re.fullmatch(r"Changed, L1 at least 1\.\d+", text_with(page.locator("td:nth-child(3)"), "Changed"))
 
