@@ -142,10 +142,10 @@ def render(figures: Figures) -> Part:
     Each is checked against up to 20 healthy runs of its machine: a server's earlier days, once there are ten, and
     else the nearest in number. Alarms count at p ≤ 0.05, and "blocked" is the share of healthy runs at the
     default of 0.02. Each dataset weighs alike in a mean. The check was developed on every other server and on the
-    odd runs of the other machines, and on the drone's flights with deeply cut blades. The peers are their
-    statistics, calibrated as ours."""
+    odd runs of the other machines, and on the drone's flights with deeply cut blades. Earlier designs were scored
+    on the other half too, so it is no blind test. The peers are their statistics, calibrated as ours."""
     arm = f"""The wandering arm has 3,000 rows by 30 columns a night, and its zeros, currents and pace differ each
-    night. Each change is checked {TRIALS} times against ten healthy nights, on fresh seeds."""
+    night. Each change is checked {TRIALS} times against ten healthy nights, on seeds that were not tuned on."""
     headings = ["false alarms", "faults found", "AUC", "first culprit right", "blocked"]
     methods = [[f"pcdist, {half}", *_cells(each["mean"])] for half, each in ours.items()]
     methods += [[name, *_cells(each["all"]["mean"])] for name, each in figures["real"].items() if name != "pcdist"]
