@@ -53,8 +53,8 @@ def _pair(name: str) -> Figures:
     truth = PAIRS[name][1]
     default, seconds = timed(pcdist.l1, *_load(name))
     gated = pcdist.l1(*_load(name), time_limit=TIME_LIMIT, threshold=(1 + MARGIN) * truth)
-    estimate = default.estimate
-    if not (estimate and gated.lower <= estimate.upper and estimate.lower <= gated.upper):
+    estimate = default.estimate or default  # Where the certain bounds are narrow enough, nothing is sampled.
+    if not (gated.lower <= estimate.upper and estimate.lower <= gated.upper):
         raise WrongAnswer(f"{default!r} and {gated!r} disagree.")
     return gated.model_dump(include={"lower", "upper", "verdict", "seconds"}) | {
         "estimate": estimate.l1,
