@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from benchmarks.page import Figures, Part, Target, paragraph, table
 
 COMMANDS = """```sh
-make benchmarks                  # all sections but Strudel, in about half an hour
+make benchmarks                  # all sections but Strudel, in about an hour
 make benchmarks ARGS=psdd        # one section; ARGS=--all adds Strudel
 make benchmarks ARGS=--targets   # prints every target, from the stored figures
 ```"""
