@@ -12,7 +12,7 @@ from pcdist.errors import InvalidTable, blaming
 from pcdist.learn.keeper import Keeper, with_warnings_of
 from pcdist.learn.learners import learning, less_left_out, without_bookkeeping
 from pcdist.learn.options import LearnerOptions
-from pcdist.learn.refit.refitting import EDGES_PER_BATCH, FEWEST_ROWS, MOST_ROWS
+from pcdist.learn.refit.refitting import batch_rows
 from pcdist.learn.scores import Learned, Scores
 from pcdist.stages import Stage, Stages
 from pcdist.table.schema import joint_schema
@@ -64,7 +64,7 @@ class _Scoring(Computation[list[State]]):
     def advance(self, state: State, seconds: float) -> Shard:
         circuit, table, state = self._circuit, self._tables[state["table"]], dict(state)
         deadline = time.perf_counter() + seconds
-        batch = min(FEWEST_ROWS + EDGES_PER_BATCH // (circuit.edges + 1), MOST_ROWS)
+        batch = batch_rows(circuit.edges + 1)
         while True:
             rows = table.take(slice(state["rows"], state["rows"] + batch)).rows_for(circuit.variables)
             logs = evaluate(circuit, rows)[1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcdist.circuit.circuit import Floats
 from pcdist.circuit.variables import Variable
-from pcdist.table.table import Table, are_spreadsheet_dates, starts_of
+from pcdist.table.table import Table, are_even, are_spreadsheet_dates, starts_of
 
 _EXAMINED_ROWS = 100_000
 _FEWEST_UNNAMED = 20
@@ -176,8 +176,7 @@ def _run_reason(variable: Variable, words: set[str], values: Floats) -> str | No
     if variable.kind == "continuous" or len(counts) < _FEWEST_UNNAMED:
         return None
     # Shuffled episodes have about equally many rows each, and a count of attempts does not.
-    is_even = len(counts) * (counts**2).sum() <= _UNEVEN_EPISODES * len(values) ** 2
-    return "numbers the episodes" if is_even or _stand_together(values) else None
+    return "numbers the episodes" if are_even(counts, _UNEVEN_EPISODES) or _stand_together(values) else None
 
 
 def _stand_together(ids: Floats) -> bool:

@@ -19,8 +19,7 @@ OWN_VALUES = (
     "discrete, and most rows have a value of their own, so two samples will seem far apart. An id belongs in "
     "`drop`, and a measurement should be continuous in `kinds`."
 )
-WHOLE_DECIMALS = "only whole numbers, but written as decimals, so continuous. Counts should be integer in `kinds`."
-"""Warnings about a column that hold for models, and not for a comparison of rows."""
+"""A warning about a column that holds for models, and not for a comparison of rows."""
 
 NO_VALUES = "never has a value"
 """Why a recording's column is left out. Where other runs have values in it, that is a dead sensor."""
@@ -196,6 +195,11 @@ def spell_gap(place: str, value: float) -> str:
 def starts_of(numbers: Integers | Floats) -> Integers:
     """Where each run of equal numbers begins."""
     return np.flatnonzero(np.diff(numbers, prepend=numbers[:1] - 1))
+
+
+def are_even(counts: Integers, most: float) -> bool:
+    """Whether their mean square is at most this many times their squared mean."""
+    return bool(len(counts) * (counts**2).sum() <= most * counts.sum() ** 2)
 
 
 def starts_among(file_starts: Sequence[int], rows: NDArray[Any]) -> tuple[int, ...]:

@@ -13,6 +13,8 @@ from pcdist_app.cli.verdicts import Words, advise, words
 if TYPE_CHECKING:
     from pcdist.logs.history.result import CheckResult
 
+_REMEDY = "add this run to the healthy ones"
+
 
 def check(
     run: Annotated[Path, typer.Argument(help="The run to check: a log's file or folder.", readable=False)],
@@ -57,7 +59,7 @@ def check(
             from pcdist_app.web.report import render_check_report
 
             report.write_text(render_check_report(result, name=run.name), encoding="utf-8")
-        record(verdict_status(result.verdict), [run_words(result).line, *(each.text for each in result.causes)])
+        record(verdict_status(result.verdict), [_run_words(result).line, *(each.text for each in result.causes)])
     if as_json:
         print_json(result)
     else:
@@ -66,9 +68,9 @@ def check(
     raise typer.Exit(verdict_status(result.verdict))
 
 
-def print_check(result: "CheckResult") -> str:
-    """Returns the next step."""
-    said = run_words(result)
+def print_check(result: "CheckResult", remedy: str = _REMEDY) -> str:
+    """Returns the next step. `remedy` says what to do about a false alarm."""
+    said = _run_words(result, remedy)
     rows = [("Verdict", said.line)]
     if result.p_value is not None:
         rare = f"how often a healthy run is expected to be this strange; unusual up to {result.significance}"
@@ -86,6 +88,5 @@ def print_check(result: "CheckResult") -> str:
     return said.step
 
 
-def run_words(result: "CheckResult", remedy: str = "add this run to the healthy ones") -> Words:
-    """`remedy` says what to do about a false alarm."""
+def _run_words(result: "CheckResult", remedy: str = _REMEDY) -> Words:
     return words("run", result.verdict, result, runs=result.runs, remedy=remedy)

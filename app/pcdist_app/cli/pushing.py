@@ -11,7 +11,7 @@ import typer
 from pcdist.errors import blaming
 from pcdist.protocol.omission import without_none
 from pcdist_app.cli import typed_text
-from pcdist_app.cli.check import print_check, run_words
+from pcdist_app.cli.check import print_check
 from pcdist_app.cli.declared import Declared, Typed
 from pcdist_app.cli.exits import UNDECIDED, verdict_status
 from pcdist_app.cli.flags import AsJson, LabelHashes, LearnerFlags, ScopeFlags, ServiceFlags, TableFlags, option
@@ -129,8 +129,7 @@ def print_version(version: "Version") -> None:
     say()
     accept = f"pcdist models accept {version.model} {version.version}"
     if check.history is not None:
-        print_check(check.history)
-        step = run_words(check.history, f"run: {accept}").step.removesuffix(".")
+        step = print_check(check.history, f"run: {accept}").removesuffix(".")
     else:
         step = findings.print_comparison(check.comparison(), check.threshold) or ""
         step += f" If this run is healthy, run: {accept}" if step else ""

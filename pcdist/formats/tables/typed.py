@@ -18,7 +18,6 @@ from pcdist.formats.tables.totals import refuse_totals
 from pcdist.formats.tables.vectors import flattened, is_binary
 from pcdist.table.table import (
     OWN_VALUES,
-    WHOLE_DECIMALS,
     Table,
     are_spreadsheet_dates,
     listed,
@@ -30,6 +29,7 @@ from pcdist.table.table import (
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _DATE_NAME = re.compile(r"(?i)date|day|time|datum")
+_COUNTS = "only whole numbers, but written as decimals, so continuous. Counts should be integer in `kinds`."
 _SERIAL_DATES = "perhaps dates as a spreadsheet numbers them, read as numbers. If so, use `drop`."
 _MOST_WARNINGS = 20
 
@@ -181,7 +181,7 @@ def _doubts(columns: dict[str, Column]) -> Iterator[str]:
     counts = [name for name, column in columns.items() if _holds_counts(column)]
     ids = [name for name, column in columns.items() if _identifies_rows(column)]
     dates = [name for name, column in columns.items() if _holds_serial_dates(name, column)]
-    for names, advice in ((counts, WHOLE_DECIMALS), (ids, OWN_VALUES), (dates, _SERIAL_DATES)):
+    for names, advice in ((counts, _COUNTS), (ids, OWN_VALUES), (dates, _SERIAL_DATES)):
         if names:
             yield f"Column {listed(names, 5)}: {advice}"
 

@@ -34,6 +34,10 @@ Refit = tuple[Circuit, Refitted]
 """The new circuit, and what there is to say about it."""
 
 
+def batch_rows(circuit_size: int) -> int:
+    return min(FEWEST_ROWS + EDGES_PER_BATCH // circuit_size, MOST_ROWS)
+
+
 class Refitting(Computation[Refit]):
     """A round is one pass over the rows: it scores the summary's `parameters`, and counts for the next ones."""
 
@@ -50,7 +54,7 @@ class Refitting(Computation[Refit]):
         deadline, circuit = time.perf_counter() + seconds, self._circuit(state["parameters"])
         state = state | {"counts": deepcopy(state["counts"]) or list(no_counts(circuit))}
         size = circuit.edges + circuit.nodes + sum(matrix.size for matrix in circuit.covariances.values())
-        step = min(FEWEST_ROWS + EDGES_PER_BATCH // size, MOST_ROWS)
+        step = batch_rows(size)
         while True:
             if (first := state["done"]) < len(self._rows):
                 logs, hidden = add_counts(circuit, self._rows[first : first + step], Counts(*state["counts"]))

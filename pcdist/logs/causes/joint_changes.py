@@ -83,9 +83,8 @@ class JointChanges:
             return None
         shift, before, after = centre(q) - centre(p), deviation(p), deviation(q)
         if hypothesis.kind is hypotheses.SCATTER and before and abs(shift) < abs(after - before):
-            old, new = (phrases.figure(each, min(each, 10 * abs(after - before))) for each in (before, after))
             text = f"{name} is {'harder' if after > before else 'easier'} to predict from the other columns: "
-            text += f"the usual error is {new}, {phrases.trend(before, after)} {old}"
+            text += f"the usual error is {phrases.moved(before, after)}"
         else:
             text = f"{name} is {phrases.direction(shift)} than the other columns predict"
         return Description([column], text, residual.plot())

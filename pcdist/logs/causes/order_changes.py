@@ -92,8 +92,7 @@ def episodes(hypothesis: Hypothesis, column: ComparedColumn, unit: str, scale: f
     if all(map(len, sides := column.sides)):
         before, after = (centre(side) * scale for side in sides)
         if abs(after - before) > abs(deviation(sides[1]) - deviation(sides[0])) * scale:
-            old, new = (phrases.figure(each, min(each, 10 * abs(after - before))) for each in (before, after))
-            return f"episodes {verb} {new} {unit}, {phrases.trend(before, after)} {old}", column.plot()
+            return f"episodes {verb} {phrases.moved(before, after, unit)}", column.plot()
     return column_changes.described(hypothesis, column)
 
 

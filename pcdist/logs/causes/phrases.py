@@ -27,6 +27,12 @@ def trend(before: float, after: float) -> str:
     return "up from" if after > before else "down from"
 
 
+def moved(before: float, after: float, unit: str = "") -> str:
+    """As in "5.2 s, up from 4.9", with enough digits to tell the two apart."""
+    old, new = (figure(each, min(each, 10 * abs(after - before))) for each in (before, after))
+    return f"{new}{unit and ' '}{unit}, {trend(before, after)} {old}"
+
+
 def unusual(names: Sequence[str]) -> str:
     return f"{joined(names)} {'has an unusual value' if len(names) == 1 else 'have an unusual mix of values'}"
 

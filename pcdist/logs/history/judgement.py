@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -107,6 +107,10 @@ class _Judge:
     def causes(self, known: list[RunCause]) -> list[RunCause]:
         return causes_of(self._suspects(), known, self._move_as_one)
 
+    @cached_property
+    def _blame(self) -> Floats:
+        return families.blame(self._summaries)
+
     def _of_rows(self, *shares: tuple[Collection[HypothesisKind], float]) -> _Examined:
         rows = self._rows
         group = [families.row_means(rows, kinds, share) for kinds, share in shares if rows.are(kinds).any()]
@@ -114,8 +118,8 @@ class _Judge:
 
     def _windows_say_it_better(self) -> bool:
         """The means of rows are the more specific cause, unless most numbers wander or one is plainly off."""
-        blame = families.blame(self._summaries)
-        is_plain = blame.max() > _PLAIN_BLAME and self._column_causes.shows_on_its_own(int(blame.argmax()))
+        culprit = int(self._blame.argmax())
+        is_plain = self._blame[culprit] > _PLAIN_BLAME and self._column_causes.shows_on_its_own(culprit)
         return is_plain or self._rows.wandering({hypotheses.LEVEL}) > 0.5
 
     def _suspects(self) -> Iterator[Suspect]:
@@ -132,7 +136,7 @@ class _Judge:
         return bool(len(pair) == 2 and levels.std(axis=0).all() and abs(np.corrcoef(levels.T)[0, 1]) > _LINKED)
 
     def _column_suspects(self, columns: set[int]) -> Iterator[Suspect]:
-        blame, words = families.blame(self._summaries), self._column_causes
+        blame, words = self._blame, self._column_causes
         for column in sorted({int(blame.argmax()), *columns}, key=lambda column: (-blame[column], column)):
             name = self._runs.variables[column].name
             yield Suspect([name], partial(words.described, column), can_follow=words.shows_on_its_own(column))

@@ -17,7 +17,7 @@ from pcdist.logs.two_sample.pair import LogPair
 from pcdist.logs.two_sample.result import UnitKind
 from pcdist.logs.two_sample.units import Units, View
 from pcdist.runtime.threads import parallel_map
-from pcdist.table.table import listed
+from pcdist.table.table import are_even, listed
 
 BLOCK_TIMES = 5
 """A block lasts this many autocorrelation times. The last one is a gap, so that neighbours hardly depend."""
@@ -118,8 +118,7 @@ def _repeats(logs: LogPair) -> Steps | None:
         steps, distinct = [], []
         for values in logs.sides(column):
             own, counts = np.unique(values, return_counts=True)
-            is_even = len(own) * (counts**2).sum() <= _UNEVEN_REPEATS * len(values) ** 2
-            if not (_FEWEST_REPEATED <= len(own) <= len(values) / _REPEATS and is_even):
+            if not (_FEWEST_REPEATED <= len(own) <= len(values) / _REPEATS and are_even(counts, _UNEVEN_REPEATS)):
                 break
             steps.append(np.unique(values, return_index=True, return_inverse=True)[1:])
             distinct.append(own)
